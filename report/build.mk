@@ -1,0 +1,16 @@
+COMMAND := $(BUILD)/heapsieve
+COMMAND_SOURCES := $(call sources,report) sampler/options.c
+COMMAND_OBJECTS := $(call objects,command,$(COMMAND_SOURCES))
+COMMAND_FLAGS = $(shell $(PKG_CONFIG) --cflags libdw zlib)
+COMMAND_LIBS = $(shell $(PKG_CONFIG) --libs libdw zlib) -liberty -lm
+
+$(BUILD)/command/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(COMMAND_FLAGS) -c $< -o $@
+
+$(COMMAND): $(COMMAND_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@
+
+# The command without its main, for tests.
+$(BUILD)/command.a: $(filter-out %/report/main.o,$(COMMAND_OBJECTS))
+	rm -f $@ && $(AR) rcs $@ $^

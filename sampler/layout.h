@@ -1,0 +1,191 @@
+// The profile file: a header, then records laid end to end. docs/format.md explains it in prose.
+//
+// Invariant: the file is readable after any single store. A record is filled before `used_bytes`
+// moves past it, it never moves or changes kind, and it refers only to records before it. Sums
+// inside a published record change one aligned word at a time.
+//
+// All numbers are little-endian. A reader skips record kinds that it does not know.
+#ifndef HEAPSIEVE_SAMPLER_LAYOUT_H
+#define HEAPSIEVE_SAMPLER_LAYOUT_H
+
+#include <stdint.h>
+
+#define HS_MAGIC "\x89HSIEVE\n"
+
+enum {
+    HS_MAGIC_BYTES = 8,
+    HS_FORMAT_VERSION = 1,
+    HS_HEADER_BYTES = 1024,
+    HS_WORD_BYTES = 8,
+    HS_MAX_RECORD_BYTES = UINT16_MAX * HS_WORD_BYTES,
+    HS_MAX_DEPTH = 1024,
+    HS_MAX_BUILD_ID_BYTES = 32,
+    HS_THREAD_NAME_BYTES = 16,
+};
+
+// A record's offset in the file, in words. Zero refers to nothing.
+typedef uint32_t hs_ref;
+
+// Values of an interval setting that are not a mean gap in bytes.
+#define HS_INTERVAL_AUTO UINT64_C(0)
+#define HS_INTERVAL_EXACT UINT64_MAX
+
+// How the process image ended, as far as the library saw.
+enum hs_end {
+    HS_END_NONE,       // still running, or killed
+    HS_END_EXIT,       // exit() or a return from main
+    HS_END_QUICK_EXIT, // _exit(), _Exit() or quick_exit(): the host's destructors did not run
+    HS_END_EXEC,       // replaced by another program
+};
+
+// Bits of hs_header.flags.
+enum {
+    HS_FLAG_FORKED = 1 << 0,      // began as a fork of parent_pid, with inherited_bytes live
+    HS_FLAG_MEMORY_ONLY = 1 << 1, // recorded in memory and written at the end
+};
+
+// Bits of hs_header.notices: what the library knows that this profile lacks.
+enum {
+    HS_NOTICE_ALLOCATOR_IN_PROGRAM = 1 << 0, // the executable defines malloc itself
+    HS_NOTICE_ALLOCATOR_AHEAD = 1 << 1,      // a library ahead of ours does; see shadowing_path
+    HS_NOTICE_JEMALLOC_API = 1 << 2,         // the host calls mallocx under the plain library
+    HS_NOTICE_PYTHON_POOLS = 1 << 3,         // Python, without PYTHONMALLOC=malloc
+    HS_NOTICE_GO_HEAP = 1 << 4,              // a Go program: only its C heap is seen
+    HS_NOTICE_SIZE_LIMIT = 1 << 5,           // MAX_SIZE sent new stacks to the overflow site
+    HS_NOTICE_CANNOT_GROW = 1 << 6,          // so did a failure to grow; see failure_errno
+    HS_NOTICE_THINNED = 1 << 7,              // the live set was thinned: unbiased, but noisier
+    HS_NOTICE_STOPPED = 1 << 8,              // sampling was off for some or all of the run
+};
+
+// Times named *_ns count from started_unix_ns, on the monotonic clock.
+struct hs_header {
+    char magic[HS_MAGIC_BYTES];
+    uint32_t version;
+    uint32_t header_bytes; // offset of the first record
+    uint64_t used_bytes;   // offset past the last record; the file may be longer
+
+    // Fixed when the file is created.
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t machine; // as ELF's e_machine
+    uint32_t flags;
+    uint64_t run_id; // shared by the processes of one `heapsieve run`, else 0
+    uint64_t started_unix_ns;
+    uint64_t started_monotonic_ns;
+    uint64_t inherited_bytes;
+    hs_ref command;        // hs_text: the arguments, each ending in NUL
+    hs_ref program;        // hs_module: the executable
+    hs_ref shadowing_path; // hs_text, with HS_NOTICE_ALLOCATOR_AHEAD
+    uint32_t depth;
+    uint64_t max_size_bytes;
+    uint64_t max_rate;
+    uint64_t interval_setting; // bytes, HS_INTERVAL_AUTO or HS_INTERVAL_EXACT
+
+    // Kept current.
+    uint64_t
+        allocated_bytes; // counted, not estimated; lacks each thread's open buffer until the end
+    uint64_t samples;
+    uint64_t dropped_samples; // drawn, but in no site
+    uint64_t missed_frees; // frees that may have been of sampled blocks, which then still look live
+    double live_bytes;     // the sum of the sites' live.bytes
+    double peak_bytes;     // the highest live_bytes so far
+    uint64_t peak_generation; // rises with each new peak; see hs_site
+    uint64_t peak_ns;
+    uint64_t updated_ns; // the latest sample, safepoint or end
+    uint32_t notices;
+    int32_t failure_errno;
+    uint32_t end;       // enum hs_end
+    int32_t end_status; // the exit status, with HS_END_EXIT and HS_END_QUICK_EXIT
+};
+
+enum hs_kind {
+    HS_KIND_TEXT = 1,
+    HS_KIND_MODULE,
+    HS_KIND_FRAME,
+    HS_KIND_THREAD,
+    HS_KIND_SITE,
+    HS_KIND_FIRST_OF_COMMAND = 0x100, // kinds from here on are added by the command, to snapshots
+};
+
+struct hs_record {
+    uint16_t kind;
+    uint16_t words; // the whole record's length
+};
+
+struct hs_text {
+    struct hs_record record;
+    uint32_t bytes;
+    char text[];
+};
+
+// One mapping of an ELF file. A file that is loaded again at another address gets another record.
+// Code outside any file, such as a JIT compiler's, gets a record with an empty path and no bias.
+struct hs_module {
+    struct hs_record record;
+    uint32_t generation; // how many modules had been unloaded when this one was first seen
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias; // run-time address minus ELF address
+    // The file as it was at the time. Zero when it has a build id, which identifies it better.
+    uint64_t file_bytes;
+    uint64_t file_mtime_ns;
+    uint8_t build_id[HS_MAX_BUILD_ID_BYTES];
+    uint32_t build_id_bytes;
+    char path[]; // absolute where possible, and ending in NUL
+};
+
+// Stacks share their outer frames, as a tree.
+struct hs_frame {
+    struct hs_record record;
+    hs_ref caller; // hs_frame, or zero for the outermost frame kept
+    hs_ref module;
+    // From the module's start to the address to look up: the return address minus one, or the
+    // very instruction that a signal interrupted.
+    uint32_t offset;
+};
+
+// All the threads that bore one name.
+struct hs_thread {
+    struct hs_record record;
+    uint32_t threads;
+    uint64_t allocated_bytes;
+    char name[HS_THREAD_NAME_BYTES]; // padded with NUL; empty for the names past the limit
+};
+
+// Sums over samples. A block of s bytes that was sampled with probability p adds s/p bytes, 1/p
+// blocks, (s/p)^2 * (1 - p) of variance and one sample.
+struct hs_tally {
+    double bytes;
+    double count;
+    double variance;
+    double samples;
+};
+
+// Why a stack ends where it does.
+enum hs_stack_end {
+    HS_STACK_WHOLE,    // at its thread's or fiber's entry point
+    HS_STACK_DEEP,     // at DEPTH frames
+    HS_STACK_BROKEN,   // at a frame that could not be unwound
+    HS_STACK_OVERFLOW, // no frames: the site stands for every stack that found no room
+};
+
+// One stack on threads of one name.
+struct hs_site {
+    struct hs_record record;
+    hs_ref frame;       // the innermost, or zero
+    hs_ref thread;      // hs_thread, or zero
+    uint32_t stack_end; // enum hs_stack_end
+    // `at_peak` holds the site's share of the peak if this is at least the header's
+    // peak_generation. Otherwise the site has not changed since the peak, and `live` holds it.
+    uint64_t peak_generation;
+    double max_interval_bytes; // the widest interval among its samples; zero if all were exact
+    struct hs_tally total;
+    struct hs_tally live;
+    struct hs_tally at_peak;
+    struct hs_tally temporary; // freed within a millisecond, or before its thread allocated again
+};
+
+_Static_assert(sizeof(struct hs_header) <= HS_HEADER_BYTES, "the header has outgrown its room");
+_Static_assert(sizeof(struct hs_frame) == 16 && sizeof(struct hs_site) == 160, "format changed");
+
+#endif

@@ -1,0 +1,63 @@
+#include "tests/support/support.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char scratch[] = "/tmp/heapsieve-test-XXXXXX";
+
+static void enter_empty_directory(void) {
+    char *directory = formatted("%s/XXXXXX", scratch);
+    ck_assert_ptr_nonnull(mkdtemp(directory));
+    ck_assert_int_eq(chdir(directory), 0);
+    free(directory);
+}
+
+// Tests must not depend on the settings of whoever runs them.
+static void set_environment(void) {
+    for (char **entry = environ; *entry;) {
+        if (strncmp(*entry, "HEAPSIEVE_", strlen("HEAPSIEVE_")) != 0) {
+            entry++;
+            continue;
+        }
+        char *name = strndup(*entry, strcspn(*entry, "="));
+        unsetenv(name);
+        free(name);
+    }
+    unsetenv("DEBUGINFOD_URLS");
+    setenv("SOURCE", SOURCE_DIR, 1);
+    setenv("BUILD", BUILD_DIR, 1);
+    setenv("HEAPSIEVE", BUILD_DIR "/heapsieve", 1);
+    setenv("LIBRARY", BUILD_DIR "/libheapsieve.so", 1);
+    setenv("HOSTS", BUILD_DIR "/tests/hosts", 1);
+    setenv("PLUGINS", BUILD_DIR "/tests/plugins", 1);
+}
+
+int main(void) {
+    if (!mkdtemp(scratch) || chmod(scratch, 0755) != 0) {
+        perror(scratch);
+        return 2;
+    }
+    set_environment();
+    check_set_max_msg_size(16384);
+    TCase *tests = tcase_create(program_invocation_short_name);
+    tcase_set_timeout(tests, 300);
+    tcase_add_checked_fixture(tests, enter_empty_directory, NULL);
+    add_tests(tests);
+    Suite *suite = suite_create(program_invocation_short_name);
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    if (failed) {
+        printf("The tests' files are in %s\n", scratch);
+        return 1;
+    }
+    fflush(stdout);
+    execlp("rm", "rm", "-rf", scratch, (char *)NULL);
+    return 2;
+}

@@ -1,0 +1,54 @@
+// What every test program shares: a main, a scratch directory, a shell and the JSON report.
+// Each test runs in a process of its own, so what these functions allocate is never freed.
+#ifndef HEAPSIEVE_TESTS_SUPPORT_H
+#define HEAPSIEVE_TESTS_SUPPORT_H
+
+#include <check.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+// Each test program defines this. Every test starts in an empty directory of its own.
+void add_tests(TCase *tests);
+
+struct outcome {
+    int status; // the exit status, or 128 plus the signal
+    char *out;
+    char *err;
+};
+
+// Runs a command under bash, with no input. It may use $HEAPSIEVE (the command), $LIBRARY,
+// $HOSTS, $PLUGINS, $BUILD and $SOURCE, which are absolute paths.
+struct outcome shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// Likewise, but fails the test unless the status is zero. Returns the standard output.
+char *shell_ok(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
+char *read_file(const char *path);
+int count_lines(const char *text);
+
+#define assert_contains(text, part) \
+    ck_assert_msg(strstr((text), (part)), "\"%s\" is not in:\n%.3000s", (part), (text))
+#define assert_lacks(text, part) \
+    ck_assert_msg(!strstr((text), (part)), "\"%s\" is in:\n%.3000s", (part), (text))
+
+json_t *parse_json(const char *text);
+
+// The JSON report of a target, which the shell expands.
+json_t *report_of(const char *target);
+
+// The value at a path such as "totals.live_bytes" or "sites.0.total". Fails the test if absent.
+json_t *value_at(json_t *root, const char *path);
+double number_at(json_t *root, const char *path);
+const char *string_at(json_t *root, const char *path);
+
+// Whether a function whose name holds `function` is on the site's stack.
+bool site_has(json_t *site, const char *function);
+
+// The sum of a field such as "live.bytes" over the sites that have `function`, or all if NULL.
+double sum_under(json_t *report, const char *function, const char *field);
+
+// The report's notices, one a line.
+char *notices_of(json_t *report);
+
+#endif
