@@ -1,0 +1,67 @@
+# Lint. Each check of each file is a target of its own, so make runs them side by side.
+SOURCE_DIRS := $(wildcard preload sampler unwind report tests scripts .ci)
+FILES ?= $(sort $(shell find $(SOURCE_DIRS) -type f -not -path '*/__pycache__/*'))
+LINT_C = $(filter %.c %.cpp,$(FILES))
+LINT_PRODUCT = $(filter-out tests/% scripts/%,$(filter %.c,$(FILES)))
+LINT_FORMAT = $(filter %.c %.cpp %.h,$(FILES))
+LINT_PYTHON = $(filter %.py,$(FILES))
+LINT_SHELL = $(shell awk 'FNR == 1 && /^\043!.*sh$$/ {print FILENAME} {nextfile}' $(FILES) /dev/null)
+LINT_FLAGS = $(COMMAND_FLAGS) $(TEST_FLAGS)
+LINT_CXX_FLAGS := -std=gnu++17 -fsized-deallocation -D_GNU_SOURCE -I.
+LINT_JOBS ?= 2
+
+.PHONY: lint lint-all lint-format lint-shell lint-python format bench always
+lint: ## Run the formatter's check and the linters; FILES='a.c b.h' picks files
+	@$(MAKE) --no-print-directory -k --output-sync \
+		$(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(LINT_JOBS)) lint-all
+
+ifneq ($(filter lint-all,$(MAKECMDGOALS)),)
+lint-all: lint-format lint-shell lint-python $(LINT_PRODUCT:%=strict/%) $(LINT_C:%=tidy/%)
+	@echo "lint: no findings"
+endif
+
+lint-format:
+	@$(if $(LINT_FORMAT),clang-format --dry-run --Werror $(LINT_FORMAT))
+
+lint-shell:
+	@$(if $(LINT_SHELL),shellcheck $(LINT_SHELL))
+
+lint-python:
+	@$(if $(LINT_PYTHON),mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy $(LINT_PYTHON))
+
+# A real compilation, since gcc finds some faults only while it optimises.
+strict/%.c: always
+	@for compiler in gcc clang; do \
+		$$compiler $(BASE_FLAGS) $(WARNINGS) -Werror -O2 $(COMMAND_FLAGS) -S $*.c -o /dev/null \
+		|| exit; done
+
+tidy = findings=$$(clang-tidy --quiet $(1) -- $(2) 2>&1) || { printf '%s\n' "$$findings"; exit 1; }
+
+tidy/%.c: always
+	@$(call tidy,$*.c,$(BASE_FLAGS) $(LINT_FLAGS))
+
+tidy/%.cpp: always
+	@$(call tidy,$*.cpp,$(LINT_CXX_FLAGS))
+
+format: ## Format the C and C++ sources
+	clang-format -i $(LINT_FORMAT)
+
+# The benchmark.
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,churn deep frees forks launch libforward.so)
+BENCH_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -pthread
+
+$(BUILD)/bench/%: scripts/workloads/%.c
+	@mkdir -p $(@D)
+	$(CC) $(BENCH_FLAGS) $< -o $@
+
+$(BUILD)/bench/launch: scripts/bench/launch.c
+	@mkdir -p $(@D)
+	$(CC) $(BENCH_FLAGS) $< -o $@
+
+$(BUILD)/bench/libforward.so: scripts/bench/forward.c
+	@mkdir -p $(@D)
+	$(CC) $(BENCH_FLAGS) -fno-builtin -shared -fPIC $< -o $@
+
+bench: $(LIBRARIES) $(COMMAND) $(BENCH_PROGRAMS) ## Measure the cost against the targets; try ARGS=--help
+	@scripts/setup bench
+	@PYTHONPATH=scripts python3 -B -m bench --build $(BUILD) $(ARGS)
