@@ -1,0 +1,114 @@
+"""The benchmark's command line. Exits with 1 if a target is missed, and 2 if a run goes wrong."""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+from . import micro, real
+from .configs import all_configs
+from .output import Verdict, paragraph, progress, verdict_table
+from .process import BadRun
+from .runner import Runner
+from .workloads import REAL, SIZES
+
+ROWS: dict[str, Callable[[Runner], Iterator[Verdict]]] = {
+    **{name: partial(real.real_program, name) for name in REAL},
+    "small-blocks": real.small_blocks,
+    "large-buffers": real.large_buffers,
+    "fast-path": micro.fast_path,
+    "warm-sample": micro.warm_sample,
+    "threads": micro.threads,
+    "live-blocks": micro.live_blocks,
+    "start": micro.start,
+    "fork": micro.fork,
+    "bounded-memory": micro.bounded_memory,
+}
+
+
+def positive(text: str) -> int:
+    if not text.isdigit() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
+    return int(text)
+
+
+def setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} is not NAME=VALUE")
+    return "HEAPSIEVE_" + name.removeprefix("HEAPSIEVE_"), value
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+
+    def add_list(flag: str, known: Collection[str], what: str) -> None:
+        def names(text: str) -> list[str]:
+            for name in text.split(","):
+                if name not in known:
+                    raise argparse.ArgumentTypeError(f"{name} is none of {', '.join(known)}")
+            return text.split(",")
+
+        parser.add_argument(flag, type=names, default=list(known), metavar="A,B",
+                            help=f"{what}: {', '.join(known)}")
+
+    add_list("--only", ROWS, "rows")
+    add_list("--configs", all_configs(Path(), {}), "configurations, which bring their baselines")
+    add_list("--measure", ("time", "instructions"), "what to measure (time includes memory)")
+    add = parser.add_argument
+    add("--rounds", type=positive, default=5, metavar="N", help="timed rounds (5)")
+    add("--slow-rounds", type=positive, default=1, metavar="N",
+        help="rounds for exact, heaptrack and gperftools (1)")
+    add("--cap", type=positive, default=6, metavar="SECONDS", help="time limit for those (6)")
+    add("--size", choices=SIZES, default="short", help="of the timed workloads (short)")
+    add("--counted-size", choices=SIZES, default="tiny", help="of those under callgrind (tiny)")
+    add("--set", type=setting, action="append", default=[], metavar="NAME=VALUE",
+        help="an option for every run of heapsieve, such as MAX_RATE=1000")
+    add("--keep", type=Path, metavar="DIRECTORY", help="keep the profiles and callgrind's files")
+    add("--build", type=Path, default=Path("build"), help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def introduce(runner: Runner, settings: dict[str, str]) -> None:
+    changed = "".join(f" `{name}={value}`." for name, value in settings.items())
+    paragraph(f"{platform.machine()}, {os.cpu_count()} processors, "
+              f"{' '.join(platform.libc_ver())}, load {os.getloadavg()[0]:.1f}.{changed}\n"
+              "Figures are medians, with quartiles in brackets, against the same allocator bare.\n"
+              f"Timed workloads are of size {runner.size}; a profiler that records every block is "
+              f"stopped after {runner.cap_seconds:g} s.\n"
+              f"Workloads under callgrind are of size {runner.counted_size}. There the clock runs "
+              "50 times ahead or more,\nso `default` samples more than it would, and its "
+              "instructions are an upper bound.")
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    build, settings = arguments.build.resolve(), dict(arguments.set)
+    runner = Runner(build, all_configs(build, settings), arguments.configs, arguments.measure,
+                    arguments.size, arguments.counted_size, arguments.rounds,
+                    arguments.slow_rounds, arguments.cap, arguments.keep)
+    introduce(runner, settings)
+    verdicts: list[Verdict] = []
+    broken = False
+    for name in arguments.only:
+        paragraph(f"### {name}")
+        try:
+            verdicts.extend(ROWS[name](runner))
+        except (BadRun, OSError, subprocess.SubprocessError) as error:
+            progress("")
+            print(f"bench: {error}", file=sys.stderr)
+            verdicts.append(Verdict(name, "a sound run", "a run failed", False))
+            broken = True
+    verdict_table(verdicts)
+    return 2 if broken else int(not all(verdict.met for verdict in verdicts))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,113 @@
+"""Runs one workload once, in a directory of its own, and checks that the run was sound."""
+
+import contextlib
+import math
+import os
+import re
+import signal
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from . import server
+from .configs import Config
+from .workloads import Workload
+
+HUNG_SECONDS = 1800.0
+
+
+class BadRun(Exception):
+    """A run whose figures would mean nothing."""
+
+
+@dataclass(frozen=True)
+class Run:
+    wall: float  # seconds
+    cpu: float = math.nan  # seconds
+    resident: float = math.nan  # bytes, at the peak
+    profile_bytes: int = 0
+    output: str = ""
+    capped: bool = False  # stopped at the time limit, so `wall` is a lower bound
+
+
+def variables(workload: Workload, config: Config) -> list[str]:
+    preload = {"LD_PRELOAD": ":".join(config.preload)} if config.preload else {}
+    merged = {**workload.environment, **config.environment, **preload}
+    return [f"{name}={value}" for name, value in merged.items()]
+
+
+def stop(process: "subprocess.Popen[bytes]") -> None:
+    """Kills the process's own group. heaptrack then cannot remove its pipe, so this does."""
+    children: list[str] = []
+    with contextlib.suppress(OSError):
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    for child in children:
+        Path(f"/tmp/heaptrack_fifo{child}").unlink(missing_ok=True)
+
+
+def execute(command: list[str], workload: Workload, directory: Path, limit: float) -> float | None:
+    """Returns the seconds that a server's load took, or None for any other program."""
+    (directory / "stdin").write_text(workload.stdin)
+    if workload.requests:
+        server.prepare(directory)
+    environment = {"PATH": os.environ["PATH"], "HOME": str(directory), "LC_ALL": "C"}
+    with (open(directory / "stdin") as stdin, open(directory / "stdout", "w") as stdout,
+          open(directory / "stderr", "w") as stderr):
+        process = subprocess.Popen(command, cwd=directory, env=environment, stdin=stdin,
+                                   stdout=stdout, stderr=stderr, start_new_session=True)
+    try:
+        seconds = None
+        if workload.requests:
+            seconds = server.load(process, directory, workload.requests, limit)
+        if process.wait(limit) != 0:
+            raise ChildProcessError(f"exit status {process.returncode}")
+        return seconds
+    except (ChildProcessError, subprocess.CalledProcessError) as error:
+        raise BadRun(f"{error}\n{(directory / 'stderr').read_text()[-2000:]}".strip()) from error
+    finally:
+        if process.poll() is None:
+            stop(process)
+
+
+def check_profiler_ran(workload: Workload, config: Config, directory: Path) -> int:
+    """Returns the size of what it left. A library that fails to load only warns."""
+    errors = (directory / "stderr").read_text()
+    if errors and (not config.talks or "ld.so" in errors):
+        raise BadRun(f"unexpected message: {errors[-2000:].strip()}")
+    if not config.leaves:
+        return 0
+    size = sum(path.stat().st_size for path in directory.glob(config.leaves))
+    if workload.allocates and not size:
+        raise BadRun("the profiler left no profile")
+    return size
+
+
+def time_run(build: Path, workload: Workload, config: Config, directory: Path, cap: float) -> Run:
+    command = [str(build / "bench/launch"), "cost", str(workload.repeats),
+               *variables(workload, config), *config.wrapper, *workload.command]
+    try:
+        load_seconds = execute(command, workload, directory, cap if config.slow else HUNG_SECONDS)
+    except subprocess.TimeoutExpired:
+        if not config.slow:
+            raise
+        return Run(cap, capped=True)
+    lines = [line.split() for line in (directory / "cost").read_text().splitlines()]
+    wall, cpu, resident = (median(float(line[i]) for line in lines) for i in range(3))
+    return Run(load_seconds or wall, cpu, resident, check_profiler_ran(workload, config, directory),
+               (directory / "stdout").read_text())
+
+
+def count_instructions(workload: Workload, config: Config, directory: Path) -> int:
+    """The count restarts at an exec, so `env` keeps the preload out of valgrind at no cost."""
+    command = ["valgrind", "--tool=callgrind", "--trace-children=yes", "--log-file=valgrind.log",
+               "--callgrind-out-file=callgrind.out", "env", *variables(workload, config),
+               *workload.command]
+    execute(command, workload, directory, HUNG_SECONDS)
+    check_profiler_ran(workload, config, directory)
+    total = re.search(r"^summary: (\d+)", (directory / "callgrind.out").read_text(), re.MULTILINE)
+    if not total:
+        raise BadRun("callgrind wrote no total")
+    return int(total[1])
