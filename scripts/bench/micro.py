@@ -123,7 +123,7 @@ def fork(runner: Runner) -> Iterator[Verdict]:
 
 def bounded_memory(runner: Runner) -> Iterator[Verdict]:
     """Memory hardly varies between runs, so one round does."""
-    pairs, rows = {"tiny": (1_000_000, 200_000), "short": (10_000_000, 1_000_000),
+    pairs, rows = {"tiny": (1_000_000, 100_000), "short": (10_000_000, 1_000_000),
                    "full": (30_000_000, 3_000_000)}[runner.size]
     workloads = {"10× the run length": program(runner.build, "churn", pairs, 1, 65536, 16),
                  "10× the heap": sqlite_orders(rows)}

@@ -74,7 +74,7 @@ def real_program(name: str, runner: Runner) -> Iterator[Verdict]:
                   "CPU time is the server's; wall time is the load's.")
         timed_names, counted_names = (
             tuple(n for n in names if n == "jemalloc-prof" or not n.startswith("jemalloc-"))
-            for names in (TIMED, COUNTED))
+            for names in (TIMED, (*COUNTED, "bare-again")))
         profiler = replace(runner.configs["jemalloc-prof"], baseline="bare", preload=())
         runner = replace(runner, configs={**runner.configs, profiler.name: profiler})
     [timed] = runner.time([workload], timed_names)

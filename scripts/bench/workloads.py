@@ -46,7 +46,7 @@ def sqlite_orders(rows: int) -> Workload:
 
 
 def sqlite(size: str) -> Workload:
-    return sqlite_orders({"tiny": 20_000, "short": 100_000, "full": 300_000}[size])
+    return sqlite_orders({"tiny": 10_000, "short": 100_000, "full": 300_000}[size])
 
 
 def compiler(size: str) -> Workload:
@@ -54,7 +54,8 @@ def compiler(size: str) -> Workload:
     def ask(option: str) -> str:
         return subprocess.check_output(["g++", option], text=True).strip()
 
-    option, source = {"tiny": ("-O1", "pairs.cpp"), "short": ("-fsyntax-only", "headers.cpp"),
+    option, source = {"tiny": ("-fsyntax-only", "pairs.cpp"),
+                      "short": ("-fsyntax-only", "headers.cpp"),
                       "full": ("-O1", "headers.cpp")}[size]
     return Workload(f"cc1plus {option} {source}",
                     (ask("-print-prog-name=cc1plus"), "-quiet", "-imultiarch",
@@ -68,7 +69,7 @@ def lua(size: str) -> Workload:
 
 
 def redis(size: str) -> Workload:
-    requests = {"tiny": 30_000, "short": 150_000, "full": 500_000}[size]
+    requests = {"tiny": 16_000, "short": 150_000, "full": 500_000}[size]
     return Workload(f"redis-server, {requests:,} each of SET and LPUSH",
                     ("./redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", "",
                      "--logfile", "redis.log"), requests=requests)
