@@ -1,0 +1,121 @@
+#include "report/analyse/merge.h"
+
+#include "report/analyse/naming.h"
+#include "report/analyse/notices.h"
+#include "report/load/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct merger {
+    struct model *model;
+    struct naming naming;
+    struct index nodes;
+    struct index sites;
+};
+
+// Text in a profile need not end in NUL.
+static const char *intern_bytes(struct model *model, const char *text, size_t most_bytes) {
+    char *copy = allocated(strndup(text, most_bytes));
+    const char *result = intern(&model->strings, copy);
+    free(copy);
+    return result;
+}
+
+static void add_texts(struct model *model, const struct profile *profile, struct process *process) {
+    const struct hs_text *command = profile->command, *shadowing = profile->shadowing_path;
+    for (size_t at = 0; command && at < command->bytes;) {
+        const char *argument = intern_bytes(model, command->text + at, command->bytes - at);
+        PUSH(process->command, argument);
+        at += strlen(argument) + 1;
+    }
+    if (shadowing) process->shadowing_path = intern_bytes(model, shadowing->text, shadowing->bytes);
+}
+
+// Returns the model's node for each of the profile's frames.
+static uint32_t *add_stacks(struct merger *merger, const struct profile *profile) {
+    uint32_t *modules = zeroed(profile->modules.count, sizeof *modules);
+    for (size_t i = 0; i < profile->modules.count; i++)
+        modules[i] = naming_module(&merger->naming, profile->modules.items[i]);
+    uint32_t *nodes = zeroed(profile->frames.count, sizeof *nodes);
+    for (size_t i = 0; i < profile->frames.count; i++) {
+        const struct profile_frame *frame = &profile->frames.items[i];
+        struct node node = {
+            .caller = frame->caller == NONE ? NONE : nodes[frame->caller],
+            .frame = naming_frame(&merger->naming, modules[frame->module],
+                                  profile->modules.items[frame->module], frame->offset),
+        };
+        if (INDEX_ADD(&merger->nodes, &nodes[i], (uint64_t)node.caller << 32 | node.frame))
+            PUSH(merger->model->nodes, node);
+    }
+    free(modules);
+    return nodes;
+}
+
+static void add_site(struct merger *merger, const struct profile_site *site, uint32_t node,
+                     struct process *process) {
+    struct model *model = merger->model;
+    // The library publishes a site just before it adds the first sample.
+    if (site->views[VIEW_TOTAL].bytes == 0 && site->views[VIEW_TOTAL].count == 0) return;
+    struct site_part part = {.process = (uint32_t)model->processes.count,
+                             .sums.max_interval_bytes = site->max_interval_bytes};
+    memcpy(part.sums.views, site->views, sizeof site->views);
+    if (site->thread) part.thread = intern_bytes(model, site->thread->name, HS_THREAD_NAME_BYTES);
+    if (INDEX_ADD(&merger->sites, &part.site, (uint64_t)node << 32 | site->stack_end))
+        PUSH(model->sites, (struct site){.node = node, .stack_end = site->stack_end});
+    sums_add(&model->sites.items[part.site].sums, &part.sums);
+    sums_add(&process->sums, &part.sums);
+    PUSH(model->parts, part);
+}
+
+// A process with no samples has no site to say how coarse the sampling was, but it was not exact.
+static double unsampled_interval_bytes(const struct hs_header *header) {
+    uint64_t setting = header->interval_setting;
+    if (setting == HS_INTERVAL_EXACT) return 0;
+    bool is_bound = setting != HS_INTERVAL_AUTO && setting < header->allocated_bytes;
+    return (double)(is_bound ? setting : header->allocated_bytes);
+}
+
+static void add_profile(struct merger *merger, const struct profile_file *file) {
+    struct model *model = merger->model;
+    const struct profile *profile = &file->profile;
+    struct process process = {.path = intern(&model->strings, file->path),
+                              .header = profile->header,
+                              .running = file->running,
+                              .program = NONE};
+    add_texts(model, profile, &process);
+    if (profile->program != NONE)
+        process.program = naming_module(&merger->naming, profile->modules.items[profile->program]);
+    uint32_t *nodes = add_stacks(merger, profile);
+    for (size_t i = 0; i < profile->sites.count; i++) {
+        const struct profile_site *site = &profile->sites.items[i];
+        add_site(merger, site, site->frame == NONE ? NONE : nodes[site->frame], &process);
+    }
+    free(nodes);
+    if (!profile->sites.count)
+        process.sums.max_interval_bytes = unsampled_interval_bytes(&profile->header);
+    sums_add(&model->sums, &process.sums);
+    model->allocated_bytes += profile->header.allocated_bytes;
+    model->samples += profile->header.samples;
+    model->dropped_samples += profile->header.dropped_samples;
+    PUSH(model->processes, process);
+}
+
+bool model_load(struct model *model, const struct targets *targets, enum detail detail) {
+    *model = (struct model){0};
+    struct merger merger = {
+        .model = model, .naming = {.model = model, .addresses_only = detail == DETAIL_ADDRESSES}};
+    bool sound = true;
+    for (size_t i = 0; i < targets->paths.count; i++) {
+        struct profile_file file;
+        sound = profile_file_open(targets->paths.items[i], &file);
+        if (!sound) break;
+        add_profile(&merger, &file);
+        profile_file_close(&file);
+    }
+    naming_free(&merger.naming);
+    index_free(&merger.nodes);
+    index_free(&merger.sites);
+    if (sound) add_notices(model);
+    return sound;
+}

@@ -1,0 +1,14 @@
+// Builds the model from profiles, holding one of them in memory at a time.
+#ifndef HEAPSIEVE_REPORT_ANALYSE_MERGE_H
+#define HEAPSIEVE_REPORT_ANALYSE_MERGE_H
+
+#include "report/analyse/model.h"
+#include "report/load/targets.h"
+
+enum detail { DETAIL_NAMES, DETAIL_ADDRESSES };
+
+// There must be a target. Complains and returns false if one is no sound profile. Call model_free
+// whatever the result.
+bool model_load(struct model *model, const struct targets *targets, enum detail detail);
+
+#endif

@@ -1,0 +1,157 @@
+#include "report/analyse/notices.h"
+
+#include "report/base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct notes {
+    struct model *model;
+    struct index said;
+    const char *subject; // the program that the next notices are about, or NULL
+};
+
+__attribute__((format(printf, 2, 3))) static void note(struct notes *notes, const char *format,
+                                                       ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *body = text_vformat(format, arguments);
+    va_end(arguments);
+    char *text = notes->subject ? text_format("%s: %s", notes->subject, body) : text_copy(body);
+    const char *notice = intern(&notes->model->strings, text);
+    uint32_t number;
+    if (INDEX_ADD(&notes->said, &number, (uintptr_t)notice)) PUSH(notes->model->notices, notice);
+    free(text);
+    free(body);
+}
+
+static const struct {
+    uint32_t bit;
+    const char *text;
+} fixed_notices[] = {
+    {HS_NOTICE_ALLOCATOR_IN_PROGRAM,
+     "The program has its own malloc, so its allocations are not seen. Build it with the "
+     "system's allocator, or link its allocator as a shared library."},
+    {HS_NOTICE_JEMALLOC_API,
+     "The program calls jemalloc's own API, such as mallocx, and those blocks are not seen. "
+     "Preload libheapsieve-jemalloc.so instead."},
+    {HS_NOTICE_PYTHON_POOLS,
+     "Python keeps small objects in its own pools, so most of them are not seen. Set "
+     "PYTHONMALLOC=malloc."},
+    {HS_NOTICE_GO_HEAP, "Go manages its own heap, so only this program's C allocations are seen. "
+                        "Use Go's runtime/pprof for the rest."},
+    {HS_NOTICE_SIZE_LIMIT,
+     "The profile reached its size limit, so later stacks share one [overflow] site. Totals are "
+     "still right. Raise HEAPSIEVE_MAX_SIZE."},
+    {HS_NOTICE_THINNED,
+     "The table of live samples filled up and was thinned, so live and peak figures are noisier, "
+     "though unbiased. Raise HEAPSIEVE_MAX_SIZE."},
+    {HS_NOTICE_STOPPED, "Sampling was off for some or all of the run, so what was allocated then "
+                        "is in no site. Set HEAPSIEVE_ENABLED=1 to see it all."},
+};
+
+static void note_process(struct notes *notes, const struct process *process) {
+    uint32_t bits = process->header.notices;
+    uint32_t known = HS_NOTICE_ALLOCATOR_AHEAD | HS_NOTICE_CANNOT_GROW;
+    for (size_t i = 0; i < COUNT_OF(fixed_notices); i++) {
+        if (bits & fixed_notices[i].bit) note(notes, "%s", fixed_notices[i].text);
+        known |= fixed_notices[i].bit;
+    }
+    if (bits & HS_NOTICE_ALLOCATOR_AHEAD)
+        note(notes,
+             "%s provides malloc ahead of heapsieve, so allocations are not seen. Put "
+             "libheapsieve.so first in LD_PRELOAD.",
+             process->shadowing_path ? process->shadowing_path : "Another library");
+    if (bits & HS_NOTICE_CANNOT_GROW)
+        note(notes,
+             "The profile could not grow (%s), so later stacks share one [overflow] site. Totals "
+             "are still right. Make room, or set HEAPSIEVE_OUTPUT to another disk.",
+             strerror(process->header.failure_errno));
+    if (bits & ~known)
+        note(notes, "The profile has a notice that this heapsieve does not know, so it may be "
+                    "incomplete. Read it with the heapsieve that recorded it.");
+}
+
+static void note_losses(struct notes *notes) {
+    const struct model *model = notes->model;
+    uint64_t missed_frees = 0;
+    for (size_t i = 0; i < model->processes.count; i++)
+        missed_frees += model->processes.items[i].header.missed_frees;
+    if (model->dropped_samples)
+        note(notes,
+             "%" PRIu64 " of the samples were dropped, for lack of room or because they "
+             "interrupted the profiler, so estimates are low. Raise HEAPSIEVE_MAX_SIZE or "
+             "HEAPSIEVE_INTERVAL.",
+             model->dropped_samples);
+    if (missed_frees)
+        note(notes,
+             "%" PRIu64 " of the frees interrupted the profiler and were missed, so live and peak "
+             "figures may be high. A larger HEAPSIEVE_INTERVAL makes this rarer.",
+             missed_frees);
+}
+
+// The share of the allocated bytes whose stacks end in this way, or false if none does.
+static bool share_ending(const struct model *model, enum hs_stack_end end, char text[static 16]) {
+    double bytes = 0, all = model->sums.views[VIEW_TOTAL].bytes;
+    bool any = false;
+    for (size_t i = 0; i < model->sites.count; i++) {
+        if (model->sites.items[i].stack_end != end) continue;
+        bytes += model->sites.items[i].sums.views[VIEW_TOTAL].bytes;
+        any = true;
+    }
+    if (bytes * 100 <= all)
+        snprintf(text, 16, "up to 1%%");
+    else
+        snprintf(text, 16, "%.0f%%", 100 * bytes / all);
+    return any;
+}
+
+static void note_stacks(struct notes *notes) {
+    const struct model *model = notes->model;
+    char share[16];
+    if (share_ending(model, HS_STACK_DEEP, share))
+        note(notes,
+             "The stacks of %s of the allocated bytes were cut at %" PRIu32 " frames, so they "
+             "lack their outermost callers. Raise HEAPSIEVE_DEPTH.",
+             share, first_process(model)->header.depth);
+    if (share_ending(model, HS_STACK_BROKEN, share))
+        note(notes,
+             "The stacks of %s of the allocated bytes were cut at code that could not be unwound, "
+             "so they lack their outer callers. Build it with -fasynchronous-unwind-tables.",
+             share);
+    if (share_ending(model, HS_STACK_OVERFLOW, share))
+        note(notes,
+             "The [overflow] site holds %s of the allocated bytes, whose stacks found no room in "
+             "the profile. Raise HEAPSIEVE_MAX_SIZE, or make room on the disk.",
+             share);
+}
+
+static void note_module(struct notes *notes, const struct module *module) {
+    // The kernel's vDSO has a name but no file.
+    if (!module->has_frames || !module->path || starts_with(module->path, "linux-vdso")) return;
+    if (module->quality == SYMBOLS_MISSING)
+        note(notes,
+             "%s is missing or unreadable, so its frames have no names. Put that build back, or "
+             "install its debug file.",
+             module->path);
+    if (module->quality == SYMBOLS_CHANGED)
+        note(notes,
+             "%s has changed since it was profiled, so its frames have no names. Put that build "
+             "back, or profile again.",
+             module->path);
+}
+
+void add_notices(struct model *model) {
+    struct notes notes = {.model = model};
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct process *process = &model->processes.items[i];
+        if (model->processes.count > 1) notes.subject = process_name(model, process);
+        note_process(&notes, process);
+    }
+    notes.subject = NULL;
+    note_losses(&notes);
+    note_stacks(&notes);
+    for (size_t i = 0; i < model->modules.count; i++) note_module(&notes, &model->modules.items[i]);
+    index_free(&notes.said);
+}

@@ -1,0 +1,10 @@
+// Says what a profile lacks. Each notice gives the cause, the effect and the remedy.
+#ifndef HEAPSIEVE_REPORT_ANALYSE_NOTICES_H
+#define HEAPSIEVE_REPORT_ANALYSE_NOTICES_H
+
+#include "report/analyse/model.h"
+
+// Fills model->notices. What holds for several processes of one program is said once.
+void add_notices(struct model *model);
+
+#endif

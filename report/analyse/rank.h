@@ -1,0 +1,23 @@
+// Puts things in order of weight.
+#ifndef HEAPSIEVE_REPORT_ANALYSE_RANK_H
+#define HEAPSIEVE_REPORT_ANALYSE_RANK_H
+
+#include "report/analyse/model.h"
+
+struct ranked {
+    uint32_t index;
+    double bytes;       // in the chosen view
+    double total_bytes; // breaks ties
+};
+
+typedef VECTOR(struct ranked) ranking;
+
+void ranking_add(ranking *list, size_t index, const struct sums *sums, enum view view);
+
+// Heaviest first, and otherwise by index.
+void ranking_sort(ranking *list);
+
+ranking rank_sites(const struct model *model, enum view view);
+ranking rank_processes(const struct model *model, enum view view);
+
+#endif

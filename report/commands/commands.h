@@ -1,0 +1,8 @@
+// The subcommands. Each gets the arguments from its own name on, and returns the exit status.
+#ifndef HEAPSIEVE_REPORT_COMMANDS_COMMANDS_H
+#define HEAPSIEVE_REPORT_COMMANDS_COMMANDS_H
+
+int command_report(int argc, char **argv);
+int command_run(int argc, char **argv);
+
+#endif

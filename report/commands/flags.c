@@ -1,0 +1,66 @@
+#include "report/commands/flags.h"
+
+#include "report/base/error.h"
+#include "report/base/memory.h"
+#include "report/base/text.h"
+#include "report/render/words.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+
+// getopt_long returns this plus the flag's index for a long flag.
+enum { FIRST_LONG = 256, HELP_INDENT = 24 };
+
+static void print_help(const struct usage *usage, const char *command) {
+    printf("Usage: heapsieve %s %s\n\n", command, usage->synopsis);
+    put_wrapped(stdout, "", usage->description, DEFAULT_COLUMNS);
+    putchar('\n');
+    for (size_t i = 0; i < usage->flag_count; i++) {
+        const struct flag *flag = &usage->flags[i];
+        char *label = flag->letter ? text_format("  -%c, ", flag->letter) : text_copy("  ");
+        text_append(&label, "--%s %s", flag->name, flag->value ? flag->value : "");
+        char *padded = text_format("%-*s ", HELP_INDENT - 1, label);
+        put_wrapped(stdout, padded, flag->help, DEFAULT_COLUMNS);
+        free(padded);
+        free(label);
+    }
+}
+
+static const struct flag *flag_of(const struct usage *usage, int code) {
+    if (code >= FIRST_LONG) return &usage->flags[code - FIRST_LONG];
+    for (size_t i = 0; i < usage->flag_count; i++)
+        if (code && usage->flags[i].letter == code) return &usage->flags[i];
+    return NULL;
+}
+
+static bool apply(const struct usage *usage, int code, char **argv, void *request) {
+    const struct flag *flag = flag_of(usage, code == ':' || code == '?' ? optopt : code);
+    if (!flag) {
+        char letter[] = {'-', (char)optopt, '\0'};
+        return complain("%s has no flag %s. See `heapsieve %s --help`.", argv[0],
+                        optopt ? letter : argv[optind - 1], argv[0]);
+    }
+    if (code == ':') return complain("--%s needs a value: %s", flag->name, flag->value);
+    if (code == '?') return complain("--%s takes no value", flag->name);
+    return flag->apply(flag, optarg, request);
+}
+
+int parse_flags(const struct usage *usage, int argc, char **argv, void *request, int *status) {
+    struct option *options = zeroed(usage->flag_count + 2, sizeof *options);
+    char *letters = text_copy(usage->stops_at_operand ? "+:h" : ":h");
+    for (size_t i = 0; i < usage->flag_count; i++) {
+        const struct flag *flag = &usage->flags[i];
+        options[i] = (struct option){flag->name, flag->value ? required_argument : no_argument,
+                                     NULL, FIRST_LONG + (int)i};
+        if (flag->letter) text_append(&letters, "%c%s", flag->letter, flag->value ? ":" : "");
+    }
+    options[usage->flag_count] = (struct option){"help", no_argument, NULL, 'h'};
+    int code;
+    do code = getopt_long(argc, argv, letters, options, NULL);
+    while (code != -1 && code != 'h' && apply(usage, code, argv, request));
+    free(letters);
+    free(options);
+    if (code == 'h') print_help(usage, argv[0]);
+    *status = code == 'h' ? STATUS_OK : STATUS_BAD_INPUT;
+    return code == -1 ? optind : 0;
+}

@@ -1,0 +1,30 @@
+// A command's flags. One table drives both the parsing and --help.
+#ifndef HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
+#define HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct flag {
+    const char *name;  // without its dashes
+    char letter;       // or zero
+    const char *value; // what help calls the value, or NULL if it takes none
+    const char *help;
+    // Complains and returns false if the value is bad.
+    bool (*apply)(const struct flag *flag, const char *value, void *request);
+    const void *data; // for `apply`
+};
+
+struct usage {
+    const char *synopsis; // after "heapsieve COMMAND"
+    const char *description;
+    const struct flag *flags;
+    size_t flag_count;
+    bool stops_at_operand; // what follows the first operand is not ours
+};
+
+// Applies the flags in order. Returns the index in argv of the first operand, having moved the
+// operands to the end. Returns zero, and sets the exit status, after --help or a complaint.
+int parse_flags(const struct usage *usage, int argc, char **argv, void *request, int *status);
+
+#endif

@@ -1,0 +1,65 @@
+#include "report/commands/output.h"
+
+#include "report/base/error.h"
+#include "report/base/text.h"
+#include "report/load/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MIN_COLUMNS = 60, MAX_COLUMNS = 200, MAX_NUMBERED_NAMES = 10000 };
+
+// Closes the stream, which is NULL if it could not be opened.
+static bool write_stream(const struct rendering *rendering, FILE *out, const char *name) {
+    static char buffer[65536];
+    if (out) {
+        setvbuf(out, buffer, _IOFBF, sizeof buffer);
+        rendering->format->render(out, rendering->model, &rendering->options);
+        bool failed = ferror(out);
+        if (fclose(out) == 0 && !failed) return true;
+    }
+    return complain("cannot write %s: %s", name, strerror(errno));
+}
+
+bool write_to_stdout(struct rendering rendering) {
+    if (rendering.format->is_binary && isatty(STDOUT_FILENO))
+        return complain("%s is a binary format. Add -o profile%s, or redirect the output.",
+                        rendering.format->name, rendering.format->suffixes[0]);
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= MIN_COLUMNS)
+        rendering.options.columns = size.ws_col < MAX_COLUMNS ? size.ws_col : MAX_COLUMNS;
+    return write_stream(&rendering, fdopen(dup(STDOUT_FILENO), "w"), "the report");
+}
+
+bool write_to_path(struct rendering rendering, const char *path) {
+    struct stat status;
+    struct hs_header header;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && profile_file_peek(path, &header))
+        return complain("%s is a profile, which the report would destroy. Give -o another name.",
+                        path);
+    return write_stream(&rendering, fopen(path, "we"), path);
+}
+
+bool write_beside(struct rendering rendering, const char *profile_path) {
+    size_t stem_bytes = strlen(profile_path);
+    if (ends_with(profile_path, ".heap")) stem_bytes -= strlen(".heap");
+    char *path = NULL;
+    int descriptor = -1;
+    for (int number = 0; number < MAX_NUMBERED_NAMES; number++) {
+        free(path);
+        path = text_format("%.*s", (int)stem_bytes, profile_path);
+        if (number) text_append(&path, ".%d", number);
+        text_append(&path, "%s", rendering.format->suffixes[0]);
+        descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (descriptor >= 0 || errno != EEXIST) break;
+    }
+    bool written = write_stream(&rendering, descriptor < 0 ? NULL : fdopen(descriptor, "w"), path);
+    if (!written && descriptor >= 0) unlink(path);
+    free(path);
+    return written;
+}

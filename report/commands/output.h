@@ -1,0 +1,22 @@
+// Where a report goes. Each function complains and returns false if it could not be written.
+#ifndef HEAPSIEVE_REPORT_COMMANDS_OUTPUT_H
+#define HEAPSIEVE_REPORT_COMMANDS_OUTPUT_H
+
+#include "report/render/formats.h"
+
+struct rendering {
+    const struct format *format;
+    const struct model *model;
+    struct render_options options;
+};
+
+// Fits text to the terminal, if there is one.
+bool write_to_stdout(struct rendering rendering);
+
+// Replaces any file but a profile.
+bool write_to_path(struct rendering rendering, const char *path);
+
+// Makes a private file named after the profile, with a number if that name is taken.
+bool write_beside(struct rendering rendering, const char *profile_path);
+
+#endif

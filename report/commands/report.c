@@ -1,0 +1,155 @@
+// heapsieve report: renders profiles.
+#include "report/analyse/merge.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
+#include "report/commands/commands.h"
+#include "report/commands/flags.h"
+#include "report/commands/output.h"
+#include "report/render/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct request {
+    const struct format *format; // or NULL
+    const char *output;          // or NULL
+    unsigned beside;             // a bit for each index into `formats`
+    struct string_pool alloc_fns;
+    struct render_options options;
+};
+
+static bool set_view(const struct flag *flag, const char *value, void *data) {
+    struct request *request = data;
+    for (enum view view = 0; view < VIEW_COUNT; view++) {
+        if (strcasecmp(value, view_names[view]) != 0) continue;
+        request->options.view = view;
+        return true;
+    }
+    return complain("--%s %s is not a view. Try peak, live, total or temporary.", flag->name,
+                    value);
+}
+
+static const struct format *find_format(const struct flag *flag, const char *name) {
+    const struct format *found = format_named(name);
+    if (found) return found;
+    char *names = NULL;
+    for (const struct format *format = formats; format->name; format++)
+        text_append(&names, "%s%s", !names ? "" : format[1].name ? ", " : " or ", format->name);
+    complain("--%s %s is not a format. Try %s.", flag->name, name, names);
+    free(names);
+    return NULL;
+}
+
+static bool set_format(const struct flag *flag, const char *value, void *data) {
+    struct request *request = data;
+    request->format = find_format(flag, value);
+    return request->format;
+}
+
+static bool set_output(const struct flag *flag, const char *value, void *data) {
+    ((struct request *)data)->output = value;
+    return *value || complain("--%s needs a file's name", flag->name);
+}
+
+static bool set_beside(const struct flag *flag, const char *value, void *data) {
+    char *list = text_copy(value), *rest = list;
+    const struct format *format;
+    do {
+        format = find_format(flag, strsep(&rest, ","));
+        if (format) ((struct request *)data)->beside |= 1u << (format - formats);
+    } while (format && rest);
+    free(list);
+    return format;
+}
+
+static bool set_top(const struct flag *flag, const char *value, void *data) {
+    struct request *request = data;
+    bool is_number = !value[strspn(value, "0123456789")];
+    request->options.top = strcasecmp(value, "all") == 0 ? SIZE_MAX
+                           : is_number                   ? strtoul(value, NULL, 10)
+                                                         : 0;
+    return request->options.top ||
+           complain("--%s %s is not a number of sites. Try 20, or all.", flag->name, value);
+}
+
+static bool add_alloc_fn(const struct flag *flag, const char *value, void *data) {
+    intern(&((struct request *)data)->alloc_fns, value);
+    return *value || complain("--%s needs a function's name", flag->name);
+}
+
+static const struct flag flags[] = {
+    {"view", 0, "VIEW", "peak (the default), live, total or temporary", set_view, NULL},
+    {"format", 0, "FORMAT", "text (the default), json, pprof or folded", set_format, NULL},
+    {"output", 'o', "FILE", "write to a file; .txt, .json, .pb.gz or .folded implies the format",
+     set_output, NULL},
+    {"top", 'n', "N", "list this many sites in text, or all (default: what fits a screen)", set_top,
+     NULL},
+    {"alloc-fn", 0, "NAME",
+     "in text, blame the callers of this function, as for malloc; may hold * and be repeated",
+     add_alloc_fn, NULL},
+    {"beside", 0, "FORMATS", "write these formats next to each profile, as in text,pprof",
+     set_beside, NULL},
+};
+
+static const struct usage usage = {
+    "[FLAG...] TARGET...",
+    "Shows where memory went. A TARGET is a profile or a directory of them; several are summed.",
+    flags, COUNT_OF(flags), false};
+
+static bool choose_format(struct request *request) {
+    if (request->beside && (request->format || request->output))
+        return complain("--beside names its own formats and files. Leave out --format and -o.");
+    if (request->output && strcmp(request->output, "-") == 0) request->output = NULL;
+    if (!request->format)
+        request->format = request->output ? format_of_path(request->output) : formats;
+    return request->format ||
+           complain("the name %s implies no format. Add --format, or end it in .txt, .json, "
+                    ".pb.gz or .folded.",
+                    request->output);
+}
+
+static bool write_report(const struct request *request, const struct targets *targets) {
+    struct model model;
+    struct rendering rendering = {request->format, &model, request->options};
+    bool done = model_load(&model, targets, DETAIL_NAMES);
+    if (done && !request->beside)
+        done = request->output ? write_to_path(rendering, request->output)
+                               : write_to_stdout(rendering);
+    for (unsigned i = 0; done && formats[i].name; i++) {
+        rendering.format = &formats[i];
+        if (request->beside & 1u << i) done = write_beside(rendering, targets->paths.items[0]);
+    }
+    model_free(&model);
+    return done;
+}
+
+static bool write_each_report(const struct request *request, const struct targets *targets) {
+    bool done = true;
+    for (size_t i = 0; i < targets->paths.count; i++) {
+        struct targets one = {.paths = {&targets->paths.items[i], 1, 1}};
+        done &= write_report(request, &one);
+    }
+    return done;
+}
+
+static bool report(const struct request *request, char **names) {
+    if (!*names)
+        return complain("report needs a profile, or a directory of them. To make one: heapsieve "
+                        "run -- PROGRAM");
+    struct targets targets = {0};
+    bool done = true;
+    for (; done && *names; names++) done = targets_add(&targets, *names);
+    if (done) done = (request->beside ? write_each_report : write_report)(request, &targets);
+    targets_free(&targets);
+    return done;
+}
+
+int command_report(int argc, char **argv) {
+    struct request request = {.options = {.view = VIEW_PEAK,
+                                          .columns = DEFAULT_COLUMNS,
+                                          .alloc_fns = &request.alloc_fns}};
+    int status, first = parse_flags(&usage, argc, argv, &request, &status);
+    if (first && choose_format(&request) && report(&request, argv + first)) status = STATUS_OK;
+    string_pool_free(&request.alloc_fns);
+    return status;
+}

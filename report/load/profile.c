@@ -1,0 +1,192 @@
+#include "report/load/profile.h"
+
+#include "report/base/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// No sum of bytes or blocks comes near this, and it converts to any 64-bit integer.
+#define MAX_SUM 0x1p62
+#define MAX_PROFILE_BYTES ((uint64_t)UINT32_MAX * HS_WORD_BYTES)
+
+struct parser {
+    const char *bytes;
+    struct profile *profile;
+    // For each word that starts a record already accepted: the record's index plus one.
+    uint32_t *indexes;
+    size_t word_count;
+};
+
+static const void *record_at(const struct parser *parser, size_t word) {
+    return parser->bytes + word * HS_WORD_BYTES;
+}
+
+// Fails unless the reference is to nothing, or to an accepted record of this kind.
+static bool follow(const struct parser *parser, hs_ref ref, enum hs_kind kind, uint32_t *index) {
+    *index = NONE;
+    if (!ref) return true;
+    if (ref >= parser->word_count || !parser->indexes[ref]) return false;
+    *index = parser->indexes[ref] - 1;
+    return ((const struct hs_record *)record_at(parser, ref))->kind == kind;
+}
+
+// Adding and subtracting may leave a sum a little below zero.
+static bool clean_sum(double *sum, double most) {
+    if (!(fabs(*sum) <= most)) return false;
+    if (*sum <= 0) *sum = 0;
+    return true;
+}
+
+static bool clean_tally(struct hs_tally *tally) {
+    return clean_sum(&tally->bytes, MAX_SUM) && clean_sum(&tally->count, MAX_SUM) &&
+           clean_sum(&tally->variance, MAX_SUM * MAX_SUM) && clean_sum(&tally->samples, MAX_SUM);
+}
+
+// Each accept_ function returns the record's index among those of its kind, or NONE if it is bad.
+static uint32_t accept_text(const struct hs_text *text, size_t bytes) {
+    return text->bytes <= bytes - sizeof *text ? 0 : NONE;
+}
+
+static uint32_t accept_module(struct profile *profile, const struct hs_module *module,
+                              size_t bytes) {
+    size_t fixed = offsetof(struct hs_module, path);
+    if (bytes <= fixed || module->build_id_bytes > HS_MAX_BUILD_ID_BYTES ||
+        !memchr(module->path, '\0', bytes - fixed))
+        return NONE;
+    PUSH(profile->modules, module);
+    return (uint32_t)profile->modules.count - 1;
+}
+
+static uint32_t accept_frame(struct parser *parser, const struct hs_frame *record, size_t bytes) {
+    if (bytes < sizeof *record) return NONE;
+    struct profile *profile = parser->profile;
+    struct profile_frame frame = {.offset = record->offset, .depth = 1};
+    if (!follow(parser, record->caller, HS_KIND_FRAME, &frame.caller) ||
+        !follow(parser, record->module, HS_KIND_MODULE, &frame.module) || frame.module == NONE)
+        return NONE;
+    if (frame.caller != NONE) frame.depth += profile->frames.items[frame.caller].depth;
+    if (frame.depth > HS_MAX_DEPTH) return NONE;
+    PUSH(profile->frames, frame);
+    return (uint32_t)profile->frames.count - 1;
+}
+
+static uint32_t accept_site(struct parser *parser, const struct hs_site *record, size_t bytes) {
+    if (bytes < sizeof *record || record->stack_end > HS_STACK_OVERFLOW) return NONE;
+    struct profile *profile = parser->profile;
+    bool changed_since_peak = record->peak_generation >= profile->header.peak_generation;
+    struct profile_site site = {
+        .stack_end = (enum hs_stack_end)record->stack_end,
+        .max_interval_bytes = record->max_interval_bytes,
+        .views = {[VIEW_TOTAL] = record->total,
+                  [VIEW_LIVE] = record->live,
+                  [VIEW_PEAK] = changed_since_peak ? record->at_peak : record->live,
+                  [VIEW_TEMPORARY] = record->temporary},
+    };
+    uint32_t thread;
+    if (!follow(parser, record->frame, HS_KIND_FRAME, &site.frame) ||
+        !follow(parser, record->thread, HS_KIND_THREAD, &thread) ||
+        !clean_sum(&site.max_interval_bytes, MAX_SUM))
+        return NONE;
+    if (thread != NONE) site.thread = record_at(parser, record->thread);
+    for (enum view view = 0; view < VIEW_COUNT; view++)
+        if (!clean_tally(&site.views[view])) return NONE;
+    PUSH(profile->sites, site);
+    return (uint32_t)profile->sites.count - 1;
+}
+
+static uint32_t accept_record(struct parser *parser, const void *start) {
+    const struct hs_record *record = start;
+    size_t bytes = (size_t)record->words * HS_WORD_BYTES;
+    switch (record->kind) {
+    case HS_KIND_TEXT:
+        return accept_text(start, bytes);
+    case HS_KIND_MODULE:
+        return accept_module(parser->profile, start, bytes);
+    case HS_KIND_FRAME:
+        return accept_frame(parser, start, bytes);
+    case HS_KIND_THREAD:
+        return bytes < sizeof(struct hs_thread) ? NONE : 0;
+    case HS_KIND_SITE:
+        return accept_site(parser, start, bytes);
+    default:
+        return 0;
+    }
+}
+
+static char *parse_records(struct parser *parser) {
+    size_t word = parser->profile->header.header_bytes / HS_WORD_BYTES;
+    while (word < parser->word_count) {
+        const struct hs_record *record = record_at(parser, word);
+        bool fits = record->words && record->words <= parser->word_count - word;
+        uint32_t index = fits ? accept_record(parser, record) : NONE;
+        if (index == NONE)
+            return text_format("is damaged: the record at byte %zu is not valid",
+                               word * HS_WORD_BYTES);
+        parser->indexes[word] = index + 1;
+        word += record->words;
+    }
+    return NULL;
+}
+
+static bool follow_text(const struct parser *parser, hs_ref ref, const struct hs_text **text) {
+    uint32_t index;
+    if (!follow(parser, ref, HS_KIND_TEXT, &index)) return false;
+    *text = ref ? record_at(parser, ref) : NULL;
+    return true;
+}
+
+static char *follow_header(const struct parser *parser) {
+    struct profile *profile = parser->profile;
+    if (follow_text(parser, profile->header.command, &profile->command) &&
+        follow_text(parser, profile->header.shadowing_path, &profile->shadowing_path) &&
+        follow(parser, profile->header.program, HS_KIND_MODULE, &profile->program))
+        return NULL;
+    return text_copy("is damaged: its header refers to a record that is not there");
+}
+
+static bool clean_header(struct hs_header *header) {
+    return header->version && header->header_bytes >= sizeof *header &&
+           header->header_bytes % HS_WORD_BYTES == 0 && header->used_bytes % HS_WORD_BYTES == 0 &&
+           header->used_bytes >= header->header_bytes && header->used_bytes <= MAX_PROFILE_BYTES &&
+           header->end <= HS_END_EXEC && clean_sum(&header->live_bytes, MAX_SUM) &&
+           clean_sum(&header->peak_bytes, MAX_SUM);
+}
+
+char *profile_parse_header(const void *bytes, size_t file_bytes, struct hs_header *header) {
+    if (!file_bytes) return text_copy("is empty");
+    if (memcmp(bytes, HS_MAGIC, file_bytes < HS_MAGIC_BYTES ? file_bytes : HS_MAGIC_BYTES) != 0)
+        return text_copy("is not a heapsieve profile");
+    *header = (struct hs_header){0};
+    memcpy(header, bytes, file_bytes < sizeof *header ? file_bytes : sizeof *header);
+    if (header->version > HS_FORMAT_VERSION)
+        return text_format("is in a newer format (version %" PRIu32 ") than this heapsieve reads "
+                           "(version %d). Use the heapsieve that recorded it.",
+                           header->version, HS_FORMAT_VERSION);
+    if (file_bytes < sizeof *header)
+        return text_format("is cut off: it ends inside its header, after %zu bytes", file_bytes);
+    if (!clean_header(header)) return text_copy("is damaged: its header is not valid");
+    if (file_bytes < header->used_bytes)
+        return text_format("is cut off: it has %zu of its %" PRIu64 " bytes", file_bytes,
+                           header->used_bytes);
+    return NULL;
+}
+
+char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profile) {
+    *profile = (struct profile){0};
+    char *problem = profile_parse_header(bytes, file_bytes, &profile->header);
+    if (problem) return problem;
+    size_t words = profile->header.used_bytes / HS_WORD_BYTES;
+    struct parser parser = {bytes, profile, zeroed(words, sizeof *parser.indexes), words};
+    problem = parse_records(&parser);
+    if (!problem) problem = follow_header(&parser);
+    free(parser.indexes);
+    return problem;
+}
+
+void profile_free(struct profile *profile) {
+    free(profile->modules.items);
+    free(profile->frames.items);
+    free(profile->sites.items);
+}

@@ -1,0 +1,23 @@
+#include "report/render/formats.h"
+
+#include "report/base/text.h"
+
+#include <strings.h>
+
+const struct format formats[] = {
+    {"json", {".json"}, false, render_json},
+    {0},
+};
+
+const struct format *format_named(const char *name) {
+    for (const struct format *format = formats; format->name; format++)
+        if (strcasecmp(format->name, name) == 0) return format;
+    return NULL;
+}
+
+const struct format *format_of_path(const char *path) {
+    for (const struct format *format = formats; format->name; format++)
+        for (const char *const *suffix = format->suffixes; *suffix; suffix++)
+            if (ends_with(path, *suffix)) return format;
+    return NULL;
+}

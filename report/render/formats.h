@@ -1,0 +1,33 @@
+// The table of output formats. Each renders the same model, and stays well formed whatever bytes
+// the model's strings hold.
+#ifndef HEAPSIEVE_REPORT_RENDER_FORMATS_H
+#define HEAPSIEVE_REPORT_RENDER_FORMATS_H
+
+#include "report/analyse/model.h"
+
+#include <stdio.h>
+
+struct render_options {
+    enum view view;
+    size_t top;                    // rows of text; zero for as many as fit a screen
+    size_t columns;                // width of text
+    struct string_pool *alloc_fns; // patterns for the user's own allocation wrappers
+};
+
+// A failure to write shows in ferror(out).
+typedef void renderer(FILE *out, const struct model *model, const struct render_options *options);
+renderer render_text, render_json, render_pprof, render_folded;
+
+struct format {
+    const char *name;
+    const char *suffixes[4]; // that imply it, ending with NULL; we give files the first
+    bool is_binary;
+    renderer *render;
+};
+extern const struct format formats[]; // ends with a NULL name; the first is the default
+
+// Each returns NULL if there is none.
+const struct format *format_named(const char *name);
+const struct format *format_of_path(const char *path);
+
+#endif

@@ -1,0 +1,25 @@
+#include "report/render/json_string.h"
+
+#include "report/base/text.h"
+
+void put_json_string(FILE *out, const char *text) {
+    if (!text) {
+        fputs("null", out);
+        return;
+    }
+    putc_unlocked('"', out);
+    while (*text) {
+        uint32_t c;
+        size_t bytes = utf8_decode(text, &c);
+        if (!bytes)
+            fputs(REPLACEMENT_CHARACTER, out);
+        else if (c == '"' || c == '\\')
+            fprintf(out, "\\%c", *text);
+        else if (c < 0x20 || (c >= 0x7f && c < 0xa0))
+            fprintf(out, "\\u%04x", (unsigned)c);
+        else
+            for (size_t i = 0; i < bytes; i++) putc_unlocked(text[i], out);
+        text += bytes ? bytes : 1;
+    }
+    putc_unlocked('"', out);
+}

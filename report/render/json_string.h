@@ -1,0 +1,10 @@
+// JSON strings from arbitrary bytes.
+#ifndef HEAPSIEVE_REPORT_RENDER_JSON_STRING_H
+#define HEAPSIEVE_REPORT_RENDER_JSON_STRING_H
+
+#include <stdio.h>
+
+// Writes a quoted string, or null for NULL. A byte that is not UTF-8 becomes U+FFFD.
+void put_json_string(FILE *out, const char *text);
+
+#endif

@@ -1,0 +1,55 @@
+#include "report/symbolize/symbol_table.h"
+
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void add_section(struct symbol_table *table, Elf *elf, Elf_Data *data, size_t names) {
+    GElf_Sym entry;
+    for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+        int type = GELF_ST_TYPE(entry.st_info);
+        bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
+        if (!is_code || !entry.st_size || entry.st_shndx == SHN_UNDEF) continue;
+        const char *name = elf_strptr(elf, names, entry.st_name);
+        if (!name || !*name) continue;
+        PUSH(table->ranges,
+             (struct range){entry.st_value, entry.st_value + entry.st_size, table->symbols.count});
+        PUSH(table->symbols, (struct symbol){name, GELF_ST_BIND(entry.st_info) == STB_LOCAL});
+    }
+}
+
+void symbol_table_add(struct symbol_table *table, Elf *elf) {
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header)) continue;
+        if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+            add_section(table, elf, elf_getdata(section, NULL), header.sh_link);
+    }
+    ranges_sort(&table->ranges);
+}
+
+// Among aliases, strdup is more familiar than __strdup, and that than the local __GI___strdup.
+static bool is_more_familiar(const struct symbol *a, const struct symbol *b) {
+    if (a->is_local != b->is_local) return b->is_local;
+    size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
+    if (a_underscores != b_underscores) return a_underscores < b_underscores;
+    return strcspn(a->name, "@") < strcspn(b->name, "@");
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address) {
+    const struct range *last = ranges_last_from(&table->ranges, address);
+    if (!last) return NULL;
+    const struct symbol *best = NULL;
+    for (size_t i = (size_t)(last - table->ranges.items) + 1; i--;) {
+        const struct range *range = &table->ranges.items[i];
+        if (range->start != last->start) break;
+        const struct symbol *symbol = &table->symbols.items[range->owner];
+        if (address < range->end && (!best || !is_more_familiar(best, symbol))) best = symbol;
+    }
+    return best ? best->name : NULL;
+}
+
+void symbol_table_free(struct symbol_table *table) {
+    free(table->symbols.items);
+    free(table->ranges.items);
+}
