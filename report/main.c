@@ -11,6 +11,7 @@ static const struct {
     const char *summary;
     int (*run)(int argc, char **argv);
 } commands[] = {
+    {"run", "run a program, and profile it and its children", command_run},
     {"report", "show where a profile's memory went", command_report},
 };
 

@@ -101,10 +101,9 @@ static void add_profile(struct merger *merger, const struct profile_file *file) 
     PUSH(model->processes, process);
 }
 
-bool model_load(struct model *model, const struct targets *targets, enum detail detail) {
+bool model_load(struct model *model, const struct targets *targets) {
     *model = (struct model){0};
-    struct merger merger = {
-        .model = model, .naming = {.model = model, .addresses_only = detail == DETAIL_ADDRESSES}};
+    struct merger merger = {.model = model, .naming.model = model};
     bool sound = true;
     for (size_t i = 0; i < targets->paths.count; i++) {
         struct profile_file file;

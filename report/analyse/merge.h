@@ -5,10 +5,8 @@
 #include "report/analyse/model.h"
 #include "report/load/targets.h"
 
-enum detail { DETAIL_NAMES, DETAIL_ADDRESSES };
-
 // There must be a target. Complains and returns false if one is no sound profile. Call model_free
 // whatever the result.
-bool model_load(struct model *model, const struct targets *targets, enum detail detail);
+bool model_load(struct model *model, const struct targets *targets);
 
 #endif

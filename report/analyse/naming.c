@@ -85,7 +85,7 @@ static void open_module(struct naming *naming, uint32_t number, const struct hs_
     if (module->has_frames) return;
     module->has_frames = true;
     module->quality = SYMBOLS_NAMES;
-    if (!module->path || naming->addresses_only) return;
+    if (!module->path) return;
     symbolizer_open(&naming->symbolizers.items[number], record);
     module->quality = naming->symbolizers.items[number].quality;
 }

@@ -8,7 +8,6 @@
 // All zero but for `model` to begin with.
 struct naming {
     struct model *model;
-    bool addresses_only; // opens no file, for those who need only the totals
     struct index modules;
     VECTOR(struct symbolizer) symbolizers; // beside model->modules
     struct index addresses;

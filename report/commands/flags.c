@@ -3,7 +3,7 @@
 #include "report/base/error.h"
 #include "report/base/memory.h"
 #include "report/base/text.h"
-#include "report/render/words.h"
+#include "report/render/page.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -13,14 +13,15 @@ enum { FIRST_LONG = 256, HELP_INDENT = 24 };
 
 static void print_help(const struct usage *usage, const char *command) {
     printf("Usage: heapsieve %s %s\n\n", command, usage->synopsis);
-    put_wrapped(stdout, "", usage->description, DEFAULT_COLUMNS);
-    putchar('\n');
+    struct page page = {stdout, DEFAULT_COLUMNS, 0};
+    page_paragraph(&page, "", usage->description);
+    page_gap(&page);
     for (size_t i = 0; i < usage->flag_count; i++) {
         const struct flag *flag = &usage->flags[i];
         char *label = flag->letter ? text_format("  -%c, ", flag->letter) : text_copy("  ");
         text_append(&label, "--%s %s", flag->name, flag->value ? flag->value : "");
         char *padded = text_format("%-*s ", HELP_INDENT - 1, label);
-        put_wrapped(stdout, padded, flag->help, DEFAULT_COLUMNS);
+        page_paragraph(&page, padded, flag->help);
         free(padded);
         free(label);
     }

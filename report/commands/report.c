@@ -5,7 +5,8 @@
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/commands/output.h"
-#include "report/render/words.h"
+#include "report/render/page.h"
+#include "sampler/options.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@ struct request {
     const char *output;          // or NULL
     unsigned beside;             // a bit for each index into `formats`
     struct string_pool alloc_fns;
+    struct hs_settings settings; // for its run_id
     struct render_options options;
 };
 
@@ -77,6 +79,12 @@ static bool add_alloc_fn(const struct flag *flag, const char *value, void *data)
     return *value || complain("--%s needs a function's name", flag->name);
 }
 
+static bool set_run(const struct flag *flag, const char *value, void *data) {
+    const struct hs_option *option = hs_option_find("RUN_ID", strlen("RUN_ID"));
+    return hs_option_set(option, value, &((struct request *)data)->settings) ||
+           complain("--%s %s is not a number that `heapsieve run` printed", flag->name, value);
+}
+
 static const struct flag flags[] = {
     {"view", 0, "VIEW", "peak (the default), live, total or temporary", set_view, NULL},
     {"format", 0, "FORMAT", "text (the default), json, pprof or folded", set_format, NULL},
@@ -87,6 +95,7 @@ static const struct flag flags[] = {
     {"alloc-fn", 0, "NAME",
      "in text, blame the callers of this function, as for malloc; may hold * and be repeated",
      add_alloc_fn, NULL},
+    {"run", 0, "ID", "from a directory, take only the profiles of this run", set_run, NULL},
     {"beside", 0, "FORMATS", "write these formats next to each profile, as in text,pprof",
      set_beside, NULL},
 };
@@ -111,7 +120,7 @@ static bool choose_format(struct request *request) {
 static bool write_report(const struct request *request, const struct targets *targets) {
     struct model model;
     struct rendering rendering = {request->format, &model, request->options};
-    bool done = model_load(&model, targets, DETAIL_NAMES);
+    bool done = model_load(&model, targets);
     if (done && !request->beside)
         done = request->output ? write_to_path(rendering, request->output)
                                : write_to_stdout(rendering);
@@ -136,7 +145,7 @@ static bool report(const struct request *request, char **names) {
     if (!*names)
         return complain("report needs a profile, or a directory of them. To make one: heapsieve "
                         "run -- PROGRAM");
-    struct targets targets = {0};
+    struct targets targets = {.run_id = request->settings.run_id};
     bool done = true;
     for (; done && *names; names++) done = targets_add(&targets, *names);
     if (done) done = (request->beside ? write_each_report : write_report)(request, &targets);

@@ -23,16 +23,18 @@ static bool is_wanted(const char *path, uint64_t run_id) {
     return profile_file_peek(path, &header) && header.run_id == run_id;
 }
 
-// Returns how many profiles the directory holds, or -1. A run id of zero matches all.
-static int add_directory(struct targets *targets, const char *directory, uint64_t run_id) {
+int targets_add_directory(struct targets *targets, const char *directory) {
     struct dirent **entries;
     int count = scandir(directory, &entries, NULL, versionsort), found = 0;
     if (count < 0) return -1;
-    const char *slash = ends_with(directory, "/") ? "" : "/";
+    char *prefix = strcmp(directory, ".") == 0
+                       ? text_copy("")
+                       : text_format("%s%s", directory, ends_with(directory, "/") ? "" : "/");
     for (int i = 0; i < count; i++) {
-        char *path = text_format("%s%s%s", directory, slash, entries[i]->d_name);
+        char *path = text_format("%s%s", prefix, entries[i]->d_name);
         struct stat status;
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && is_wanted(path, run_id)) {
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+            is_wanted(path, targets->run_id)) {
             add_file(targets, path, &status);
             found++;
         }
@@ -40,6 +42,7 @@ static int add_directory(struct targets *targets, const char *directory, uint64_
         free(entries[i]);
     }
     free((void *)entries);
+    free(prefix);
     return found;
 }
 
@@ -52,13 +55,10 @@ bool targets_add(struct targets *targets, const char *target) {
         add_file(targets, target, &status);
         return true;
     }
-    int found = add_directory(targets, target, 0);
+    int found = targets_add_directory(targets, target);
     if (found < 0) return complain("%s cannot be read: %s", target, strerror(errno));
-    return found || complain("%s holds no profile", target);
-}
-
-void targets_add_run(struct targets *targets, const char *directory, uint64_t run_id) {
-    add_directory(targets, directory, run_id);
+    return found ||
+           complain("%s holds no profile%s", target, targets->run_id ? " of that run" : "");
 }
 
 void targets_free(struct targets *targets) {

@@ -6,6 +6,7 @@
 
 // All zero is an empty list. A file that is named twice is listed once.
 struct targets {
+    uint64_t run_id; // if not zero, a directory gives only the profiles of this run
     VECTOR(char *) paths;
     struct index files; // by device and inode
 };
@@ -13,8 +14,8 @@ struct targets {
 // Adds a profile, or those in a directory. Complains and returns false if there is none.
 bool targets_add(struct targets *targets, const char *target);
 
-// Adds the profiles in a directory that carry this run id, of which there may be none.
-void targets_add_run(struct targets *targets, const char *directory, uint64_t run_id);
+// Returns how many profiles the directory gave, or -1 with errno set.
+int targets_add_directory(struct targets *targets, const char *directory);
 
 void targets_free(struct targets *targets);
 

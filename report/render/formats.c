@@ -5,7 +5,10 @@
 #include <strings.h>
 
 const struct format formats[] = {
+    {"text", {".txt"}, false, render_text},
     {"json", {".json"}, false, render_json},
+    {"pprof", {".pb.gz", ".pprof", ".prof"}, true, render_pprof},
+    {"folded", {".folded", ".collapsed"}, false, render_folded},
     {0},
 };
 

@@ -18,6 +18,9 @@ struct render_options {
 typedef void renderer(FILE *out, const struct model *model, const struct render_options *options);
 renderer render_text, render_json, render_pprof, render_folded;
 
+// The text report in brief, for the end of a run.
+renderer render_summary;
+
 struct format {
     const char *name;
     const char *suffixes[4]; // that imply it, ending with NULL; we give files the first

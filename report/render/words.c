@@ -1,11 +1,9 @@
 #include "report/render/words.h"
 
-#include "report/base/memory.h"
-#include "report/base/text.h"
-
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
 
 __attribute__((format(printf, 1, 2))) static struct phrase say(const char *format, ...) {
     struct phrase phrase;
@@ -69,27 +67,4 @@ struct phrase say_duration(uint64_t ns) {
     if (seconds < 0.9995) return say("%.*f ms", seconds < 0.01, seconds * 1000);
     if (seconds < 120) return say("%.1f s", seconds);
     return seconds < 7200 ? say("%.0f min", seconds / 60) : say("%.1f h", seconds / 3600);
-}
-
-// The bytes of as many whole words as fit, and of one word at least.
-static size_t line_bytes(const char *text, size_t room) {
-    size_t bytes = strcspn(text, " ");
-    while (text[bytes]) {
-        size_t longer = bytes + 1 + strcspn(text + bytes + 1, " ");
-        if (longer > room) break;
-        bytes = longer;
-    }
-    return bytes;
-}
-
-size_t put_wrapped(FILE *out, const char *label, const char *text, size_t columns) {
-    char *printable = text_printable(text);
-    size_t indent = strlen(label), lines = 0;
-    for (const char *rest = printable; *rest; lines++) {
-        size_t bytes = line_bytes(rest, columns - indent);
-        if (out) fprintf(out, "%-*s%.*s\n", (int)indent, lines ? "" : label, (int)bytes, rest);
-        rest += bytes + (rest[bytes] == ' ');
-    }
-    free(printable);
-    return lines;
 }

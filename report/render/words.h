@@ -1,13 +1,10 @@
-// Numbers and paragraphs for people to read.
+// Numbers for people to read.
 #ifndef HEAPSIEVE_REPORT_RENDER_WORDS_H
 #define HEAPSIEVE_REPORT_RENDER_WORDS_H
 
 #include "report/analyse/interval.h"
 
 #include <stdint.h>
-#include <stdio.h>
-
-enum { DEFAULT_COLUMNS = 80 };
 
 // Returned by value, so that `say_bytes(n).text` can be an argument.
 struct phrase {
@@ -29,9 +26,5 @@ struct phrase say_count(double count, int digits);
 
 struct phrase say_percent(double part, double whole);
 struct phrase say_duration(uint64_t ns);
-
-// Writes a label, then text made printable and wrapped to line up after it. Returns the number of
-// lines, and only counts them if `out` is NULL.
-size_t put_wrapped(FILE *out, const char *label, const char *text, size_t columns);
 
 #endif

@@ -1,0 +1,105 @@
+#include "report/analyse/culprits.h"
+
+#include "report/analyse/wrappers.h"
+
+#include <stdlib.h>
+
+typedef VECTOR(struct member) member_list;
+
+// Tells functions apart, and unnamed frames by their addresses.
+static uint64_t function_key(const struct model *model, uint32_t frame) {
+    const char *function = model->frames.items[frame].function;
+    return function ? (uintptr_t)function : ~(uint64_t)frame;
+}
+
+// One line is one culprit, wherever it was inlined.
+static bool number_culprit(struct index *index, const struct model *model, uint32_t frame,
+                           enum hs_stack_end stack_end, uint32_t *number) {
+    if (frame == NONE) return INDEX_ADD(index, number, 0, 0, stack_end);
+    const struct frame *place = &model->frames.items[frame];
+    const char *where = place->file ? place->file : model->modules.items[place->module].path;
+    return INDEX_ADD(index, number, function_key(model, frame), (uintptr_t)where, place->line);
+}
+
+struct culprits culprits_find(const struct model *model, enum view view,
+                              const struct string_pool *alloc_fns) {
+    struct culprits culprits = {0};
+    struct wrappers wrappers = wrappers_new(model, alloc_fns);
+    struct index index = {0};
+    for (size_t i = 0; i < model->sites.count; i++) {
+        const struct site *site = &model->sites.items[i];
+        const struct hs_tally *tally = &site->sums.views[view];
+        if (tally->bytes < 0.5 && tally->count < 0.5) continue;
+        struct walk position = blamed_position(&wrappers, site->node);
+        uint32_t number;
+        if (number_culprit(&index, model, position.frame, site->stack_end, &number))
+            PUSH(culprits.list, (struct culprit){.frame = position.frame,
+                                                 .stack_end = site->stack_end,
+                                                 .last_member = NONE});
+        struct culprit *culprit = &culprits.list.items[number];
+        sums_add(&culprit->sums, &site->sums);
+        PUSH(culprits.members, (struct member){position, culprit->last_member, tally->bytes});
+        culprit->last_member = (uint32_t)culprits.members.count - 1;
+    }
+    for (size_t i = 0; i < culprits.list.count; i++)
+        ranking_add(&culprits.order, i, &culprits.list.items[i].sums, view);
+    ranking_sort(&culprits.order);
+    index_free(&index);
+    wrappers_free(&wrappers);
+    return culprits;
+}
+
+// Moves every member out by one frame. Returns the function with the most bytes there, or NONE.
+static uint32_t heaviest_caller(const struct model *model, member_list *members, double *most) {
+    struct index functions = {0};
+    double *sums = zeroed(members->count, sizeof *sums);
+    uint32_t heaviest = NONE, number;
+    for (size_t i = 0; i < members->count; i++) {
+        struct member *member = &members->items[i];
+        walk_out(model, &member->position);
+        if (member->position.frame == NONE) continue;
+        INDEX_ADD(&functions, &number, function_key(model, member->position.frame));
+        sums[number] += member->bytes;
+        if (heaviest != NONE && sums[number] <= *most) continue;
+        heaviest = member->position.frame;
+        *most = sums[number];
+    }
+    free(sums);
+    index_free(&functions);
+    return heaviest;
+}
+
+static void keep_members_in(const struct model *model, member_list *members, uint32_t frame) {
+    size_t kept = 0;
+    for (size_t i = 0; i < members->count; i++) {
+        uint32_t here = members->items[i].position.frame;
+        if (here != NONE && function_key(model, here) == function_key(model, frame))
+            members->items[kept++] = members->items[i];
+    }
+    members->count = kept;
+}
+
+struct call_path culprit_path(const struct model *model, const struct culprits *culprits,
+                              const struct culprit *culprit) {
+    struct call_path path = {0};
+    if (culprit->frame == NONE) return path;
+    member_list members = {0};
+    for (uint32_t i = culprit->last_member; i != NONE; i = culprits->members.items[i].previous)
+        PUSH(members, culprits->members.items[i]);
+    while (path.count < MAX_PATH_FRAMES) {
+        double bytes = 0;
+        uint32_t frame = heaviest_caller(model, &members, &bytes);
+        if (frame == NONE || (path.count && bytes < 0.6 * path.bytes[0])) break;
+        keep_members_in(model, &members, frame);
+        path.frames[path.count] = frame;
+        path.bytes[path.count++] = bytes;
+    }
+    free(members.items);
+    return path;
+}
+
+void culprits_free(struct culprits *culprits) {
+    free(culprits->list.items);
+    free(culprits->members.items);
+    free(culprits->order.items);
+}

@@ -1,0 +1,46 @@
+// Groups sites by the line that is to blame for them, and finds how each line was mostly reached.
+#ifndef HEAPSIEVE_REPORT_ANALYSE_CULPRITS_H
+#define HEAPSIEVE_REPORT_ANALYSE_CULPRITS_H
+
+#include "report/analyse/rank.h"
+
+enum { MAX_PATH_FRAMES = 8 };
+
+struct culprit {
+    uint32_t frame;              // or NONE, for sites with no stack
+    enum hs_stack_end stack_end; // says why, if so
+    struct sums sums;
+    uint32_t last_member;
+};
+
+// A site, from its culprit outwards.
+struct member {
+    struct walk position;
+    uint32_t previous; // of the same culprit, or NONE
+    double bytes;
+};
+
+struct culprits {
+    VECTOR(struct culprit) list;
+    VECTOR(struct member) members;
+    ranking order; // of `list`
+};
+
+// The callers of a culprit, nearest first. The first i + 1 of them lead to bytes[i] of its bytes.
+struct call_path {
+    size_t count;
+    uint32_t frames[MAX_PATH_FRAMES];
+    double bytes[MAX_PATH_FRAMES];
+};
+
+// Leaves out the sites that have nothing in this view.
+struct culprits culprits_find(const struct model *model, enum view view,
+                              const struct string_pool *alloc_fns);
+
+// Follows the heaviest caller, for as long as it brings most of what is left.
+struct call_path culprit_path(const struct model *model, const struct culprits *culprits,
+                              const struct culprit *culprit);
+
+void culprits_free(struct culprits *culprits);
+
+#endif

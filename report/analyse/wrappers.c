@@ -1,0 +1,108 @@
+#include "report/analyse/wrappers.h"
+
+#include "report/analyse/short_name.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum kind { KIND_UNASKED, KIND_CALLER, KIND_UNNAMED, KIND_WRAPPER, KIND_USERS_WRAPPER };
+
+// Patterns for short names, separated by spaces.
+static const char *const wrapper_names[] = {
+    // C, and the usual checked forms
+    "malloc calloc realloc reallocarray *memalign aligned_alloc strdup strndup wcsdup",
+    "x[mcz]alloc xrealloc* xn[mr]*alloc x2*realloc xpalloc xstrdup xstrndup xmemdup*",
+    "rpl_*alloc* g_*alloc g_*alloc0 g_*alloc_n g_*alloc0_n g_strdup g_strndup g_memdup*",
+    // C++ and Rust
+    "operator?new* std::* __gnu_cxx::* __cxa_allocate_exception",
+    "alloc::* core::* hashbrown::* __rust_*alloc* __rdl_*alloc* __rg_*alloc* __rustc::*",
+    // Well-known programs and libraries
+    "z[mc]alloc* zrealloc* ztry*alloc* zstrdup CRYPTO_*alloc av_*alloc av_mallocz Perl_safesys*",
+    "PyMem_*[Aa]lloc _PyMem_*[Aa]lloc PyObject_*[a-z]alloc _PyObject_*[a-z]alloc",
+    "sqlite3*Malloc sqlite3*MallocZero sqlite3DbMallocRaw* sqlite3*Realloc sqlite3_*alloc",
+    "sqlite3_*alloc64 dbMallocRawFinish dbReallocFinish l_alloc luaM_*",
+};
+
+// The standard libraries' sources. Their inlined functions may have no qualified name.
+static const char *const wrapper_files[] = {"*/include/c++/* /rustc/*/library/* "
+                                            "/usr/src/rustc-*/library/*"};
+
+static bool matches_any(const char *const *lists, size_t count, const char *text) {
+    for (size_t i = 0; text && i < count; i++) {
+        for (const char *rest = lists[i]; *rest; rest += strspn(rest, " ")) {
+            char pattern[64] = "";
+            size_t bytes = strcspn(rest, " ");
+            memcpy(pattern, rest, bytes < sizeof pattern ? bytes : sizeof pattern - 1);
+            if (fnmatch(pattern, text, 0) == 0) return true;
+            rest += bytes;
+        }
+    }
+    return false;
+}
+
+static bool is_users(const struct string_pool *patterns, const char *function, const char *name) {
+    for (size_t i = 0; patterns && i < patterns->strings.count; i++) {
+        const char *pattern = patterns->strings.items[i];
+        if (strcmp(pattern, function) == 0 || fnmatch(pattern, function, 0) == 0 ||
+            fnmatch(pattern, name, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+static enum kind classify(const struct wrappers *wrappers, const struct frame *frame) {
+    if (!frame->function) return KIND_UNNAMED;
+    char *name = short_name(frame->function);
+    enum kind kind = KIND_CALLER;
+    if (is_users(wrappers->patterns, frame->function, name))
+        kind = KIND_USERS_WRAPPER;
+    else if (matches_any(wrapper_names, COUNT_OF(wrapper_names), name) ||
+             matches_any(wrapper_files, COUNT_OF(wrapper_files), frame->file))
+        kind = KIND_WRAPPER;
+    free(name);
+    return kind;
+}
+
+static enum kind kind_of(struct wrappers *wrappers, uint32_t frame) {
+    if (wrappers->kinds[frame] == KIND_UNASKED)
+        wrappers->kinds[frame] = (uint8_t)classify(wrappers, &wrappers->model->frames.items[frame]);
+    return (enum kind)wrappers->kinds[frame];
+}
+
+// What a function that the user named calls is part of it, so it counts anywhere in the stack.
+static struct walk past_users_wrappers(struct wrappers *wrappers, struct walk start) {
+    if (!wrappers->patterns || !wrappers->patterns->strings.count) return start;
+    for (struct walk walk = start; walk.frame != NONE;) {
+        bool is_wrapper = kind_of(wrappers, walk.frame) == KIND_USERS_WRAPPER;
+        walk_out(wrappers->model, &walk);
+        if (is_wrapper) start = walk;
+    }
+    return start;
+}
+
+// In a stripped file, an unnamed frame that a wrapper in that file called is the wrapper's helper.
+static bool is_passed_over(struct wrappers *wrappers, struct walk walk) {
+    enum kind kind = kind_of(wrappers, walk.frame);
+    if (kind != KIND_UNNAMED) return kind == KIND_WRAPPER;
+    const struct frame *frames = wrappers->model->frames.items;
+    uint32_t module = frames[walk.frame].module;
+    walk_out(wrappers->model, &walk);
+    return walk.frame != NONE && frames[walk.frame].module == module &&
+           kind_of(wrappers, walk.frame) == KIND_WRAPPER;
+}
+
+struct walk blamed_position(struct wrappers *wrappers, uint32_t node) {
+    struct walk innermost = walk_from(wrappers->model, node);
+    struct walk walk = past_users_wrappers(wrappers, innermost);
+    while (walk.frame != NONE && is_passed_over(wrappers, walk)) walk_out(wrappers->model, &walk);
+    return walk.frame == NONE ? innermost : walk;
+}
+
+struct wrappers wrappers_new(const struct model *model, const struct string_pool *patterns) {
+    return (struct wrappers){model, patterns, zeroed(model->frames.count, sizeof(uint8_t))};
+}
+
+void wrappers_free(struct wrappers *wrappers) {
+    free(wrappers->kinds);
+}

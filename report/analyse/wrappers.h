@@ -1,0 +1,20 @@
+// Finds the frame to blame for an allocation: the first that is not a mere wrapper of malloc.
+#ifndef HEAPSIEVE_REPORT_ANALYSE_WRAPPERS_H
+#define HEAPSIEVE_REPORT_ANALYSE_WRAPPERS_H
+
+#include "report/analyse/model.h"
+
+struct wrappers {
+    const struct model *model;
+    const struct string_pool *patterns; // the user's own, or NULL
+    uint8_t *kinds;                     // of each frame, once asked
+};
+
+struct wrappers wrappers_new(const struct model *model, const struct string_pool *patterns);
+
+// The position to blame in the stack of a node. If all are wrappers, that is the innermost.
+struct walk blamed_position(struct wrappers *wrappers, uint32_t node);
+
+void wrappers_free(struct wrappers *wrappers);
+
+#endif

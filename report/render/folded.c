@@ -1,0 +1,84 @@
+// Folded stacks, as flame graph tools read them: "outermost;...;innermost BYTES".
+#include "report/base/text.h"
+#include "report/render/formats.h"
+#include "report/render/labels.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Stacks that differ only in line numbers are one branch here.
+struct branch {
+    uint32_t parent; // or NONE
+    uint32_t label;  // in `labels`
+    double bytes;
+};
+
+struct tree {
+    const struct model *model;
+    struct string_pool labels;
+    uint32_t *frame_labels;
+    struct index index;
+    VECTOR(struct branch) branches;
+    VECTOR(uint32_t) stack; // scratch
+};
+
+static uint32_t label_of(struct tree *tree, const struct frame *frame) {
+    char *raw = frame_label(tree->model, frame), *label = text_printable(raw);
+    for (char *c = label; (c = strchr(c, ';'));) *c = ':';
+    uint32_t number = string_number(&tree->labels, label);
+    free(label);
+    free(raw);
+    return number;
+}
+
+static uint32_t branch_of(struct tree *tree, uint32_t parent, uint32_t label) {
+    uint32_t number;
+    if (INDEX_ADD(&tree->index, &number, (uint64_t)parent << 32 | label))
+        PUSH(tree->branches, (struct branch){parent, label, 0});
+    return number;
+}
+
+static void add_site(struct tree *tree, const struct site *site, double bytes) {
+    const struct model *model = tree->model;
+    for (struct walk walk = walk_from(model, site->node); walk.frame != NONE;
+         walk_out(model, &walk))
+        PUSH(tree->stack, tree->frame_labels[walk.frame]);
+    const char *end = stack_end_label(site->stack_end, site->node != NONE);
+    if (end) PUSH(tree->stack, string_number(&tree->labels, end));
+    uint32_t branch = NONE;
+    while (tree->stack.count)
+        branch = branch_of(tree, branch, tree->stack.items[--tree->stack.count]);
+    tree->branches.items[branch].bytes += bytes;
+}
+
+static void put_branch(FILE *out, struct tree *tree, uint32_t branch, uint64_t bytes) {
+    for (; branch != NONE; branch = tree->branches.items[branch].parent)
+        PUSH(tree->stack, tree->branches.items[branch].label);
+    while (tree->stack.count) {
+        fputs(tree->labels.strings.items[tree->stack.items[--tree->stack.count]], out);
+        putc_unlocked(tree->stack.count ? ';' : ' ', out);
+    }
+    fprintf(out, "%" PRIu64 "\n", bytes);
+}
+
+void render_folded(FILE *out, const struct model *model, const struct render_options *options) {
+    struct tree tree = {.model = model,
+                        .frame_labels = zeroed(model->frames.count, sizeof(uint32_t))};
+    for (size_t i = 0; i < model->frames.count; i++)
+        tree.frame_labels[i] = label_of(&tree, &model->frames.items[i]);
+    for (size_t i = 0; i < model->sites.count; i++) {
+        double bytes = model->sites.items[i].sums.views[options->view].bytes;
+        if (bytes > 0) add_site(&tree, &model->sites.items[i], bytes);
+    }
+    double carry = 0;
+    for (uint32_t i = 0; i < tree.branches.count; i++) {
+        uint64_t bytes = round_carrying(tree.branches.items[i].bytes, &carry);
+        if (bytes) put_branch(out, &tree, i, bytes);
+    }
+    free(tree.stack.items);
+    free(tree.branches.items);
+    free(tree.frame_labels);
+    index_free(&tree.index);
+    string_pool_free(&tree.labels);
+}

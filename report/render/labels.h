@@ -1,0 +1,19 @@
+// What the formats call things that have no name of their own, and how they round.
+#ifndef HEAPSIEVE_REPORT_RENDER_LABELS_H
+#define HEAPSIEVE_REPORT_RENDER_LABELS_H
+
+#include "report/analyse/model.h"
+
+// The function, or else "module+0xADDRESS". The caller frees it.
+char *frame_label(const struct model *model, const struct frame *frame);
+
+// What stands for the missing outer frames of a stack, or NULL if it lacks none.
+const char *stack_end_label(enum hs_stack_end end, bool has_frames);
+
+// The process's command as a shell would take it. The caller frees it.
+char *command_label(const struct model *model, const struct process *process);
+
+// Rounds one of a series so that the rounded series keeps its sum. `carry` starts at zero.
+uint64_t round_carrying(double value, double *carry);
+
+#endif

@@ -1,0 +1,111 @@
+#include "report/base/text.h"
+#include "report/render/labels.h"
+#include "report/render/text_parts.h"
+#include "report/render/words.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool has_exited(const struct process *process) {
+    return process->header.end == HS_END_EXIT || process->header.end == HS_END_QUICK_EXIT;
+}
+
+static char *describe_end(const struct process *process) {
+    if (has_exited(process))
+        return process->header.end_status
+                   ? text_format("exited with %" PRId32, process->header.end_status)
+                   : text_copy("exited");
+    if (process->header.end == HS_END_EXEC) return text_copy("called exec");
+    return text_copy(process->running ? "running" : "ended abruptly");
+}
+
+static void put_title(struct page *page, const struct model *model, const char *prefix) {
+    const struct process *first = first_process(model);
+    char *end = describe_end(first), *command = command_label(model, first);
+    char *facts = model->processes.count > 1
+                      ? text_format("%zu processes", model->processes.count)
+                      : text_format("pid %" PRIu32 ", %s %s %s", first->header.pid, end,
+                                    first->running ? "for" : "after",
+                                    say_duration(first->header.updated_ns).text);
+    size_t taken = strlen(prefix) + strlen(facts) + strlen(" ()");
+    char *fitted = text_fitted(command, page->columns > taken + 8 ? page->columns - taken : 8);
+    page_line(page, "%s%s (%s)", prefix, fitted, facts);
+    free(fitted);
+    free(facts);
+    free(command);
+    free(end);
+}
+
+// Frees the remark.
+static void put_figure(struct page *page, const char *name, const struct sums *sums, enum view view,
+                       char *remark) {
+    double bytes = sums->views[view].bytes;
+    struct interval interval = sums_interval(sums, view);
+    struct phrase error = say_error(bytes, interval);
+    page_line(page, "  %-5s %9s %s%*s %s", name, say_estimate(bytes, interval).text, error.text,
+              9 - (int)text_columns(error.text), "", remark);
+    free(remark);
+}
+
+static char *describe_peak(const struct model *model) {
+    const struct process *largest = largest_process(model);
+    if (model->processes.count > 1)
+        return text_format("of the largest process, %s", process_name(model, largest));
+    return text_format("at %s", say_duration(largest->header.peak_ns).text);
+}
+
+static char *describe_live(const struct model *model) {
+    const struct process *process = model->processes.items;
+    if (model->processes.count > 1) return text_copy("of all processes, each when last seen");
+    char *text = text_copy(process->running      ? "now"
+                           : has_exited(process) ? "at exit"
+                                                 : "at the end");
+    if (process->header.flags & HS_FLAG_FORKED)
+        text_append(&text, ", besides %s inherited from pid %" PRIu32,
+                    say_bytes((double)process->header.inherited_bytes).text,
+                    process->header.parent_pid);
+    return text;
+}
+
+static void put_total(struct page *page, const struct model *model) {
+    const struct hs_tally *total = &model->sums.views[VIEW_TOTAL];
+    bool exact = model->sums.max_interval_bytes == 0;
+    char *remark = text_format("%s %s", say_count((double)model->samples, 3).text,
+                               exact ? "blocks, all recorded" : "samples");
+    if (total->bytes > 0)
+        text_append(&remark, "; %s%s temporary", exact ? "" : "about ",
+                    say_percent(model->sums.views[VIEW_TEMPORARY].bytes, total->bytes).text);
+    page_line(page, "  %-5s %9s %-9s %s", "total", say_bytes((double)model->allocated_bytes).text,
+              exact ? "" : "counted", remark);
+    free(remark);
+}
+
+void put_overview(struct page *page, const struct model *model, const char *prefix) {
+    put_title(page, model, prefix);
+    put_figure(page, "peak", &largest_process(model)->sums, VIEW_PEAK, describe_peak(model));
+    put_figure(page, "live", &model->sums, VIEW_LIVE, describe_live(model));
+    put_total(page, model);
+}
+
+static struct phrase say_view(const struct sums *sums, enum view view) {
+    return say_estimate(sums->views[view].bytes, sums_interval(sums, view));
+}
+
+void put_process_table(struct page *page, const struct model *model, enum view view, size_t rows) {
+    ranking order = rank_processes(model, view);
+    page_line(page, "%9s %9s %9s %8s  %s", "peak", "live", "total", "pid", "process");
+    if (rows < order.count && order.count - rows == 1) rows++;
+    for (size_t i = 0; i < order.count && i < rows; i++) {
+        const struct process *process = &model->processes.items[order.items[i].index];
+        char *end = describe_end(process);
+        page_line(page, "%9s %9s %9s %8" PRIu32 "  %s, %s",
+                  say_view(&process->sums, VIEW_PEAK).text,
+                  say_view(&process->sums, VIEW_LIVE).text,
+                  say_bytes((double)process->header.allocated_bytes).text, process->header.pid,
+                  process_name(model, process), end);
+        free(end);
+    }
+    if (order.count > rows) page_line(page, "%40sand %zu more", "", order.count - rows);
+    free(order.items);
+}
