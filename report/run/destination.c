@@ -95,7 +95,7 @@ bool destination_prepare(struct destination *destination, const char *output, co
     destination->directory = make_own_directory(program);
     if (!destination->directory) return false;
     char *pattern = as_pattern(destination->directory);
-    text_append(&pattern, "/" HS_DEFAULT_OUTPUT);
+    text_append(&pattern, "/%s", HS_DEFAULT_OUTPUT);
     bool done = set_absolute_output(pattern);
     if (!done) rmdir(destination->directory);
     free(pattern);
