@@ -1,0 +1,3 @@
+REPORT_TESTS := $(filter $(BUILD)/tests/report/%,$(TESTS))
+$(REPORT_TESTS): $(BUILD)/tests/report/builder.o $(BUILD)/command.a
+$(REPORT_TESTS): TEST_LIBS += $(COMMAND_LIBS)
