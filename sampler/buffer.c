@@ -1,0 +1,24 @@
+#include "sampler/buffer.h"
+
+#include "sampler/maths.h"
+
+double hs_buffer_take(struct hs_buffer *buffer, size_t bytes) {
+    buffer->end += bytes;
+    if (buffer->interval == HS_INTERVAL_EXACT) return 1;
+    if (buffer->interval == HS_INTERVAL_OFF || buffer->end < buffer->sample_at || !bytes) return 0;
+    return 1 / hs_one_minus_exp((double)bytes / (double)(int64_t)buffer->interval);
+}
+
+void hs_buffer_draw(struct hs_buffer *buffer, uint64_t interval) {
+    uint64_t top = hs_buffer_top(buffer);
+    buffer->interval = interval;
+    if (interval == HS_INTERVAL_EXACT) {
+        buffer->sample_at = top;
+    } else if (interval == HS_INTERVAL_OFF) {
+        buffer->sample_at = UINT64_MAX;
+    } else {
+        // A whole number of bytes exceeds the real gap exactly when it reaches floor(gap) + 1.
+        double gap = -(double)(int64_t)interval * hs_log(hs_uniform(&buffer->random));
+        buffer->sample_at = top + (uint64_t)(int64_t)gap + 1;
+    }
+}

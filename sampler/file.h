@@ -1,0 +1,26 @@
+// Creates and extends the profile on disk without ever harming the host: no existing file is
+// touched, no write passes RLIMIT_FSIZE, and every byte has its disk block before it is mapped.
+//
+// Functions that return an int return minus the error number on failure.
+#ifndef HEAPSIEVE_SAMPLER_FILE_H
+#define HEAPSIEVE_SAMPLER_FILE_H
+
+#include "sampler/options.h"
+
+struct hs_file {
+    char path[HS_PATH_BYTES];
+    uint64_t device;
+    uint64_t inode;
+};
+
+// Creates a file of `file_bytes` that starts with the header, followed by the rest of `image` up
+// to `used_bytes`. If `wanted` is taken it gets a numbered name. Returns a descriptor.
+int hs_file_create(struct hs_file *file, const char *wanted, const void *header, const char *image,
+                   size_t used_bytes, size_t file_bytes);
+
+// Returns a descriptor, or -ENOENT if the path no longer leads to this file.
+int hs_file_reopen(const struct hs_file *file);
+
+int hs_file_extend(int descriptor, size_t from_bytes, size_t to_bytes);
+
+#endif

@@ -1,0 +1,182 @@
+#include "sampler/ledger.h"
+
+#include "sampler/tally.h"
+
+#include <string.h>
+
+enum { MOST_THREAD_NAMES = 256 };
+
+#define TEMPORARY_NS HS_MILLISECOND_NS
+
+bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings,
+                    hs_find_code *find_code) {
+    if (!hs_store_open(&ledger->store, settings->max_size_bytes)) return false;
+    hs_sites_open(&ledger->sites, &ledger->store, find_code, settings->max_size_bytes / 8 * 5);
+    ledger->started_ns = hs_now_ns();
+    struct hs_header *header = ledger->store.header;
+    header->started_monotonic_ns = ledger->started_ns;
+    header->started_unix_ns = hs_clock_ns(CLOCK_REALTIME);
+    header->run_id = settings->run_id;
+    header->depth = (uint32_t)settings->depth;
+    header->max_size_bytes = settings->max_size_bytes;
+    header->max_rate = settings->max_rate;
+    header->interval_setting = settings->interval;
+    return true;
+}
+
+void hs_ledger_abandon(struct hs_ledger *ledger) {
+    // Sizes and addresses may disagree in the middle of a change. That memory is left alone.
+    if (!hs_lock_reset(&ledger->lock)) {
+        hs_live_release(&ledger->live);
+        hs_sites_release(&ledger->sites);
+        hs_table_release(&ledger->thread_names);
+        hs_unmap(ledger->store.records, ledger->store.mapped_bytes);
+    }
+    ledger->store.records = NULL;
+    hs_store_disown(&ledger->store);
+    memset(ledger, 0, offsetof(struct hs_ledger, store));
+}
+
+// Returns a site whose live sums are about to change. If this is its first change since the
+// latest peak, those sums are its share of that peak: saving them now makes a peak cost O(1).
+static struct hs_site *touch_site(struct hs_ledger *ledger, hs_ref ref) {
+    struct hs_site *site = hs_store_at(&ledger->store, ref);
+    if (site->peak_generation != ledger->peak_generation) {
+        site->at_peak = site->live;
+        HS_STORE(site->peak_generation, ledger->peak_generation, RELEASE); // pairs with the reader
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    }
+    return site;
+}
+
+static void change_live_bytes(struct hs_ledger *ledger, double bytes) {
+    ledger->store.header->live_bytes = ledger->live_bytes += bytes;
+}
+
+// Takes a block that is out of the index off the books, and returns what it had added.
+static struct hs_tally write_off(struct hs_ledger *ledger, uint32_t number) {
+    const struct hs_block *block = hs_live_block(&ledger->live, number);
+    struct hs_tally tally = hs_tally_of(block->size_bytes, block->count);
+    hs_tally_subtract(&touch_site(ledger, block->site)->live, tally);
+    change_live_bytes(ledger, -tally.bytes);
+    hs_live_delete(&ledger->live, number);
+    return tally;
+}
+
+static bool forget(struct hs_ledger *ledger, uintptr_t address) {
+    uint32_t number = hs_live_unindex(&ledger->live, address);
+    if (number) write_off(ledger, number);
+    return number;
+}
+
+HS_COLD static void settle_deferred(struct hs_ledger *ledger) {
+    for (size_t i = 0; i < HS_DEFERRED_FREES; i++) {
+        uintptr_t address = __atomic_exchange_n(&ledger->deferred[i], 0, __ATOMIC_ACQUIRE);
+        if (!address) continue;
+        __atomic_fetch_sub(&ledger->deferred_count, 1, __ATOMIC_RELAXED);
+        forget(ledger, address);
+    }
+}
+
+bool hs_ledger_lock(struct hs_ledger *ledger) {
+    if (!hs_lock(&ledger->lock)) return false;
+    if (HS_UNLIKELY(HS_LOAD(ledger->deferred_count, ACQUIRE))) settle_deferred(ledger);
+    return true;
+}
+
+HS_COLD void hs_ledger_drop_sample(struct hs_ledger *ledger) {
+    __atomic_fetch_add(&ledger->store.header->dropped_samples, 1, __ATOMIC_RELAXED);
+}
+
+HS_COLD void hs_ledger_miss_free(struct hs_ledger *ledger) {
+    __atomic_fetch_add(&ledger->store.header->missed_frees, 1, __ATOMIC_RELAXED);
+}
+
+// The address is queued before the allocator has it back, and the queue is emptied before each
+// sample is added, so it is never mistaken for a later block at the same place.
+HS_COLD void hs_ledger_defer_free(struct hs_ledger *ledger, uintptr_t address) {
+    for (size_t i = 0;
+         i < HS_DEFERRED_FREES && HS_LOAD(ledger->deferred_count, RELAXED) != HS_DEFERRED_FREES;
+         i++) {
+        uintptr_t empty = 0;
+        if (!__atomic_compare_exchange_n(&ledger->deferred[i], &empty, address, false,
+                                         __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+            continue;
+        __atomic_fetch_add(&ledger->deferred_count, 1,
+                           __ATOMIC_RELEASE); // pairs with hs_ledger_lock
+        return;
+    }
+    hs_ledger_miss_free(ledger);
+}
+
+static void note_peak(struct hs_ledger *ledger, uint64_t now_ns) {
+    struct hs_header *header = ledger->store.header;
+    header->peak_bytes = ledger->peak_bytes = ledger->live_bytes;
+    header->peak_ns = now_ns - ledger->started_ns;
+    HS_STORE(header->peak_generation, ++ledger->peak_generation, RELEASE); // pairs with the reader
+}
+
+void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
+    struct hs_header *header = ledger->store.header;
+    // A block that is still on the books at this address was freed by a way that we cannot see.
+    if (HS_UNLIKELY(hs_table_get(&ledger->live.index, sample->address)) &&
+        forget(ledger, sample->address))
+        hs_ledger_miss_free(ledger);
+    uint32_t number = hs_live_create(&ledger->live);
+    if (!number) {
+        hs_ledger_drop_sample(ledger);
+        return;
+    }
+    hs_ref ref = hs_sites_find(&ledger->sites, &sample->stack, sample->stack_hash, sample->thread);
+    *hs_live_block(&ledger->live, number) = (struct hs_block){.size_bytes = sample->size_bytes,
+                                                              .count = sample->count,
+                                                              .born_ns = sample->born.now_ns,
+                                                              .stamp = sample->born.stamp,
+                                                              .site = ref};
+    hs_live_index(&ledger->live, number, sample->address);
+
+    struct hs_tally tally = hs_tally_of(sample->size_bytes, sample->count);
+    struct hs_site *site = touch_site(ledger, ref);
+    if (sample->interval != HS_INTERVAL_EXACT &&
+        site->max_interval_bytes < (double)(int64_t)sample->interval)
+        site->max_interval_bytes = (double)(int64_t)sample->interval;
+    hs_tally_add(&site->total, tally);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill here leaves live below total, not above
+    hs_tally_add(&site->live, tally);
+    change_live_bytes(ledger, tally.bytes);
+    if (ledger->live_bytes > ledger->peak_bytes) note_peak(ledger, sample->born.now_ns);
+    header->samples++;
+}
+
+void hs_ledger_settle(struct hs_ledger *ledger, uint32_t number, struct hs_moment freed) {
+    const struct hs_block *block = hs_live_block(&ledger->live, number);
+    struct hs_site *site = hs_store_at(&ledger->store, block->site);
+    bool temporary = freed.stamp == block->stamp || freed.now_ns < block->born_ns + TEMPORARY_NS;
+    struct hs_tally tally = write_off(ledger, number);
+    if (temporary) hs_tally_add(&site->temporary, tally);
+}
+
+void hs_ledger_put_back(struct hs_ledger *ledger, uint32_t number, uintptr_t address) {
+    if (hs_live_index(&ledger->live, number, address)) return;
+    write_off(ledger, number);
+    hs_ledger_drop_sample(ledger);
+}
+
+hs_ref hs_ledger_thread(struct hs_ledger *ledger, const char name[HS_THREAD_NAME_BYTES]) {
+    static const char unnamed[HS_THREAD_NAME_BYTES];
+    uint64_t key = hs_hash_bytes(0, name, HS_THREAD_NAME_BYTES) | 1;
+    hs_ref ref = (hs_ref)hs_table_get(&ledger->thread_names, key);
+    if (!ref && ledger->thread_names.entries >= MOST_THREAD_NAMES) {
+        name = unnamed;
+        key = hs_hash_bytes(0, name, HS_THREAD_NAME_BYTES) | 1;
+        ref = (hs_ref)hs_table_get(&ledger->thread_names, key);
+    }
+    if (ref || !hs_table_make_room(&ledger->thread_names)) return ref;
+    struct hs_thread *thread =
+        hs_store_draft(&ledger->store, HS_KIND_THREAD, sizeof *thread, false);
+    if (!thread) return 0;
+    memcpy(thread->name, name, sizeof thread->name);
+    ref = hs_store_publish(&ledger->store, sizeof *thread);
+    hs_table_put(&ledger->thread_names, key, ref);
+    return ref;
+}

@@ -1,0 +1,75 @@
+// The books of one process: every sample and every free of one passes through here.
+//
+// Invariant: a site's `live` is the sum of its blocks in the live set, and the header's live_bytes
+// the sum over the sites. One lock guards it all. Stacks are walked and hashed outside it.
+#ifndef HEAPSIEVE_SAMPLER_LEDGER_H
+#define HEAPSIEVE_SAMPLER_LEDGER_H
+
+#include "sampler/live.h"
+#include "sampler/lock.h"
+#include "sampler/sites.h"
+
+enum { HS_DEFERRED_FREES = 256 };
+
+struct hs_ledger {
+    struct hs_lock lock;
+    uint32_t deferred_count;
+    double live_bytes;
+    double peak_bytes;
+    uint64_t peak_generation;
+    uint64_t started_ns;
+    struct hs_live live;
+    struct hs_sites sites;
+    struct hs_table thread_names;
+    uintptr_t deferred[HS_DEFERRED_FREES];
+    struct hs_store store;
+};
+
+// A moment in one thread's life.
+struct hs_moment {
+    uint64_t now_ns;
+    uint64_t stamp; // differs between threads, and changes whenever its thread allocates
+};
+
+struct hs_sample {
+    uintptr_t address;
+    uint64_t size_bytes;
+    double count;
+    uint64_t interval; // in force when it was drawn
+    struct hs_moment born;
+    struct hs_stack stack;
+    uint64_t stack_hash;
+    hs_ref thread;
+};
+
+// Opens empty books in a ledger that is all zero, or that hs_ledger_abandon has emptied.
+bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings,
+                    hs_find_code *find_code);
+
+// For a forked child: lets go of the parent's books, whatever state the fork caught them in.
+void hs_ledger_abandon(struct hs_ledger *ledger);
+
+// Takes the lock, and settles the frees that were put off. False if its holder is stuck.
+__attribute__((warn_unused_result)) bool hs_ledger_lock(struct hs_ledger *ledger);
+
+static inline void hs_ledger_unlock(struct hs_ledger *ledger) {
+    hs_unlock(&ledger->lock);
+}
+
+// These need no lock: they are for a thread that cannot have it.
+void hs_ledger_drop_sample(struct hs_ledger *ledger);
+void hs_ledger_miss_free(struct hs_ledger *ledger);
+void hs_ledger_defer_free(struct hs_ledger *ledger, uintptr_t address);
+
+// The rest need the lock.
+void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample);
+
+// A free has two steps, since realloc may fail. hs_live_unindex comes first, before the allocator
+// can hand the address to another thread. Then the block is either settled or put back.
+void hs_ledger_settle(struct hs_ledger *ledger, uint32_t block, struct hs_moment freed);
+void hs_ledger_put_back(struct hs_ledger *ledger, uint32_t block, uintptr_t address);
+
+// The record for threads of this name, or zero if there is no room for it.
+hs_ref hs_ledger_thread(struct hs_ledger *ledger, const char name[HS_THREAD_NAME_BYTES]);
+
+#endif

@@ -1,0 +1,62 @@
+// What the sampler needs that only the processor's own instructions can do.
+#ifndef HEAPSIEVE_SAMPLER_PROCESSOR_H
+#define HEAPSIEVE_SAMPLER_PROCESSOR_H
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#if !defined(__x86_64__)
+#error "heapsieve supports x86-64 only"
+#endif
+
+enum { HS_MACHINE = EM_X86_64 };
+
+// Subtracts in memory and tells whether that used the counter up: amount >= the old *counter.
+// With __builtin_sub_overflow, compilers load, subtract and store in three instructions.
+static inline bool hs_subtract_exhausts(uint64_t *counter, uint64_t amount) {
+    bool exhausted;
+    __asm__("subq %2, %0" : "+m"(*counter), "=@ccbe"(exhausted) : "r"(amount));
+    return exhausted;
+}
+
+// Returns the result, or minus the error number.
+static inline long hs_trap(long number, long a, long b, long c, long d, long e, long f) {
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static inline void hs_pause(void) {
+    __builtin_ia32_pause();
+}
+
+// A host may round another way, trap on inexact results or read the exception flags. Our
+// arithmetic runs between these two calls, in the default mode, and leaves no trace.
+typedef uint32_t hs_float_state;
+
+static inline hs_float_state hs_float_read(void) {
+    hs_float_state state;
+    __asm__ volatile("stmxcsr %0" : "=m"(state) : : "memory");
+    return state;
+}
+
+static inline void hs_float_write(hs_float_state state) {
+    __asm__ volatile("ldmxcsr %0" : : "m"(state) : "memory");
+}
+
+static inline hs_float_state hs_float_enter(void) {
+    const hs_float_state flags = 0x3f, default_mode = 0x1f80;
+    hs_float_state hosts = hs_float_read();
+    if ((hosts & ~flags) != default_mode) hs_float_write(default_mode);
+    return hosts;
+}
+
+static inline void hs_float_leave(hs_float_state hosts) {
+    if (hs_float_read() != hosts) hs_float_write(hosts);
+}
+
+#endif

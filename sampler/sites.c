@@ -1,0 +1,186 @@
+#include "sampler/sites.h"
+
+#include "sampler/line.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code *find_code,
+                   size_t budget_bytes) {
+    *sites = (struct hs_sites){.store = store, .find_code = find_code, .budget = {budget_bytes}};
+    sites->records.budget = sites->stacks.budget = &sites->budget;
+}
+
+void hs_sites_release(struct hs_sites *sites) {
+    hs_table_release(&sites->records);
+    hs_table_release(&sites->stacks);
+}
+
+static void *draft(struct hs_sites *sites, enum hs_kind kind, size_t bytes) {
+    bool has_room = hs_table_make_room(&sites->records);
+    if (has_room && sites->budget.left_bytes >= bytes)
+        return hs_store_draft(sites->store, kind, bytes, false);
+    // A table that may double within the budget, and did not, was refused by the kernel.
+    if (!has_room &&
+        sites->budget.left_bytes > 4 * sizeof(struct hs_slot) * sites->records.entries) {
+        sites->store->header->failure_errno = ENOMEM;
+        hs_store_notice(sites->store, HS_NOTICE_CANNOT_GROW);
+    } else {
+        hs_store_notice(sites->store, HS_NOTICE_SIZE_LIMIT);
+    }
+    return NULL;
+}
+
+static hs_ref publish(struct hs_sites *sites, uint64_t key, size_t bytes) {
+    hs_budget_take(&sites->budget, bytes);
+    hs_ref ref = hs_store_publish(sites->store, bytes);
+    hs_table_put(&sites->records, key, ref);
+    return ref;
+}
+
+// The executable has no name in the loader's list, and the vDSO has no file.
+static struct hs_line path_of(const struct hs_code *code) {
+    static char path[HS_PATH_BYTES];
+    struct hs_line line = HS_LINE(path);
+    if (!code->path) return line;
+    if (code->path[0]) {
+        if (code->start == getauxval(AT_SYSINFO_EHDR))
+            hs_line_add(&line, code->path);
+        else
+            hs_line_add_absolute(&line, code->path);
+        return line;
+    }
+    // AT_BASE is zero if the loader was run as a program, and is then what /proc/self/exe names.
+    long bytes = getauxval(AT_BASE)
+                     ? HS_SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1)
+                     : 0;
+    if (bytes <= 0) {
+        hs_line_add_absolute(&line, (const char *)getauxval(AT_EXECFN));
+        return line;
+    }
+    line.bytes = (size_t)bytes;
+    path[bytes] = '\0';
+    return line;
+}
+
+static hs_ref add_module(struct hs_sites *sites, const struct hs_code *code, uint64_t key) {
+    struct hs_line path = path_of(code);
+    size_t bytes = offsetof(struct hs_module, path) + path.bytes + 1;
+    struct hs_module *module = draft(sites, HS_KIND_MODULE, bytes);
+    if (!module) return 0;
+    module->generation = code->generation;
+    module->start = code->start;
+    module->end = code->end;
+    module->bias = code->bias;
+    memcpy(module->path, path.text, path.bytes);
+    struct stat status = {0};
+    if (code->build_id_bytes) {
+        module->build_id_bytes = (uint32_t)code->build_id_bytes;
+        memcpy(module->build_id, code->build_id, code->build_id_bytes);
+    } else if (path.bytes && HS_SYSCALL(newfstatat, AT_FDCWD, path.text, &status, 0) == 0) {
+        module->file_bytes = (uint64_t)status.st_size;
+        module->file_mtime_ns =
+            (uint64_t)status.st_mtim.tv_sec * HS_SECOND_NS + (uint64_t)status.st_mtim.tv_nsec;
+    }
+    return publish(sites, key, bytes);
+}
+
+// Fills in `code` and returns its record. Code in no file is known by its 4 GiB of address space.
+static hs_ref find_module(struct hs_sites *sites, uintptr_t address, struct hs_code *code) {
+    if (!sites->find_code(address, code)) {
+        uintptr_t start = address & ~(uintptr_t)UINT32_MAX;
+        *code = (struct hs_code){.start = start, .end = start + UINT32_MAX};
+    }
+    if (code->is_profiler) return 0;
+    // Without a build id, a file that is loaded again may have changed.
+    uint64_t key =
+        hs_hash(HS_KIND_MODULE, code->start, code->build_id_bytes ? 0 : code->generation);
+    key = hs_hash_bytes(key, code->build_id, code->build_id_bytes);
+    key = (code->path ? hs_hash_bytes(key, code->path, strlen(code->path)) : key) | 1;
+    hs_ref ref = (hs_ref)hs_table_get(&sites->records, key);
+    return ref ? ref : add_module(sites, code, key);
+}
+
+hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address) {
+    struct hs_code code;
+    return find_module(sites, address, &code);
+}
+
+static hs_ref find_frame(struct hs_sites *sites, hs_ref caller, hs_ref module, uint32_t offset) {
+    uint64_t key =
+        hs_hash(HS_KIND_FRAME, (uint64_t)module << 32 | offset, (uint64_t)caller << 8) | 1;
+    hs_ref ref = (hs_ref)hs_table_get(&sites->records, key);
+    if (ref) return ref;
+    struct hs_frame *frame = draft(sites, HS_KIND_FRAME, sizeof *frame);
+    if (!frame) return 0;
+    frame->caller = caller;
+    frame->module = module;
+    frame->offset = offset;
+    return publish(sites, key, sizeof *frame);
+}
+
+static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs_ref *innermost) {
+    struct hs_code code = {0};
+    hs_ref module = 0;
+    for (uint32_t i = stack->depth; i-- > 0;) {
+        uintptr_t address = stack->frames[i];
+        if (!code.path || address < code.start || address >= code.end)
+            module = find_module(sites, address, &code);
+        if (code.is_profiler) continue;
+        if (!module) return false;
+        *innermost = find_frame(sites, *innermost, module, (uint32_t)(address - code.start));
+        if (!*innermost) return false;
+    }
+    return true;
+}
+
+static hs_ref find_site(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
+    hs_ref frame = 0;
+    if (!find_frames(sites, stack, &frame)) return 0;
+    uint64_t key =
+        hs_hash(HS_KIND_SITE, (uint64_t)thread << 32 | frame, (uint64_t)stack->end << 8) | 1;
+    hs_ref ref = (hs_ref)hs_table_get(&sites->records, key);
+    if (ref) return ref;
+    struct hs_site *site = draft(sites, HS_KIND_SITE, sizeof *site);
+    if (!site) return 0;
+    site->frame = frame;
+    site->thread = thread;
+    site->stack_end = stack->end;
+    return publish(sites, key, sizeof *site);
+}
+
+static hs_ref overflow_site(struct hs_sites *sites) {
+    if (sites->overflow) return sites->overflow;
+    struct hs_site *site = hs_store_draft(sites->store, HS_KIND_SITE, sizeof *site, true);
+    site->stack_end = HS_STACK_OVERFLOW;
+    return sites->overflow = hs_store_publish(sites->store, sizeof *site);
+}
+
+uint64_t hs_stack_hash(const struct hs_stack *stack) {
+    uint64_t hash = hs_hash(0, stack->depth, stack->end);
+    for (uint32_t i = 1; i < stack->depth; i += 2)
+        hash = hs_hash(hash, stack->frames[i - 1], stack->frames[i]);
+    return stack->depth % 2 ? hs_hash(hash, stack->frames[stack->depth - 1], 0) : hash;
+}
+
+__attribute__((noinline)) static hs_ref
+learn_stack(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread, uint64_t key) {
+    if ((int32_t)(stack->generation - sites->generation) > 0) {
+        sites->generation = stack->generation;
+        hs_table_clear(&sites->stacks);
+    }
+    hs_ref ref = find_site(sites, stack, thread);
+    if (!ref) return overflow_site(sites);
+    hs_table_put(&sites->stacks, key, ref);
+    return ref;
+}
+
+hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, uint64_t stack_hash,
+                     hs_ref thread) {
+    uint64_t key = hs_hash(stack_hash, (uint64_t)stack->generation << 32 | thread, 0) | 1;
+    hs_ref ref = (hs_ref)hs_table_get(&sites->stacks, key);
+    return HS_LIKELY(ref) ? ref : learn_stack(sites, stack, thread, key);
+}

@@ -1,0 +1,36 @@
+// Turns a stack into its site, adding to the store the modules and frames that it lacks.
+//
+// Invariant: one module, one frame under one caller, and one stack on one thread name each have
+// one record. Callers hold the ledger's lock.
+#ifndef HEAPSIEVE_SAMPLER_SITES_H
+#define HEAPSIEVE_SAMPLER_SITES_H
+
+#include "sampler/stack.h"
+#include "sampler/store.h"
+#include "sampler/table.h"
+
+struct hs_sites {
+    struct hs_store *store;
+    hs_find_code *find_code;
+    struct hs_budget budget; // for the records and both tables
+    struct hs_table records; // by the hash of what each says
+    struct hs_table stacks;  // a short cut from raw addresses to sites, for one generation
+    uint32_t generation;
+    hs_ref overflow;
+};
+
+void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code *find_code,
+                   size_t budget_bytes);
+void hs_sites_release(struct hs_sites *sites);
+
+// Needs no lock.
+uint64_t hs_stack_hash(const struct hs_stack *stack);
+
+// Never fails: a stack that finds no room gets the overflow site.
+hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, uint64_t stack_hash,
+                     hs_ref thread);
+
+// The record of the module that holds the address, or zero.
+hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address);
+
+#endif

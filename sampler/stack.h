@@ -1,0 +1,33 @@
+// What the sampler is told about a call stack. It never walks one itself.
+#ifndef HEAPSIEVE_SAMPLER_STACK_H
+#define HEAPSIEVE_SAMPLER_STACK_H
+
+#include "sampler/layout.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct hs_stack {
+    uintptr_t *frames; // innermost first, each inside its call instruction
+    uint32_t depth;
+    enum hs_stack_end end;
+    uint32_t generation; // modules unloaded so far: addresses mean the same within one generation
+};
+
+// A loaded module. The pointers lead into it or into the loader, and last while it is loaded.
+struct hs_code {
+    uintptr_t start;
+    uintptr_t end;
+    uintptr_t bias;
+    const char *path; // as the loader has it: perhaps relative, and empty for the executable
+    const uint8_t *build_id;
+    size_t build_id_bytes;
+    uint32_t generation; // in which it was first seen
+    bool is_profiler;
+};
+
+// Describes the module that holds an address on the calling thread's stack, if any does. It is
+// called under the ledger's lock, so it must neither allocate nor wait.
+typedef bool hs_find_code(uintptr_t address, struct hs_code *code);
+
+#endif

@@ -1,0 +1,55 @@
+// The profile as the library holds it: a header and a growing run of records, in anonymous memory
+// at first and in a shared mapping of the file once attached. No descriptor stays open.
+//
+// The header never moves, so any thread may update its counters atomically. Records move when the
+// store grows: they are touched under the ledger's lock, and known by reference. No reference or
+// length is ever read back from the mapping, which other processes can write to.
+#ifndef HEAPSIEVE_SAMPLER_STORE_H
+#define HEAPSIEVE_SAMPLER_STORE_H
+
+#include "sampler/file.h"
+#include "sampler/layout.h"
+#include "sampler/system.h"
+
+struct hs_store {
+    struct hs_header *header;
+    char *records; // from offset zero
+    size_t used_bytes;
+    size_t mapped_bytes;
+    size_t most_growth_bytes;
+    unsigned refusals_left; // requests to turn down before trying to grow again
+    bool attached;
+    bool was_deleted; // the file vanished at some time; a new one may have replaced it
+    struct hs_file file;
+};
+
+// Starts an empty profile in memory, reusing the header's page if there is one.
+bool hs_store_open(struct hs_store *store, size_t max_size_bytes);
+
+// Moves the profile into a new file. Returns zero, or minus the error number.
+int hs_store_attach(struct hs_store *store, const char *path);
+
+// If the file has been deleted, writes it anew. Returns zero, or minus the error number.
+int hs_store_restore(struct hs_store *store);
+
+// For a forked child: puts blank memory where the parent's file was mapped.
+void hs_store_disown(struct hs_store *store);
+
+// Returns a zeroed record to fill in and then publish, or NULL if the store cannot grow. Pointers
+// to other records are void afterwards. One site's worth of room is kept for a `last_resort`.
+void *hs_store_draft(struct hs_store *store, enum hs_kind kind, size_t bytes, bool last_resort);
+hs_ref hs_store_publish(struct hs_store *store, size_t bytes);
+
+// Drafts and publishes an hs_text, or returns zero.
+hs_ref hs_store_text(struct hs_store *store, const char *text, size_t bytes);
+
+static inline void *hs_store_at(const struct hs_store *store, hs_ref ref) {
+    return store->records + (size_t)ref * HS_WORD_BYTES;
+}
+
+static inline void hs_store_notice(struct hs_store *store, uint32_t notice) {
+    if ((HS_LOAD(store->header->notices, RELAXED) & notice) != notice)
+        __atomic_fetch_or(&store->header->notices, notice, __ATOMIC_RELAXED);
+}
+
+#endif
