@@ -1,0 +1,27 @@
+// Captures the calling thread's stack from .eh_frame, with no need of frame pointers. It does not
+// allocate, fault or take the loader's lock, whatever the stack holds.
+#ifndef HEAPSIEVE_UNWIND_WALK_H
+#define HEAPSIEVE_UNWIND_WALK_H
+
+#include "sampler/stack.h"
+#include "unwind/registers.h"
+#include "unwind/window.h"
+
+// Where a walk starts: the caller of the function that evaluated HS_CALLER. It is valid until that
+// function returns, so it must not be passed on in a tail call.
+struct hs_caller {
+    const struct hs_frame_record *record;
+    uintptr_t sp;
+};
+
+#define HS_CALLER ((struct hs_caller){__builtin_frame_address(0), (uintptr_t)__builtin_dwarf_cfa()})
+
+// Fills in the stack, whose `frames` has room for `most_frames`. `own` must be thread-local.
+void hs_walk(struct hs_own_stack *own, const struct hs_caller *caller, uint32_t most_frames,
+             struct hs_stack *stack);
+
+// Call once before the first walk, and in each forked child before its first.
+void hs_walk_open(size_t budget_bytes);
+void hs_walk_after_fork(void);
+
+#endif
