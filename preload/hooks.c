@@ -1,0 +1,131 @@
+// The C library's allocation functions. Each hook is a subtraction or a load, a branch and a tail
+// call. All else is in its slow twin.
+#include "preload/track.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+
+// C23's, which older headers lack.
+void free_sized(void *block, size_t bytes);
+void free_aligned_sized(void *block, size_t alignment, size_t bytes);
+
+__attribute__((noinline)) static void *slow_malloc(size_t bytes) {
+    struct hs_call call = HS_CALL(bytes, bytes);
+    if (!hs_next_ready()) return hs_bootstrap_allocate(bytes);
+    return hs_track(&call, hs_next.malloc(bytes));
+}
+
+HS_EXPORT void *malloc(size_t bytes) {
+    return hs_overflows(bytes) ? slow_malloc(bytes) : hs_next.malloc(bytes);
+}
+
+__attribute__((noinline)) static void slow_free(void *block) {
+    if (hs_is_bootstrap(block)) return;
+    hs_track_free(block);
+    hs_next.free(block);
+}
+
+static inline void release(void *block) {
+    if (hs_filter_may_hold(block))
+        slow_free(block);
+    else
+        hs_next.free(block);
+}
+
+HS_EXPORT void free(void *block) {
+    release(block);
+}
+
+// The size is only a hint, and the next free_sized may not belong to the next malloc.
+HS_EXPORT void free_sized(void *block, size_t bytes) {
+    (void)bytes;
+    release(block);
+}
+
+HS_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t bytes) {
+    (void)alignment, (void)bytes;
+    release(block);
+}
+
+HS_COLD static void *refuse(void) {
+    errno = ENOMEM;
+    return NULL;
+}
+
+__attribute__((noinline)) static void *slow_calloc(size_t count, size_t size) {
+    struct hs_call call = HS_CALL(count * size, count * size);
+    if (!hs_next_ready()) return hs_bootstrap_allocate(count * size);
+    return hs_track(&call, hs_next.calloc(count, size));
+}
+
+HS_COLD static void *impossible_calloc(size_t count, size_t size) {
+    return hs_next_ready() ? hs_next.calloc(count, size) : refuse();
+}
+
+HS_EXPORT void *calloc(size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes)) return impossible_calloc(count, size);
+    return hs_overflows(bytes) ? slow_calloc(count, size) : hs_next.calloc(count, size);
+}
+
+HS_COLD static void *move_bootstrap(const void *block, size_t bytes) {
+    void *moved = hs_next_ready() ? hs_next.malloc(bytes) : hs_bootstrap_allocate(bytes);
+    size_t old_bytes = block ? hs_bootstrap_size(block) : 0;
+    return moved && block ? memcpy(moved, block, bytes < old_bytes ? bytes : old_bytes) : moved;
+}
+
+// A realloc counts as a free and an allocation of the whole new size.
+__attribute__((noinline)) static void *slow_realloc(void *block, size_t bytes) {
+    struct hs_call call = HS_CALL(bytes, bytes);
+    if (!hs_next_ready() || hs_is_bootstrap(block)) return move_bootstrap(block, bytes);
+    uint32_t ticket = hs_track_resizing(block);
+    void *moved = hs_next.realloc(block, bytes);
+    // For zero bytes some allocators return NULL and some a block, but all free the old one.
+    hs_track_resized(ticket, block, moved || !bytes);
+    return hs_track(&call, moved);
+}
+
+static inline void *resize(void *block, size_t bytes) {
+    if (hs_overflows(bytes) || hs_filter_may_hold(block)) return slow_realloc(block, bytes);
+    return hs_next.realloc(block, bytes);
+}
+
+HS_EXPORT void *realloc(void *block, size_t bytes) {
+    return resize(block, bytes);
+}
+
+// Not forwarded: glibc's would call realloc, and be counted again.
+HS_EXPORT void *reallocarray(void *block, size_t count, size_t size) {
+    size_t bytes;
+    return __builtin_mul_overflow(count, size, &bytes) ? refuse() : resize(block, bytes);
+}
+
+__attribute__((noinline)) static int slow_posix_memalign(void **block, size_t alignment,
+                                                         size_t bytes) {
+    struct hs_call call = HS_CALL(bytes, bytes);
+    if (!hs_next_ready()) return ENOMEM;
+    int error = hs_next.posix_memalign(block, alignment, bytes);
+    if (!error) hs_track(&call, *block);
+    return error;
+}
+
+HS_EXPORT int posix_memalign(void **block, size_t alignment, size_t bytes) {
+    if (hs_overflows(bytes)) return slow_posix_memalign(block, alignment, bytes);
+    return hs_next.posix_memalign(block, alignment, bytes);
+}
+
+// Defines a hook and its twin, for a function with a parameter `bytes` that returns a block.
+#define ALLOCATING_HOOK(name, parameters, arguments)                                 \
+    __attribute__((noinline)) static void *slow_##name parameters {                  \
+        struct hs_call call = HS_CALL(bytes, bytes);                                 \
+        return hs_next_ready() ? hs_track(&call, hs_next.name arguments) : refuse(); \
+    }                                                                                \
+    HS_EXPORT void *name parameters {                                                \
+        return hs_overflows(bytes) ? slow_##name arguments : hs_next.name arguments; \
+    }
+
+ALLOCATING_HOOK(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes))
+ALLOCATING_HOOK(memalign, (size_t alignment, size_t bytes), (alignment, bytes))
+ALLOCATING_HOOK(valloc, (size_t bytes), (bytes))
+ALLOCATING_HOOK(pvalloc, (size_t bytes), (bytes))

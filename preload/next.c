@@ -1,0 +1,57 @@
+#include "preload/next.h"
+
+#include "sampler/filter.h"
+
+#include <dlfcn.h>
+
+enum { ALIGNMENT = 16 };
+
+_Alignas(ALIGNMENT) char hs_bootstrap_arena[HS_BOOTSTRAP_BYTES];
+static size_t bootstrap_used_bytes;
+
+static void free_before_resolving(void *block) {
+    if (block && hs_next_ready()) hs_next.free(block);
+}
+
+struct hs_next hs_next = {.free = free_before_resolving};
+
+#define RESOLVE(name) \
+    HS_STORE(hs_next.name, (__typeof__(hs_next.name))hs_look_up(RTLD_NEXT, #name), RELAXED)
+
+// Threads that race here store the same values.
+HS_COLD bool hs_next_resolve(void) {
+    if (hs_self.is_resolving) return false;
+    hs_self.is_resolving = true;
+    struct hs_libc_visit visit = hs_enter_libc();
+    RESOLVE(malloc);
+    RESOLVE(calloc);
+    RESOLVE(realloc);
+    RESOLVE(free);
+    RESOLVE(posix_memalign);
+    RESOLVE(aligned_alloc);
+    RESOLVE(memalign);
+    RESOLVE(valloc);
+    RESOLVE(pvalloc);
+    HS_STORE(hs_next.ready, true, RELEASE);
+    hs_leave_libc(visit);
+    hs_self.is_resolving = false;
+    return true;
+}
+
+// Each block follows its size.
+HS_COLD void *hs_bootstrap_allocate(size_t bytes) {
+    if (bytes >= HS_BOOTSTRAP_BYTES) return NULL;
+    size_t taken = (bytes / ALIGNMENT + 2) * ALIGNMENT;
+    size_t offset = __atomic_fetch_add(&bootstrap_used_bytes, taken, __ATOMIC_RELAXED);
+    if (offset + taken > HS_BOOTSTRAP_BYTES) return NULL;
+    char *block = hs_bootstrap_arena + offset + ALIGNMENT;
+    memcpy(block - ALIGNMENT, &bytes, sizeof bytes);
+    hs_filter_add((uintptr_t)block);
+    return block;
+}
+
+size_t hs_bootstrap_size(const void *block) {
+    size_t bytes;
+    memcpy(&bytes, (const char *)block - ALIGNMENT, sizeof bytes);
+    return bytes;
+}

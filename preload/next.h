@@ -1,0 +1,45 @@
+// The allocator that the host would use without us: whichever comes next in the search order.
+//
+// Invariant: a thread's buffer opens only after hs_next_ready has returned true, so the fast paths
+// of the allocating hooks call through this table unchecked. `free` is always callable.
+#ifndef HEAPSIEVE_PRELOAD_NEXT_H
+#define HEAPSIEVE_PRELOAD_NEXT_H
+
+#include "preload/self.h"
+
+struct hs_next {
+    void (*free)(void *);
+    void *(*malloc)(size_t);
+    void *(*calloc)(size_t, size_t);
+    void *(*realloc)(void *, size_t);
+    int (*posix_memalign)(void **, size_t, size_t);
+    void *(*aligned_alloc)(size_t, size_t);
+    void *(*memalign)(size_t, size_t);
+    void *(*valloc)(size_t);
+    void *(*pvalloc)(size_t);
+    bool ready;
+};
+
+extern HS_HIDDEN struct hs_next hs_next;
+
+bool hs_next_resolve(void);
+
+// False only when dlsym allocates while we ask it for the allocator, as it does before glibc 2.34.
+static inline bool hs_next_ready(void) {
+    return HS_LIKELY(HS_LOAD(hs_next.ready, ACQUIRE)) ||
+           hs_next_resolve(); // pairs with the resolver
+}
+
+// Such calls are served from a small static arena. Its blocks are zeroed, never reused, and in the
+// filter, so that `free` and `realloc` come to the slow path with them.
+void *hs_bootstrap_allocate(size_t bytes);
+size_t hs_bootstrap_size(const void *block);
+
+enum { HS_BOOTSTRAP_BYTES = 2048 };
+extern HS_HIDDEN char hs_bootstrap_arena[HS_BOOTSTRAP_BYTES];
+
+static inline bool hs_is_bootstrap(const void *block) {
+    return HS_UNLIKELY((uintptr_t)block - (uintptr_t)hs_bootstrap_arena < HS_BOOTSTRAP_BYTES);
+}
+
+#endif

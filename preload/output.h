@@ -1,0 +1,13 @@
+// Expands HEAPSIEVE_OUTPUT into the profile's path.
+#ifndef HEAPSIEVE_PRELOAD_OUTPUT_H
+#define HEAPSIEVE_PRELOAD_OUTPUT_H
+
+#include "sampler/layout.h"
+
+// Remembers the current directory, which a relative pattern means wherever the host goes later.
+void hs_output_open(const char *pattern);
+
+// An absolute path that lasts until the next call, or NULL if it would be too long.
+const char *hs_output_path(const char *pattern, const struct hs_header *header);
+
+#endif

@@ -1,0 +1,169 @@
+#include "preload/process.h"
+
+#include "preload/blind_spots.h"
+#include "preload/ending.h"
+#include "preload/environment.h"
+#include "preload/next.h"
+#include "preload/operators.h"
+#include "preload/output.h"
+#include "preload/thread.h"
+#include "preload/warn.h"
+#include "unwind/modules.h"
+#include "unwind/walk.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+struct hs_process hs_process;
+
+static struct hs_ledger *const ledger = &hs_process.ledger;
+static uint32_t phase_without_page;
+static uint64_t inherited_bytes;
+
+static bool open_profile(uint32_t parent_pid, uint32_t flags) {
+    const struct hs_settings *settings = &hs_process.settings;
+    if (!hs_ledger_open(ledger, settings, hs_modules_find_code)) {
+        hs_warn_of_loss("start", NULL, ENOMEM,
+                        "this process is not profiled. Raise its memory limit.");
+        return false;
+    }
+    struct hs_header *header = ledger->store.header;
+    header->pid = hs_process.pid;
+    header->parent_pid = parent_pid;
+    header->flags = flags | (settings->live ? 0 : HS_FLAG_MEMORY_ONLY);
+    header->inherited_bytes = inherited_bytes;
+    struct hs_span command = hs_environment_command();
+    header->command = hs_store_text(&ledger->store, command.text, command.bytes);
+    header->program = hs_sites_module(&ledger->sites, getauxval(AT_ENTRY));
+    if (!settings->enabled) hs_store_notice(&ledger->store, HS_NOTICE_STOPPED);
+    hs_blind_spots_record(&ledger->store);
+    hs_process.wants_file = settings->live;
+    return true;
+}
+
+HS_COLD void hs_process_create_file(void) {
+    hs_process.wants_file = false;
+    const char *path = hs_output_path(hs_process.settings.output, ledger->store.header);
+    int result = path ? hs_store_attach(&ledger->store, path) : -ENAMETOOLONG;
+    if (!result) return;
+    ledger->store.header->flags |= HS_FLAG_MEMORY_ONLY;
+    hs_warn_of_loss(
+        "create", path, -result,
+        ledger->store.header->end == HS_END_NONE
+            ? "it stays in memory, and is lost unless it can be written at exit. Set "
+              "HEAPSIEVE_OUTPUT to a place with room and write access."
+            : "it is lost. Set HEAPSIEVE_OUTPUT to a place with room and write access.");
+}
+
+// Runs inside the first allocation, which may come from anywhere in libc or the loader, so it
+// takes none of their locks. The process has one thread: creating another allocates.
+static bool start(void) {
+    struct hs_settings *settings = &hs_process.settings;
+    hs_warn_open();
+    // A setuid program's environment is its caller's, who must not choose where it writes.
+    if (getauxval(AT_SECURE)) return false;
+    hs_process.pid = (uint32_t)HS_SYSCALL(getpid);
+    hs_environment_read(settings, hs_process.pid);
+    if (settings->only_pid && settings->only_pid != hs_process.pid) return false;
+    if (hs_process.phase == &phase_without_page) {
+        hs_warn_of_loss("start", NULL, ENOMEM,
+                        "this process is not profiled. Raise its memory limit.");
+        return false;
+    }
+    hs_output_open(settings->output);
+    hs_process.seed = settings->seeded
+                          ? settings->seed
+                          : hs_hash(hs_now_ns(), hs_process.pid, (uintptr_t)hs_process.phase);
+    hs_walk_open(settings->max_size_bytes / 8);
+    hs_threads_open();
+    if (!open_profile((uint32_t)HS_SYSCALL(getppid), 0)) return false;
+    if (hs_process.wants_file) hs_process_create_file();
+    return true;
+}
+
+// Nothing of the parent's is kept: copying would slow every fork, and a tree would count it twice.
+static bool start_child(void) {
+    uint32_t parent_pid = hs_process.pid;
+    bool was_profiled = ledger->store.records;
+    if (!was_profiled) return false;
+    hs_process.pid = (uint32_t)HS_SYSCALL(getpid);
+    inherited_bytes += (uint64_t)ledger->live_bytes;
+    hs_ledger_abandon(ledger);
+    hs_walk_after_fork();
+    hs_threads_after_fork();
+    hs_process.seed = hs_hash(hs_process.seed, hs_process.pid, hs_now_ns());
+    return hs_process.settings.children && open_profile(parent_pid, HS_FLAG_FORKED);
+}
+
+static uint32_t *map_phase(void) {
+    uint32_t *page = hs_map(HS_PAGE_BYTES);
+    if (!page) return &phase_without_page;
+    HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_WIPEONFORK);
+    return page;
+}
+
+HS_COLD bool hs_process_prepare_now(void) {
+    bool is_first = !hs_process.phase;
+    if (is_first) HS_STORE(hs_process.phase, map_phase(), RELEASE);
+    uint32_t phase = HS_UNPREPARED;
+    if (!__atomic_compare_exchange_n(hs_process.phase, &phase, HS_PREPARING, false,
+                                     __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE))
+        return phase == HS_PROFILED;
+    // A handler must not fork, or exit, with the profile half made.
+    uint64_t signals = hs_block_signals();
+    hs_float_state floats = hs_float_enter();
+    struct hs_libc_visit visit = hs_enter_libc();
+    bool is_profiled = is_first ? start() : start_child();
+    hs_leave_libc(visit);
+    hs_float_leave(floats);
+    HS_STORE(*hs_process.phase, is_profiled ? HS_PROFILED : HS_NOT_PROFILED, RELEASE);
+    hs_restore_signals(signals);
+    return is_profiled;
+}
+
+void hs_process_forked(void) {
+    if (!hs_process.phase ||
+        (hs_process_phase() != HS_UNPREPARED && hs_process.pid == (uint32_t)HS_SYSCALL(getpid)))
+        return; // an earlier handler allocated, and so has started the child
+    HS_STORE(*hs_process.phase, HS_UNPREPARED, RELAXED);
+    if (hs_self.mode == HS_IN_HOST) {
+        hs_set_mode(HS_RECORDING);
+        hs_process_prepare_now();
+        hs_set_mode(HS_IN_HOST);
+        return;
+    }
+    // A signal handler forked, and will return into our slow path. That must finish on memory that
+    // is not the parent's file. The next slow path starts the child.
+    hs_store_disown(&ledger->store);
+    hs_process.wants_file = false;
+}
+
+// libc's clock_gettime may be interposed by something that allocates.
+static void find_clock(void) {
+    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *clock = vdso ? hs_look_up(vdso, "__vdso_clock_gettime") : NULL;
+    if (clock) HS_STORE(hs_read_clock, (__typeof__(hs_read_clock))clock, RELAXED);
+    if (!vdso) dlerror();
+}
+
+// What needs a lock of libc's or the loader's waits for this.
+__attribute__((constructor)) static void construct(void) {
+    hs_next_ready();
+    struct hs_libc_visit visit = hs_enter_libc();
+    hs_operators_prepare();
+    hs_ending_prepare();
+    if (hs_process_prepare()) {
+        find_clock();
+        pthread_atfork(NULL, NULL, hs_process_forked);
+        hs_ending_open();
+        hs_blind_spots_find();
+        if (hs_ledger_lock(ledger)) {
+            hs_blind_spots_record(&ledger->store);
+            hs_ledger_unlock(ledger);
+        }
+    }
+    hs_leave_libc(visit);
+}

@@ -1,0 +1,55 @@
+// The process's one profile: its start, which may come before our constructor, and its fresh start
+// in a forked child.
+#ifndef HEAPSIEVE_PRELOAD_PROCESS_H
+#define HEAPSIEVE_PRELOAD_PROCESS_H
+
+#include "sampler/ledger.h"
+
+enum hs_phase {
+    HS_UNPREPARED, // not started yet, or just forked
+    HS_PREPARING,
+    HS_PROFILED,
+    HS_NOT_PROFILED,
+};
+
+struct hs_process {
+    // An enum hs_phase, in a page that the kernel wipes in a forked child. That shows any fork,
+    // also those that run no handlers.
+    uint32_t *phase;
+    uint32_t pid;
+    bool wants_file; // at its next sample; under the ledger's lock
+    uint64_t seed;
+    struct hs_ledger ledger;
+    struct hs_settings settings;
+};
+
+extern HS_HIDDEN struct hs_process hs_process;
+
+// Acquires, paired with the store that ends the preparation.
+static inline enum hs_phase hs_process_phase(void) {
+    uint32_t *phase = HS_LOAD(hs_process.phase, ACQUIRE);
+    return HS_LIKELY(phase) ? HS_LOAD(*phase, ACQUIRE) : HS_UNPREPARED;
+}
+
+static inline bool hs_process_is_profiled(void) {
+    return hs_process_phase() == HS_PROFILED;
+}
+
+static inline bool hs_process_is_preparing(void) {
+    return hs_process_phase() == HS_PREPARING;
+}
+
+bool hs_process_prepare_now(void);
+
+// Starts the profile if need be, and tells whether there is one. The caller is HS_RECORDING.
+static inline bool hs_process_prepare(void) {
+    return HS_LIKELY(hs_process_is_profiled()) || hs_process_prepare_now();
+}
+
+// Moves the profile from memory to its file, or says once why not. Under the ledger's lock.
+void hs_process_create_file(void);
+
+// To be called first thing in a forked child.
+void hs_process_forked(void);
+
+#endif

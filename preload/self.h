@@ -1,0 +1,57 @@
+// The calling thread's state. All zero is valid, and leads to the slow path.
+//
+// It is initial-exec TLS, which comes out of a small reserve and out of every thread's stack, so
+// whatever is large lives in the thread's desk.
+#ifndef HEAPSIEVE_PRELOAD_SELF_H
+#define HEAPSIEVE_PRELOAD_SELF_H
+
+#include "sampler/buffer.h"
+#include "sampler/system.h"
+#include "unwind/window.h"
+
+#define HS_EXPORT __attribute__((visibility("default")))
+
+enum hs_mode {
+    HS_IN_HOST,
+    HS_RECORDING, // we never allocate meanwhile, so a hook that sees this runs in a signal handler
+    HS_IN_LIBC,   // what libc allocates for us is not the host's
+};
+
+struct hs_self {
+    struct hs_buffer buffer;
+    struct hs_desk *desk;
+    uintptr_t last_block;     // the latest to pass through the slow path
+    uint64_t published_bytes; // how much of the buffer's top is in the profile
+    struct hs_own_stack stack;
+    uint32_t serial;   // from 1, in the order of first allocation
+    hs_ref thread;     // the record for its name
+    uint8_t mode;      // enum hs_mode
+    bool is_leaving;   // no hook will tell of its end, so it keeps no desk and no buffer
+    bool is_resolving; // inside dlsym, looking for the next allocator
+};
+
+_Static_assert(sizeof(struct hs_self) <= 128, "keep TLS to two cache lines");
+
+extern HS_HIDDEN __thread struct hs_self hs_self __attribute__((tls_model("initial-exec")));
+
+// The fences order this against the thread's own signal handlers. They also stop the compiler from
+// dropping the store before a call that is declared leaf, as dlsym is.
+static inline void hs_set_mode(enum hs_mode mode) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    HS_STORE(hs_self.mode, (uint8_t)mode, RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+// Brackets calls into libc that may allocate, set errno or leave an error for dlerror.
+struct hs_libc_visit {
+    int hosts_errno;
+    enum hs_mode mode;
+};
+
+struct hs_libc_visit hs_enter_libc(void);
+void hs_leave_libc(struct hs_libc_visit visit);
+
+// dlsym, leaving no error behind. Only between the two calls above.
+void *hs_look_up(void *scope, const char *name);
+
+#endif

@@ -1,0 +1,176 @@
+#include "preload/thread.h"
+
+#include "preload/process.h"
+#include "sampler/maths.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+enum { DESKS_AT_A_TIME = 16, AUTO_INTERVAL_BYTES = 512 << 10, LEAST_NAME_DELAY_NS = 20000 };
+
+static struct hs_ledger *const ledger = &hs_process.ledger;
+
+// Under the ledger's lock.
+static struct {
+    struct hs_desk *all;
+    struct hs_desk *vacant;
+    char *spare;
+    size_t spare_count;
+    uint32_t serials;
+} desks;
+
+static pthread_key_t farewell_key;
+static bool has_farewell_key;
+
+// Other destructors may run after this one, and allocate.
+static void say_farewell(void *unused) {
+    (void)unused;
+    hs_self.is_leaving = true;
+    if (hs_self.mode != HS_IN_HOST || !hs_process_is_profiled()) return;
+    hs_set_mode(HS_RECORDING);
+    hs_buffer_close(&hs_self.buffer);
+    hs_thread_depart();
+    hs_set_mode(HS_IN_HOST);
+}
+
+void hs_threads_open(void) {
+    has_farewell_key = pthread_key_create(&farewell_key, say_farewell) == 0;
+}
+
+static struct hs_desk *take_desk(void) {
+    struct hs_desk *desk = desks.vacant;
+    if (desk) {
+        desks.vacant = desk->next_vacant;
+        return desk;
+    }
+    // Whole cache lines, so that no two threads write to one.
+    size_t bytes = (sizeof *desk + hs_process.settings.depth * sizeof *desk->frames + 63) / 64 * 64;
+    if (!desks.spare_count) {
+        desks.spare = hs_map(DESKS_AT_A_TIME * bytes);
+        if (!desks.spare) return NULL;
+        desks.spare_count = DESKS_AT_A_TIME;
+    }
+    desk = (struct hs_desk *)desks.spare;
+    desks.spare += bytes;
+    desks.spare_count--;
+    desk->next = desks.all;
+    return desks.all = desk;
+}
+
+// Whether the key's destructor will run for this thread. Setting a key may allocate.
+static bool expect_farewell(void) {
+    struct hs_libc_visit visit = hs_enter_libc();
+    bool is_expected = has_farewell_key && pthread_setspecific(farewell_key, &hs_self) == 0;
+    hs_leave_libc(visit);
+    return is_expected;
+}
+
+HS_COLD void hs_thread_arrive(uint64_t now_ns) {
+    if (!hs_self.is_leaving) hs_self.is_leaving = !expect_farewell();
+    if (!hs_ledger_lock(ledger)) return;
+    if (!hs_self.serial) {
+        hs_self.serial = ++desks.serials;
+        uint64_t seed = hs_process.seed;
+        seed = hs_random(&seed) + hs_self.serial;
+        hs_self.buffer.random = hs_random(&seed);
+    }
+    struct hs_desk *desk = hs_self.desk = take_desk();
+    if (desk) {
+        desk->owner = &hs_self;
+        desk->pace = (struct hs_pace){.updated_ns = now_ns};
+        desk->paced_bytes = hs_buffer_top(&hs_self.buffer);
+        desk->arrived_ns = now_ns;
+        desk->name_due_ns = hs_self.thread ? UINT64_MAX : now_ns;
+    }
+    hs_ledger_unlock(ledger);
+}
+
+HS_COLD void hs_thread_depart(void) {
+    struct hs_desk *desk = hs_self.desk;
+    hs_self.buffer.true_end = 0;
+    if (!desk || !hs_ledger_lock(ledger)) return;
+    if (desk->name_due_ns != UINT64_MAX) desk->name_due_ns = 0;
+    hs_thread_publish(hs_now_ns());
+    desk->owner = NULL;
+    desk->next_vacant = desks.vacant;
+    desks.vacant = desk;
+    hs_self.desk = NULL;
+    hs_ledger_unlock(ledger);
+}
+
+uint64_t hs_thread_refill(uint64_t now_ns) {
+    struct hs_desk *desk = hs_self.desk;
+    uint64_t top = hs_buffer_top(&hs_self.buffer), interval = hs_process.settings.interval;
+    if (HS_LIKELY(desk)) {
+        hs_pace_add(&desk->pace, (double)(int64_t)(top - desk->paced_bytes), now_ns);
+        desk->paced_bytes = top;
+        hs_self.buffer.true_end = top + hs_pace_buffer_bytes(&desk->pace);
+    }
+    if (!hs_process.settings.enabled) return HS_INTERVAL_OFF;
+    return interval == HS_INTERVAL_AUTO ? AUTO_INTERVAL_BYTES : interval;
+}
+
+static struct hs_thread *thread_at(hs_ref ref) {
+    return hs_store_at(&ledger->store, ref);
+}
+
+// Threads are mostly named early in life, so the name is read less often as they age.
+HS_COLD static void read_name(struct hs_desk *desk, uint64_t now_ns) {
+    char name[HS_THREAD_NAME_BYTES] = {0};
+    HS_SYSCALL(prctl, PR_GET_NAME, name);
+    hs_ref ref = hs_ledger_thread(ledger, name);
+    if (ref && ref != hs_self.thread) {
+        if (hs_self.thread) thread_at(hs_self.thread)->threads--;
+        thread_at(ref)->threads++;
+        hs_self.thread = ref;
+    }
+    uint64_t delay_ns = (now_ns - desk->arrived_ns) / 2 + LEAST_NAME_DELAY_NS;
+    desk->name_due_ns = now_ns + (delay_ns < HS_SECOND_NS ? delay_ns : HS_SECOND_NS);
+}
+
+static void publish_bytes(struct hs_self *thread, uint64_t top) {
+    if (HS_UNLIKELY(top < thread->published_bytes)) return;
+    uint64_t bytes = top - thread->published_bytes;
+    thread->published_bytes = top;
+    ledger->store.header->allocated_bytes += bytes;
+    if (HS_LIKELY(thread->thread)) thread_at(thread->thread)->allocated_bytes += bytes;
+}
+
+void hs_thread_publish(uint64_t now_ns) {
+    struct hs_desk *desk = hs_self.desk;
+    if (HS_UNLIKELY(desk && now_ns >= desk->name_due_ns)) read_name(desk, now_ns);
+    publish_bytes(&hs_self, hs_buffer_top(&hs_self.buffer));
+    ledger->store.header->updated_ns = now_ns - ledger->started_ns;
+}
+
+// A thread that ended without its destructors has left a desk that points at nothing, or at
+// another thread's TLS. One that is in its slow path publishes for itself.
+__attribute__((no_sanitize("thread"))) void hs_threads_publish_others(void) {
+    for (struct hs_desk *desk = desks.all; desk; desk = desk->next) {
+        struct hs_self *owner = desk->owner;
+        if (!owner || owner == &hs_self || !hs_is_readable((uintptr_t)owner) ||
+            !hs_is_readable((uintptr_t)(owner + 1) - 1) || owner->desk != desk)
+            continue;
+        uint64_t end = HS_LOAD(owner->buffer.end, ACQUIRE),
+                 remaining = HS_LOAD(owner->buffer.remaining, ACQUIRE);
+        if (HS_LOAD(owner->mode, ACQUIRE) == HS_IN_HOST && remaining <= end &&
+            end == HS_LOAD(owner->buffer.end, RELAXED))
+            publish_bytes(owner, end - remaining);
+    }
+}
+
+HS_COLD void hs_thread_ignore(size_t bytes) {
+    hs_self.buffer.end += bytes;
+    if (hs_process_is_preparing()) return;
+    hs_buffer_draw(&hs_self.buffer, HS_INTERVAL_OFF);
+    hs_self.buffer.true_end = hs_buffer_top(&hs_self.buffer) + (UINT64_C(1) << 40);
+}
+
+void hs_threads_after_fork(void) {
+    memset(&desks, 0, sizeof desks);
+    uint64_t top = hs_buffer_top(&hs_self.buffer);
+    hs_self.buffer = (struct hs_buffer){.end = top};
+    hs_self.published_bytes = top;
+    hs_self.desk = NULL;
+    hs_self.serial = hs_self.thread = 0;
+}

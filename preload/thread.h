@@ -1,0 +1,49 @@
+// A thread's comings and goings, and its safepoints. Except where a function says otherwise it
+// acts on the calling thread, which is HS_RECORDING with its buffer closed.
+#ifndef HEAPSIEVE_PRELOAD_THREAD_H
+#define HEAPSIEVE_PRELOAD_THREAD_H
+
+#include "preload/self.h"
+#include "sampler/pace.h"
+
+// What a thread needs beyond its TLS. Desks are reused, so threads in turn cost no more than one.
+struct hs_desk {
+    struct hs_self *owner; // NULL while vacant
+    struct hs_desk *next;
+    struct hs_desk *next_vacant;
+    struct hs_pace pace;
+    uint64_t paced_bytes; // how much of the buffer's top is in the pace
+    uint64_t arrived_ns;
+    uint64_t name_due_ns;
+    uintptr_t frames[];
+};
+
+// Arranges to hear of each thread's end. Called once, at start-up.
+void hs_threads_open(void);
+
+// Gets a desk, if there is memory for one.
+void hs_thread_arrive(uint64_t now_ns);
+
+// Publishes the byte count and gives the desk up.
+void hs_thread_depart(void);
+
+// A safepoint's first half: sizes the next buffer, and returns the interval to sample it with.
+uint64_t hs_thread_refill(uint64_t now_ns);
+
+// Its second half, under the ledger's lock: brings the byte count and the thread's name up to date.
+void hs_thread_publish(uint64_t now_ns);
+
+// Publishes every other thread's open buffer, under the ledger's lock.
+void hs_threads_publish_others(void);
+
+// In a process that is not profiled: counts the block, and keeps the thread off the slow path.
+void hs_thread_ignore(size_t bytes);
+
+// In a forked child: forgets all threads, and starts the calling one afresh.
+void hs_threads_after_fork(void);
+
+static inline uint64_t hs_thread_stamp(void) {
+    return hs_buffer_top(&hs_self.buffer) + ((uint64_t)hs_self.serial << 40);
+}
+
+#endif

@@ -1,0 +1,158 @@
+#include "preload/track.h"
+
+#include "preload/process.h"
+#include "preload/thread.h"
+#include "unwind/modules.h"
+
+static struct hs_ledger *const ledger = &hs_process.ledger;
+
+static struct hs_moment moment_now(void) {
+    return (struct hs_moment){hs_now_ns(), hs_thread_stamp()};
+}
+
+static void take_sample(const struct hs_call *call, void *block, double count, uint64_t now_ns) {
+    struct hs_sample sample = {.address = (uintptr_t)block,
+                               .size_bytes = call->bytes,
+                               .count = count,
+                               .interval = hs_self.buffer.interval,
+                               .born = {now_ns, hs_thread_stamp()}};
+    if (HS_LIKELY(hs_self.desk)) {
+        sample.stack.frames = hs_self.desk->frames;
+        hs_walk(&hs_self.stack, &call->caller, (uint32_t)hs_process.settings.depth, &sample.stack);
+        sample.stack_hash = hs_stack_hash(&sample.stack);
+    }
+    if (HS_LIKELY(hs_self.desk && hs_ledger_lock(ledger))) {
+        hs_thread_publish(now_ns);
+        sample.thread = hs_self.thread;
+        hs_ledger_add(ledger, &sample);
+        if (HS_UNLIKELY(hs_process.wants_file)) hs_process_create_file();
+        hs_ledger_unlock(ledger);
+    } else {
+        hs_ledger_drop_sample(ledger);
+    }
+    hs_buffer_draw(&hs_self.buffer, hs_thread_refill(now_ns));
+}
+
+static void record(const struct hs_call *call, void *block) {
+    struct hs_buffer *buffer = &hs_self.buffer;
+    uint64_t now_ns = hs_now_ns();
+    bool is_spent = hs_buffer_is_spent(buffer, call->bytes);
+    if (is_spent) {
+        if (HS_UNLIKELY(!hs_self.desk)) hs_thread_arrive(now_ns);
+        uint64_t interval = hs_thread_refill(now_ns);
+        if (interval != buffer->interval) hs_buffer_draw(buffer, interval);
+    }
+    double count = hs_buffer_take(buffer, call->bytes);
+    if (count) {
+        take_sample(call, block, count, now_ns);
+    } else if (is_spent && hs_ledger_lock(ledger)) {
+        hs_thread_publish(now_ns);
+        hs_ledger_unlock(ledger);
+    }
+    if (HS_UNLIKELY(hs_self.is_leaving)) hs_thread_depart();
+}
+
+// The allocator made this block with a call to another of its own functions, which we counted.
+// The fast path cannot know that, so unless every block comes this way, figures run high.
+HS_COLD static void note_reentry(void) {
+    if (hs_process_is_profiled() && hs_self.buffer.interval != HS_INTERVAL_EXACT)
+        hs_store_notice(&ledger->store, HS_NOTICE_COUNTED_TWICE);
+}
+
+void *hs_track(const struct hs_call *call, void *block) {
+    struct hs_buffer *buffer = &hs_self.buffer;
+    if (HS_UNLIKELY(!block || hs_self.mode != HS_IN_HOST)) {
+        if (block && hs_self.mode == HS_RECORDING && hs_process_is_profiled())
+            hs_ledger_drop_sample(ledger);
+        return block;
+    }
+    if (HS_UNLIKELY(hs_self.last_block == (uintptr_t)block && hs_call_reentered(call))) {
+        note_reentry();
+        return block;
+    }
+    hs_set_mode(HS_RECORDING);
+    hs_float_state floats = hs_float_enter();
+    hs_buffer_close(buffer);
+    if (HS_LIKELY(hs_process_prepare()))
+        record(call, block);
+    else
+        hs_thread_ignore(call->bytes);
+    hs_self.last_block = (uintptr_t)block;
+    hs_buffer_open(buffer);
+    hs_float_leave(floats);
+    hs_set_mode(HS_IN_HOST);
+    return block;
+}
+
+// Whether a block that the filter may hold is worth taking the lock for.
+static bool may_be_sampled(void *block) {
+    if (HS_UNLIKELY(!hs_process_is_profiled())) {
+        if (hs_self.mode != HS_IN_HOST) return false;
+        hs_set_mode(HS_RECORDING);
+        bool is_profiled = hs_process_prepare();
+        hs_set_mode(HS_IN_HOST);
+        if (!is_profiled) return false;
+    }
+    hs_modules_note_free((uintptr_t)block);
+    return hs_live_may_hold(&ledger->live, (uintptr_t)block);
+}
+
+// Takes the lock, unless this thread may be holding it already, or its holder is stuck.
+static bool enter_ledger(void) {
+    if (HS_UNLIKELY(hs_self.mode != HS_IN_HOST)) return false;
+    hs_set_mode(HS_RECORDING);
+    if (HS_LIKELY(hs_ledger_lock(ledger))) return true;
+    hs_set_mode(HS_IN_HOST);
+    return false;
+}
+
+static void leave_ledger(void) {
+    hs_ledger_unlock(ledger);
+    hs_set_mode(HS_IN_HOST);
+}
+
+static void settle(uint32_t number, struct hs_moment freed) {
+    hs_float_state floats = hs_float_enter();
+    hs_ledger_settle(ledger, number, freed);
+    hs_float_leave(floats);
+}
+
+void hs_track_free(void *block) {
+    if (!block || !may_be_sampled(block)) return;
+    struct hs_moment freed = moment_now();
+    if (!enter_ledger()) {
+        hs_ledger_defer_free(ledger, (uintptr_t)block);
+        return;
+    }
+    uint32_t number = hs_live_unindex(&ledger->live, (uintptr_t)block);
+    if (number) settle(number, freed);
+    leave_ledger();
+}
+
+uint32_t hs_track_resizing(void *block) {
+    if (!block || !hs_filter_may_hold(block) || !may_be_sampled(block)) return 0;
+    if (!enter_ledger()) {
+        hs_ledger_defer_free(ledger, (uintptr_t)block);
+        return 0;
+    }
+    uint32_t number = hs_live_unindex(&ledger->live, (uintptr_t)block);
+    leave_ledger();
+    return number;
+}
+
+void hs_track_resized(uint32_t ticket, void *block, bool was_freed) {
+    if (!ticket || !hs_process_is_profiled()) return;
+    struct hs_moment freed = moment_now();
+    if (!enter_ledger()) {
+        hs_ledger_miss_free(ledger);
+        return;
+    }
+    // A signal handler may have forked since, and the child's books know no such ticket.
+    if (hs_live_is_pending(&ledger->live, ticket)) {
+        if (was_freed)
+            settle(ticket, freed);
+        else
+            hs_ledger_put_back(ledger, ticket, (uintptr_t)block);
+    }
+    leave_ledger();
+}

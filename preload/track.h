@@ -1,0 +1,48 @@
+// The slow paths that all hooks share.
+//
+// None of these holds a lock or a guard on return, so the allocator that is called between them
+// may throw, wait, or call a hook itself. None changes errno.
+#ifndef HEAPSIEVE_PRELOAD_TRACK_H
+#define HEAPSIEVE_PRELOAD_TRACK_H
+
+#include "preload/next.h"
+#include "sampler/filter.h"
+#include "unwind/walk.h"
+
+static inline bool hs_overflows(size_t bytes) {
+    return hs_buffer_overflows(&hs_self.buffer, bytes);
+}
+
+// An allocation on its way through the slow path.
+struct hs_call {
+    struct hs_caller caller;
+    size_t bytes;
+    uint64_t top; // the thread's byte count before the allocator was called
+};
+
+// Takes back what the fast path counted. To be evaluated in the hook's slow twin, which the hook
+// reaches by a tail call, so that its caller is the host.
+#define HS_CALL(counted_bytes, bytes) hs_call_from(HS_CALLER, (counted_bytes), (bytes))
+
+static inline struct hs_call hs_call_from(struct hs_caller caller, size_t counted_bytes,
+                                          size_t bytes) {
+    hs_buffer_undo(&hs_self.buffer, counted_bytes);
+    return (struct hs_call){caller, bytes, hs_buffer_top(&hs_self.buffer)};
+}
+
+// Whether the allocator allocated through our hooks during the call.
+static inline bool hs_call_reentered(const struct hs_call *call) {
+    return hs_buffer_top(&hs_self.buffer) != call->top;
+}
+
+// Counts what the allocator returned, samples it if it is due, and returns it. NULL is ignored.
+void *hs_track(const struct hs_call *call, void *block);
+
+// Comes before the allocator frees a block that the filter may hold.
+void hs_track_free(void *block);
+
+// These two surround a call that frees the block only if it succeeds. The first returns a ticket.
+uint32_t hs_track_resizing(void *block);
+void hs_track_resized(uint32_t ticket, void *block, bool was_freed);
+
+#endif

@@ -1,0 +1,97 @@
+#include "preload/warn.h"
+
+#include "sampler/system.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_WARNINGS = 16 };
+
+static struct {
+    bool is_open;
+    uint64_t device;
+    uint64_t inode;
+} original;
+
+void hs_warn_open(void) {
+    struct stat status = {0};
+    original.is_open = HS_SYSCALL(fstat, STDERR_FILENO, &status) == 0;
+    original.device = status.st_dev;
+    original.inode = status.st_ino;
+}
+
+bool hs_stderr_is_original(void) {
+    struct stat status = {0};
+    return original.is_open && HS_SYSCALL(fstat, STDERR_FILENO, &status) == 0 &&
+           status.st_dev == original.device && status.st_ino == original.inode;
+}
+
+struct hs_line hs_warning(void) {
+    static char text[1024];
+    struct hs_line line = hs_line_in(text, sizeof text);
+    hs_line_add(&line, "heapsieve: ");
+    return line;
+}
+
+// A failed write leaves SIGPIPE or SIGXFSZ pending. It is ours to take unless it was there before.
+static void write_without_signal(const char *text, size_t bytes) {
+    const struct timespec at_once = {0};
+    uint64_t signals = hs_block_signals(), pending = 0;
+    HS_SYSCALL(rt_sigpending, &pending, sizeof pending);
+    long result = HS_SYSCALL(write, STDERR_FILENO, text, bytes);
+    uint64_t raised = UINT64_C(1) << ((result == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
+    if ((result == -EPIPE || result == -EFBIG) && !(pending & raised))
+        HS_SYSCALL(rt_sigtimedwait, &raised, NULL, &at_once, sizeof raised);
+    hs_restore_signals(signals);
+}
+
+void hs_warn(struct hs_line *line) {
+    static unsigned warnings;
+    struct timespec at_once = {0};
+    struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
+    if (++warnings > MOST_WARNINGS || !hs_stderr_is_original() ||
+        HS_SYSCALL(ppoll, &output, 1, &at_once, NULL, 0) != 1 || output.revents != POLLOUT)
+        return;
+    for (size_t i = 0; i < line->bytes; i++)
+        if ((unsigned char)line->text[i] < ' ' || line->text[i] == '\x7f') line->text[i] = '?';
+    line->text[line->bytes] = '\n';
+    write_without_signal(line->text, line->bytes + 1);
+}
+
+// strerror may allocate, to translate.
+static void add_reason(struct hs_line *line, int error) {
+    switch (error) {
+    case ENOENT: hs_line_add(line, "no such file or directory"); break;
+    case ENOTDIR: hs_line_add(line, "not a directory"); break;
+    case EPERM:
+    case EACCES: hs_line_add(line, "permission denied"); break;
+    case EROFS: hs_line_add(line, "read-only file system"); break;
+    case EDQUOT:
+    case ENOSPC: hs_line_add(line, "no space left on device"); break;
+    case EFBIG: hs_line_add(line, "file size limit reached"); break;
+    case ENFILE:
+    case EMFILE: hs_line_add(line, "too many open files"); break;
+    case ENOMEM: hs_line_add(line, "out of memory"); break;
+    case ENAMETOOLONG: hs_line_add(line, "name too long"); break;
+    default: hs_line_add(line, "error "); hs_line_add_number(line, (uint64_t)error);
+    }
+}
+
+void hs_warn_of_loss(const char *verb, const char *path, int error, const char *outcome) {
+    static bool has_warned;
+    if (has_warned) return;
+    has_warned = true;
+    struct hs_line line = hs_warning();
+    hs_line_add(&line, "cannot ");
+    hs_line_add(&line, verb);
+    hs_line_add(&line, path ? " the profile " : " the profile");
+    hs_line_add(&line, path ? path : "");
+    hs_line_add(&line, " (");
+    add_reason(&line, error);
+    hs_line_add(&line, "); ");
+    hs_line_add(&line, outcome);
+    hs_warn(&line);
+}
