@@ -32,7 +32,8 @@ struct culprits culprits_find(const struct model *model, enum view view,
         if (tally->bytes < 0.5 && tally->count < 0.5) continue;
         struct walk position = blamed_position(&wrappers, site->node);
         uint32_t number;
-        if (number_culprit(&index, model, position.frame, site->stack_end, &number))
+        number_culprit(&index, model, position.frame, site->stack_end, &number);
+        if (number >= culprits.list.count)
             PUSH(culprits.list, (struct culprit){.frame = position.frame,
                                                  .stack_end = site->stack_end,
                                                  .last_member = NONE});

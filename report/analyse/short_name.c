@@ -61,5 +61,5 @@ char *short_name(const char *function) {
     if (rest - function > 2) out = append_owner(out, function + 1, rest - 1);
     out = append_short(out, rest, function + bytes);
     *out = '\0';
-    return *name ? name : memcpy(name, function, bytes);
+    return *name ? name : memcpy(name, function, bytes + 1);
 }

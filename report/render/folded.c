@@ -32,10 +32,11 @@ static uint32_t label_of(struct tree *tree, const struct frame *frame) {
     return number;
 }
 
-static uint32_t branch_of(struct tree *tree, uint32_t parent, uint32_t label) {
+static uint32_t add_to_branch(struct tree *tree, uint32_t parent, uint32_t label, double bytes) {
     uint32_t number;
-    if (INDEX_ADD(&tree->index, &number, (uint64_t)parent << 32 | label))
-        PUSH(tree->branches, (struct branch){parent, label, 0});
+    INDEX_ADD(&tree->index, &number, (uint64_t)parent << 32 | label);
+    if (number >= tree->branches.count) PUSH(tree->branches, (struct branch){parent, label, 0});
+    tree->branches.items[number].bytes += bytes;
     return number;
 }
 
@@ -47,9 +48,10 @@ static void add_site(struct tree *tree, const struct site *site, double bytes) {
     const char *end = stack_end_label(site->stack_end, site->node != NONE);
     if (end) PUSH(tree->stack, string_number(&tree->labels, end));
     uint32_t branch = NONE;
-    while (tree->stack.count)
-        branch = branch_of(tree, branch, tree->stack.items[--tree->stack.count]);
-    tree->branches.items[branch].bytes += bytes;
+    while (tree->stack.count) {
+        uint32_t label = tree->stack.items[--tree->stack.count];
+        branch = add_to_branch(tree, branch, label, tree->stack.count ? 0 : bytes);
+    }
 }
 
 static void put_branch(FILE *out, struct tree *tree, uint32_t branch, uint64_t bytes) {
