@@ -1,7 +1,5 @@
 #include "report/analyse/culprits.h"
 
-#include "report/analyse/wrappers.h"
-
 #include <stdlib.h>
 
 typedef VECTOR(struct member) member_list;
@@ -23,14 +21,13 @@ static bool number_culprit(struct index *index, const struct model *model, uint3
 
 struct culprits culprits_find(const struct model *model, enum view view,
                               const struct string_pool *alloc_fns) {
-    struct culprits culprits = {0};
-    struct wrappers wrappers = wrappers_new(model, alloc_fns);
+    struct culprits culprits = {.wrappers = wrappers_new(model, alloc_fns)};
     struct index index = {0};
     for (size_t i = 0; i < model->sites.count; i++) {
         const struct site *site = &model->sites.items[i];
         const struct hs_tally *tally = &site->sums.views[view];
         if (tally->bytes < 0.5 && tally->count < 0.5) continue;
-        struct walk position = blamed_position(&wrappers, site->node);
+        struct walk position = blamed_position(&culprits.wrappers, site->node);
         uint32_t number;
         number_culprit(&index, model, position.frame, site->stack_end, &number);
         if (number >= culprits.list.count)
@@ -46,18 +43,19 @@ struct culprits culprits_find(const struct model *model, enum view view,
         ranking_add(&culprits.order, i, &culprits.list.items[i].sums, view);
     ranking_sort(&culprits.order);
     index_free(&index);
-    wrappers_free(&wrappers);
     return culprits;
 }
 
-// Moves every member out by one frame. Returns the function with the most bytes there, or NONE.
-static uint32_t heaviest_caller(const struct model *model, member_list *members, double *most) {
+// Moves every member to its next caller. Returns the function with the most bytes there, or NONE.
+static uint32_t heaviest_caller(const struct wrappers *wrappers, member_list *members,
+                                double *most) {
+    const struct model *model = wrappers->model;
     struct index functions = {0};
     double *sums = zeroed(members->count, sizeof *sums);
     uint32_t heaviest = NONE, number;
     for (size_t i = 0; i < members->count; i++) {
         struct member *member = &members->items[i];
-        walk_out(model, &member->position);
+        member->position = telling_caller(wrappers, member->position);
         if (member->position.frame == NONE) continue;
         INDEX_ADD(&functions, &number, function_key(model, member->position.frame));
         sums[number] += member->bytes;
@@ -89,7 +87,7 @@ struct call_path culprit_path(const struct model *model, const struct culprits *
         PUSH(members, culprits->members.items[i]);
     while (path.count < MAX_PATH_FRAMES) {
         double bytes = 0;
-        uint32_t frame = heaviest_caller(model, &members, &bytes);
+        uint32_t frame = heaviest_caller(&culprits->wrappers, &members, &bytes);
         if (frame == NONE || (path.count && bytes < 0.6 * path.bytes[0])) break;
         keep_members_in(model, &members, frame);
         path.frames[path.count] = frame;
@@ -100,6 +98,7 @@ struct call_path culprit_path(const struct model *model, const struct culprits *
 }
 
 void culprits_free(struct culprits *culprits) {
+    wrappers_free(&culprits->wrappers);
     free(culprits->list.items);
     free(culprits->members.items);
     free(culprits->order.items);

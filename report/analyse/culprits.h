@@ -3,6 +3,7 @@
 #define HEAPSIEVE_REPORT_ANALYSE_CULPRITS_H
 
 #include "report/analyse/rank.h"
+#include "report/analyse/wrappers.h"
 
 enum { MAX_PATH_FRAMES = 8 };
 
@@ -23,6 +24,7 @@ struct member {
 struct culprits {
     VECTOR(struct culprit) list;
     VECTOR(struct member) members;
+    struct wrappers wrappers;
     ranking order; // of `list`
 };
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum kind { KIND_UNASKED, KIND_CALLER, KIND_UNNAMED, KIND_WRAPPER, KIND_USERS_WRAPPER };
+enum kind { KIND_UNASKED, KIND_CALLER, KIND_UNNAMED, KIND_WRAPPER, KIND_USERS_WRAPPER, KIND_START };
 
 // Patterns for short names, separated by spaces.
 static const char *const wrapper_names[] = {
@@ -23,6 +23,9 @@ static const char *const wrapper_names[] = {
     "sqlite3*Malloc sqlite3*MallocZero sqlite3DbMallocRaw* sqlite3*Realloc sqlite3_*alloc",
     "sqlite3_*alloc64 dbMallocRawFinish dbReallocFinish l_alloc luaM_*",
 };
+
+// What lies beyond these is the same for every stack.
+static const char *const start_names[] = {"__libc_start_* start_thread std::rt::lang_start*"};
 
 // The standard libraries' sources. Their inlined functions may have no qualified name.
 static const char *const wrapper_files[] = {"*/include/c++/* /rustc/*/library/* "
@@ -57,6 +60,8 @@ static enum kind classify(const struct wrappers *wrappers, const struct frame *f
     enum kind kind = KIND_CALLER;
     if (is_users(wrappers->patterns, frame->function, name))
         kind = KIND_USERS_WRAPPER;
+    else if (matches_any(start_names, COUNT_OF(start_names), name))
+        kind = KIND_START;
     else if (matches_any(wrapper_names, COUNT_OF(wrapper_names), name) ||
              matches_any(wrapper_files, COUNT_OF(wrapper_files), frame->file))
         kind = KIND_WRAPPER;
@@ -64,14 +69,14 @@ static enum kind classify(const struct wrappers *wrappers, const struct frame *f
     return kind;
 }
 
-static enum kind kind_of(struct wrappers *wrappers, uint32_t frame) {
+static enum kind kind_of(const struct wrappers *wrappers, uint32_t frame) {
     if (wrappers->kinds[frame] == KIND_UNASKED)
         wrappers->kinds[frame] = (uint8_t)classify(wrappers, &wrappers->model->frames.items[frame]);
     return (enum kind)wrappers->kinds[frame];
 }
 
 // What a function that the user named calls is part of it, so it counts anywhere in the stack.
-static struct walk past_users_wrappers(struct wrappers *wrappers, struct walk start) {
+static struct walk past_users_wrappers(const struct wrappers *wrappers, struct walk start) {
     if (!wrappers->patterns || !wrappers->patterns->strings.count) return start;
     for (struct walk walk = start; walk.frame != NONE;) {
         bool is_wrapper = kind_of(wrappers, walk.frame) == KIND_USERS_WRAPPER;
@@ -82,7 +87,7 @@ static struct walk past_users_wrappers(struct wrappers *wrappers, struct walk st
 }
 
 // In a stripped file, an unnamed frame that a wrapper in that file called is the wrapper's helper.
-static bool is_passed_over(struct wrappers *wrappers, struct walk walk) {
+static bool is_passed_over(const struct wrappers *wrappers, struct walk walk) {
     enum kind kind = kind_of(wrappers, walk.frame);
     if (kind != KIND_UNNAMED) return kind == KIND_WRAPPER;
     const struct frame *frames = wrappers->model->frames.items;
@@ -92,11 +97,22 @@ static bool is_passed_over(struct wrappers *wrappers, struct walk walk) {
            kind_of(wrappers, walk.frame) == KIND_WRAPPER;
 }
 
-struct walk blamed_position(struct wrappers *wrappers, uint32_t node) {
+struct walk blamed_position(const struct wrappers *wrappers, uint32_t node) {
     struct walk innermost = walk_from(wrappers->model, node);
     struct walk walk = past_users_wrappers(wrappers, innermost);
     while (walk.frame != NONE && is_passed_over(wrappers, walk)) walk_out(wrappers->model, &walk);
-    return walk.frame == NONE ? innermost : walk;
+    return walk.frame == NONE || kind_of(wrappers, walk.frame) == KIND_START ? innermost : walk;
+}
+
+struct walk telling_caller(const struct wrappers *wrappers, struct walk walk) {
+    struct walk unnamed = {NONE, NONE};
+    for (walk_out(wrappers->model, &walk); walk.frame != NONE; walk_out(wrappers->model, &walk)) {
+        enum kind kind = kind_of(wrappers, walk.frame);
+        if (kind == KIND_CALLER) return walk;
+        if (kind == KIND_START) break;
+        if (kind == KIND_UNNAMED && unnamed.frame == NONE) unnamed = walk;
+    }
+    return unnamed;
 }
 
 struct wrappers wrappers_new(const struct model *model, const struct string_pool *patterns) {

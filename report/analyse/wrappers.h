@@ -13,7 +13,11 @@ struct wrappers {
 struct wrappers wrappers_new(const struct model *model, const struct string_pool *patterns);
 
 // The position to blame in the stack of a node. If all are wrappers, that is the innermost.
-struct walk blamed_position(struct wrappers *wrappers, uint32_t node);
+struct walk blamed_position(const struct wrappers *wrappers, uint32_t node);
+
+// The next caller worth showing, past wrappers, and past unnamed frames if a named one follows.
+// The code that starts a program or a thread ends the stack.
+struct walk telling_caller(const struct wrappers *wrappers, struct walk walk);
 
 void wrappers_free(struct wrappers *wrappers);
 

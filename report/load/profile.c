@@ -100,18 +100,12 @@ static uint32_t accept_record(struct parser *parser, const void *start) {
     const struct hs_record *record = start;
     size_t bytes = (size_t)record->words * HS_WORD_BYTES;
     switch (record->kind) {
-    case HS_KIND_TEXT:
-        return accept_text(start, bytes);
-    case HS_KIND_MODULE:
-        return accept_module(parser->profile, start, bytes);
-    case HS_KIND_FRAME:
-        return accept_frame(parser, start, bytes);
-    case HS_KIND_THREAD:
-        return bytes < sizeof(struct hs_thread) ? NONE : 0;
-    case HS_KIND_SITE:
-        return accept_site(parser, start, bytes);
-    default:
-        return 0;
+    case HS_KIND_TEXT: return accept_text(start, bytes);
+    case HS_KIND_MODULE: return accept_module(parser->profile, start, bytes);
+    case HS_KIND_FRAME: return accept_frame(parser, start, bytes);
+    case HS_KIND_THREAD: return bytes < sizeof(struct hs_thread) ? NONE : 0;
+    case HS_KIND_SITE: return accept_site(parser, start, bytes);
+    default: return 0;
     }
 }
 

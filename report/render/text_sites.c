@@ -65,20 +65,11 @@ static void put_row(struct table *table, const struct sums *sums, const char *la
               say_count(tally->count, *error.text ? 2 : 3).text, label);
 }
 
-// What lies beyond these is the same for every stack.
-static bool is_start(const char *function) {
-    static const char *const starts[] = {"__libc_start_", "start_thread", "std::rt::lang_start"};
-    for (size_t i = 0; function && i < COUNT_OF(starts); i++)
-        if (starts_with(function, starts[i])) return true;
-    return false;
-}
-
 static void put_path(struct table *table, const struct call_path *path, double bytes) {
     size_t room = table->page->columns - PATH_INDENT - strlen("99% from ");
     char *text = NULL;
     double covered = 0;
     for (size_t i = 0; i < path->count; i++) {
-        if (is_start(table->model->frames.items[path->frames[i]].function)) break;
         char *name = name_of(table, path->frames[i]);
         bool fits = !text || strlen(text) + strlen(" < ") + strlen(name) <= room;
         if (fits) text_append(&text, "%s%s", text ? " < " : "", name);
