@@ -23,11 +23,12 @@ static char *describe_end(const struct process *process) {
 static void put_title(struct page *page, const struct model *model, const char *prefix) {
     const struct process *first = first_process(model);
     char *end = describe_end(first), *command = command_label(model, first);
-    char *facts = model->processes.count > 1
-                      ? text_format("%zu processes", model->processes.count)
-                      : text_format("pid %" PRIu32 ", %s %s %s", first->header.pid, end,
-                                    first->running ? "for" : "after",
-                                    say_duration(first->header.updated_ns).text);
+    char *facts =
+        model->processes.count > 1
+            ? text_format("%zu processes", model->processes.count)
+            : text_format("pid %" PRIu32 ", %s%s %s", first->header.pid, end,
+                          first->header.end == HS_END_NONE ? ", last active at" : " after",
+                          say_duration(first->header.updated_ns).text);
     size_t taken = strlen(prefix) + strlen(facts) + strlen(" ()");
     char *fitted = text_fitted(command, page->columns > taken + 8 ? page->columns - taken : 8);
     page_line(page, "%s%s (%s)", prefix, fitted, facts);

@@ -107,6 +107,7 @@ START_TEST(the_end_is_told) {
     profile->end = _i;
     save_profile(profile, "p");
     ck_assert_str_eq(string_at(report_of("p"), "process.ended"), ended[_i]);
+    assert_contains(shell_ok("$HEAPSIEVE report p"), _i ? " after 0.0 ms)" : "last active at");
     json_t *locked = parse_json(shell_ok("flock p $HEAPSIEVE report --format json p"));
     ck_assert_str_eq(string_at(locked, "process.ended"), _i ? ended[_i] : "running");
 }
@@ -143,7 +144,20 @@ START_TEST(each_notice_bit_is_told) {
 }
 END_TEST
 
+// An exact profile of `ls /`, as the first version of the format recorded it.
+START_TEST(a_saved_profile_still_reads) {
+    json_t *report = report_of("$SOURCE/tests/fixtures/ls.v1.heap");
+    ck_assert_str_eq(string_at(report, "process.program"), "/usr/bin/ls");
+    ck_assert_str_eq(string_at(report, "process.ended"), "exit");
+    ck_assert_double_eq(number_at(report, "totals.allocated_bytes"), 60453);
+    ck_assert_double_eq(sum_under(report, NULL, "total.bytes"), 60453);
+    ck_assert_double_eq(number_at(report, "totals.peak_bytes"), 54115);
+    ck_assert_double_eq(number_at(report, "totals.live_bytes"), 21865);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_saved_profile_still_reads);
     tcase_add_loop_test(tests, a_bad_file_gets_one_line, 0, COUNT_OF(bad_files));
     tcase_add_loop_test(tests, a_damaged_record_is_refused, 0, 7);
     tcase_add_test(tests, any_flipped_bit_is_refused_or_harmless);
