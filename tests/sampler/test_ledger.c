@@ -1,0 +1,123 @@
+#include "sampler/maths.h"
+#include "tests/sampler/books.h"
+#include "tests/support/support.h"
+
+#include <string.h>
+
+static struct hs_ledger ledger;
+
+static struct hs_sample whole_block(uintptr_t address, uint64_t bytes) {
+    return (struct hs_sample){
+        .address = address, .size_bytes = bytes, .count = 1, .interval = HS_INTERVAL_EXACT};
+}
+
+START_TEST(the_lazy_peak_equals_a_copy_taken_at_each_peak) {
+    enum { SITES = 7, SLOTS = 200 };
+    struct {
+        uint64_t bytes, site;
+    } slots[SLOTS] = {0};
+    double live[SITES] = {0}, at_peak[SITES] = {0}, sum = 0, peak = 0;
+    uint64_t state = (uint64_t)_i;
+    open_books(&ledger, 64 << 20);
+    for (int step = 0; step < 20000; step++) {
+        uintptr_t i = hs_random(&state) % SLOTS, address = 16 * (i + 1);
+        double change = -(double)slots[i].bytes;
+        if (slots[i].bytes) {
+            free_sample(&ledger, address, (struct hs_moment){0});
+            slots[i].bytes = 0;
+        } else {
+            slots[i].site = hs_random(&state) % SITES;
+            change = (double)(slots[i].bytes = 1 + hs_random(&state) % 1000);
+            add_sample(&ledger, slots[i].site, whole_block(address, slots[i].bytes));
+        }
+        live[slots[i].site] += change;
+        if ((sum += change) > peak) peak = sum, memcpy(at_peak, live, sizeof live);
+        for (uintptr_t site = 0; site < SITES; site++)
+            if (share_of_peak(&ledger, site).bytes != at_peak[site] ||
+                site_record(&ledger, site)->live.bytes != live[site])
+                ck_abort_msg("site %d is wrong at step %d", (int)site, step);
+    }
+    ck_assert_double_eq(ledger.store.header->peak_bytes, peak);
+    ck_assert_double_eq(ledger.store.header->live_bytes, sum);
+}
+END_TEST
+
+START_TEST(frees_take_back_exactly_what_was_added) {
+    enum { SLOTS = 1000 };
+    uint64_t state = 1;
+    open_books(&ledger, 64 << 20);
+    add_sample(
+        &ledger, 0,
+        (struct hs_sample){.address = 8, .size_bytes = 3, .count = 1234.567, .interval = 4096});
+    const struct hs_tally kept = site_record(&ledger, 0)->live;
+    for (int step = 0; step < 1000000; step++) {
+        uintptr_t address = 16 * (1 + hs_random(&state) % SLOTS);
+        uint64_t bytes = 1 + (hs_random(&state) >> (40 + step % 24)), interval = 4096U << step % 12;
+        free_sample(&ledger, address, (struct hs_moment){0});
+        add_sample(
+            &ledger, 0,
+            (struct hs_sample){.address = address,
+                               .size_bytes = bytes,
+                               .interval = interval,
+                               .count = 1 / hs_one_minus_exp((double)bytes / (double)interval)});
+    }
+    for (uintptr_t i = 1; i <= SLOTS; i++) free_sample(&ledger, 16 * i, (struct hs_moment){0});
+    ck_assert_mem_eq(&site_record(&ledger, 0)->live, &kept, sizeof kept);
+    ck_assert_double_eq(ledger.store.header->live_bytes, kept.bytes);
+}
+END_TEST
+
+START_TEST(temporary_means_soon_or_before_the_next_allocation) {
+    const struct hs_moment born = {HS_SECOND_NS, 7};
+    const struct hs_moment frees[] = {
+        {HS_SECOND_NS + 999999, 8}, {60 * HS_SECOND_NS, 7}, {HS_SECOND_NS + 1000000, 8}};
+    open_books(&ledger, 64 << 20);
+    for (uintptr_t site = 0; site < 3; site++) {
+        struct hs_sample sample = whole_block(16, 100);
+        sample.born = born;
+        add_sample(&ledger, site, sample);
+        free_sample(&ledger, 16, frees[site]);
+        ck_assert_double_eq(site_record(&ledger, site)->temporary.bytes, site < 2 ? 100 : 0);
+    }
+}
+END_TEST
+
+START_TEST(a_deferred_free_is_not_taken_for_a_later_block) {
+    open_books(&ledger, 64 << 20);
+    add_sample(&ledger, 0, whole_block(16, 100));
+    hs_ledger_defer_free(&ledger, 16);
+    ck_assert(hs_ledger_lock(&ledger));
+    add_sample(&ledger, 1, whole_block(16, 5));
+    hs_ledger_unlock(&ledger);
+    ck_assert(hs_ledger_lock(&ledger));
+    ck_assert_double_eq(ledger.store.header->live_bytes, 5);
+    ck_assert_uint_eq(ledger.store.header->missed_frees, 0);
+    for (uintptr_t i = 0; i < HS_DEFERRED_FREES + 3; i++)
+        hs_ledger_defer_free(&ledger, 32 + 16 * i);
+    ck_assert_uint_eq(ledger.store.header->missed_frees, 3);
+}
+END_TEST
+
+START_TEST(stacks_past_the_size_limit_keep_their_bytes_in_the_overflow_site) {
+    enum { LIMIT = 1 << 20, SITES = 50000 };
+    open_books(&ledger, LIMIT);
+    for (uintptr_t site = 0; site < SITES; site++) {
+        add_sample(&ledger, site, whole_block(16, 10));
+        free_sample(&ledger, 16, (struct hs_moment){0});
+    }
+    uintptr_t kept = 0;
+    while (site_record(&ledger, kept)->stack_end != HS_STACK_OVERFLOW) kept++;
+    ck_assert_uint_gt(kept, 1000);
+    ck_assert_double_eq(site_record(&ledger, kept)->total.bytes, 10.0 * (double)(SITES - kept));
+    ck_assert_uint_le(ledger.store.mapped_bytes, LIMIT);
+    ck_assert_uint_eq(ledger.store.header->notices, HS_NOTICE_SIZE_LIMIT);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_lazy_peak_equals_a_copy_taken_at_each_peak, 0, 5);
+    tcase_add_test(tests, frees_take_back_exactly_what_was_added);
+    tcase_add_test(tests, temporary_means_soon_or_before_the_next_allocation);
+    tcase_add_test(tests, a_deferred_free_is_not_taken_for_a_later_block);
+    tcase_add_test(tests, stacks_past_the_size_limit_keep_their_bytes_in_the_overflow_site);
+}

@@ -1,0 +1,59 @@
+// Preloaded, this walks the stack of each malloc twice, with our unwinder and with libunwind, and
+// at exit appends "STACKS WHOLE DIFFERENT" to the file `compared`.
+#define UNW_LOCAL_ONLY
+#include "unwind/walk.h"
+
+#include <libunwind.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { DEPTH = 512, ALL_OF_THE_FIRST = 3000, THEN_ONE_IN = 61 };
+
+void *__libc_malloc(size_t bytes);
+
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+    struct hs_own_stack own;
+    bool is_busy;
+} self;
+static unsigned long calls, stacks, whole, different;
+
+// libunwind is stepped one frame at a time, since its unw_backtrace takes short cuts of its own.
+static bool agrees(const struct hs_stack *stack, uintptr_t caller_sp) {
+    unw_context_t context;
+    unw_cursor_t cursor;
+    unw_word_t pc, sp = 0;
+    unw_getcontext(&context);
+    unw_init_local(&cursor, &context);
+    while (sp != caller_sp && unw_step(&cursor) > 0) unw_get_reg(&cursor, UNW_REG_SP, &sp);
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        unw_get_reg(&cursor, UNW_REG_IP, &pc);
+        bool has_caller = unw_step(&cursor) > 0, is_last = i + 1 == stack->depth;
+        // A frame that was interrupted, or planted, is recorded at its very address.
+        if (pc - stack->frames[i] > 1 || (!has_caller && !is_last)) return false;
+    }
+    return true;
+}
+
+void *malloc(size_t bytes) {
+    if (!self.is_busy && (++calls <= ALL_OF_THE_FIRST || calls % THEN_ONE_IN == 0)) {
+        self.is_busy = true;
+        if (calls == 1) hs_walk_open(16 << 20);
+        uintptr_t frames[DEPTH];
+        struct hs_stack stack = {.frames = frames};
+        struct hs_caller caller = HS_CALLER;
+        hs_walk(&self.own, &caller, DEPTH, &stack);
+        stacks++;
+        whole += stack.end == HS_STACK_WHOLE;
+        different += !agrees(&stack, caller.sp);
+        self.is_busy = false;
+    }
+    return __libc_malloc(bytes);
+}
+
+__attribute__((destructor)) static void write_counts(void) {
+    self.is_busy = true;
+    FILE *file = fopen("compared", "a");
+    if (!file) abort();
+    fprintf(file, "%lu %lu %lu\n", stacks, whole, different);
+    fclose(file);
+}
