@@ -9,6 +9,7 @@
 #include "report/run/child.h"
 #include "report/run/destination.h"
 #include "report/run/environment.h"
+#include "report/run/preflight.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -83,12 +84,9 @@ static void conclude(const char *program, struct ending ending,
                  strsignal(ending.signal));
     if (!ending.all_ended)
         complain("%s left processes running, whose profiles will go on growing", program);
-    if (!destination->directory) {
-        complain("the profiles are at %s. Read them with `heapsieve report`.",
-                 getenv(HS_OPTION_PREFIX "OUTPUT"));
-    } else if (!targets->paths.count) {
-        complain("%s left no profile. A static, setuid or 32-bit program cannot load the library, "
-                 "and with --live 0 only a program that exits leaves one.",
+    if (!targets->paths.count) {
+        complain("%s left no profile. Only a program that loads the library leaves one, "
+                 "and with --live 0 only if it exits.",
                  program);
     } else {
         put_summary(targets);
@@ -100,7 +98,9 @@ static int run(char **program) {
     struct hs_settings settings;
     struct destination destination = {0};
     struct ending ending = {.status = STATUS_BAD_INPUT};
-    if (environment_read(&settings) && environment_preload() &&
+    const char *library;
+    if (environment_read(&settings) && preflight(program[0], &library) &&
+        environment_preload(library) &&
         destination_prepare(&destination, settings.output, program[0])) {
         struct targets targets = {.run_id = environment_new_run()};
         ending = child_run(program);
@@ -108,7 +108,7 @@ static int run(char **program) {
         if (ending.started) conclude(program[0], ending, &destination, &targets);
         targets_free(&targets);
     }
-    free(destination.directory);
+    destination_free(&destination);
     return child_imitate(ending);
 }
 

@@ -4,9 +4,11 @@
 #include "report/base/text.h"
 #include "report/run/environment.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +65,31 @@ static char *make_own_directory(const char *program) {
     }
 }
 
+// What a shell would need to match all that the start of a pattern may stand for.
+static char *as_wildcard(const char *pattern, size_t bytes) {
+    char *wildcard = zeroed(bytes + 1, 2), *end = wildcard;
+    for (size_t i = 0; i < bytes; i++) {
+        if (pattern[i] == '%' && pattern[++i] != '%') {
+            *end++ = '*';
+            continue;
+        }
+        if (!isalnum((unsigned char)pattern[i]) && !strchr("/._-%", pattern[i]) &&
+            isascii(pattern[i]))
+            *end++ = '\\';
+        *end++ = pattern[i];
+    }
+    return wildcard;
+}
+
+// The longest run of leading directories that all processes share.
+static char *fixed_directory_of(const char *output) {
+    for (size_t bytes = strlen(output); bytes; bytes--) {
+        char *path = output[bytes - 1] == '/' ? as_path(output, bytes) : NULL;
+        if (path) return path;
+    }
+    return text_copy(".");
+}
+
 static char *directory_of(const char *output) {
     char *whole = as_path(output, strlen(output));
     if (whole && ends_with(whole, "/")) make_directories(whole);
@@ -87,8 +114,14 @@ static bool set_absolute_output(const char *output) {
 bool destination_prepare(struct destination *destination, const char *output, const char *program) {
     destination->is_ours = strcmp(output, HS_DEFAULT_OUTPUT) == 0;
     if (!destination->is_ours) {
-        const char *directory = destination->directory = directory_of(output);
-        if (directory && access(directory, W_OK | X_OK) != 0)
+        destination->directory = directory_of(output);
+        if (!destination->directory) {
+            destination->wildcard = as_wildcard(output, (size_t)(file_name(output) - output));
+            destination->directory = fixed_directory_of(output);
+            make_directories(destination->directory);
+        }
+        const char *directory = destination->directory;
+        if (access(directory, destination->wildcard ? X_OK : W_OK | X_OK) != 0)
             return complain("cannot write profiles in %s: %s", directory, strerror(errno));
         return set_absolute_output(output);
     }
@@ -122,9 +155,19 @@ static void hoist_lone_profile(const char *path, char **profile) {
     closedir(directory);
 }
 
+// Returns how many profiles there are.
+static int add_profiles(const struct destination *destination, struct targets *targets) {
+    if (!destination->wildcard) return targets_add_directory(targets, destination->directory);
+    glob_t matches = {0};
+    glob(destination->wildcard, 0, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++)
+        targets_add_directory(targets, matches.gl_pathv[i]);
+    globfree(&matches);
+    return (int)targets->paths.count;
+}
+
 void destination_collect(struct destination *destination, bool all_ended, struct targets *targets) {
-    if (!destination->directory) return;
-    targets_add_directory(targets, destination->directory);
+    add_profiles(destination, targets);
     if (!destination->is_ours || !all_ended) return;
     if (targets->paths.count == 1) hoist_lone_profile(destination->directory, targets->paths.items);
     rmdir(destination->directory); // only if empty
@@ -136,9 +179,18 @@ static void append_path(char **arguments, const char *path) {
     free(quoted);
 }
 
-static bool holds_only(const char *directory, const struct targets *targets) {
+static void append_directories(char **arguments, const struct destination *destination) {
+    const char *wildcard = destination->wildcard;
+    if (wildcard)
+        text_append(arguments, "%s%s%s", *arguments ? " " : "", *wildcard == '-' ? "./" : "",
+                    wildcard);
+    else
+        append_path(arguments, destination->directory);
+}
+
+static bool holds_only(const struct destination *destination, const struct targets *targets) {
     struct targets all = {0};
-    bool same = targets_add_directory(&all, directory) == (int)targets->paths.count;
+    bool same = add_profiles(destination, &all) == (int)targets->paths.count;
     targets_free(&all);
     return same;
 }
@@ -147,13 +199,18 @@ char *destination_arguments(const struct destination *destination, const struct 
                             bool all_ended) {
     char *arguments = NULL;
     size_t count = targets->paths.count;
-    if ((count > 1 || !all_ended) && holds_only(destination->directory, targets)) {
-        append_path(&arguments, destination->directory);
-    } else if (all_ended && count <= MAX_NAMES_LISTED) {
+    if ((count > 1 || !all_ended) && holds_only(destination, targets)) {
+        append_directories(&arguments, destination);
+    } else if (destination->wildcard || (all_ended && count <= MAX_NAMES_LISTED)) {
         for (size_t i = 0; i < count; i++) append_path(&arguments, targets->paths.items[i]);
     } else {
         arguments = text_format("--run %" PRIu64, targets->run_id);
-        append_path(&arguments, destination->directory);
+        append_directories(&arguments, destination);
     }
     return arguments;
+}
+
+void destination_free(struct destination *destination) {
+    free(destination->directory);
+    free(destination->wildcard);
 }

@@ -6,7 +6,8 @@
 #include "report/load/targets.h"
 
 struct destination {
-    char *directory; // as the user would type it; NULL if it differs from process to process
+    char *directory; // as the user would type it; if it varies, the part that does not
+    char *wildcard;  // matches the directories if they differ from process to process, or NULL
     bool is_ours;    // made up for this run
 };
 
@@ -20,5 +21,7 @@ void destination_collect(struct destination *destination, bool all_ended, struct
 // The arguments that make `heapsieve report` read just these profiles. The caller frees them.
 char *destination_arguments(const struct destination *destination, const struct targets *targets,
                             bool all_ended);
+
+void destination_free(struct destination *destination);
 
 #endif

@@ -11,8 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define LIBRARY_NAME "libheapsieve.so"
-
 static void set_variable(const char *name, const char *value) {
     if (setenv(name, value, 1) != 0) allocated(NULL);
 }
@@ -48,17 +46,16 @@ bool environment_read(struct hs_settings *settings) {
     return true;
 }
 
-static char *find_library(void) {
+static char *find_library(const char *name) {
     static const char *const places[] = {"", "../lib/"};
     char *self = realpath("/proc/self/exe", NULL), *library = NULL;
     for (size_t i = 0; self && !library && i < COUNT_OF(places); i++) {
-        char *path =
-            text_format("%.*s%s" LIBRARY_NAME, (int)(file_name(self) - self), self, places[i]);
+        char *path = text_format("%.*s%s%s", (int)(file_name(self) - self), self, places[i], name);
         library = realpath(path, NULL);
         free(path);
     }
     if (!library)
-        complain("cannot find " LIBRARY_NAME " beside %s or in ../lib. Build it with make.",
+        complain("cannot find %s beside %s or in ../lib. Build it with make.", name,
                  self ? self : "this command");
     free(self);
     return library;
@@ -86,8 +83,8 @@ static bool preload(char *library) {
     return true;
 }
 
-bool environment_preload(void) {
-    char *library = find_library();
+bool environment_preload(const char *library_name) {
+    char *library = find_library(library_name);
     bool done = library && preload(library);
     free(library);
     return done;

@@ -15,8 +15,8 @@ bool environment_check(const struct hs_option *option, const char *label, const 
 // Reads every HEAPSIEVE_ variable.
 bool environment_read(struct hs_settings *settings);
 
-// Puts our library at the front of LD_PRELOAD.
-bool environment_preload(void);
+// Puts one of our libraries at the front of LD_PRELOAD.
+bool environment_preload(const char *library_name);
 
 // Sets HEAPSIEVE_RUN_ID to a new number, never zero, and returns it.
 uint64_t environment_new_run(void);

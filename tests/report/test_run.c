@@ -71,7 +71,9 @@ START_TEST(a_tree_leaves_one_directory) {
 END_TEST
 
 START_TEST(a_run_finds_only_its_own_profiles) {
-    static const char *const outputs[] = {"out.heap", "'new/100%% full/'", "%e.%p"};
+    static const char *const outputs[] = {"out.heap", "'new/100%% full/'", "%e.%p",
+                                          "'by name/%e/p'"};
+    shell_ok("mkdir -p 'by name'/{sh,report_names}");
     for (int run = 0; run < 2; run++) {
         json_t *report = follow_advice(formatted("--interval exact -o %s " TREE, outputs[_i]));
         ck_assert_double_eq(sum_under(report, "app::outer", "live.bytes"), 8000000);
@@ -107,7 +109,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_refusal_leaves_nothing, 0, sizeof refusals / sizeof *refusals);
     tcase_add_test(tests, one_process_leaves_one_file);
     tcase_add_test(tests, a_tree_leaves_one_directory);
-    tcase_add_loop_test(tests, a_run_finds_only_its_own_profiles, 0, 3);
+    tcase_add_loop_test(tests, a_run_finds_only_its_own_profiles, 0, 4);
     tcase_add_test(tests, a_survivor_keeps_its_directory);
     tcase_add_test(tests, the_library_is_found_and_goes_first);
     tcase_add_test(tests, reports_at_exit_stay_with_their_profile);
