@@ -43,7 +43,7 @@ static void record(const struct hs_call *call, void *block) {
         if (interval != buffer->interval) hs_buffer_draw(buffer, interval);
     }
     double count = hs_buffer_take(buffer, call->bytes);
-    if (count) {
+    if (count > 0) {
         take_sample(call, block, count, now_ns);
     } else if (is_spent && hs_ledger_lock(ledger)) {
         hs_thread_publish(now_ns);

@@ -29,7 +29,7 @@ $(BUILD)/tests/hosts/%: tests/hosts/%.c
 
 $(BUILD)/tests/hosts/%: tests/hosts/%.cpp
 	@mkdir -p $(@D)
-	$(CXX) -std=gnu++17 $(HOST_FLAGS) $< $(HOST_LIBS) -o $@
+	$(CXX) -std=gnu++17 -fsized-deallocation $(HOST_FLAGS) $< $(HOST_LIBS) -o $@
 
 $(BUILD)/tests/plugins/%.so: tests/plugins/%.c
 	@mkdir -p $(@D)

@@ -30,7 +30,7 @@ static inline uint64_t hs_take_unsigned(struct hs_bytes *bytes, unsigned width) 
 }
 
 static inline int64_t hs_take_signed(struct hs_bytes *bytes, unsigned width) {
-    unsigned unused = 64 - 8 * width;
+    unsigned unused = (64 - 8 * width) % 64;
     return (int64_t)(hs_take_unsigned(bytes, width) << unused) >> unused;
 }
 

@@ -39,7 +39,8 @@ void hs_own_stack_reach(struct hs_own_stack *own, uintptr_t sp);
 bool hs_window_move(struct hs_window *window, uintptr_t address);
 
 static inline bool hs_window_read(struct hs_window *window, uintptr_t address, uintptr_t *word) {
-    if (!hs_range_holds_word(window->range, address) && !hs_window_move(window, address))
+    if (!address ||
+        (!hs_range_holds_word(window->range, address) && !hs_window_move(window, address)))
         return false;
     memcpy(word, (const void *)address, sizeof *word);
     return true;

@@ -6,11 +6,6 @@
 #include <initializer_list>
 #include <new>
 
-void operator delete(void *, std::size_t) noexcept;
-void operator delete[](void *, std::size_t) noexcept;
-void operator delete(void *, std::size_t, std::align_val_t) noexcept;
-void operator delete[](void *, std::size_t, std::align_val_t) noexcept;
-
 constexpr std::size_t size = 640;
 constexpr std::align_val_t alignment{64};
 

@@ -25,11 +25,11 @@ SITE static void huge_frame(size_t bytes) {
 
 static void handler(int number) {
     (void)number;
-    allocate(300); // NOLINT(bugprone-signal-handler): raise makes the signal synchronous
+    allocate(300);
 }
 
 SITE static void interrupted(void) {
-    signal(SIGUSR1, handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL);
     raise(SIGUSR1);
 }
 
