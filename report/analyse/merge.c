@@ -107,7 +107,7 @@ bool model_load(struct model *model, const struct targets *targets) {
     bool sound = true;
     for (size_t i = 0; i < targets->paths.count; i++) {
         struct profile_file file;
-        sound = profile_file_open(targets->paths.items[i], &file);
+        sound = targets_open(targets, i, &file);
         if (!sound) break;
         add_profile(&merger, &file);
         profile_file_close(&file);

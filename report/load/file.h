@@ -7,7 +7,8 @@
 struct profile_file {
     const char *path;
     struct profile profile;
-    bool running; // its process is still writing to it
+    bool running;      // its process is still writing to it
+    uint32_t live_pid; // if it was named by pid: its binaries are under /proc/PID/root. Else zero.
     char *bytes;
 };
 

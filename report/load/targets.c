@@ -2,7 +2,7 @@
 
 #include "report/base/error.h"
 #include "report/base/text.h"
-#include "report/load/file.h"
+#include "report/load/pid.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,10 +10,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static void add_file(struct targets *targets, const char *path, const struct stat *status) {
+static void add_file(struct targets *targets, const char *path, const struct stat *status,
+                     uint32_t pid) {
     uint32_t number;
-    if (INDEX_ADD(&targets->files, &number, status->st_dev, status->st_ino))
+    if (INDEX_ADD(&targets->files, &number, status->st_dev, status->st_ino)) {
         PUSH(targets->paths, text_copy(path));
+        PUSH(targets->pids, 0);
+    }
+    if (pid) targets->pids.items[number] = pid;
 }
 
 // A file named like a profile counts even if it is damaged, so that it is not left out unsaid.
@@ -35,7 +39,7 @@ int targets_add_directory(struct targets *targets, const char *directory) {
         struct stat status;
         if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
             is_wanted(path, targets->run_id)) {
-            add_file(targets, path, &status);
+            add_file(targets, path, &status, 0);
             found++;
         }
         free(path);
@@ -46,13 +50,35 @@ int targets_add_directory(struct targets *targets, const char *directory) {
     return found;
 }
 
+static bool complain_of_errno(const char *path) {
+    return errno == ENOENT ? complain("%s does not exist", path)
+                           : complain("%s cannot be read: %s", path, strerror(errno));
+}
+
+static bool add_process(struct targets *targets, uint32_t pid) {
+    char *path = pid_profile_path(&pid);
+    struct stat status;
+    bool found = path && stat(path, &status) == 0;
+    if (found)
+        add_file(targets, path, &status, pid);
+    else if (path)
+        complain_of_errno(path);
+    free(path);
+    return found;
+}
+
+static bool is_pid(const char *target) {
+    size_t digits = strspn(target, "0123456789");
+    return digits && digits <= 9 && !target[digits];
+}
+
 bool targets_add(struct targets *targets, const char *target) {
     struct stat status;
     if (stat(target, &status) != 0)
-        return errno == ENOENT ? complain("%s does not exist", target)
-                               : complain("%s cannot be read: %s", target, strerror(errno));
+        return is_pid(target) ? add_process(targets, (uint32_t)strtoul(target, NULL, 10))
+                              : complain_of_errno(target);
     if (!S_ISDIR(status.st_mode)) {
-        add_file(targets, target, &status);
+        add_file(targets, target, &status, 0);
         return true;
     }
     int found = targets_add_directory(targets, target);
@@ -61,9 +87,16 @@ bool targets_add(struct targets *targets, const char *target) {
            complain("%s holds no profile%s", target, targets->run_id ? " of that run" : "");
 }
 
+bool targets_open(const struct targets *targets, size_t index, struct profile_file *file) {
+    if (!profile_file_open(targets->paths.items[index], file)) return false;
+    file->live_pid = index < targets->pids.count ? targets->pids.items[index] : 0;
+    return true;
+}
+
 void targets_free(struct targets *targets) {
     for (size_t i = 0; i < targets->paths.count; i++) free(targets->paths.items[i]);
     free((void *)targets->paths.items);
+    free(targets->pids.items);
     index_free(&targets->files);
     *targets = (struct targets){0};
 }

@@ -3,19 +3,25 @@
 #define HEAPSIEVE_REPORT_LOAD_TARGETS_H
 
 #include "report/base/index.h"
+#include "report/load/file.h"
 
 // All zero is an empty list. A file that is named twice is listed once.
 struct targets {
     uint64_t run_id; // if not zero, a directory gives only the profiles of this run
     VECTOR(char *) paths;
-    struct index files; // by device and inode
+    VECTOR(uint32_t) pids; // for each path, the process that it was found through, or zero
+    struct index files;    // by device and inode
 };
 
-// Adds a profile, or those in a directory. Complains and returns false if there is none.
+// Adds a profile, those in a directory, or that of a running process. A number is a pid unless a
+// file has that name. Complains and returns false if there is none.
 bool targets_add(struct targets *targets, const char *target);
 
 // Returns how many profiles the directory gave, or -1 with errno set.
 int targets_add_directory(struct targets *targets, const char *directory);
+
+// As profile_file_open, and sets the file's `live_pid`.
+bool targets_open(const struct targets *targets, size_t index, struct profile_file *file);
 
 void targets_free(struct targets *targets);
 
