@@ -2,6 +2,7 @@
 
 #include "preload/environment.h"
 #include "preload/self.h"
+#include "preload/symbols.h"
 #include "unwind/modules.h"
 
 #include <dlfcn.h>
@@ -30,35 +31,36 @@ static void find_shadowing_allocator(void) {
     if (code.path[0]) shadowing_path = code.path;
 }
 
-// The loader relocates these entries in place, except where the dynamic section is read-only.
-static const void *dynamic_entry(const struct link_map *map, ElfW(Sxword) tag) {
-    for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return (const void *)(entry->d_un.d_ptr +
-                                  (entry->d_un.d_ptr < map->l_addr ? map->l_addr : 0));
-    return NULL;
+bool hs_is_jemalloc_function(const char *name) {
+    if (name[0] == 's' && name[1] == 'd') name++;
+    return name[0] && strchr("mrxd", name[0]) && strcmp(name + 1, "allocx") == 0;
 }
 
-// The second word of either hash table is a count of symbols that takes in all the imports.
-static bool imports_jemalloc_api(const struct link_map *map) {
-    const uint32_t *hash = dynamic_entry(map, DT_HASH);
-    if (!hash) hash = dynamic_entry(map, DT_GNU_HASH);
-    const ElfW(Sym) *symbols = dynamic_entry(map, DT_SYMTAB);
-    const char *names = dynamic_entry(map, DT_STRTAB);
-    for (uint32_t i = 1; hash && symbols && names && i < hash[1]; i++) {
-        const char *name = names + symbols[i].st_name;
-        const char *const api[] = {"mallocx", "rallocx", "xallocx", "dallocx", "sdallocx"};
-        for (size_t j = 0; symbols[i].st_shndx == SHN_UNDEF && j < sizeof api / sizeof *api; j++)
-            if (strcmp(name, api[j]) == 0) return true;
-    }
+// tcmalloc and mimalloc have dozens of names each for allocating and freeing.
+static bool is_prefixed_function(const char *name) {
+    if (strncmp(name, "tc_", 3) != 0 && strncmp(name, "mi_", 3) != 0) return false;
+    const char *const verbs[] = {"malloc", "calloc",   "zalloc", "realloc", "memalign",      "new",
+                                 "free",   "heap_new", "delete", "strdup",  "posix_memalign"};
+    if (strstr(name, "_size") && !strstr(name, "_sized")) return false; // these only ask
+    for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++)
+        if (strncmp(name + 3, verbs[i], strlen(verbs[i])) == 0) return true;
     return false;
 }
 
-static void find_jemalloc_api(const struct link_map *first_map) {
+static bool any_imports(const struct link_map *map, hs_symbol_test *test) {
+    for (; map; map = map->l_next)
+        if (hs_symbols_imported(map, test)) return true;
+    return false;
+}
+
+// A weak import of a function that nothing defines is no blind spot.
+static void find_own_apis(const struct link_map *first_map) {
     void *first = hs_look_up(RTLD_DEFAULT, "mallocx");
-    if (!first || is_ours(first)) return;
-    for (const struct link_map *map = first_map; map; map = map->l_next)
-        if (imports_jemalloc_api(map)) notices |= HS_NOTICE_JEMALLOC_API;
+    if (first && !is_ours(first) && any_imports(first_map, hs_is_jemalloc_function))
+        notices |= HS_NOTICE_JEMALLOC_API;
+    if ((hs_look_up(RTLD_NEXT, "tc_malloc") || hs_look_up(RTLD_NEXT, "mi_malloc")) &&
+        any_imports(first_map, is_prefixed_function))
+        notices |= HS_NOTICE_PREFIXED_API;
 }
 
 static void find_python_pools(void) {
@@ -73,7 +75,7 @@ void hs_blind_spots_find(void) {
     find_python_pools();
     struct hs_image program;
     if (!hs_image_at(getauxval(AT_ENTRY), &program)) return;
-    find_jemalloc_api(program.map);
+    find_own_apis(program.map);
     size_t bytes;
     if (hs_image_note(&program, "Go", GO_BUILD_ID_NOTE, &bytes)) notices |= HS_NOTICE_GO_HEAP;
 }

@@ -10,4 +10,7 @@ void hs_blind_spots_find(void);
 // Puts what was found into a profile, under the ledger's lock.
 void hs_blind_spots_record(struct hs_store *store);
 
+// Whether this is one of the functions that libheapsieve-jemalloc.so adds.
+bool hs_is_jemalloc_function(const char *name);
+
 #endif

@@ -1,20 +1,24 @@
-LIBRARIES := $(BUILD)/libheapsieve.so
+LIBRARIES := $(BUILD)/libheapsieve.so $(BUILD)/libheapsieve-jemalloc.so
 CORE_OBJECTS := $(call objects,library,$(call sources,sampler unwind))
-LIBRARY_OBJECTS := $(CORE_OBJECTS) $(call objects,library,$(call sources,preload))
+LIBRARY_OBJECTS := $(CORE_OBJECTS) \
+	$(call objects,library,$(filter-out preload/jemalloc.c,$(call sources,preload)))
 
 # These come after CFLAGS, since the hooks depend on them: tail calls, unwind tables for exceptions
 # that pass through, and no turning of one allocation function into another.
 LIBRARY_FLAGS := -O2 -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_FORTIFY_SOURCE
-# Binding at load keeps the lazy resolver, and its kilobytes of stack, out of the hooks.
+# Binding at load keeps the lazy resolver, and its kilobytes of stack, out of the hooks. The old
+# hash table tells symbols.c how many symbols we have. The script names the exports of both libraries.
 LIBRARY_LINK = -shared -Wl,-z,now,-z,nodelete,-z,defs,-soname,$(@F) \
+	-Wl,-z,separate-code,--hash-style=both,--undefined-version \
 	-Wl,--version-script=preload/exports.map -Wl,--as-needed -ldl -pthread
 
 $(BUILD)/library/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LIBRARY_FLAGS) -c $< -o $@
 
-$(BUILD)/libheapsieve.so: $(LIBRARY_OBJECTS) preload/exports.map
+$(BUILD)/libheapsieve-jemalloc.so: $(call objects,library,preload/jemalloc.c)
+$(LIBRARIES): $(LIBRARY_OBJECTS) preload/exports.map
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LIBRARY_LINK) -o $@
 
 # The sampler and the unwinder without the hooks, for tests.

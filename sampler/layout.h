@@ -56,6 +56,7 @@ enum {
     HS_NOTICE_THINNED = 1 << 7,              // the live set was thinned: unbiased, but noisier
     HS_NOTICE_STOPPED = 1 << 8,              // sampling was off for some or all of the run
     HS_NOTICE_COUNTED_TWICE = 1 << 9, // the allocator's calloc or the like calls its own malloc
+    HS_NOTICE_PREFIXED_API = 1 << 10, // the host calls tc_malloc, mi_malloc or their kin
 };
 
 // Times named *_ns count from started_unix_ns, on the monotonic clock.

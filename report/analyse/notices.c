@@ -36,6 +36,12 @@ static const struct {
     {HS_NOTICE_JEMALLOC_API,
      "The program calls jemalloc's own API, such as mallocx, and those blocks are not seen. "
      "Preload libheapsieve-jemalloc.so instead."},
+    {HS_NOTICE_PREFIXED_API,
+     "The program calls its allocator by a name such as tc_malloc or mi_malloc, so those blocks "
+     "are not seen, and blocks freed that way still look live. Build it to call malloc and free."},
+    {HS_NOTICE_COUNTED_TWICE,
+     "The allocator makes some blocks by calling its own malloc, as from calloc, so those are "
+     "counted twice and figures are high. Set HEAPSIEVE_INTERVAL=exact, which counts each once."},
     {HS_NOTICE_PYTHON_POOLS,
      "Python keeps small objects in its own pools, so most of them are not seen. Set "
      "PYTHONMALLOC=malloc."},

@@ -1,0 +1,57 @@
+#include "preload/symbols.h"
+
+#include "unwind/modules.h"
+
+#include <sys/mman.h>
+
+struct symbols {
+    ElfW(Sym) *entries;
+    const char *names;
+    uint32_t count; // takes in all the imports, and with DT_HASH the exports too
+};
+
+// The loader relocates these entries in place, except where the dynamic section is read-only.
+static void *dynamic_entry(const struct link_map *map, ElfW(Sxword) tag) {
+    for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return (void *)(entry->d_un.d_ptr +
+                            (entry->d_un.d_ptr < map->l_addr ? map->l_addr : 0));
+    return NULL;
+}
+
+static struct symbols symbols_of(const struct link_map *map) {
+    const uint32_t *hash = dynamic_entry(map, DT_HASH);
+    if (!hash) hash = dynamic_entry(map, DT_GNU_HASH);
+    struct symbols symbols = {dynamic_entry(map, DT_SYMTAB), dynamic_entry(map, DT_STRTAB), 0};
+    if (hash && symbols.entries && symbols.names) symbols.count = hash[1];
+    return symbols;
+}
+
+bool hs_symbols_imported(const struct link_map *map, hs_symbol_test *test) {
+    struct symbols symbols = symbols_of(map);
+    for (uint32_t i = 1; i < symbols.count; i++)
+        if (symbols.entries[i].st_shndx == SHN_UNDEF &&
+            test(symbols.names + symbols.entries[i].st_name))
+            return true;
+    return false;
+}
+
+// The loader passes over a symbol whose value is zero.
+void hs_symbols_withdraw(hs_symbol_test *test) {
+    struct hs_image image;
+    if (!hs_image_at((uintptr_t)hs_symbols_withdraw, &image)) return;
+    struct symbols symbols = symbols_of(image.map);
+    const ElfW(Phdr) *segment = hs_image_segment_at(&image, (uintptr_t)symbols.entries);
+    if (!segment || segment->p_flags != PF_R) return;
+    uintptr_t start = (uintptr_t)symbols.entries & -(uintptr_t)HS_PAGE_BYTES;
+    size_t bytes = (uintptr_t)(symbols.entries + symbols.count) - start;
+    bool is_writable = false;
+    for (uint32_t i = 1; i < symbols.count; i++) {
+        if (!symbols.entries[i].st_value || !test(symbols.names + symbols.entries[i].st_name))
+            continue;
+        if (!is_writable && HS_SYSCALL(mprotect, start, bytes, PROT_READ | PROT_WRITE) < 0) return;
+        is_writable = true;
+        HS_STORE(symbols.entries[i].st_value, 0, RELAXED);
+    }
+    if (is_writable) HS_SYSCALL(mprotect, start, bytes, PROT_READ);
+}
