@@ -33,6 +33,7 @@ HS_COLD bool hs_next_resolve(void) {
     RESOLVE(valloc);
     RESOLVE(pvalloc);
     HS_STORE(hs_next.ready, true, RELEASE);
+    hs_find_dlerror();
     hs_leave_libc(visit);
     hs_self.is_resolving = false;
     return true;

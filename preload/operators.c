@@ -1,5 +1,6 @@
 #include "preload/operators.h"
 
+#include "preload/symbols.h"
 #include "preload/track.h"
 
 #include <dlfcn.h>
@@ -122,10 +123,13 @@ static void *open_module_at(const void *address) {
     return dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
 }
 
+static bool has_stand_in;
+
 // Our pointer to the operator outlives any dlclose, so the module that defines it must too.
 static void *find(void *scope, const char *name, void *stand_in, bool may_unload) {
     void *address = scope ? hs_look_up(scope, name) : NULL;
     if (address && may_unload) open_module_at(address);
+    if (!address) HS_STORE(has_stand_in, true, RELAXED);
     return address ? address : stand_in;
 }
 
@@ -141,8 +145,20 @@ static void resolve_all(void *scope, bool may_unload) {
     NEW_OPERATORS(RESOLVE_NEW)
 }
 
+static bool is_operator(const char *name) {
+    return name[0] == '_' && name[1] == 'Z';
+}
+
+static bool has_no_next(const char *name) {
+    return is_operator(name) && !hs_look_up(RTLD_NEXT, name);
+}
+
+// A plugin that is loaded later may bring operators of its own, which ours must not displace.
 void hs_operators_prepare(void) {
-    if (!of__Znwm.next && hs_look_up(RTLD_NEXT, "_Znwm")) resolve_all(RTLD_NEXT, false);
+    bool has_operators = hs_look_up(RTLD_NEXT, "_Znwm");
+    if (has_operators && !of__Znwm.next) resolve_all(RTLD_NEXT, false);
+    if (!has_operators || has_stand_in)
+        hs_symbols_withdraw(has_operators ? has_no_next : is_operator);
 }
 
 static bool resolve_in(void *scope) {
@@ -153,14 +169,14 @@ static bool resolve_in(void *scope) {
     return has_operators;
 }
 
-// A C host that loads C++ with RTLD_LOCAL has no next operator: it is among what the caller
-// loaded. After a tail call the caller is the C host, and the usual runtimes are tried.
+// For C++ that a C host loaded with RTLD_LOCAL before we could withdraw. The next operator is among
+// what the caller loaded. After a tail call the caller is the C host, and the usual runtimes are
+// tried.
 HS_COLD static void resolve_late(const void *caller) {
     struct hs_libc_visit visit = hs_enter_libc();
     if (!resolve_in(RTLD_NEXT) && !resolve_in(open_module_at(caller)) &&
         !resolve_in(dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD)) &&
         !resolve_in(dlopen("libc++.so.1", RTLD_LAZY | RTLD_NOLOAD)))
         resolve_all(NULL, false);
-    dlerror();
     hs_leave_libc(visit);
 }

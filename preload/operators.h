@@ -6,8 +6,8 @@
 #ifndef HEAPSIEVE_PRELOAD_OPERATORS_H
 #define HEAPSIEVE_PRELOAD_OPERATORS_H
 
-// Finds the next operators if the host has any yet, so that no hook need take the loader's lock.
-// Call it between hs_enter_libc and hs_leave_libc.
+// Finds the next operators if the host has any yet, so that no hook need take the loader's lock,
+// and withdraws those that have no next. Call it between hs_enter_libc and hs_leave_libc.
 void hs_operators_prepare(void);
 
 #endif

@@ -46,10 +46,15 @@ static inline void hs_set_mode(enum hs_mode mode) {
 struct hs_libc_visit {
     int hosts_errno;
     enum hs_mode mode;
+    void *hosts_dlerror;
 };
 
 struct hs_libc_visit hs_enter_libc(void);
 void hs_leave_libc(struct hs_libc_visit visit);
+
+// Lets the two calls above set a pending dlerror aside. To be called between them, before the host
+// can have one: making one allocates.
+void hs_find_dlerror(void);
 
 // dlsym, leaving no error behind. Only between the two calls above.
 void *hs_look_up(void *scope, const char *name);
