@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-enum { DESKS_AT_A_TIME = 16, AUTO_INTERVAL_BYTES = 512 << 10, LEAST_NAME_DELAY_NS = 20000 };
+enum { DESKS_AT_A_TIME = 16, LEAST_NAME_DELAY_NS = 20000 };
 
 static struct hs_ledger *const ledger = &hs_process.ledger;
 
@@ -17,6 +17,7 @@ static struct {
     char *spare;
     size_t spare_count;
     uint32_t serials;
+    struct hs_pace young;
 } desks;
 
 static pthread_key_t farewell_key;
@@ -28,8 +29,10 @@ static void say_farewell(void *unused) {
     hs_self.is_leaving = true;
     if (hs_self.mode != HS_IN_HOST || !hs_process_is_profiled()) return;
     hs_set_mode(HS_RECORDING);
+    hs_float_state floats = hs_float_enter();
     hs_buffer_close(&hs_self.buffer);
     hs_thread_depart();
+    hs_float_leave(floats);
     hs_set_mode(HS_IN_HOST);
 }
 
@@ -77,8 +80,8 @@ HS_COLD void hs_thread_arrive(uint64_t now_ns) {
     struct hs_desk *desk = hs_self.desk = take_desk();
     if (desk) {
         desk->owner = &hs_self;
-        desk->pace = (struct hs_pace){.updated_ns = now_ns};
-        desk->paced_bytes = hs_buffer_top(&hs_self.buffer);
+        hs_throttle_open(&desk->throttle, &hs_self.buffer, now_ns);
+        hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.young, now_ns);
         desk->arrived_ns = now_ns;
         desk->name_due_ns = hs_self.thread ? UINT64_MAX : now_ns;
     }
@@ -99,15 +102,15 @@ HS_COLD void hs_thread_depart(void) {
 }
 
 uint64_t hs_thread_refill(uint64_t now_ns) {
-    struct hs_desk *desk = hs_self.desk;
-    uint64_t top = hs_buffer_top(&hs_self.buffer), interval = hs_process.settings.interval;
-    if (HS_LIKELY(desk)) {
-        hs_pace_add(&desk->pace, (double)(int64_t)(top - desk->paced_bytes), now_ns);
-        desk->paced_bytes = top;
-        hs_self.buffer.true_end = top + hs_pace_buffer_bytes(&desk->pace);
-    }
-    if (!hs_process.settings.enabled) return HS_INTERVAL_OFF;
-    return interval == HS_INTERVAL_AUTO ? AUTO_INTERVAL_BYTES : interval;
+    const struct hs_settings *settings = &hs_process.settings;
+    const struct hs_policy policy = {settings->interval, settings->enabled, settings->max_rate,
+                                     HS_LOAD(ledger->allocated_bytes, RELAXED)};
+    if (HS_LIKELY(hs_self.desk))
+        return hs_throttle_refill(&hs_self.desk->throttle, &hs_self.buffer, &policy, now_ns);
+    // Without a desk every sample is dropped. They are still drawn, so that the loss is counted.
+    struct hs_throttle throttle;
+    hs_throttle_open(&throttle, &hs_self.buffer, now_ns);
+    return hs_throttle_refill(&throttle, &hs_self.buffer, &policy, now_ns);
 }
 
 static struct hs_thread *thread_at(hs_ref ref) {
@@ -132,13 +135,15 @@ static void publish_bytes(struct hs_self *thread, uint64_t top) {
     if (HS_UNLIKELY(top < thread->published_bytes)) return;
     uint64_t bytes = top - thread->published_bytes;
     thread->published_bytes = top;
-    ledger->store.header->allocated_bytes += bytes;
+    HS_STORE(ledger->allocated_bytes, ledger->allocated_bytes + bytes, RELAXED);
+    ledger->store.header->allocated_bytes = ledger->allocated_bytes;
     if (HS_LIKELY(thread->thread)) thread_at(thread->thread)->allocated_bytes += bytes;
 }
 
 void hs_thread_publish(uint64_t now_ns) {
     struct hs_desk *desk = hs_self.desk;
     if (HS_UNLIKELY(desk && now_ns >= desk->name_due_ns)) read_name(desk, now_ns);
+    if (HS_LIKELY(desk)) hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.young, now_ns);
     publish_bytes(&hs_self, hs_buffer_top(&hs_self.buffer));
     ledger->store.header->updated_ns = now_ns - ledger->started_ns;
 }

@@ -4,15 +4,14 @@
 #define HEAPSIEVE_PRELOAD_THREAD_H
 
 #include "preload/self.h"
-#include "sampler/pace.h"
+#include "sampler/throttle.h"
 
 // What a thread needs beyond its TLS. Desks are reused, so threads in turn cost no more than one.
 struct hs_desk {
     struct hs_self *owner; // NULL while vacant
     struct hs_desk *next;
     struct hs_desk *next_vacant;
-    struct hs_pace pace;
-    uint64_t paced_bytes; // how much of the buffer's top is in the pace
+    struct hs_throttle throttle;
     uint64_t arrived_ns;
     uint64_t name_due_ns;
     uintptr_t frames[];

@@ -14,9 +14,11 @@ static void take_sample(const struct hs_call *call, void *block, double count, u
     struct hs_sample sample = {.address = (uintptr_t)block,
                                .size_bytes = call->bytes,
                                .count = count,
-                               .interval = hs_self.buffer.interval,
+
                                .born = {now_ns, hs_thread_stamp()}};
     if (HS_LIKELY(hs_self.desk)) {
+        sample.interval =
+            hs_throttle_sampled(&hs_self.desk->throttle, &hs_self.buffer, call->bytes);
         sample.stack.frames = hs_self.desk->frames;
         hs_walk(&hs_self.stack, &call->caller, (uint32_t)hs_process.settings.depth, &sample.stack);
         sample.stack_hash = hs_stack_hash(&sample.stack);

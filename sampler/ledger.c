@@ -1,6 +1,8 @@
 #include "sampler/ledger.h"
 
+#include "sampler/maths.h"
 #include "sampler/tally.h"
+#include "sampler/thinning.h"
 
 #include <string.h>
 
@@ -13,6 +15,8 @@ bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings
     if (!hs_store_open(&ledger->store, settings->max_size_bytes)) return false;
     hs_sites_open(&ledger->sites, &ledger->store, find_code, settings->max_size_bytes / 8 * 5);
     ledger->started_ns = hs_now_ns();
+    ledger->live_limit = hs_thinning_limit(settings->max_size_bytes);
+    ledger->random = hs_hash(0, settings->seeded ? settings->seed : ledger->started_ns, 0);
     struct hs_header *header = ledger->store.header;
     header->started_monotonic_ns = ledger->started_ns;
     header->started_unix_ns = hs_clock_ns(CLOCK_REALTIME);
@@ -116,12 +120,43 @@ static void note_peak(struct hs_ledger *ledger, uint64_t now_ns) {
     HS_STORE(header->peak_generation, ++ledger->peak_generation, RELEASE); // pairs with the reader
 }
 
+static void allow_for(struct hs_site *site, double interval_bytes) {
+    if (site->max_interval_bytes < interval_bytes) site->max_interval_bytes = interval_bytes;
+}
+
+static void reweigh(struct hs_ledger *ledger, struct hs_block *block, double count) {
+    struct hs_tally before = hs_tally_of(block->size_bytes, block->count),
+                    after = hs_tally_of(block->size_bytes, count);
+    struct hs_site *site = touch_site(ledger, block->site);
+    hs_tally_subtract(&site->live, before);
+    hs_tally_add(&site->live, after);
+    change_live_bytes(ledger, after.bytes - before.bytes);
+    block->count = count;
+}
+
+HS_COLD static void thin(struct hs_ledger *ledger) {
+    hs_store_notice(&ledger->store, HS_NOTICE_THINNED);
+    double threshold = hs_thinning_threshold(&ledger->live);
+    for (uint32_t number = 1; number <= ledger->live.highest; number++) {
+        struct hs_block *block = hs_live_block(&ledger->live, number);
+        double chance = hs_block_weight(block) / threshold;
+        if (!block->address || chance >= 1) continue;
+        allow_for(hs_store_at(&ledger->store, block->site), threshold);
+        if (hs_uniform(&ledger->random) <= chance)
+            reweigh(ledger, block, block->count / chance);
+        else
+            forget(ledger, block->address);
+    }
+}
+
 void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
     struct hs_header *header = ledger->store.header;
     // A block that is still on the books at this address was freed by a way that we cannot see.
     if (HS_UNLIKELY(hs_table_get(&ledger->live.index, sample->address)) &&
         forget(ledger, sample->address))
         hs_ledger_miss_free(ledger);
+    bool is_exact = sample->interval == HS_INTERVAL_EXACT;
+    if (HS_UNLIKELY(!is_exact && ledger->live.index.entries >= ledger->live_limit)) thin(ledger);
     uint32_t number = hs_live_create(&ledger->live);
     if (!number) {
         hs_ledger_drop_sample(ledger);
@@ -137,9 +172,7 @@ void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
 
     struct hs_tally tally = hs_tally_of(sample->size_bytes, sample->count);
     struct hs_site *site = touch_site(ledger, ref);
-    if (sample->interval != HS_INTERVAL_EXACT &&
-        site->max_interval_bytes < (double)(int64_t)sample->interval)
-        site->max_interval_bytes = (double)(int64_t)sample->interval;
+    if (!is_exact) allow_for(site, (double)(int64_t)sample->interval);
     hs_tally_add(&site->total, tally);
     __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill here leaves live below total, not above
     hs_tally_add(&site->live, tally);

@@ -18,6 +18,9 @@ struct hs_ledger {
     double peak_bytes;
     uint64_t peak_generation;
     uint64_t started_ns;
+    uint64_t allocated_bytes; // may be read without the lock
+    size_t live_limit;
+    uint64_t random;
     struct hs_live live;
     struct hs_sites sites;
     struct hs_table thread_names;
@@ -35,7 +38,7 @@ struct hs_sample {
     uintptr_t address;
     uint64_t size_bytes;
     double count;
-    uint64_t interval; // in force when it was drawn
+    uint64_t interval; // the widest that its error bar should allow for
     struct hs_moment born;
     struct hs_stack stack;
     uint64_t stack_hash;

@@ -186,7 +186,7 @@ const struct hs_option hs_options[] = {
      parse_output},
     {"INTERVAL", "SIZE", "auto", "auto, exact or a size from 1 to 1G", "512K",
      "mean bytes between samples, or auto, or exact for every block", parse_interval},
-    {"MAX_RATE", "N", "4000", "a whole number from 1 to 10000000", "1000",
+    {"MAX_RATE", "N", "8000", "a whole number from 1 to 10000000", "1000",
      "samples a second for each thread that auto aims under", parse_max_rate},
     {"SEED", "N", "random", "a whole number", "1",
      "with a fixed interval, makes a single-threaded run repeat", parse_seed},

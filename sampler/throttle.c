@@ -1,0 +1,103 @@
+#include "sampler/throttle.h"
+
+#include "sampler/maths.h"
+
+enum {
+    YOUTH_NS = 100000000,
+    THRIFT = 32,         // the part of the budget that may go on intervals finer than ample
+    EARLY_SAMPLES = 128, // and besides that, this many for each factor e of the process's bytes
+    DOUBTFUL_SAMPLES = 16,
+    WIDEST_INTERVAL_BYTES = 1 << 30,
+};
+
+static double least(double a, double b) {
+    return a < b ? a : b;
+}
+
+static double most(double a, double b) {
+    return a > b ? a : b;
+}
+
+// The bytes are taken to have come at an even rate. Over x windows, the old ones fade by exp(-x)
+// and the new ones by (1 - exp(-x)) / x.
+static void add_to_pace(struct hs_pace *pace, double bytes, uint64_t now_ns) {
+    if (now_ns < pace->updated_ns) now_ns = pace->updated_ns;
+    double x = (double)(int64_t)(now_ns - pace->updated_ns) * (1 / HS_WINDOW_NS);
+    double kept = x < 0.1 ? 1 - x / 2 : hs_one_minus_exp(x) / x;
+    pace->recent_bytes = pace->recent_bytes * (1 - kept * x) + bytes * kept;
+    pace->updated_ns = now_ns;
+}
+
+static void catch_up(struct hs_throttle *throttle, uint64_t top, uint64_t now_ns) {
+    double bytes = (double)(int64_t)(top - throttle->paced_bytes);
+    throttle->paced_bytes = top;
+    throttle->unpooled_bytes += bytes;
+    add_to_pace(&throttle->pace, bytes, now_ns);
+}
+
+void hs_throttle_open(struct hs_throttle *throttle, const struct hs_buffer *buffer,
+                      uint64_t now_ns) {
+    *throttle = (struct hs_throttle){.pace.updated_ns = now_ns,
+                                     .paced_bytes = hs_buffer_top(buffer),
+                                     .young_until_ns = now_ns + YOUTH_NS};
+}
+
+void hs_throttle_pool_young(struct hs_throttle *throttle, const struct hs_buffer *buffer,
+                            struct hs_pace *young, uint64_t now_ns) {
+    catch_up(throttle, hs_buffer_top(buffer), now_ns);
+    add_to_pace(young, throttle->unpooled_bytes, now_ns);
+    throttle->unpooled_bytes = 0;
+    throttle->pooled_recent_bytes = young->recent_bytes;
+}
+
+static uint64_t choose_interval(double recent_bytes, const struct hs_policy *policy) {
+    double within_budget = recent_bytes / (HS_WINDOW_NS * 1e-9 * (double)(int64_t)policy->max_rate);
+    double early = (double)(int64_t)policy->process_bytes / EARLY_SAMPLES;
+    double wanted = least(HS_AMPLE_INTERVAL_BYTES, least(within_budget * THRIFT, early));
+    return (uint64_t)(int64_t)least(WIDEST_INTERVAL_BYTES,
+                                    most(most(within_budget, wanted), HS_FINEST_INTERVAL_BYTES));
+}
+
+uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buffer,
+                            const struct hs_policy *policy, uint64_t now_ns) {
+    uint64_t top = hs_buffer_top(buffer), stretch_bytes = top - throttle->paced_bytes;
+    if (policy->setting == HS_INTERVAL_EXACT && policy->is_enabled) {
+        throttle->paced_bytes = top;
+        buffer->true_end = top + HS_MOST_BUFFER_BYTES;
+        return HS_INTERVAL_EXACT;
+    }
+    // The pool's news is as old as our own, and fades with it.
+    uint64_t idle_ns = now_ns - throttle->pace.updated_ns;
+    if (now_ns >= throttle->young_until_ns)
+        throttle->pooled_recent_bytes = 0;
+    else if ((double)(int64_t)idle_ns > HS_WINDOW_NS / 10)
+        throttle->pooled_recent_bytes *=
+            1 - hs_one_minus_exp((double)(int64_t)idle_ns / HS_WINDOW_NS);
+    catch_up(throttle, top, now_ns);
+    double recent_bytes = most(throttle->pace.recent_bytes, throttle->pooled_recent_bytes);
+    buffer->true_end =
+        top + (uint64_t)(int64_t)least(most(throttle->pace.recent_bytes, HS_LEAST_BUFFER_BYTES),
+                                       HS_MOST_BUFFER_BYTES);
+    if (!policy->is_enabled) return HS_INTERVAL_OFF;
+    if (policy->setting != HS_INTERVAL_AUTO) return policy->setting;
+
+    uint64_t interval = choose_interval(recent_bytes, policy);
+    uint64_t doubt_bytes = stretch_bytes < buffer->interval ? stretch_bytes : buffer->interval;
+    if (buffer->interval / 2 > interval && buffer->interval != HS_INTERVAL_EXACT &&
+        doubt_bytes > interval) {
+        if (!throttle->doubtful_samples || doubt_bytes > throttle->doubt_bytes)
+            throttle->doubt_bytes = doubt_bytes;
+        throttle->doubtful_samples = DOUBTFUL_SAMPLES;
+    }
+    return interval;
+}
+
+uint64_t hs_throttle_sampled(struct hs_throttle *throttle, const struct hs_buffer *buffer,
+                             size_t bytes) {
+    // However large, a block costs one sample, and must not widen the interval of those that
+    // follow.
+    if (bytes > buffer->interval) throttle->paced_bytes += bytes - buffer->interval;
+    if (!throttle->doubtful_samples) return buffer->interval;
+    throttle->doubtful_samples--;
+    return throttle->doubt_bytes > buffer->interval ? throttle->doubt_bytes : buffer->interval;
+}
