@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-enum { DESKS_AT_A_TIME = 16, LEAST_NAME_DELAY_NS = 20000 };
+enum { DESKS_AT_A_TIME = 8, LEAST_NAME_DELAY_NS = 20000 };
 
 static struct hs_ledger *const ledger = &hs_process.ledger;
 
@@ -47,7 +47,8 @@ static struct hs_desk *take_desk(void) {
         return desk;
     }
     // Whole cache lines, so that no two threads write to one.
-    size_t bytes = (sizeof *desk + hs_process.settings.depth * sizeof *desk->frames + 63) / 64 * 64;
+    size_t bytes =
+        (sizeof *desk + hs_trail_bytes((uint32_t)hs_process.settings.depth) + 63) / 64 * 64;
     if (!desks.spare_count) {
         desks.spare = hs_map(DESKS_AT_A_TIME * bytes);
         if (!desks.spare) return NULL;
@@ -80,6 +81,7 @@ HS_COLD void hs_thread_arrive(uint64_t now_ns) {
     struct hs_desk *desk = hs_self.desk = take_desk();
     if (desk) {
         desk->owner = &hs_self;
+        desk->trail = hs_trail_open(desk + 1, (uint32_t)hs_process.settings.depth);
         hs_throttle_open(&desk->throttle, &hs_self.buffer, now_ns);
         hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.young, now_ns);
         desk->arrived_ns = now_ns;

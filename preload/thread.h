@@ -5,6 +5,7 @@
 
 #include "preload/self.h"
 #include "sampler/throttle.h"
+#include "unwind/trail.h"
 
 // What a thread needs beyond its TLS. Desks are reused, so threads in turn cost no more than one.
 struct hs_desk {
@@ -14,7 +15,7 @@ struct hs_desk {
     struct hs_throttle throttle;
     uint64_t arrived_ns;
     uint64_t name_due_ns;
-    uintptr_t frames[];
+    struct hs_trail *trail; // in the memory that follows
 };
 
 // Arranges to hear of each thread's end. Called once, at start-up.

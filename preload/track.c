@@ -19,9 +19,7 @@ static void take_sample(const struct hs_call *call, void *block, double count, u
     if (HS_LIKELY(hs_self.desk)) {
         sample.interval =
             hs_throttle_sampled(&hs_self.desk->throttle, &hs_self.buffer, call->bytes);
-        sample.stack.frames = hs_self.desk->frames;
-        hs_walk(&hs_self.stack, &call->caller, (uint32_t)hs_process.settings.depth, &sample.stack);
-        sample.stack_hash = hs_stack_hash(&sample.stack);
+        hs_walk(&hs_self.stack, hs_self.desk->trail, &call->caller, &sample.stack);
     }
     if (HS_LIKELY(hs_self.desk && hs_ledger_lock(ledger))) {
         hs_thread_publish(now_ns);

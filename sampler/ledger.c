@@ -162,7 +162,7 @@ void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
         hs_ledger_drop_sample(ledger);
         return;
     }
-    hs_ref ref = hs_sites_find(&ledger->sites, &sample->stack, sample->stack_hash, sample->thread);
+    hs_ref ref = hs_sites_find(&ledger->sites, &sample->stack, sample->thread);
     *hs_live_block(&ledger->live, number) = (struct hs_block){.size_bytes = sample->size_bytes,
                                                               .count = sample->count,
                                                               .born_ns = sample->born.now_ns,

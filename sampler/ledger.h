@@ -41,7 +41,6 @@ struct hs_sample {
     uint64_t interval; // the widest that its error bar should allow for
     struct hs_moment born;
     struct hs_stack stack;
-    uint64_t stack_hash;
     hs_ref thread;
 };
 

@@ -125,7 +125,7 @@ static hs_ref find_frame(struct hs_sites *sites, hs_ref caller, hs_ref module, u
 static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs_ref *innermost) {
     struct hs_code code = {0};
     hs_ref module = 0;
-    for (uint32_t i = stack->depth; i-- > 0;) {
+    for (uint32_t i = 0; i < stack->depth; i++) {
         uintptr_t address = stack->frames[i];
         if (!code.path || address < code.start || address >= code.end)
             module = find_module(sites, address, &code);
@@ -159,13 +159,6 @@ static hs_ref overflow_site(struct hs_sites *sites) {
     return sites->overflow = hs_store_publish(sites->store, sizeof *site);
 }
 
-uint64_t hs_stack_hash(const struct hs_stack *stack) {
-    uint64_t hash = hs_hash(0, stack->depth, stack->end);
-    for (uint32_t i = 1; i < stack->depth; i += 2)
-        hash = hs_hash(hash, stack->frames[i - 1], stack->frames[i]);
-    return stack->depth % 2 ? hs_hash(hash, stack->frames[stack->depth - 1], 0) : hash;
-}
-
 __attribute__((noinline)) static hs_ref
 learn_stack(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread, uint64_t key) {
     if ((int32_t)(stack->generation - sites->generation) > 0) {
@@ -178,9 +171,8 @@ learn_stack(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread,
     return ref;
 }
 
-hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, uint64_t stack_hash,
-                     hs_ref thread) {
-    uint64_t key = hs_hash(stack_hash, (uint64_t)stack->generation << 32 | thread, 0) | 1;
+hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
+    uint64_t key = hs_hash(stack->hash, (uint64_t)stack->generation << 32 | thread, stack->end) | 1;
     hs_ref ref = (hs_ref)hs_table_get(&sites->stacks, key);
     return HS_LIKELY(ref) ? ref : learn_stack(sites, stack, thread, key);
 }

@@ -23,12 +23,8 @@ void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code 
                    size_t budget_bytes);
 void hs_sites_release(struct hs_sites *sites);
 
-// Needs no lock.
-uint64_t hs_stack_hash(const struct hs_stack *stack);
-
 // Never fails: a stack that finds no room gets the overflow site.
-hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, uint64_t stack_hash,
-                     hs_ref thread);
+hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
 
 // The record of the module that holds the address, or zero.
 hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address);

@@ -3,16 +3,22 @@
 #define HEAPSIEVE_SAMPLER_STACK_H
 
 #include "sampler/layout.h"
+#include "sampler/table.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
 struct hs_stack {
-    uintptr_t *frames; // innermost first, each inside its call instruction
+    const uintptr_t *frames; // outermost first, each inside its call instruction
+    uint64_t hash;           // hs_stack_hash_step over the frames, from zero
     uint32_t depth;
     enum hs_stack_end end;
     uint32_t generation; // modules unloaded so far: addresses mean the same within one generation
 };
+
+static inline uint64_t hs_stack_hash_step(uint64_t hash, uintptr_t frame) {
+    return hs_hash(hash, frame, 0);
+}
 
 // A loaded module. The pointers lead into it or into the loader, and last while it is loaded.
 struct hs_code {

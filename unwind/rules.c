@@ -50,6 +50,11 @@ static union hs_rule condense(const struct hs_function *function, const struct h
         (row->place[HS_FP].how != HS_UNCHANGED &&
          !in_words(row->place[HS_FP], INT16_MAX, &fp_words)))
         return (union hs_rule){.kind = HS_RULE_GENERAL};
+    // The hot loop counts on this, which fails only in an epilogue that a signal has interrupted.
+    int32_t lowest_words = return_words < fp_words ? return_words : fp_words;
+    if (row->cfa.operand == HS_SP && (row->cfa_offset % (int32_t)sizeof(uintptr_t) ||
+                                      row->cfa_offset / (int32_t)sizeof(uintptr_t) < -lowest_words))
+        return (union hs_rule){.kind = HS_RULE_GENERAL};
     return (union hs_rule){.kind = row->cfa.operand == HS_SP ? HS_RULE_FROM_SP : HS_RULE_FROM_FP,
                            .return_words = (int8_t)return_words,
                            .fp_words = (int16_t)fp_words,

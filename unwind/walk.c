@@ -1,19 +1,21 @@
 #include "unwind/walk.h"
 
 #include "unwind/modules.h"
-#include "unwind/rules.h"
 #include "unwind/step.h"
 
 // A frame pointer farther than this from the stack pointer is taken for something else.
 enum { MOST_GUESSED_FRAME_BYTES = 1 << 20, MOST_OWN_FRAMES = 16 };
 
 struct walk {
-    struct hs_registers registers;
-    struct hs_window window;
-    struct hs_stack *stack;
-    uintptr_t slots; // of the rule cache
-    uint32_t most_frames;
+    struct hs_trail *trail;
+    uintptr_t slots;  // of the rule cache
+    uint32_t visited; // frames so far
+    uint32_t kept;    // the trail's frames that this walk may yet join, or has joined
+    enum hs_stack_end end;
+    bool is_plain;         // fit to become the trail
     bool lacked_registers; // a general step failed after short rules had lost track of registers
+    struct hs_window window;
+    struct hs_registers registers;
 };
 
 static void arrive(struct walk *walk, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
@@ -27,45 +29,68 @@ static uintptr_t words(intptr_t count) {
     return (uintptr_t)count * sizeof(uintptr_t);
 }
 
-// The hot loop. Records frames and leaves them for as long as their rules are short and cached,
-// and their words in the window.
-static void follow_rules(struct walk *walk) {
-    const uintptr_t slots = walk->slots;
-    uintptr_t pc = walk->registers.pc, sp = walk->registers.value[HS_SP],
-              fp = walk->registers.value[HS_FP];
-    uintptr_t *first = walk->stack->frames + walk->stack->depth, *frame = first;
-    uintptr_t *limit = walk->stack->frames + walk->most_frames;
-    if (walk->window.range.bytes < sizeof(uintptr_t)) return;
-    const uintptr_t start = walk->window.range.start,
-                    last = walk->window.range.bytes - sizeof(uintptr_t);
-    while (frame < limit) {
+// Whether this frame is on the part of the trail that still holds. Passes the marks below it.
+static inline bool joins_trail(const struct hs_trail *trail, uint32_t *kept, uintptr_t pc,
+                               uintptr_t sp, uintptr_t fp) {
+    for (; *kept && trail->marks[*kept - 1].sp <= sp; --*kept) {
+        const struct hs_mark *mark = &trail->marks[*kept - 1];
+        if (mark->sp == sp && trail->frames[*kept - 1] == pc && (!mark->needs_fp || mark->fp == fp))
+            return true;
+    }
+    return false;
+}
+
+// The hot loop. Visits frames for as long as their rules are short and cached, and they climb the
+// thread's own stack, where `sp` must be. Returns true if it joins the trail.
+static inline bool follow_rules(struct walk *walk, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    const struct hs_trail *trail = walk->trail;
+    const uintptr_t slots = walk->slots,
+                    top = walk->window.own->known.start + walk->window.own->known.bytes;
+    struct hs_visit *visit = trail->visits + walk->visited,
+                    *limit = trail->visits + trail->most_frames;
+    uint32_t kept = walk->kept;
+    bool joined;
+    while (!(joined = joins_trail(trail, &kept, pc, sp, fp)) && visit < limit) {
         union hs_rule rule = hs_rules_find(slots, pc);
-        if (HS_UNLIKELY(rule.kind != HS_RULE_FROM_SP && rule.kind != HS_RULE_FROM_FP)) break;
-        uintptr_t cfa =
-            (rule.kind == HS_RULE_FROM_SP ? sp : fp) + (uintptr_t)(intptr_t)rule.cfa_bytes;
-        uintptr_t return_at = cfa + words(rule.return_words), fp_at = cfa + words(rule.fp_words),
-                  returns_to, saved_fp;
-        if (HS_UNLIKELY(return_at - start > last || fp_at - start > last)) break;
-        memcpy(&returns_to, (const void *)return_at, sizeof returns_to);
-        memcpy(&saved_fp, (const void *)fp_at, sizeof saved_fp);
+        uintptr_t cfa = (uintptr_t)(intptr_t)rule.cfa_bytes;
+        if (HS_LIKELY(rule.kind == HS_RULE_FROM_SP)) {
+            cfa += sp; // such a rule's words are all between sp and the CFA
+        } else {
+            cfa += fp;
+            if (rule.kind != HS_RULE_FROM_FP || cfa > top || cfa <= sp ||
+                cfa + words(rule.fp_words) < sp || cfa + words(rule.return_words) < sp ||
+                cfa % sizeof(uintptr_t))
+                break;
+        }
+        if (HS_UNLIKELY(cfa >= top)) break;
+        uintptr_t returns_to = ((const uintptr_t *)cfa)[rule.return_words];
         if (HS_UNLIKELY(!returns_to)) break;
-        *frame++ = pc;
+        *visit++ = (struct hs_visit){pc, sp, fp, rule};
+        uintptr_t saved_fp = ((const uintptr_t *)cfa)[rule.fp_words];
+        fp = rule.fp_words ? saved_fp : fp;
         pc = returns_to - 1;
         sp = cfa;
-        fp = rule.fp_words ? saved_fp : fp;
     }
-    if (frame == first) return;
-    walk->stack->depth += (uint32_t)(frame - first);
-    arrive(walk, pc, sp, fp);
+    walk->kept = kept;
+    if (!joined && visit != trail->visits + walk->visited) arrive(walk, pc, sp, fp);
+    walk->visited = (uint32_t)(visit - trail->visits);
+    return joined;
+}
+
+static bool is_on_own_stack(const struct walk *walk, uintptr_t address) {
+    return hs_range_holds_word(walk->window.own->known, address) &&
+           address % sizeof(uintptr_t) == 0;
 }
 
 static enum hs_step apply(struct walk *walk, union hs_rule rule) {
-    uintptr_t fp = walk->registers.value[HS_FP], returns_to;
-    uintptr_t cfa = (rule.kind == HS_RULE_FROM_SP ? walk->registers.value[HS_SP] : fp) +
-                    (uintptr_t)(intptr_t)rule.cfa_bytes;
-    if (!hs_window_read(&walk->window, cfa + words(rule.return_words), &returns_to) ||
-        (rule.fp_words && !hs_window_read(&walk->window, cfa + words(rule.fp_words), &fp)))
+    uintptr_t sp = walk->registers.value[HS_SP], fp = walk->registers.value[HS_FP], returns_to;
+    uintptr_t cfa = (rule.kind == HS_RULE_FROM_SP ? sp : fp) + (uintptr_t)(intptr_t)rule.cfa_bytes;
+    uintptr_t return_at = cfa + words(rule.return_words), fp_at = cfa + words(rule.fp_words);
+    if (!hs_window_read(&walk->window, return_at, &returns_to) ||
+        (rule.fp_words && !hs_window_read(&walk->window, fp_at, &fp)))
         return HS_STEP_FAILED;
+    walk->is_plain &=
+        returns_to && cfa > sp && is_on_own_stack(walk, return_at) && is_on_own_stack(walk, fp_at);
     if (!returns_to) return HS_STEP_OUTERMOST;
     arrive(walk, returns_to - 1, cfa, fp);
     return HS_STEPPED;
@@ -76,6 +101,7 @@ static enum hs_step apply(struct walk *walk, union hs_rule rule) {
 static enum hs_step guess(struct walk *walk) {
     uintptr_t sp = walk->registers.value[HS_SP], fp = walk->registers.value[HS_FP];
     if ((uintptr_t)__libc_stack_end - sp <= words(2)) return HS_STEP_OUTERMOST;
+    walk->is_plain = false;
     if (fp % sizeof(uintptr_t) || fp - sp >= MOST_GUESSED_FRAME_BYTES) return HS_STEP_FAILED;
     const union hs_rule frame_record = {.kind = HS_RULE_FROM_FP,
                                         .return_words = -1,
@@ -84,30 +110,36 @@ static enum hs_step guess(struct walk *walk) {
     return apply(walk, frame_record) == HS_STEPPED ? HS_STEPPED : HS_STEP_FAILED;
 }
 
-// Records one frame and leaves it, whatever that takes.
+// Visits one frame and leaves it, whatever that takes.
 static enum hs_step leave(struct walk *walk, bool keep_registers) {
-    uintptr_t pc = walk->registers.pc;
-    union hs_rule rule = hs_rules_find(walk->slots, pc);
-    if (rule.kind == HS_RULE_NONE) rule = hs_rules_learn(pc);
-    walk->stack->frames[walk->stack->depth++] = pc + (rule.kind == HS_RULE_PLANTED);
+    const struct hs_registers *registers = &walk->registers;
+    union hs_rule rule = hs_rules_find(walk->slots, registers->pc);
+    if (rule.kind == HS_RULE_NONE) rule = hs_rules_learn(registers->pc);
+    walk->trail->visits[walk->visited++] =
+        (struct hs_visit){registers->pc + (rule.kind == HS_RULE_PLANTED), registers->value[HS_SP],
+                          registers->value[HS_FP], rule};
     if (rule.kind == HS_RULE_OUTERMOST || rule.kind == HS_RULE_PLANTED) return HS_STEP_OUTERMOST;
     if (rule.kind == HS_RULE_NO_TABLES) return guess(walk);
     if (rule.kind != HS_RULE_GENERAL && !keep_registers) return apply(walk, rule);
+    walk->is_plain = false;
     enum hs_step step = hs_step(&walk->registers, &walk->window);
     walk->lacked_registers = step == HS_STEP_FAILED && !keep_registers;
     return step;
 }
 
 static void finish(struct walk *walk, bool keep_registers) {
-    struct hs_stack *stack = walk->stack;
+    const struct hs_registers *registers = &walk->registers;
     enum hs_step step = HS_STEPPED;
-    for (stack->depth = 0; step == HS_STEPPED; step = leave(walk, keep_registers)) {
-        if (!keep_registers) follow_rules(walk);
-        if (stack->depth == walk->most_frames) break;
+    for (walk->end = HS_STACK_WHOLE; step == HS_STEPPED; step = leave(walk, keep_registers)) {
+        if (!keep_registers && is_on_own_stack(walk, registers->value[HS_SP]) &&
+            follow_rules(walk, registers->pc, registers->value[HS_SP], registers->value[HS_FP]))
+            return;
+        if (walk->visited == walk->trail->most_frames) break;
     }
-    stack->end = step == HS_STEPPED          ? HS_STACK_DEEP
-                 : step == HS_STEP_OUTERMOST ? HS_STACK_WHOLE
-                                             : HS_STACK_BROKEN;
+    walk->kept = 0;
+    if (step == HS_STEP_OUTERMOST) return;
+    walk->end = step == HS_STEPPED ? HS_STACK_DEEP : HS_STACK_BROKEN;
+    walk->is_plain = false;
 }
 
 // Some frame finds its CFA through another register than the two that short rules follow. Start
@@ -117,32 +149,51 @@ HS_COLD static void walk_with_all_registers(struct walk *walk, const struct hs_c
     for (int i = 0; i < MOST_OWN_FRAMES && hs_step(&walk->registers, &walk->window) == HS_STEPPED;
          i++) {
         if (walk->registers.value[HS_SP] != caller->sp) continue;
+        walk->visited = 0;
         finish(walk, true);
         return;
     }
 }
 
-static void walk_from(struct walk *walk, const struct hs_caller *caller, uintptr_t slots) {
+static void start(struct walk *walk, const struct hs_caller *caller, uintptr_t slots,
+                  uint32_t kept) {
     walk->slots = slots;
+    walk->visited = 0;
+    walk->kept = kept;
+    walk->end = HS_STACK_WHOLE;
+    walk->is_plain = true;
     walk->lacked_registers = false;
     arrive(walk, caller->record->return_address - 1, caller->sp, caller->record->fp);
+}
+
+__attribute__((noinline)) static void go_on(struct walk *walk, const struct hs_caller *caller) {
+    if (!is_on_own_stack(walk, caller->sp))
+        hs_own_stack_reach(walk->window.own, (uintptr_t)caller->record);
+    walk->window.range = walk->window.own->known;
     finish(walk, false);
     if (HS_UNLIKELY(walk->lacked_registers)) walk_with_all_registers(walk, caller);
 }
 
-void hs_walk(struct hs_own_stack *own, const struct hs_caller *caller, uint32_t most_frames,
+void hs_walk(struct hs_own_stack *own, struct hs_trail *trail, const struct hs_caller *caller,
              struct hs_stack *stack) {
-    uintptr_t sp = (uintptr_t)caller->record;
-    if (HS_UNLIKELY(!hs_range_holds_word(own->known, sp))) hs_own_stack_reach(own, sp);
+    uint32_t generation = stack->generation = hs_modules_generation();
     struct walk walk;
-    walk.window = (struct hs_window){own->known, own};
-    walk.stack = stack;
-    walk.most_frames = most_frames;
-    stack->generation = hs_modules_generation();
-    walk_from(&walk, caller, hs_rules_begin(stack->generation));
-    // An unload in the middle of a walk clears the cache under it.
-    if (HS_UNLIKELY(stack->generation != hs_modules_generation()))
-        walk_from(&walk, caller, hs_rules_none());
+    walk.trail = trail;
+    walk.window.own = own;
+    start(&walk, caller, hs_rules_begin(generation),
+          trail->generation == generation ? hs_trail_check(trail) : 0);
+    trail->generation = generation;
+    if (!is_on_own_stack(&walk, caller->sp) ||
+        !follow_rules(&walk, walk.registers.pc, caller->sp, caller->record->fp))
+        go_on(&walk, caller);
+    // An unload in the middle of a walk clears the cache under it. A joined stack may be too deep.
+    bool is_void = generation != hs_modules_generation();
+    if (HS_UNLIKELY(is_void || walk.visited + walk.kept > trail->most_frames)) {
+        start(&walk, caller, is_void ? hs_rules_none() : walk.slots, 0);
+        go_on(&walk, caller);
+    }
+    stack->end = walk.end;
+    hs_trail_extend(trail, walk.kept, walk.visited, walk.is_plain, stack);
 }
 
 void hs_walk_open(size_t budget_bytes) {

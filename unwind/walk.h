@@ -5,6 +5,7 @@
 
 #include "sampler/stack.h"
 #include "unwind/registers.h"
+#include "unwind/trail.h"
 #include "unwind/window.h"
 
 // Where a walk starts: the caller of the function that evaluated HS_CALLER. It is valid until that
@@ -16,8 +17,9 @@ struct hs_caller {
 
 #define HS_CALLER ((struct hs_caller){__builtin_frame_address(0), (uintptr_t)__builtin_dwarf_cfa()})
 
-// Fills in the stack, whose `frames` has room for `most_frames`. `own` must be thread-local.
-void hs_walk(struct hs_own_stack *own, const struct hs_caller *caller, uint32_t most_frames,
+// Fills in the stack, whose frames last until the trail's next walk. `own` must be thread-local,
+// and the trail must have served no other thread since it was opened.
+void hs_walk(struct hs_own_stack *own, struct hs_trail *trail, const struct hs_caller *caller,
              struct hs_stack *stack);
 
 // Call once before the first walk, and in each forked child before its first.

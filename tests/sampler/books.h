@@ -21,15 +21,17 @@ static inline void open_books(struct hs_ledger *ledger, uint64_t max_size_bytes)
 
 // A site's stack is its number, under a frame that all sites share.
 static inline struct hs_stack stack_of(uintptr_t site, uintptr_t frames[2]) {
-    frames[0] = 0x10000 + site;
-    frames[1] = 0x100;
-    return (struct hs_stack){.frames = frames, .depth = 2};
+    frames[0] = 0x100;
+    frames[1] = 0x10000 + site;
+    return (struct hs_stack){.frames = frames,
+                             .depth = 2,
+                             .hash =
+                                 hs_stack_hash_step(hs_stack_hash_step(0, frames[0]), frames[1])};
 }
 
 static inline void add_sample(struct hs_ledger *ledger, uintptr_t site, struct hs_sample sample) {
     uintptr_t frames[2];
     sample.stack = stack_of(site, frames);
-    sample.stack_hash = hs_stack_hash(&sample.stack);
     hs_ledger_add(ledger, &sample);
 }
 
@@ -42,7 +44,7 @@ static inline void free_sample(struct hs_ledger *ledger, uintptr_t address,
 static inline const struct hs_site *site_record(struct hs_ledger *ledger, uintptr_t site) {
     uintptr_t frames[2];
     struct hs_stack stack = stack_of(site, frames);
-    hs_ref ref = hs_sites_find(&ledger->sites, &stack, hs_stack_hash(&stack), 0);
+    hs_ref ref = hs_sites_find(&ledger->sites, &stack, 0);
     return hs_store_at(&ledger->store, ref);
 }
 

@@ -7,12 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEPTH = 512, ALL_OF_THE_FIRST = 3000, THEN_ONE_IN = 61 };
+enum { DEPTH = 512, ALL_OF_THE_FIRST = 20000, THEN_ONE_IN = 61 };
 
 void *__libc_malloc(size_t bytes);
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
     struct hs_own_stack own;
+    struct hs_trail *trail;
     bool is_busy;
 } self;
 static unsigned long calls, stacks, whole, different;
@@ -25,9 +26,9 @@ static bool agrees(const struct hs_stack *stack, uintptr_t caller_sp) {
     unw_getcontext(&context);
     unw_init_local(&cursor, &context);
     while (sp != caller_sp && unw_step(&cursor) > 0) unw_get_reg(&cursor, UNW_REG_SP, &sp);
-    for (uint32_t i = 0; i < stack->depth; i++) {
+    for (uint32_t i = stack->depth; i-- > 0;) {
         unw_get_reg(&cursor, UNW_REG_IP, &pc);
-        bool has_caller = unw_step(&cursor) > 0, is_last = i + 1 == stack->depth;
+        bool has_caller = unw_step(&cursor) > 0, is_last = i == 0;
         // A frame that was interrupted, or planted, is recorded at its very address.
         if (pc - stack->frames[i] > 1 || (!has_caller && !is_last)) return false;
     }
@@ -38,10 +39,10 @@ void *malloc(size_t bytes) {
     if (!self.is_busy && (++calls <= ALL_OF_THE_FIRST || calls % THEN_ONE_IN == 0)) {
         self.is_busy = true;
         if (calls == 1) hs_walk_open(16 << 20);
-        uintptr_t frames[DEPTH];
-        struct hs_stack stack = {.frames = frames};
+        if (!self.trail) self.trail = hs_trail_open(hs_map(hs_trail_bytes(DEPTH)), DEPTH);
+        struct hs_stack stack;
         struct hs_caller caller = HS_CALLER;
-        hs_walk(&self.own, &caller, DEPTH, &stack);
+        hs_walk(&self.own, self.trail, &caller, &stack);
         stacks++;
         whole += stack.end == HS_STACK_WHOLE;
         different += !agrees(&stack, caller.sp);

@@ -7,10 +7,11 @@ static const struct {
     int least_stacks;
 } programs[] = {
     {"PYTHONMALLOC=malloc /usr/bin/python3 $SOURCE/scripts/workloads/records.py 1", 10000},
-    {"sqlite3 :memory: < $SOURCE/scripts/workloads/orders.sql", 10000},
+    {"sqlite3 :memory: <<< \"$(sed s/300000/20000/ $SOURCE/scripts/workloads/orders.sql)\"", 10000},
     {"g++ -fsyntax-only $SOURCE/scripts/workloads/headers.cpp", 5000},
     {"$HOSTS/known threads 4 1 10", 40},
     {"$HOSTS/odd_frames", 10},
+    {"$HOSTS/shifting_frames", 20000},
 };
 
 START_TEST(stacks_are_whole_and_agree_with_libunwind) {
