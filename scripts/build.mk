@@ -65,3 +65,8 @@ $(BUILD)/bench/libforward.so: scripts/bench/forward.c
 bench: $(LIBRARIES) $(COMMAND) $(BENCH_PROGRAMS) ## Measure the cost against the targets; try ARGS=--help
 	@scripts/setup bench
 	@PYTHONPATH=scripts python3 -B -m bench --build $(BUILD) $(ARGS)
+
+.PHONY: soak
+soak: $(LIBRARIES) $(COMMAND) ## Run real programs under the profiler; ARGS='git node' picks some
+	@scripts/setup soak
+	@PYTHONPATH=scripts python3 -B -m soak --build $(BUILD) $(ARGS)

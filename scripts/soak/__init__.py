@@ -1,0 +1,1 @@
+"""Runs real programs under the profiler. docs/soak.md describes it."""
