@@ -10,13 +10,17 @@ static uint64_t function_key(const struct model *model, uint32_t frame) {
     return function ? (uintptr_t)function : ~(uint64_t)frame;
 }
 
-// One line is one culprit, wherever it was inlined.
+// One line is one culprit, wherever it was inlined, and in whichever copy of a build.
 static bool number_culprit(struct index *index, const struct model *model, uint32_t frame,
                            enum hs_stack_end stack_end, uint32_t *number) {
-    if (frame == NONE) return INDEX_ADD(index, number, 0, 0, stack_end);
+    if (frame == NONE) return INDEX_ADD(index, number, UINT64_MAX, 0, stack_end);
     const struct frame *place = &model->frames.items[frame];
-    const char *where = place->file ? place->file : model->modules.items[place->module].path;
-    return INDEX_ADD(index, number, function_key(model, frame), (uintptr_t)where, place->line);
+    const struct module *module = &model->modules.items[place->module];
+    const char *where = place->file        ? place->file
+                        : module->build_id ? module->build_id
+                                           : module->path;
+    return INDEX_ADD(index, number, (uintptr_t)place->function, (uintptr_t)where,
+                     place->function ? place->line : place->address);
 }
 
 struct culprits culprits_find(const struct model *model, enum view view,

@@ -8,6 +8,8 @@
 
 enum kind { KIND_UNASKED, KIND_CALLER, KIND_UNNAMED, KIND_WRAPPER, KIND_USERS_WRAPPER, KIND_START };
 
+enum { MAX_WRAPPER_HELPERS = 2, MAX_LIBRARY_HELPERS = 8 };
+
 // Patterns for short names, separated by spaces.
 static const char *const wrapper_names[] = {
     // C, and the usual checked forms
@@ -15,13 +17,19 @@ static const char *const wrapper_names[] = {
     "x[mcz]alloc xrealloc* xn[mr]*alloc x2*realloc xpalloc xstrdup xstrndup xmemdup*",
     "rpl_*alloc* g_*alloc g_*alloc0 g_*alloc_n g_*alloc0_n g_strdup g_strndup g_memdup*",
     // C++ and Rust
-    "operator?new* std::* __gnu_cxx::* __cxa_allocate_exception",
+    "operator?new* *::operator?new* std::* __gnu_cxx::* __cxa_allocate_exception",
     "alloc::* core::* hashbrown::* __rust_*alloc* __rdl_*alloc* __rg_*alloc* __rustc::*",
     // Well-known programs and libraries
     "z[mc]alloc* zrealloc* ztry*alloc* zstrdup CRYPTO_*alloc av_*alloc av_mallocz Perl_safesys*",
     "PyMem_*[Aa]lloc _PyMem_*[Aa]lloc PyObject_*[a-z]alloc _PyObject_*[a-z]alloc",
     "sqlite3*Malloc sqlite3*MallocZero sqlite3DbMallocRaw* sqlite3*Realloc sqlite3_*alloc",
     "sqlite3_*alloc64 dbMallocRawFinish dbReallocFinish l_alloc luaM_*",
+    "Perl_more_sv Perl_more_bodies Perl_savepv* av_*alloc_array av_fast_*alloc* av_buffer_*alloc*",
+    "av_strdup x264_malloc ngx_*alloc ngx_palloc_* ngx_pstrdup do_xmalloc xmallocz",
+    "_obstack_* call_chunkfun _objalloc_alloc bfd_*alloc bfd_hash_allocate ggc_internal_*alloc",
+    // HotSpot, V8 and Node.js
+    "os::*alloc os::strdup* AllocateHeap ReallocateHeap ChunkPool::allocate Arena::grow Arena::A*",
+    "v8::internal::*AllocWithRetry *ArrayBufferAllocator::*llocate* node::*::AllocFor*",
 };
 
 // What lies beyond these is the same for every stack.
@@ -86,15 +94,21 @@ static struct walk past_users_wrappers(const struct wrappers *wrappers, struct w
     return start;
 }
 
-// In a stripped file, an unnamed frame that a wrapper in that file called is the wrapper's helper.
+// In a stripped file, unnamed frames are the helpers of the named function there that called them,
+// if that is a wrapper close by, or any function of a library.
 static bool is_passed_over(const struct wrappers *wrappers, struct walk walk) {
     enum kind kind = kind_of(wrappers, walk.frame);
     if (kind != KIND_UNNAMED) return kind == KIND_WRAPPER;
     const struct frame *frames = wrappers->model->frames.items;
     uint32_t module = frames[walk.frame].module;
-    walk_out(wrappers->model, &walk);
-    return walk.frame != NONE && frames[walk.frame].module == module &&
-           kind_of(wrappers, walk.frame) == KIND_WRAPPER;
+    for (int helpers = 1; helpers <= MAX_LIBRARY_HELPERS; helpers++) {
+        walk_out(wrappers->model, &walk);
+        if (walk.frame == NONE || frames[walk.frame].module != module) return false;
+        kind = kind_of(wrappers, walk.frame);
+        if (kind == KIND_WRAPPER && helpers <= MAX_WRAPPER_HELPERS) return true;
+        if (kind != KIND_UNNAMED) return kind == KIND_CALLER && !wrappers->is_program[module];
+    }
+    return false;
 }
 
 struct walk blamed_position(const struct wrappers *wrappers, uint32_t node) {
@@ -116,9 +130,15 @@ struct walk telling_caller(const struct wrappers *wrappers, struct walk walk) {
 }
 
 struct wrappers wrappers_new(const struct model *model, const struct string_pool *patterns) {
-    return (struct wrappers){model, patterns, zeroed(model->frames.count, sizeof(uint8_t))};
+    bool *is_program = zeroed(model->modules.count, sizeof *is_program);
+    for (size_t i = 0; i < model->processes.count; i++)
+        if (model->processes.items[i].program != NONE)
+            is_program[model->processes.items[i].program] = true;
+    return (struct wrappers){model, patterns, zeroed(model->frames.count, sizeof(uint8_t)),
+                             is_program};
 }
 
 void wrappers_free(struct wrappers *wrappers) {
     free(wrappers->kinds);
+    free(wrappers->is_program);
 }

@@ -8,6 +8,7 @@ struct wrappers {
     const struct model *model;
     const struct string_pool *patterns; // the user's own, or NULL
     uint8_t *kinds;                     // of each frame, once asked
+    bool *is_program;                   // for each module
 };
 
 struct wrappers wrappers_new(const struct model *model, const struct string_pool *patterns);

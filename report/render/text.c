@@ -8,9 +8,9 @@
 enum {
     SCREEN_LINES = 23, // and one for the prompt
     LINES_AROUND_SITES = 5,
-    MIN_SITES = 4,
+    MIN_SITES = 3,
     SUMMARY_SITES = 3,
-    PROCESS_ROWS = 3,
+    PROCESS_ROWS = 4,
     FEW_SAMPLES = 20,
 };
 

@@ -7,17 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool has_exited(const struct process *process) {
-    return process->header.end == HS_END_EXIT || process->header.end == HS_END_QUICK_EXIT;
-}
-
-static char *describe_end(const struct process *process) {
-    if (has_exited(process))
-        return process->header.end_status
-                   ? text_format("exited with %" PRId32, process->header.end_status)
-                   : text_copy("exited");
-    if (process->header.end == HS_END_EXEC) return text_copy("called exec");
-    return text_copy(process->running ? "running" : "ended abruptly");
+// A process that calls exec leaves a profile for each program that it was.
+static char *describe_tree(const struct model *model) {
+    struct index pids = {0};
+    uint32_t number;
+    for (size_t i = 0; i < model->processes.count; i++)
+        INDEX_ADD(&pids, &number, model->processes.items[i].header.pid);
+    char *text = text_format("%" PRIu32 " process%s", pids.count, pids.count == 1 ? "" : "es");
+    if (pids.count < model->processes.count)
+        text_append(&text, ", %zu profiles", model->processes.count);
+    index_free(&pids);
+    return text;
 }
 
 static void put_title(struct page *page, const struct model *model, const char *prefix) {
@@ -25,7 +25,7 @@ static void put_title(struct page *page, const struct model *model, const char *
     char *end = describe_end(first), *command = command_label(model, first);
     char *facts =
         model->processes.count > 1
-            ? text_format("%zu processes", model->processes.count)
+            ? describe_tree(model)
             : text_format("pid %" PRIu32 ", %s%s %s", first->header.pid, end,
                           first->header.end == HS_END_NONE ? ", last active at" : " after",
                           say_duration(first->header.updated_ns).text);
@@ -87,26 +87,4 @@ void put_overview(struct page *page, const struct model *model, const char *pref
     put_figure(page, "peak", &largest_process(model)->sums, VIEW_PEAK, describe_peak(model));
     put_figure(page, "live", &model->sums, VIEW_LIVE, describe_live(model));
     put_total(page, model);
-}
-
-static struct phrase say_view(const struct sums *sums, enum view view) {
-    return say_estimate(sums->views[view].bytes, sums_interval(sums, view));
-}
-
-void put_process_table(struct page *page, const struct model *model, enum view view, size_t rows) {
-    ranking order = rank_processes(model, view);
-    page_line(page, "%9s %9s %9s %8s  %s", "peak", "live", "total", "pid", "process");
-    if (rows < order.count && order.count - rows == 1) rows++;
-    for (size_t i = 0; i < order.count && i < rows; i++) {
-        const struct process *process = &model->processes.items[order.items[i].index];
-        char *end = describe_end(process);
-        page_line(page, "%9s %9s %9s %8" PRIu32 "  %s, %s",
-                  say_view(&process->sums, VIEW_PEAK).text,
-                  say_view(&process->sums, VIEW_LIVE).text,
-                  say_bytes((double)process->header.allocated_bytes).text, process->header.pid,
-                  process_name(model, process), end);
-        free(end);
-    }
-    if (order.count > rows) page_line(page, "%40sand %zu more", "", order.count - rows);
-    free(order.items);
 }

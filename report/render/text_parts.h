@@ -5,6 +5,11 @@
 #include "report/analyse/culprits.h"
 #include "report/render/page.h"
 
+bool has_exited(const struct process *process);
+
+// As in "exited with 3". The caller frees it.
+char *describe_end(const struct process *process);
+
 // What ran and how it ended, then peak, live and total.
 void put_overview(struct page *page, const struct model *model, const char *prefix);
 

@@ -70,13 +70,23 @@ static bool is_for_child(const siginfo_t *info, pid_t child) {
     return number != SIGINT && number != SIGQUIT && number != SIGWINCH;
 }
 
+// A program that reads Ctrl-Z as a key stops only itself, and the shell waits for us to stop.
+static void follow_stop(int number) {
+    int terminal = number == SIGTSTP ? open("/dev/tty", O_RDONLY | O_CLOEXEC) : -1;
+    if (terminal < 0) return;
+    bool in_foreground = tcgetpgrp(terminal) == getpgrp();
+    close(terminal);
+    if (in_foreground) raise(SIGTSTP);
+}
+
 // Collects the orphans too. Returns whether the child has ended.
 static bool reap(pid_t child, struct ending *ending) {
     bool ended = false;
     int status;
     pid_t pid;
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (pid != child) continue;
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+        if (pid == child && WIFSTOPPED(status)) follow_stop(WSTOPSIG(status));
+        if (pid != child || WIFSTOPPED(status)) continue;
         ended = true;
         ending->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         ending->status = ending->signal ? STATUS_SIGNAL_BASE + ending->signal : WEXITSTATUS(status);
