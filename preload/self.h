@@ -23,6 +23,8 @@ struct hs_self {
     uintptr_t last_block;     // the latest to pass through the slow path
     uint64_t published_bytes; // how much of the buffer's top is in the profile
     struct hs_own_stack stack;
+    uint64_t clock_ns; // as read during clock_tick
+    uint32_t clock_tick;
     uint32_t serial;   // from 1, in the order of first allocation
     hs_ref thread;     // the record for its name
     uint8_t mode;      // enum hs_mode

@@ -42,8 +42,22 @@ void hs_thread_ignore(size_t bytes);
 // In a forked child: forgets all threads, and starts the calling one afresh.
 void hs_threads_after_fork(void);
 
-static inline uint64_t hs_thread_stamp(void) {
-    return hs_buffer_top(&hs_self.buffer) + ((uint64_t)hs_self.serial << 40);
+static inline uint32_t hs_thread_stamp(void) {
+    return (uint32_t)((hs_buffer_top(&hs_self.buffer) + ((uint64_t)hs_self.serial << 40)) *
+                          UINT64_C(0x9e3779b97f4a7c15) >>
+                      32);
+}
+
+// The time, to a few microseconds. In exact mode the clock would be a third of the cost, so it is
+// read only when the processor's counter has moved on.
+static inline uint64_t hs_thread_now_ns(void) {
+    if (hs_self.buffer.interval != HS_INTERVAL_EXACT) return hs_now_ns();
+    uint32_t tick = hs_tick();
+    if (HS_UNLIKELY(tick != hs_self.clock_tick)) {
+        hs_self.clock_ns = hs_now_ns();
+        hs_self.clock_tick = tick;
+    }
+    return hs_self.clock_ns;
 }
 
 #endif

@@ -7,7 +7,7 @@
 static struct hs_ledger *const ledger = &hs_process.ledger;
 
 static struct hs_moment moment_now(void) {
-    return (struct hs_moment){hs_now_ns(), hs_thread_stamp()};
+    return (struct hs_moment){hs_thread_now_ns(), hs_thread_stamp()};
 }
 
 static void take_sample(const struct hs_call *call, void *block, double count, uint64_t now_ns) {
@@ -35,7 +35,7 @@ static void take_sample(const struct hs_call *call, void *block, double count, u
 
 static void record(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
-    uint64_t now_ns = hs_now_ns();
+    uint64_t now_ns = hs_thread_now_ns();
     bool is_spent = hs_buffer_is_spent(buffer, call->bytes);
     if (is_spent) {
         if (HS_UNLIKELY(!hs_self.desk)) hs_thread_arrive(now_ns);
@@ -94,7 +94,8 @@ static bool may_be_sampled(void *block) {
         if (!is_profiled) return false;
     }
     hs_modules_note_free((uintptr_t)block);
-    return hs_live_may_hold(&ledger->live, (uintptr_t)block);
+    return hs_self.buffer.interval == HS_INTERVAL_EXACT ||
+           hs_live_may_hold(&ledger->live, (uintptr_t)block);
 }
 
 // Takes the lock, unless this thread may be holding it already, or its holder is stuck.
@@ -152,7 +153,7 @@ void hs_track_resized(uint32_t ticket, void *block, bool was_freed) {
         if (was_freed)
             settle(ticket, freed);
         else
-            hs_ledger_put_back(ledger, ticket, (uintptr_t)block);
+            hs_live_index(&ledger->live, ticket, (uintptr_t)block);
     }
     leave_ledger();
 }

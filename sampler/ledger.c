@@ -152,22 +152,21 @@ HS_COLD static void thin(struct hs_ledger *ledger) {
 void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
     struct hs_header *header = ledger->store.header;
     // A block that is still on the books at this address was freed by a way that we cannot see.
-    if (HS_UNLIKELY(hs_table_get(&ledger->live.index, sample->address)) &&
-        forget(ledger, sample->address))
-        hs_ledger_miss_free(ledger);
+    if (HS_UNLIKELY(forget(ledger, sample->address))) hs_ledger_miss_free(ledger);
     bool is_exact = sample->interval == HS_INTERVAL_EXACT;
-    if (HS_UNLIKELY(!is_exact && ledger->live.index.entries >= ledger->live_limit)) thin(ledger);
+    if (HS_UNLIKELY(!is_exact && ledger->live.indexed >= ledger->live_limit)) thin(ledger);
     uint32_t number = hs_live_create(&ledger->live);
     if (!number) {
         hs_ledger_drop_sample(ledger);
         return;
     }
     hs_ref ref = hs_sites_find(&ledger->sites, &sample->stack, sample->thread);
-    *hs_live_block(&ledger->live, number) = (struct hs_block){.size_bytes = sample->size_bytes,
-                                                              .count = sample->count,
-                                                              .born_ns = sample->born.now_ns,
-                                                              .stamp = sample->born.stamp,
-                                                              .site = ref};
+    struct hs_block *block = hs_live_block(&ledger->live, number);
+    block->site = ref;
+    block->size_bytes = sample->size_bytes;
+    block->count = sample->count;
+    block->born_ns = sample->born.now_ns;
+    block->stamp = sample->born.stamp;
     hs_live_index(&ledger->live, number, sample->address);
 
     struct hs_tally tally = hs_tally_of(sample->size_bytes, sample->count);
@@ -187,12 +186,6 @@ void hs_ledger_settle(struct hs_ledger *ledger, uint32_t number, struct hs_momen
     bool temporary = freed.stamp == block->stamp || freed.now_ns < block->born_ns + TEMPORARY_NS;
     struct hs_tally tally = write_off(ledger, number);
     if (temporary) hs_tally_add(&site->temporary, tally);
-}
-
-void hs_ledger_put_back(struct hs_ledger *ledger, uint32_t number, uintptr_t address) {
-    if (hs_live_index(&ledger->live, number, address)) return;
-    write_off(ledger, number);
-    hs_ledger_drop_sample(ledger);
 }
 
 hs_ref hs_ledger_thread(struct hs_ledger *ledger, const char name[HS_THREAD_NAME_BYTES]) {

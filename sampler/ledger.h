@@ -31,7 +31,7 @@ struct hs_ledger {
 // A moment in one thread's life.
 struct hs_moment {
     uint64_t now_ns;
-    uint64_t stamp; // differs between threads, and changes whenever its thread allocates
+    uint32_t stamp; // a hash of the thread and of the bytes that it has allocated
 };
 
 struct hs_sample {
@@ -67,9 +67,8 @@ void hs_ledger_defer_free(struct hs_ledger *ledger, uintptr_t address);
 void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample);
 
 // A free has two steps, since realloc may fail. hs_live_unindex comes first, before the allocator
-// can hand the address to another thread. Then the block is either settled or put back.
+// can hand the address to another thread. Then the block is either settled or indexed again.
 void hs_ledger_settle(struct hs_ledger *ledger, uint32_t block, struct hs_moment freed);
-void hs_ledger_put_back(struct hs_ledger *ledger, uint32_t block, uintptr_t address);
 
 // The record for threads of this name, or zero if there is no room for it.
 hs_ref hs_ledger_thread(struct hs_ledger *ledger, const char name[HS_THREAD_NAME_BYTES]);

@@ -2,62 +2,124 @@
 
 #include "sampler/filter.h"
 
-enum { FIRST_CAPACITY = 256 };
+#include <sys/mman.h>
 
-__attribute__((noinline)) static bool grow(struct hs_live *live) {
-    uint32_t capacity = live->capacity ? live->capacity * 2 : FIRST_CAPACITY;
-    if (!capacity) return false;
-    struct hs_block *blocks =
-        hs_grow(live->blocks, live->capacity * sizeof *blocks, capacity * sizeof *blocks);
-    if (!blocks) return false;
-    live->blocks = blocks;
-    live->capacity = capacity;
-    live->index.shared = true;
-    return true;
+enum { FIRST_BUCKET_BITS = 10, MOST_BUCKET_BITS = 32, BUCKETS_A_BLOCK = 4 };
+
+static uint32_t *first_bucket(uintptr_t buckets) {
+    return (uint32_t *)(buckets & ~(uintptr_t)63);
+}
+
+static size_t bucket_count(uintptr_t buckets) {
+    return (size_t)1 << (buckets & 63);
+}
+
+// Each 64 KiB of addresses gets a run of buckets, one for 16 bytes, at a scattered place.
+static uint32_t *bucket_of(uintptr_t buckets, uintptr_t address) {
+    uint64_t run = (address >> 16) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    return first_bucket(buckets) +
+           ((run + (address >> 4) + (address >> 12 & 15)) & (bucket_count(buckets) - 1));
+}
+
+// A sequence lock, paired with hs_live_may_hold. Stores between the two calls are releases, which
+// keeps them behind the first.
+static void count_change(struct hs_live *live) {
+    HS_STORE(live->changes, live->changes + 1, RELEASE);
+}
+
+static void chain(uintptr_t buckets, struct hs_block *block, uint32_t number) {
+    uint32_t *bucket = bucket_of(buckets, block->address);
+    HS_STORE(block->next, *bucket, RELEASE);
+    HS_STORE(*bucket, number, RELEASE);
+}
+
+// Outgrown buckets are emptied but stay mapped, for readers still in them.
+HS_COLD static void add_buckets(struct hs_live *live) {
+    uintptr_t old = live->buckets, bits = old ? (old & 63) + 1 : FIRST_BUCKET_BITS;
+    void *memory = bits <= MOST_BUCKET_BITS ? hs_map_touched(sizeof(uint32_t) << bits) : NULL;
+    if (!memory) return;
+    count_change(live);
+    HS_STORE(live->buckets, (uintptr_t)memory | bits, RELEASE);
+    for (uint32_t number = 1; number <= live->highest; number++)
+        if (hs_live_block(live, number)->address)
+            chain(live->buckets, hs_live_block(live, number), number);
+    count_change(live);
+    if (old)
+        HS_SYSCALL(madvise, first_bucket(old), bucket_count(old) * sizeof(uint32_t), MADV_DONTNEED);
+}
+
+static size_t shelf_bytes(int shelf) {
+    return sizeof(struct hs_block) << (shelf + HS_FIRST_SHELF_BITS);
+}
+
+// Without more buckets the chains only get longer.
+__attribute__((noinline)) static uint32_t add_block(struct hs_live *live) {
+    if (!live->buckets || live->highest == bucket_count(live->buckets) / BUCKETS_A_BLOCK)
+        add_buckets(live);
+    int shelf =
+        31 - __builtin_clz(live->highest + (1U << HS_FIRST_SHELF_BITS)) - HS_FIRST_SHELF_BITS;
+    if (!live->buckets || shelf == HS_SHELVES) return 0;
+    if (!live->shelves[shelf]) live->shelves[shelf] = hs_map(shelf_bytes(shelf));
+    return live->shelves[shelf] ? ++live->highest : 0;
 }
 
 uint32_t hs_live_create(struct hs_live *live) {
-    uint32_t number = live->first_unused;
-    if (!number && live->highest == live->capacity && !grow(live)) return 0;
-    if (!hs_table_make_room(&live->index)) return 0;
-    if (!number) return ++live->highest;
-    live->first_unused = hs_live_block(live, number)->next_unused;
+    uint32_t number = live->first_deleted;
+    if (!number) return add_block(live);
+    live->first_deleted = hs_live_block(live, number)->next;
     return number;
 }
 
 void hs_live_delete(struct hs_live *live, uint32_t number) {
-    hs_live_block(live, number)->site = 0;
-    hs_live_block(live, number)->next_unused = live->first_unused;
-    live->first_unused = number;
+    struct hs_block *block = hs_live_block(live, number);
+    block->site = 0;
+    HS_STORE(block->next, live->first_deleted, RELEASE);
+    live->first_deleted = number;
 }
 
-bool hs_live_index(struct hs_live *live, uint32_t number, uintptr_t address) {
-    if (!hs_table_put(&live->index, address, number)) return false;
-    hs_live_block(live, number)->address = address;
+void hs_live_index(struct hs_live *live, uint32_t number, uintptr_t address) {
+    struct hs_block *block = hs_live_block(live, number);
+    HS_STORE(block->address, address, RELEASE);
+    chain(live->buckets, block, number);
+    live->indexed++;
     hs_filter_add(address);
-    return true;
 }
 
 uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address) {
-    // A sequence lock, paired with hs_live_may_hold. The table's release stores keep the first
-    // increment ahead of the moves.
-    HS_STORE(live->removals, live->removals + 1, RELAXED);
-    uint32_t number = (uint32_t)hs_table_remove(&live->index, address);
-    HS_STORE(live->removals, live->removals + 1, RELEASE);
-    if (!number) return 0;
-    hs_live_block(live, number)->address = 0;
-    hs_filter_remove(address);
-    return number;
+    if (!live->buckets) return 0;
+    for (uint32_t *link = bucket_of(live->buckets, address), number; (number = *link);) {
+        struct hs_block *block = hs_live_block(live, number);
+        if (block->address != address) {
+            link = &block->next;
+            continue;
+        }
+        count_change(live);
+        HS_STORE(*link, block->next, RELEASE);
+        HS_STORE(block->address, 0, RELEASE);
+        count_change(live);
+        live->indexed--;
+        hs_filter_remove(address);
+        return number;
+    }
+    return 0;
 }
 
 bool hs_live_may_hold(const struct hs_live *live, uintptr_t address) {
-    uint32_t removals = HS_LOAD(live->removals, ACQUIRE);
-    return removals % 2 || hs_table_get(&live->index, address) ||
-           HS_LOAD(live->removals, ACQUIRE) != removals;
+    uint32_t changes = HS_LOAD(live->changes, ACQUIRE);
+    uintptr_t buckets = HS_LOAD(live->buckets, ACQUIRE);
+    if (!buckets) return false;
+    for (uint32_t number = HS_LOAD(*bucket_of(buckets, address), ACQUIRE);;) {
+        if (changes % 2 || HS_LOAD(live->changes, ACQUIRE) != changes) return true;
+        if (!number) return false;
+        const struct hs_block *block = hs_live_block(live, number);
+        if (HS_LOAD(block->address, ACQUIRE) == address) return true;
+        number = HS_LOAD(block->next, ACQUIRE);
+    }
 }
 
 void hs_live_release(struct hs_live *live) {
-    hs_table_release(&live->index);
-    hs_unmap(live->blocks, live->capacity * sizeof *live->blocks);
+    hs_unmap(first_bucket(live->buckets), bucket_count(live->buckets) * sizeof(uint32_t));
+    for (int shelf = 0; shelf < HS_SHELVES; shelf++)
+        hs_unmap(live->shelves[shelf], shelf_bytes(shelf));
     *live = (struct hs_live){0};
 }

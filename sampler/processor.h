@@ -30,6 +30,11 @@ static inline long hs_trap(long number, long a, long b, long c, long d, long e, 
     return number;
 }
 
+// A number that changes every few microseconds, and is much cheaper to read than the clock.
+static inline uint32_t hs_tick(void) {
+    return (uint32_t)(__builtin_ia32_rdtsc() >> 14);
+}
+
 static inline void hs_pause(void) {
     __builtin_ia32_pause();
 }

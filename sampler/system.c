@@ -18,10 +18,18 @@ bool hs_budget_take(struct hs_budget *budget, size_t bytes) {
     return true;
 }
 
-void *hs_map(size_t bytes) {
-    long memory =
-        HS_SYSCALL(mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+static void *map(size_t bytes, int flags) {
+    long memory = HS_SYSCALL(mmap, NULL, bytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | flags, -1);
     return memory < 0 ? NULL : (void *)memory;
+}
+
+void *hs_map(size_t bytes) {
+    return map(bytes, 0);
+}
+
+void *hs_map_touched(size_t bytes) {
+    return map(bytes, MAP_POPULATE);
 }
 
 void *hs_grow(void *memory, size_t old_bytes, size_t new_bytes) {

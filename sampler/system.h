@@ -39,6 +39,7 @@ bool hs_budget_take(struct hs_budget *budget, size_t bytes);
 // Zeroed private memory, or NULL. `hs_grow` keeps the contents, perhaps elsewhere; it starts a new
 // mapping from NULL, and leaves the old one alone if it fails.
 void *hs_map(size_t bytes);
+void *hs_map_touched(size_t bytes); // with its pages present: a first read would fault twice
 void *hs_grow(void *memory, size_t old_bytes, size_t new_bytes);
 void hs_unmap(void *memory, size_t bytes);
 

@@ -21,22 +21,14 @@ static size_t place_of(uintptr_t slots, uint64_t key) {
     return i;
 }
 
-static void fill(struct hs_slot *slot, uint64_t key, uint64_t value) {
-    HS_STORE(slot->value, value, RELAXED);
-    HS_STORE(slot->key, key, RELEASE); // pairs with hs_slots_get
-}
-
 __attribute__((noinline)) static bool grow(struct hs_table *table) {
     uintptr_t old = table->slots, shift = old ? (old & 63) - 1 : FIRST_SHIFT;
     if (table->budget && table->budget->left_bytes < bytes_of(shift)) return false;
-    void *memory = hs_map(bytes_of(shift));
+    void *memory = hs_map_touched(bytes_of(shift));
     if (!memory) return false;
     hs_budget_take(table->budget, bytes_of(shift) - bytes_of(old));
     uintptr_t slots = (uintptr_t)memory | shift;
     struct hs_slot *from = hs_slots_start(old), *to = memory;
-    // A first touch that reads would fault twice: once for the zero page, once to replace it.
-    for (size_t i = 0; i < capacity_of(slots); i += HS_PAGE_BYTES / sizeof *to)
-        HS_STORE(to[i].key, 0, RELAXED);
     for (size_t i = 0; i < capacity_of(old); i++)
         if (from[i].key) to[place_of(slots, from[i].key)] = from[i];
     HS_STORE(table->slots, slots, RELEASE); // pairs with hs_table_get
@@ -56,26 +48,9 @@ bool hs_table_put(struct hs_table *table, uint64_t key, uint64_t value) {
     if (!hs_table_make_room(table)) return false;
     struct hs_slot *slot = hs_slots_start(table->slots) + place_of(table->slots, key);
     table->entries += !slot->key;
-    fill(slot, key, value);
+    HS_STORE(slot->value, value, RELAXED);
+    HS_STORE(slot->key, key, RELEASE); // pairs with hs_slots_get
     return true;
-}
-
-uint64_t hs_table_remove(struct hs_table *table, uint64_t key) {
-    uintptr_t slots = table->slots;
-    if (!slots) return 0;
-    struct hs_slot *slot = hs_slots_start(slots);
-    size_t mask = hs_slots_mask(slots), hole = place_of(slots, key);
-    if (!slot[hole].key) return 0;
-    uint64_t value = slot[hole].value;
-    // Pull back each later entry of the run whose probe passes through the hole.
-    for (size_t i = (hole + 1) & mask; slot[i].key; i = (i + 1) & mask) {
-        if (((i - hs_slots_home(slots, slot[i].key)) & mask) < ((i - hole) & mask)) continue;
-        fill(&slot[hole], slot[i].key, slot[i].value);
-        hole = i;
-    }
-    HS_STORE(slot[hole].key, 0, RELEASE);
-    table->entries--;
-    return value;
 }
 
 void hs_table_clear(struct hs_table *table) {

@@ -2,7 +2,7 @@
 // and an all-zero table is empty.
 //
 // One thread at a time may change a table. If it is `shared`, others may read it meanwhile: they
-// see every entry that was added before they began, unless a removal or a clearing is under way.
+// see every entry that was added before they began, unless it is being cleared.
 #ifndef HEAPSIEVE_SAMPLER_TABLE_H
 #define HEAPSIEVE_SAMPLER_TABLE_H
 
@@ -59,9 +59,6 @@ bool hs_table_put(struct hs_table *table, uint64_t key, uint64_t value);
 
 // Makes sure that the next hs_table_put cannot fail.
 bool hs_table_make_room(struct hs_table *table);
-
-// Returns the value that the key had.
-uint64_t hs_table_remove(struct hs_table *table, uint64_t key);
 
 void hs_table_clear(struct hs_table *table);
 

@@ -23,7 +23,7 @@ double hs_thinning_threshold(const struct hs_live *live) {
         bytes[power] += (float)weight;
         blocks[power]++;
     }
-    double all = (double)live->index.entries, heavy = all, light_bytes = 0, threshold = 1;
+    double all = (double)live->indexed, heavy = all, light_bytes = 0, threshold = 1;
     for (int power = 0; power < POWERS && heavy + light_bytes / threshold > all * 0.75; power++) {
         heavy -= blocks[power];
         light_bytes += bytes[power];

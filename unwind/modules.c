@@ -114,7 +114,6 @@ bool hs_modules_watch(const struct hs_image *image) {
     return is_watched;
 }
 
-// The key stays, with no value: a removal could hide another key from a reader.
 HS_COLD static void note_unload(uintptr_t map) {
     __atomic_fetch_add(&hs_modules_unloaded, 1, __ATOMIC_RELEASE);
     if (!hs_lock(&lock)) return;
