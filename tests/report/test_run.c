@@ -31,6 +31,16 @@ START_TEST(signals_pass_both_ways) {
 }
 END_TEST
 
+// `script` provides the terminal, and -m the job control.
+START_TEST(a_program_that_suspends_itself_gives_the_terminal_back) {
+    char *screen = shell_ok("echo 'kill -TSTP $$; echo resumed' >program; "
+                            "echo '$HEAPSIEVE run sh program; echo status $?; fg' >job; "
+                            "timeout 60 script -qec 'bash -m job' /dev/null");
+    assert_contains(screen, "status 148");
+    assert_contains(strstr(screen, "status 148"), "resumed");
+}
+END_TEST
+
 static const struct {
     const char *command;
     int status;
@@ -106,6 +116,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, streams_and_status_pass_through);
     tcase_add_test(tests, signals_pass_both_ways);
+    tcase_add_test(tests, a_program_that_suspends_itself_gives_the_terminal_back);
     tcase_add_loop_test(tests, a_refusal_leaves_nothing, 0, sizeof refusals / sizeof *refusals);
     tcase_add_test(tests, one_process_leaves_one_file);
     tcase_add_test(tests, a_tree_leaves_one_directory);

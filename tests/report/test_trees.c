@@ -34,15 +34,15 @@ END_TEST
 
 // The parent holds 50 MiB. Three workers each take one task, of 10, 20 or 30 MiB.
 static char *run_pool(const char *flags) {
-    shell_ok(
-        "PATH=/usr/bin:$PATH PYTHONMALLOC=malloc $HEAPSIEVE run --interval exact %s python3 - <<E\n"
-        "import multiprocessing\n"
-        "fork = multiprocessing.get_context('fork')\n"
-        "held, all_busy = bytearray(50 << 20), fork.Barrier(3)\n"
-        "def work(n): all_busy.wait(); bytearray(n << 20)\n"
-        "pool = fork.Pool(3); pool.map(work, [10, 20, 30], 1); pool.close(); pool.join()\n"
-        "E",
-        flags);
+    shell_ok("PATH=/usr/bin:$PATH PYTHONMALLOC=malloc $HEAPSIEVE run --interval exact --depth 1 %s "
+             "python3 - <<E\n"
+             "import multiprocessing\n"
+             "fork = multiprocessing.get_context('fork')\n"
+             "held, all_busy = bytearray(50 << 20), fork.Barrier(3)\n"
+             "def work(n): all_busy.wait(); bytearray(n << 20)\n"
+             "pool = fork.Pool(3); pool.map(work, [10, 20, 30], 1); pool.close(); pool.join()\n"
+             "E",
+             flags);
     return shell_ok("ls -F | tr -d 0-9");
 }
 
