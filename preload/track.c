@@ -16,6 +16,7 @@ static void take_sample(const struct hs_call *call, void *block, double count, u
                                .count = count,
 
                                .born = {now_ns, hs_thread_stamp()}};
+    hs_live_prefetch(&ledger->live, sample.address);
     if (HS_LIKELY(hs_self.desk)) {
         sample.interval =
             hs_throttle_sampled(&hs_self.desk->throttle, &hs_self.buffer, call->bytes);
@@ -93,6 +94,7 @@ static bool may_be_sampled(void *block) {
         hs_set_mode(HS_IN_HOST);
         if (!is_profiled) return false;
     }
+    hs_live_prefetch(&ledger->live, (uintptr_t)block);
     hs_modules_note_free((uintptr_t)block);
     return hs_self.buffer.interval == HS_INTERVAL_EXACT ||
            hs_live_may_hold(&ledger->live, (uintptr_t)block);

@@ -4,7 +4,7 @@
 
 #include <sys/mman.h>
 
-enum { FIRST_BUCKET_BITS = 10, MOST_BUCKET_BITS = 32, BUCKETS_A_BLOCK = 4 };
+enum { FIRST_BUCKET_BITS = 10, MOST_BUCKET_BITS = 32, BUCKETS_A_BLOCK = 2 };
 
 static uint32_t *first_bucket(uintptr_t buckets) {
     return (uint32_t *)(buckets & ~(uintptr_t)63);
@@ -14,11 +14,11 @@ static size_t bucket_count(uintptr_t buckets) {
     return (size_t)1 << (buckets & 63);
 }
 
-// Each 64 KiB of addresses gets a run of buckets, one for 16 bytes, at a scattered place.
+// Each 64 KiB of addresses gets a run of buckets, one for 32 bytes, at a scattered place.
 static uint32_t *bucket_of(uintptr_t buckets, uintptr_t address) {
     uint64_t run = (address >> 16) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
     return first_bucket(buckets) +
-           ((run + (address >> 4) + (address >> 12 & 15)) & (bucket_count(buckets) - 1));
+           ((run + (address >> 5) + (address >> 12 & 15)) & (bucket_count(buckets) - 1));
 }
 
 // A sequence lock, paired with hs_live_may_hold. Stores between the two calls are releases, which
@@ -83,6 +83,10 @@ void hs_live_index(struct hs_live *live, uint32_t number, uintptr_t address) {
     chain(live->buckets, block, number);
     live->indexed++;
     hs_filter_add(address);
+}
+
+void hs_live_prefetch(const struct hs_live *live, uintptr_t address) {
+    __builtin_prefetch(bucket_of(HS_LOAD(live->buckets, RELAXED), address));
 }
 
 uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address) {

@@ -59,6 +59,9 @@ uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address);
 // Takes no lock. Never false for an address in the index, and seldom true for another.
 bool hs_live_may_hold(const struct hs_live *live, uintptr_t address);
 
+// Takes no lock. Starts to fetch what indexing or unindexing the address will need.
+void hs_live_prefetch(const struct hs_live *live, uintptr_t address);
+
 void hs_live_release(struct hs_live *live);
 
 #endif

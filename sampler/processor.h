@@ -53,15 +53,20 @@ static inline void hs_float_write(hs_float_state state) {
     __asm__ volatile("ldmxcsr %0" : : "m"(state) : "memory");
 }
 
+enum { HS_FLOAT_FLAGS = 0x3f, HS_FLOAT_INEXACT = 0x20, HS_FLOAT_DEFAULT_MODE = 0x1f80 };
+
 static inline hs_float_state hs_float_enter(void) {
-    const hs_float_state flags = 0x3f, default_mode = 0x1f80;
     hs_float_state hosts = hs_float_read();
-    if ((hosts & ~flags) != default_mode) hs_float_write(default_mode);
+    if ((hosts & ~(hs_float_state)HS_FLOAT_FLAGS) != HS_FLOAT_DEFAULT_MODE)
+        hs_float_write(HS_FLOAT_DEFAULT_MODE);
     return hosts;
 }
 
+// Inexact is the only flag that we raise, and most hosts have raised it long before.
 static inline void hs_float_leave(hs_float_state hosts) {
-    if (hs_float_read() != hosts) hs_float_write(hosts);
+    bool is_unchanged = (hosts & ~(hs_float_state)(HS_FLOAT_FLAGS ^ HS_FLOAT_INEXACT)) ==
+                        (HS_FLOAT_DEFAULT_MODE | HS_FLOAT_INEXACT);
+    if (!is_unchanged && hs_float_read() != hosts) hs_float_write(hosts);
 }
 
 #endif
