@@ -82,9 +82,12 @@ static void finish(enum hs_end end, int status) {
         make_sure_of_file();
         hs_ledger_unlock(ledger);
     } else {
-        // The holder will not run again before the process is gone.
+        // The holder may be this thread, a stuck one, or one that is busy with the records.
         mark_end(end, status);
-        if (end != HS_END_EXEC) make_sure_of_file();
+        if (end != HS_END_EXEC) {
+            HS_STORE(ledger->store.is_pinned, true, RELAXED);
+            make_sure_of_file();
+        }
     }
     if (end != HS_END_EXEC) {
         hs_self.is_leaving = true;

@@ -29,7 +29,11 @@ static void add_host(struct hs_line *line) {
 }
 
 static void expand(struct hs_line *line, const char *pattern, const struct hs_header *header) {
-    for (; *pattern; pattern++) {
+    for (bool varies = false; *pattern; pattern++) {
+        // Nobody else can make a directory that is named after the process.
+        if (varies && *pattern == '/' && !line->cut)
+            HS_SYSCALL(mkdirat, AT_FDCWD, line->text, 0777);
+        varies |= pattern[0] == '%' && pattern[1] != '%';
         switch (*pattern == '%' ? *++pattern : '\0') {
         case 'e': hs_line_add(line, program); break;
         case 'p': hs_line_add_number(line, header->pid); break;

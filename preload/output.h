@@ -7,7 +7,8 @@
 // Remembers the current directory, which a relative pattern means wherever the host goes later.
 void hs_output_open(const char *pattern);
 
-// An absolute path that lasts until the next call, or NULL if it would be too long.
+// An absolute path that lasts until the next call, or NULL if it would be too long. Creates the
+// directories from the first placeholder on.
 const char *hs_output_path(const char *pattern, const struct hs_header *header);
 
 #endif

@@ -3,7 +3,6 @@
 #include "sampler/system.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,14 +17,14 @@ static struct {
 
 void hs_warn_open(void) {
     struct stat status = {0};
-    original.is_open = HS_SYSCALL(fstat, STDERR_FILENO, &status) == 0;
+    original.is_open = hs_stat_descriptor(STDERR_FILENO, &status) == 0;
     original.device = status.st_dev;
     original.inode = status.st_ino;
 }
 
 bool hs_stderr_is_original(void) {
     struct stat status = {0};
-    return original.is_open && HS_SYSCALL(fstat, STDERR_FILENO, &status) == 0 &&
+    return original.is_open && hs_stat_descriptor(STDERR_FILENO, &status) == 0 &&
            status.st_dev == original.device && status.st_ino == original.inode;
 }
 
@@ -40,6 +39,7 @@ struct hs_line hs_warning(void) {
 static void write_without_signal(const char *text, size_t bytes) {
     const struct timespec at_once = {0};
     uint64_t signals = hs_block_signals(), pending = 0;
+    if (signals == UINT64_MAX) return;
     HS_SYSCALL(rt_sigpending, &pending, sizeof pending);
     long result = HS_SYSCALL(write, STDERR_FILENO, text, bytes);
     uint64_t raised = UINT64_C(1) << ((result == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
@@ -48,13 +48,16 @@ static void write_without_signal(const char *text, size_t bytes) {
     hs_restore_signals(signals);
 }
 
+// Not poll, which fails once the host has set its limit on descriptors to zero.
+static bool stderr_has_room(void) {
+    struct timespec at_once = {0};
+    unsigned long writable = 1UL << STDERR_FILENO;
+    return HS_SYSCALL(pselect6, STDERR_FILENO + 1, NULL, &writable, NULL, &at_once, NULL) == 1;
+}
+
 void hs_warn(struct hs_line *line) {
     static unsigned warnings;
-    struct timespec at_once = {0};
-    struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
-    if (++warnings > MOST_WARNINGS || !hs_stderr_is_original() ||
-        HS_SYSCALL(ppoll, &output, 1, &at_once, NULL, 0) != 1 || output.revents != POLLOUT)
-        return;
+    if (++warnings > MOST_WARNINGS || !hs_stderr_is_original() || !stderr_has_room()) return;
     for (size_t i = 0; i < line->bytes; i++)
         if ((unsigned char)line->text[i] < ' ' || line->text[i] == '\x7f') line->text[i] = '?';
     line->text[line->bytes] = '\n';

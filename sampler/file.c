@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-enum { ORDERLY_NUMBERS = 64, MOST_NAMES_TRIED = 1024 };
+enum { ORDERLY_NUMBERS = 64, MOST_NAMES_TRIED = 1024, MOST_INTERRUPTIONS = 8 };
 
 struct contents {
     const void *header;
@@ -37,8 +37,10 @@ int hs_file_extend(int descriptor, size_t from_bytes, size_t to_bytes) {
     long result = HS_SYSCALL(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
     if (result < 0) return (int)result;
     if (to_bytes > limit.rlim_cur) return -EFBIG;
-    result = HS_SYSCALL(fallocate, descriptor, 0, from_bytes, to_bytes - from_bytes);
-    if (result != -EOPNOTSUPP) return (int)result;
+    result = -EINTR; // a debugger or a stop interrupts it, though signals are blocked
+    for (int tries = 0; result == -EINTR && tries < MOST_INTERRUPTIONS; tries++)
+        result = HS_SYSCALL(fallocate, descriptor, 0, from_bytes, to_bytes - from_bytes);
+    if (result != -EOPNOTSUPP && result != -ENOSYS) return (int)result;
     static char zeros[HS_PAGE_BYTES];
     for (result = 0; !result && from_bytes < to_bytes; from_bytes += sizeof zeros)
         result = write_at(descriptor, zeros, sizeof zeros, from_bytes);
@@ -47,7 +49,7 @@ int hs_file_extend(int descriptor, size_t from_bytes, size_t to_bytes) {
 
 static int fill(struct hs_file *file, int descriptor, const struct contents *contents) {
     struct stat status = {0};
-    int result = (int)HS_SYSCALL(fstat, descriptor, &status);
+    int result = hs_stat_descriptor(descriptor, &status);
     if (!result) result = hs_file_extend(descriptor, 0, contents->file_bytes);
     if (!result)
         result = write_at(descriptor, contents->image + HS_HEADER_BYTES,
@@ -123,14 +125,46 @@ int hs_file_create(struct hs_file *file, const char *wanted, const void *header,
                    size_t used_bytes, size_t file_bytes) {
     const struct contents contents = {header, image, used_bytes, file_bytes};
     int descriptor = create_whole(file, wanted, &contents);
+    file->had_proc = descriptor >= 0;
     return descriptor >= 0 ? descriptor : create_then_fill(file, wanted, &contents);
+}
+
+enum hs_whereabouts hs_file_trace(struct hs_file *file, const void *mapped_page) {
+    static const char deleted[] = " (deleted)";
+    static struct hs_file moved;
+    char link[80];
+    struct hs_line line = HS_LINE(link);
+    // Not /proc/self, which shows no mappings once the main thread has ended.
+    char thread[48] = {0};
+    long bytes = HS_SYSCALL(readlinkat, AT_FDCWD, "/proc/thread-self", thread, sizeof thread - 1);
+    if (bytes > 0) {
+        hs_line_add(&line, "/proc");
+        hs_line_add(&line, strrchr(thread, '/') ? strrchr(thread, '/') : "/self");
+        hs_line_add(&line, "/map_files/");
+        hs_line_add_hex(&line, (uintptr_t)mapped_page);
+        hs_line_add(&line, "-");
+        hs_line_add_hex(&line, (uintptr_t)mapped_page + HS_PAGE_BYTES);
+        moved = *file;
+        bytes = HS_SYSCALL(readlinkat, AT_FDCWD, link, moved.path, sizeof moved.path - 1);
+    }
+    // A /proc that has gone away speaks of chroot, and the same path there is another place.
+    if (bytes <= 0) return file->had_proc ? HS_FILE_OUT_OF_REACH : HS_FILE_DELETED;
+    moved.path[bytes] = '\0';
+    if ((size_t)bytes >= strlen(deleted) &&
+        strcmp(moved.path + bytes - strlen(deleted), deleted) == 0)
+        return HS_FILE_DELETED;
+    int descriptor = hs_file_reopen(&moved);
+    if (descriptor < 0) return HS_FILE_OUT_OF_REACH;
+    HS_SYSCALL(close, descriptor);
+    *file = moved;
+    return HS_FILE_RENAMED;
 }
 
 int hs_file_reopen(const struct hs_file *file) {
     int descriptor = open_path(file->path, O_NONBLOCK);
     if (descriptor < 0) return descriptor;
     struct stat status = {0};
-    int result = (int)HS_SYSCALL(fstat, descriptor, &status);
+    int result = hs_stat_descriptor(descriptor, &status);
     if (!result && status.st_dev == file->device && status.st_ino == file->inode) return descriptor;
     HS_SYSCALL(close, descriptor);
     return result ? result : -ENOENT;

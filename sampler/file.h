@@ -11,6 +11,7 @@ struct hs_file {
     char path[HS_PATH_BYTES];
     uint64_t device;
     uint64_t inode;
+    bool had_proc; // /proc is known to have worked when the file was created
 };
 
 // Creates a file of `file_bytes` that starts with the header, followed by the rest of `image` up
@@ -20,6 +21,12 @@ int hs_file_create(struct hs_file *file, const char *wanted, const void *header,
 
 // Returns a descriptor, or -ENOENT if the path no longer leads to this file.
 int hs_file_reopen(const struct hs_file *file);
+
+enum hs_whereabouts { HS_FILE_RENAMED, HS_FILE_DELETED, HS_FILE_OUT_OF_REACH };
+
+// Asks what became of a file that is no longer at its path, given a mapping of just one page of
+// it. If it was renamed, the path follows it.
+enum hs_whereabouts hs_file_trace(struct hs_file *file, const void *mapped_page);
 
 int hs_file_extend(int descriptor, size_t from_bytes, size_t to_bytes);
 

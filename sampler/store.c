@@ -22,7 +22,7 @@ bool hs_store_open(struct hs_store *store, size_t max_size_bytes) {
     else
         store->header = hs_map(HS_PAGE_BYTES);
     store->records = hs_map(FIRST_BYTES);
-    store->attached = store->was_deleted = false;
+    store->attached = store->is_pinned = store->is_copied = store->is_moving = false;
     if (!store->header || !store->records) return false;
     store->mapped_bytes = FIRST_BYTES;
     store->used_bytes = HS_HEADER_BYTES;
@@ -45,8 +45,9 @@ static int map_file(struct hs_store *store, int descriptor) {
         hs_unmap((void *)records, store->mapped_bytes);
         return -ENOMEM;
     }
-    hs_unmap(store->records, store->mapped_bytes);
+    char *in_memory = store->records;
     store->records = (char *)records;
+    hs_unmap(in_memory, store->mapped_bytes);
     store->attached = true;
     // The mapping keeps this lock after the close. It tells a reader that the process lives.
     HS_SYSCALL(flock, descriptor, LOCK_EX | LOCK_NB);
@@ -56,42 +57,75 @@ static int map_file(struct hs_store *store, int descriptor) {
 // Signals wait while mappings change, since a handler may fork and then return to us.
 int hs_store_attach(struct hs_store *store, const char *path) {
     uint64_t signals = hs_block_signals();
-    int descriptor = hs_file_create(&store->file, path, store->header, store->records,
-                                    store->used_bytes, store->mapped_bytes);
-    int result = descriptor < 0 ? descriptor : map_file(store, descriptor);
+    // A copy, so that it counts just the records that are written, even if the store is pinned.
+    static union {
+        struct hs_header header;
+        char bytes[HS_HEADER_BYTES];
+    } copy;
+    memcpy(copy.bytes, store->header, sizeof copy.bytes);
+    size_t used_bytes = copy.header.used_bytes = HS_LOAD(store->used_bytes, ACQUIRE);
+    bool is_pinned = HS_LOAD(store->is_pinned, RELAXED);
+    if (is_pinned) HS_STORE(store->is_copied, true, SEQ_CST);
+    int descriptor = hs_file_create(&store->file, path, copy.bytes, store->records, used_bytes,
+                                    store->mapped_bytes);
+    int result = descriptor < 0 ? descriptor : 0;
+    if (!result && !is_pinned) result = map_file(store, descriptor);
     if (descriptor >= 0) HS_SYSCALL(close, descriptor);
     // Unmapped, the copy is of use only if nothing more will happen.
-    if (descriptor >= 0 && result && store->header->end != HS_END_NONE)
+    if (descriptor >= 0 && result && store->header->end != HS_END_NONE) {
+        store->is_copied = true;
         result = 0;
-    else if (descriptor >= 0 && result)
+    } else if (descriptor >= 0 && result) {
         HS_SYSCALL(unlinkat, AT_FDCWD, store->file.path, 0);
+    }
     hs_restore_signals(signals);
+    return result;
+}
+
+static int write_anew(struct hs_store *store) {
+    static struct hs_file before;
+    before = store->file;
+    int result = hs_store_attach(store, before.path);
+    if (result) store->file = before;
     return result;
 }
 
 static int reopen(struct hs_store *store) {
     int descriptor = hs_file_reopen(&store->file);
-    if (descriptor != -ENOENT) return descriptor;
-    static struct hs_file before;
-    before = store->file;
-    store->was_deleted = true;
-    int result = hs_store_attach(store, before.path);
-    if (!result) return hs_file_reopen(&store->file);
-    store->file = before;
-    return result;
+    if (descriptor != -ENOENT && descriptor != -ENOTDIR) return descriptor;
+    int result =
+        hs_file_trace(&store->file, store->header) == HS_FILE_DELETED ? write_anew(store) : 0;
+    return result ? result : hs_file_reopen(&store->file);
 }
 
 int hs_store_restore(struct hs_store *store) {
-    int descriptor = reopen(store);
-    if (descriptor >= 0) HS_SYSCALL(close, descriptor);
-    return descriptor < 0 && store->was_deleted ? descriptor : 0;
+    int descriptor = hs_file_reopen(&store->file);
+    if (descriptor >= 0) {
+        HS_SYSCALL(close, descriptor);
+        return 0;
+    }
+    // Without /proc, only a path that leads nowhere is a sign of deletion.
+    if (descriptor != -ENOENT && !store->file.had_proc) return 0;
+    return hs_file_trace(&store->file, store->header) == HS_FILE_DELETED ? write_anew(store) : 0;
 }
 
 void hs_store_disown(struct hs_store *store) {
-    if (store->header) map_over(store->header, HS_PAGE_BYTES, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (store->records)
+    bool is_ours =
+        !store->header || map_over(store->header, HS_PAGE_BYTES, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (store->records) {
         map_over(store->records, store->mapped_bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    } else if (!is_ours) {
+        // At a memory limit. The page is still the parent's header, and must not be reused.
+        hs_unmap(store->header, HS_PAGE_BYTES);
+        store->header = NULL;
+    }
     store->attached = false;
+}
+
+void hs_store_abandon(struct hs_store *store) {
+    if (!store->is_moving) hs_unmap(store->records, store->mapped_bytes);
+    store->records = NULL;
+    hs_store_disown(store);
 }
 
 static int resize(struct hs_store *store, size_t bytes) {
@@ -102,12 +136,17 @@ static int resize(struct hs_store *store, size_t bytes) {
         int result = hs_file_extend(descriptor, store->mapped_bytes, bytes);
         HS_SYSCALL(close, descriptor);
         if (result) return result;
+        // That made room in another file than the one that is mapped.
+        if (HS_LOAD(store->is_copied, SEQ_CST)) return -ESTALE;
     }
+    store->is_moving = true;
     char *records = hs_grow(store->records, store->mapped_bytes, bytes);
-    if (!records) return -ENOMEM;
-    store->records = records;
-    store->mapped_bytes = bytes;
-    return 0;
+    if (records) {
+        store->records = records;
+        store->mapped_bytes = bytes;
+    }
+    HS_STORE(store->is_moving, false, RELEASE); // pairs with a forked child's hs_store_abandon
+    return records ? 0 : -ENOMEM;
 }
 
 HS_COLD static bool grow(struct hs_store *store, size_t needed_bytes) {
@@ -140,7 +179,8 @@ void *hs_store_draft(struct hs_store *store, enum hs_kind kind, size_t bytes, bo
 
 hs_ref hs_store_publish(struct hs_store *store, size_t bytes) {
     hs_ref ref = (hs_ref)(store->used_bytes / HS_WORD_BYTES);
-    store->used_bytes += round_up(bytes, HS_WORD_BYTES);
+    // Pairs with hs_store_attach on a pinned store.
+    HS_STORE(store->used_bytes, store->used_bytes + round_up(bytes, HS_WORD_BYTES), RELEASE);
     HS_STORE(store->header->used_bytes, store->used_bytes, RELEASE); // pairs with the reader
     return ref;
 }

@@ -19,7 +19,9 @@ struct hs_store {
     size_t most_growth_bytes;
     unsigned refusals_left; // requests to turn down before trying to grow again
     bool attached;
-    bool was_deleted; // the file vanished at some time; a new one may have replaced it
+    bool is_pinned; // another thread may be using the mappings, so attaching only writes a copy
+    bool is_copied; // `file` is such a copy
+    bool is_moving; // `records` and `mapped_bytes` may be out of date
     struct hs_file file;
 };
 
@@ -34,6 +36,10 @@ int hs_store_restore(struct hs_store *store);
 
 // For a forked child: puts blank memory where the parent's file was mapped.
 void hs_store_disown(struct hs_store *store);
+
+// For a forked child that is not in the middle of a sample: lets go of the parent's file, whatever
+// another thread was doing at the fork. Only hs_store_open may follow.
+void hs_store_abandon(struct hs_store *store);
 
 // Returns a zeroed record to fill in and then publish, or NULL if the store cannot grow. Pointers
 // to other records are void afterwards. One site's worth of room is kept for a `last_resort`.

@@ -1,6 +1,7 @@
 #include "sampler/system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -40,6 +41,12 @@ void *hs_grow(void *memory, size_t old_bytes, size_t new_bytes) {
 
 void hs_unmap(void *memory, size_t bytes) {
     if (memory) HS_SYSCALL(munmap, memory, bytes);
+}
+
+// C libraries use one call or the other, and a sandbox may allow only theirs.
+int hs_stat_descriptor(int descriptor, struct stat *status) {
+    long result = HS_SYSCALL(newfstatat, descriptor, "", status, AT_EMPTY_PATH);
+    return (int)(result && result != -EBADF ? HS_SYSCALL(fstat, descriptor, status) : result);
 }
 
 // Every sandbox allows futex. This use of it compares the word, then wakes and moves no waiter.

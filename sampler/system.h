@@ -43,10 +43,14 @@ void *hs_map_touched(size_t bytes); // with its pages present: a first read woul
 void *hs_grow(void *memory, size_t old_bytes, size_t new_bytes);
 void hs_unmap(void *memory, size_t bytes);
 
+// Returns zero, or minus the error number.
+struct stat;
+int hs_stat_descriptor(int descriptor, struct stat *status);
+
 // Asks the kernel whether a read of this address would succeed.
 bool hs_is_readable(uintptr_t address);
 
-// Blocks every signal for this thread, and returns the mask to restore.
+// Blocks every signal for this thread, and returns the mask to restore: UINT64_MAX on failure.
 uint64_t hs_block_signals(void);
 void hs_restore_signals(uint64_t mask);
 
