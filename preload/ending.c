@@ -8,6 +8,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <linux/futex.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -51,8 +52,9 @@ static bool is_our_profile(void) {
 }
 
 // A forked child that took no sample leaves no file.
-static void make_sure_of_file(void) {
+static void write_file_if_missing(void) {
     struct hs_store *store = &ledger->store;
+    if (store->is_pinned && store->is_copied) return;
     if (store->attached) {
         int result = hs_store_restore(store);
         if (result)
@@ -61,6 +63,20 @@ static void make_sure_of_file(void) {
                !(store->header->flags & HS_FLAG_FORKED)) {
         hs_process_create_file();
     }
+}
+
+// Several threads may end the process at once, with or without the ledger's lock. They take turns,
+// so that none exits under another's writing. A pid marks the turn, since a fork must not inherit
+// it.
+static void make_sure_of_file(void) {
+    static uint32_t writer;
+    const struct timespec nap = {.tv_nsec = HS_MILLISECOND_NS};
+    uint64_t signals = hs_block_signals();
+    while (__atomic_exchange_n(&writer, hs_process.pid, __ATOMIC_ACQUIRE) == hs_process.pid)
+        HS_SYSCALL(futex, &writer, FUTEX_WAIT_PRIVATE, hs_process.pid, &nap);
+    write_file_if_missing();
+    HS_STORE(writer, 0, RELEASE); // pairs with the exchange above
+    hs_restore_signals(signals);
 }
 
 static void mark_end(enum hs_end end, int status) {

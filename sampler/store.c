@@ -1,11 +1,17 @@
 #include "sampler/store.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 
-enum { FIRST_BYTES = 16 << 10, MOST_GROWTH_BYTES = 4 << 20, REFUSALS_AFTER_FAILURE = 256 };
+enum {
+    FIRST_BYTES = 16 << 10,
+    MOST_GROWTH_BYTES = 4 << 20,
+    REFUSALS_AFTER_FAILURE = 256,
+    MOST_NAPS = 5000
+};
 
 static size_t round_up(size_t bytes, size_t step) {
     return (bytes + step - 1) / step * step;
@@ -54,9 +60,19 @@ static int map_file(struct hs_store *store, int descriptor) {
     return 0;
 }
 
+// Ends all growth. A move that is under way is one system call, which no signal interrupts.
+static void hold_still(struct hs_store *store) {
+    const struct timespec nap = {.tv_nsec = HS_MILLISECOND_NS};
+    HS_STORE(store->is_copied, true, SEQ_CST); // pairs with resize
+    for (int naps = 0; naps < MOST_NAPS && HS_LOAD(store->is_moving, SEQ_CST); naps++)
+        HS_SYSCALL(futex, &naps, FUTEX_WAIT_PRIVATE, naps, &nap);
+}
+
 // Signals wait while mappings change, since a handler may fork and then return to us.
 int hs_store_attach(struct hs_store *store, const char *path) {
     uint64_t signals = hs_block_signals();
+    bool is_pinned = HS_LOAD(store->is_pinned, RELAXED);
+    if (is_pinned) hold_still(store);
     // A copy, so that it counts just the records that are written, even if the store is pinned.
     static union {
         struct hs_header header;
@@ -64,8 +80,6 @@ int hs_store_attach(struct hs_store *store, const char *path) {
     } copy;
     memcpy(copy.bytes, store->header, sizeof copy.bytes);
     size_t used_bytes = copy.header.used_bytes = HS_LOAD(store->used_bytes, ACQUIRE);
-    bool is_pinned = HS_LOAD(store->is_pinned, RELAXED);
-    if (is_pinned) HS_STORE(store->is_copied, true, SEQ_CST);
     int descriptor = hs_file_create(&store->file, path, copy.bytes, store->records, used_bytes,
                                     store->mapped_bytes);
     int result = descriptor < 0 ? descriptor : 0;
@@ -136,17 +150,17 @@ static int resize(struct hs_store *store, size_t bytes) {
         int result = hs_file_extend(descriptor, store->mapped_bytes, bytes);
         HS_SYSCALL(close, descriptor);
         if (result) return result;
-        // That made room in another file than the one that is mapped.
-        if (HS_LOAD(store->is_copied, SEQ_CST)) return -ESTALE;
     }
-    store->is_moving = true;
-    char *records = hs_grow(store->records, store->mapped_bytes, bytes);
+    HS_STORE(store->is_moving, true, SEQ_CST); // pairs with hold_still
+    // A copy may be reading the records, and any room was made in it, not in the mapped file.
+    bool is_copied = HS_LOAD(store->is_copied, SEQ_CST);
+    char *records = is_copied ? NULL : hs_grow(store->records, store->mapped_bytes, bytes);
     if (records) {
         store->records = records;
         store->mapped_bytes = bytes;
     }
-    HS_STORE(store->is_moving, false, RELEASE); // pairs with a forked child's hs_store_abandon
-    return records ? 0 : -ENOMEM;
+    HS_STORE(store->is_moving, false, RELEASE); // pairs with hold_still and hs_store_abandon
+    return records ? 0 : is_copied ? -EBUSY : -ENOMEM;
 }
 
 HS_COLD static bool grow(struct hs_store *store, size_t needed_bytes) {

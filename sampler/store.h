@@ -20,7 +20,7 @@ struct hs_store {
     unsigned refusals_left; // requests to turn down before trying to grow again
     bool attached;
     bool is_pinned; // another thread may be using the mappings, so attaching only writes a copy
-    bool is_copied; // `file` is such a copy
+    bool is_copied; // `file` is such a copy, and the store grows no more
     bool is_moving; // `records` and `mapped_bytes` may be out of date
     struct hs_file file;
 };

@@ -56,6 +56,7 @@ START_TEST(a_handler_may_exit_while_another_thread_records) {
                          HOST_STATUS);
         struct summary summary = summary_of(PROFILE);
         ck_assert_int_eq(summary.header.end, HS_END_QUICK_EXIT);
+        ck_assert_int_ne(access("profiles/a.1.heap", F_OK), 0);
         ck_assert_double_ge(summary.views[VIEW_TOTAL].count, BLOCKS);
     }
 }

@@ -38,7 +38,7 @@ static void fork_child(void) {
 
 // Someone who is not root can still lose the right to open the profile.
 static void drop_uid(void) {
-    REQUIRE(setuid(65534) == 0 && geteuid() == 65534 ? 1 : chmod(PROFILE, 0) == 0);
+    REQUIRE((geteuid() == 0 && setuid(65534) == 0) || chmod(PROFILE, 0) == 0);
 }
 
 static void enter_jail(void) {
