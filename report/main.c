@@ -13,6 +13,7 @@ static const struct {
 } commands[] = {
     {"run", "run a program, and profile it and its children", command_run},
     {"report", "show where a profile's memory went", command_report},
+    {"snapshot", "save a profile with its names inside, to read anywhere", command_snapshot},
 };
 
 static int print_usage(FILE *out, int status) {

@@ -1,8 +1,7 @@
 #include "report/analyse/merge.h"
 
-#include "report/analyse/naming.h"
 #include "report/analyse/notices.h"
-#include "report/load/file.h"
+#include "report/analyse/profile_names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,22 +32,18 @@ static void add_texts(struct model *model, const struct profile *profile, struct
 }
 
 // Returns the model's node for each of the profile's frames.
-static uint32_t *add_stacks(struct merger *merger, const struct profile *profile) {
-    uint32_t *modules = zeroed(profile->modules.count, sizeof *modules);
-    for (size_t i = 0; i < profile->modules.count; i++)
-        modules[i] = naming_module(&merger->naming, profile->modules.items[i]);
+static uint32_t *add_stacks(struct merger *merger, const struct profile *profile,
+                            const struct profile_names *names) {
     uint32_t *nodes = zeroed(profile->frames.count, sizeof *nodes);
     for (size_t i = 0; i < profile->frames.count; i++) {
         const struct profile_frame *frame = &profile->frames.items[i];
         struct node node = {
             .caller = frame->caller == NONE ? NONE : nodes[frame->caller],
-            .frame = naming_frame(&merger->naming, modules[frame->module],
-                                  profile->modules.items[frame->module], frame->offset),
+            .frame = names->frames[i],
         };
         if (INDEX_ADD(&merger->nodes, &nodes[i], (uint64_t)node.caller << 32 | node.frame))
             PUSH(merger->model->nodes, node);
     }
-    free(modules);
     return nodes;
 }
 
@@ -76,17 +71,21 @@ static double unsampled_interval_bytes(const struct hs_header *header) {
     return (double)(is_bound ? setting : header->allocated_bytes);
 }
 
-static void add_profile(struct merger *merger, const struct profile_file *file) {
+static bool add_profile(const struct profile_file *file, void *data) {
+    struct merger *merger = data;
     struct model *model = merger->model;
     const struct profile *profile = &file->profile;
     struct process process = {.path = intern(&model->strings, file->path),
                               .header = profile->header,
                               .running = file->running,
+                              .caught_running = profile->caught_running,
+                              .signal = profile->signal,
                               .program = NONE};
     add_texts(model, profile, &process);
-    if (profile->program != NONE)
-        process.program = naming_module(&merger->naming, profile->modules.items[profile->program]);
-    uint32_t *nodes = add_stacks(merger, profile);
+    struct profile_names names = name_profile(&merger->naming, file);
+    if (profile->program != NONE) process.program = names.modules[profile->program];
+    uint32_t *nodes = add_stacks(merger, profile, &names);
+    profile_names_free(&names);
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *site = &profile->sites.items[i];
         add_site(merger, site, site->frame == NONE ? NONE : nodes[site->frame], &process);
@@ -99,19 +98,21 @@ static void add_profile(struct merger *merger, const struct profile_file *file) 
     model->samples += profile->header.samples;
     model->dropped_samples += profile->header.dropped_samples;
     PUSH(model->processes, process);
+    return true;
 }
 
 bool model_load(struct model *model, const struct targets *targets) {
+    return model_load_with(model, targets, (directory_list){0});
+}
+
+bool model_load_with(struct model *model, const struct targets *targets, directory_list symbols) {
     *model = (struct model){0};
-    struct merger merger = {.model = model, .naming.model = model};
+    struct merger merger = {.model = model,
+                            .naming = {.model = model, .search.directories = symbols}};
     bool sound = true;
-    for (size_t i = 0; i < targets->paths.count; i++) {
-        struct profile_file file;
-        sound = targets_open(targets, i, &file);
-        if (!sound) break;
-        add_profile(&merger, &file);
-        profile_file_close(&file);
-    }
+    struct profile_file file;
+    for (size_t i = 0; sound && i < targets->paths.count; i++)
+        sound = targets_open(targets, i, &file) && profile_file_each(&file, add_profile, &merger);
     naming_free(&merger.naming);
     index_free(&merger.nodes);
     index_free(&merger.sites);

@@ -9,4 +9,7 @@
 // whatever the result.
 bool model_load(struct model *model, const struct targets *targets);
 
+// Likewise, and looks for binaries and debug files in these directories too.
+bool model_load_with(struct model *model, const struct targets *targets, directory_list symbols);
+
 #endif

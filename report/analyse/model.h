@@ -61,6 +61,8 @@ struct process {
     const char *path; // of its profile
     struct hs_header header;
     bool running;
+    bool caught_running; // a snapshot was taken while it ran, so how it ended is not known
+    int signal;          // that killed it, or zero if none is known
     VECTOR(const char *) command;
     uint32_t program;           // a module, or NONE
     const char *shadowing_path; // or NULL

@@ -8,7 +8,7 @@
 uint32_t naming_module(struct naming *naming, const struct hs_module *record) {
     struct model *model = naming->model;
     build_id_text id;
-    format_build_id(record, id);
+    format_build_id(build_id_of(record), id);
     struct module module = {
         .path = intern(&model->strings, record->path[0] ? record->path : NULL),
         .build_id = intern(&model->strings, id[0] ? id : NULL),
@@ -46,7 +46,7 @@ static const char *file_of(struct string_pool *strings, const struct source_line
 }
 
 // Frames with the same names are one, even in different builds. Unnamed ones go by address.
-static uint32_t add_frame(struct naming *naming, const struct frame *frame, bool is_innermost) {
+uint32_t naming_add_frame(struct naming *naming, const struct frame *frame, bool is_innermost) {
     struct model *model = naming->model;
     uint64_t module =
         frame->function ? (uintptr_t)model->modules.items[frame->module].path : frame->module;
@@ -75,19 +75,21 @@ static uint32_t look_up(struct naming *naming, uint32_t module, uint64_t address
             .module = module,
             .address = address,
         };
-        outer = add_frame(naming, &frame, i == 0);
+        outer = naming_add_frame(naming, &frame, i == 0);
     }
     return outer;
 }
 
-static void open_module(struct naming *naming, uint32_t number, const struct hs_module *record) {
-    struct module *module = &naming->model->modules.items[number];
-    if (module->has_frames) return;
-    module->has_frames = true;
-    module->quality = SYMBOLS_NAMES;
-    if (!module->path) return;
-    symbolizer_open(&naming->symbolizers.items[number], record);
-    module->quality = naming->symbolizers.items[number].quality;
+static const struct symbolizer *open_module(struct naming *naming, uint32_t module,
+                                            const struct hs_module *record) {
+    struct symbolizer *symbolizer = &naming->symbolizers.items[module];
+    if (!symbolizer->is_open) symbolizer_open(symbolizer, record, &naming->search);
+    return symbolizer;
+}
+
+enum symbol_quality naming_quality(struct naming *naming, uint32_t module,
+                                   const struct hs_module *record) {
+    return open_module(naming, module, record)->quality;
 }
 
 uint32_t naming_frame(struct naming *naming, uint32_t module, const struct hs_module *record,

@@ -4,5 +4,6 @@
 
 int command_report(int argc, char **argv);
 int command_run(int argc, char **argv);
+int command_snapshot(int argc, char **argv);
 
 #endif

@@ -65,3 +65,11 @@ int parse_flags(const struct usage *usage, int argc, char **argv, void *request,
     *status = code == 'h' ? STATUS_OK : STATUS_BAD_INPUT;
     return code == -1 ? optind : 0;
 }
+
+bool add_directory(const struct flag *flag, const char *value, directory_list *list) {
+    struct stat status;
+    if (stat(value, &status) != 0 || !S_ISDIR(status.st_mode))
+        return complain("--%s %s is not a directory", flag->name, value);
+    PUSH(*list, value);
+    return true;
+}

@@ -2,6 +2,8 @@
 #ifndef HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 #define HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 
+#include "report/symbolize/search.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -26,5 +28,10 @@ struct usage {
 // Applies the flags in order. Returns the index in argv of the first operand, having moved the
 // operands to the end. Returns zero, and sets the exit status, after --help or a complaint.
 int parse_flags(const struct usage *usage, int argc, char **argv, void *request, int *status);
+
+#define SYMBOLS_HELP "look here too for binaries and debug files; may be repeated"
+
+// For an `apply`: adds the value to the list if it names a directory.
+bool add_directory(const struct flag *flag, const char *value, directory_list *list);
 
 #endif

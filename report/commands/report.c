@@ -15,6 +15,7 @@ struct request {
     const struct format *format; // or NULL
     const char *output;          // or NULL
     unsigned beside;             // a bit for each index into `formats`
+    directory_list symbols;
     struct string_pool alloc_fns;
     struct hs_settings settings; // for its run_id
     struct render_options options;
@@ -79,6 +80,10 @@ static bool add_alloc_fn(const struct flag *flag, const char *value, void *data)
     return *value || complain("--%s needs a function's name", flag->name);
 }
 
+static bool add_symbols(const struct flag *flag, const char *value, void *data) {
+    return add_directory(flag, value, &((struct request *)data)->symbols);
+}
+
 static bool set_run(const struct flag *flag, const char *value, void *data) {
     const struct hs_option *option = hs_option_find("RUN_ID", strlen("RUN_ID"));
     return hs_option_set(option, value, &((struct request *)data)->settings) ||
@@ -95,15 +100,16 @@ static const struct flag flags[] = {
     {"alloc-fn", 0, "NAME",
      "in text, blame the callers of this function, as for malloc; may hold * and be repeated",
      add_alloc_fn, NULL},
+    {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
     {"run", 0, "ID", "from a directory, take only the profiles of this run", set_run, NULL},
     {"beside", 0, "FORMATS", "write these formats next to each profile, as in text,pprof",
      set_beside, NULL},
 };
 
-static const struct usage usage = {
-    "[FLAG...] TARGET...",
-    "Shows where memory went. A TARGET is a profile or a directory of them; several are summed.",
-    flags, COUNT_OF(flags), false};
+static const struct usage usage = {"[FLAG...] TARGET...",
+                                   "Shows where memory went. A TARGET is a profile, a directory of "
+                                   "them or the pid of a running process; several are summed.",
+                                   flags, COUNT_OF(flags), false};
 
 static bool choose_format(struct request *request) {
     if (request->beside && (request->format || request->output))
@@ -120,7 +126,7 @@ static bool choose_format(struct request *request) {
 static bool write_report(const struct request *request, const struct targets *targets) {
     struct model model;
     struct rendering rendering = {request->format, &model, request->options};
-    bool done = model_load(&model, targets);
+    bool done = model_load_with(&model, targets, request->symbols);
     if (done && !request->beside)
         done = request->output ? write_to_path(rendering, request->output)
                                : write_to_stdout(rendering);
@@ -135,7 +141,8 @@ static bool write_report(const struct request *request, const struct targets *ta
 static bool write_each_report(const struct request *request, const struct targets *targets) {
     bool done = true;
     for (size_t i = 0; i < targets->paths.count; i++) {
-        struct targets one = {.paths = {&targets->paths.items[i], 1, 1}};
+        struct targets one = {.paths = {&targets->paths.items[i], 1, 1},
+                              .pids = {&targets->pids.items[i], 1, 1}};
         done &= write_report(request, &one);
     }
     return done;
@@ -160,5 +167,6 @@ int command_report(int argc, char **argv) {
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
     if (first && choose_format(&request) && report(&request, argv + first)) status = STATUS_OK;
     string_pool_free(&request.alloc_fns);
+    free((void *)request.symbols.items);
     return status;
 }

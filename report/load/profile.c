@@ -24,7 +24,7 @@ static const void *record_at(const struct parser *parser, size_t word) {
 }
 
 // Fails unless the reference is to nothing, or to an accepted record of this kind.
-static bool follow(const struct parser *parser, hs_ref ref, enum hs_kind kind, uint32_t *index) {
+static bool follow(const struct parser *parser, hs_ref ref, unsigned kind, uint32_t *index) {
     *index = NONE;
     if (!ref) return true;
     if (ref >= parser->word_count || !parser->indexes[ref]) return false;
@@ -55,7 +55,7 @@ static uint32_t accept_module(struct profile *profile, const struct hs_module *m
     if (bytes <= fixed || module->build_id_bytes > HS_MAX_BUILD_ID_BYTES ||
         !memchr(module->path, '\0', bytes - fixed))
         return NONE;
-    PUSH(profile->modules, module);
+    PUSH(profile->modules, (struct profile_module){.record = module});
     return (uint32_t)profile->modules.count - 1;
 }
 
@@ -68,6 +68,7 @@ static uint32_t accept_frame(struct parser *parser, const struct hs_frame *recor
         return NONE;
     if (frame.caller != NONE) frame.depth += profile->frames.items[frame.caller].depth;
     if (frame.depth > HS_MAX_DEPTH) return NONE;
+    profile->modules.items[frame.module].has_frames = true;
     PUSH(profile->frames, frame);
     return (uint32_t)profile->frames.count - 1;
 }
@@ -96,15 +97,77 @@ static uint32_t accept_site(struct parser *parser, const struct hs_site *record,
     return (uint32_t)profile->sites.count - 1;
 }
 
+static uint32_t accept_snapshot(struct parser *parser, const struct stored_snapshot *record) {
+    struct profile *profile = parser->profile;
+    if (record->signal > MAX_SIGNAL) return NONE;
+    profile->recorded_bytes = (size_t)((const char *)record - parser->bytes);
+    profile->signal = record->signal;
+    profile->caught_running = record->was_running;
+    return 0;
+}
+
+static uint32_t accept_name(struct profile *profile, const struct stored_name *name, size_t bytes) {
+    if (!memchr(name->text, '\0', bytes - sizeof *name)) return NONE;
+    PUSH(profile->names, name->text);
+    return (uint32_t)profile->names.count - 1;
+}
+
+static uint32_t accept_quality(struct parser *parser, const struct stored_quality *record,
+                               size_t bytes) {
+    uint32_t index;
+    if (bytes < sizeof *record || record->quality > SYMBOLS_CHANGED ||
+        !follow(parser, record->module, HS_KIND_MODULE, &index) || index == NONE)
+        return NONE;
+    parser->profile->modules.items[index].is_stored = true;
+    parser->profile->modules.items[index].stored_quality = (enum symbol_quality)record->quality;
+    return 0;
+}
+
+static uint32_t accept_address(struct parser *parser, const struct stored_address *record,
+                               size_t bytes) {
+    if (bytes < sizeof *record || !record->count || record->count > MAX_INLINE_DEPTH ||
+        record->count * sizeof *record->places > bytes - sizeof *record)
+        return NONE;
+    struct profile *profile = parser->profile;
+    struct profile_address address = {.offset = record->offset,
+                                      .first_place = (uint32_t)profile->places.count,
+                                      .place_count = record->count};
+    if (!follow(parser, record->module, HS_KIND_MODULE, &address.module) || address.module == NONE)
+        return NONE;
+    for (uint32_t i = 0; i < record->count; i++) {
+        const struct stored_place *stored = &record->places[i];
+        struct profile_place place = {.line = stored->line};
+        if (!follow(parser, stored->function, KIND_NAME, &place.function) ||
+            !follow(parser, stored->symbol, KIND_NAME, &place.symbol) ||
+            !follow(parser, stored->file, KIND_NAME, &place.file))
+            return NONE;
+        PUSH(profile->places, place);
+    }
+    PUSH(profile->addresses, address);
+    return 0;
+}
+
+// The command's records come after the library's, and begin with a KIND_SNAPSHOT.
+static bool is_in_order(const struct profile *profile, unsigned kind) {
+    bool in_snapshot_part = profile->recorded_bytes < profile->header.used_bytes;
+    if (in_snapshot_part) return kind > KIND_SNAPSHOT;
+    return kind <= KIND_SNAPSHOT || kind > KIND_ADDRESS;
+}
+
 static uint32_t accept_record(struct parser *parser, const void *start) {
     const struct hs_record *record = start;
     size_t bytes = (size_t)record->words * HS_WORD_BYTES;
+    if (!is_in_order(parser->profile, record->kind)) return NONE;
     switch (record->kind) {
     case HS_KIND_TEXT: return accept_text(start, bytes);
     case HS_KIND_MODULE: return accept_module(parser->profile, start, bytes);
     case HS_KIND_FRAME: return accept_frame(parser, start, bytes);
     case HS_KIND_THREAD: return bytes < sizeof(struct hs_thread) ? NONE : 0;
     case HS_KIND_SITE: return accept_site(parser, start, bytes);
+    case KIND_SNAPSHOT: return accept_snapshot(parser, start);
+    case KIND_NAME: return accept_name(parser->profile, start, bytes);
+    case KIND_MODULE_QUALITY: return accept_quality(parser, start, bytes);
+    case KIND_ADDRESS: return accept_address(parser, start, bytes);
     default: return 0;
     }
 }
@@ -148,9 +211,15 @@ static bool clean_header(struct hs_header *header) {
            clean_sum(&header->peak_bytes, MAX_SUM);
 }
 
+bool is_snapshot(const struct hs_header *header) {
+    return memcmp(header->magic, SNAPSHOT_MAGIC, HS_MAGIC_BYTES) == 0;
+}
+
 char *profile_parse_header(const void *bytes, size_t file_bytes, struct hs_header *header) {
     if (!file_bytes) return text_copy("is empty");
-    if (memcmp(bytes, HS_MAGIC, file_bytes < HS_MAGIC_BYTES ? file_bytes : HS_MAGIC_BYTES) != 0)
+    size_t magic_bytes = file_bytes < HS_MAGIC_BYTES ? file_bytes : HS_MAGIC_BYTES;
+    if (memcmp(bytes, HS_MAGIC, magic_bytes) != 0 &&
+        memcmp(bytes, SNAPSHOT_MAGIC, magic_bytes) != 0)
         return text_copy("is not a heapsieve profile");
     *header = (struct hs_header){0};
     memcpy(header, bytes, file_bytes < sizeof *header ? file_bytes : sizeof *header);
@@ -171,6 +240,7 @@ char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profil
     *profile = (struct profile){0};
     char *problem = profile_parse_header(bytes, file_bytes, &profile->header);
     if (problem) return problem;
+    profile->recorded_bytes = profile->header.used_bytes;
     size_t words = profile->header.used_bytes / HS_WORD_BYTES;
     struct parser parser = {bytes, profile, zeroed(words, sizeof *parser.indexes), words};
     problem = parse_records(&parser);
@@ -183,4 +253,7 @@ void profile_free(struct profile *profile) {
     free(profile->modules.items);
     free(profile->frames.items);
     free(profile->sites.items);
+    free((void *)profile->names.items);
+    free(profile->places.items);
+    free(profile->addresses.items);
 }

@@ -5,7 +5,7 @@
 #define HEAPSIEVE_REPORT_LOAD_PROFILE_H
 
 #include "report/base/memory.h"
-#include "sampler/layout.h"
+#include "report/load/snapshot_layout.h"
 
 #include <stdbool.h>
 
@@ -13,6 +13,13 @@
 #define NONE UINT32_MAX
 
 enum view { VIEW_TOTAL, VIEW_LIVE, VIEW_PEAK, VIEW_TEMPORARY, VIEW_COUNT };
+
+struct profile_module {
+    const struct hs_module *record;
+    bool has_frames;
+    bool is_stored; // a snapshot holds the names that were found for it
+    enum symbol_quality stored_quality;
+};
 
 // Callers come before their callees.
 struct profile_frame {
@@ -30,24 +37,49 @@ struct profile_site {
     struct hs_tally views[VIEW_COUNT];
 };
 
+// A place in one function, from a snapshot. Each string is an index into the names, or NONE.
+struct profile_place {
+    uint32_t function;
+    uint32_t symbol;
+    uint32_t file;
+    uint32_t line;
+};
+
+struct profile_address {
+    uint32_t module;
+    uint32_t offset;
+    uint32_t first_place; // the innermost
+    uint32_t place_count; // at least one
+};
+
 // Its pointers lead into the parsed bytes, which must outlive it.
 struct profile {
     struct hs_header header;
     const struct hs_text *command;        // or NULL
     const struct hs_text *shadowing_path; // or NULL
     uint32_t program;                     // a module, or NONE
-    VECTOR(const struct hs_module *) modules;
+    VECTOR(struct profile_module) modules;
     VECTOR(struct profile_frame) frames;
     VECTOR(struct profile_site) sites;
+    size_t recorded_bytes; // what the library wrote; a snapshot's own records follow
+
+    // Only a snapshot has these.
+    int signal;          // that killed the process, or zero
+    bool caught_running; // it was taken while the process ran
+    VECTOR(const char *) names;
+    VECTOR(struct profile_place) places;
+    VECTOR(struct profile_address) addresses;
 };
+
+bool is_snapshot(const struct hs_header *header);
 
 // Checks the start of a file. Returns NULL, or what is wrong, to follow the file's name; the
 // caller frees that. `file_bytes` is the whole file's length, of which `bytes` need hold only
 // the header.
 char *profile_parse_header(const void *bytes, size_t file_bytes, struct hs_header *header);
 
-// Parses a whole file, held in memory aligned to a word. Returns as above. Call profile_free
-// whatever the result.
+// Parses a whole unpacked profile, held in memory aligned to a word. Returns as above. Call
+// profile_free whatever the result.
 char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profile);
 
 void profile_free(struct profile *profile);

@@ -62,10 +62,17 @@ static void put_end(FILE *out, const struct process *process) {
                                           [HS_END_QUICK_EXIT] = "quick_exit",
                                           [HS_END_EXEC] = "exec"};
     uint32_t end = process->header.end;
-    bool exited = end == HS_END_EXIT || end == HS_END_QUICK_EXIT;
+    bool exited = (end == HS_END_EXIT || end == HS_END_QUICK_EXIT) && !process->signal;
     put_field(out, "ended", exited ? "exit" : process->running ? "running" : "abrupt");
     fputs(", ", out);
-    put_field(out, "ended_by", details[end]);
+    put_field(out, "ended_by",
+              process->signal           ? "signal"
+              : process->caught_running ? "snapshot"
+                                        : details[end]);
+    if (process->signal)
+        fprintf(out, ", \"signal\": %d", process->signal);
+    else
+        fputs(", \"signal\": null", out);
     if (exited)
         fprintf(out, ", \"exit_status\": %" PRId32, process->header.end_status);
     else

@@ -1,5 +1,4 @@
-// Finds the ELF files that describe a module. A file that is not the very build that the process
-// had loaded is never returned: its names would be wrong.
+// An open ELF file, and the proof of which build it is.
 #ifndef HEAPSIEVE_REPORT_SYMBOLIZE_ELF_FILE_H
 #define HEAPSIEVE_REPORT_SYMBOLIZE_ELF_FILE_H
 
@@ -11,20 +10,33 @@
 struct elf_file {
     Elf *elf;
     Dwarf *dwarf; // NULL without debug information
+    char *path;   // with links resolved, or NULL
+    uint64_t bytes;
+    uint64_t mtime_ns;
 };
 
-enum file_state { FILE_FOUND, FILE_MISSING, FILE_CHANGED };
+// Only the first HS_MAX_BUILD_ID_BYTES of a longer id count.
+struct build_id {
+    const uint8_t *bytes;
+    size_t count;
+};
 
 typedef char build_id_text[2 * HS_MAX_BUILD_ID_BYTES + 1];
 
+struct build_id build_id_of(const struct hs_module *module);
+
 // In hexadecimal; empty if there is none.
-void format_build_id(const struct hs_module *module, build_id_text text);
+void format_build_id(struct build_id id, build_id_text text);
 
-enum file_state elf_file_open_module(const struct hs_module *module, struct elf_file *file);
+// Closes the descriptor, which may be -1.
+struct elf_file elf_file_open(int descriptor);
 
-// Looks for a separate debug file by build id, then by the .gnu_debuglink of `binary`, which may
-// be NULL.
-struct elf_file elf_file_open_debug(const struct hs_module *module, Elf *binary);
+bool elf_file_has_build_id(const struct elf_file *file, struct build_id id);
+bool elf_file_has_checksum(const struct elf_file *file, uint32_t checksum);
+bool elf_file_has_symtab(const struct elf_file *file);
+
+// Whether it is the very build that the process had loaded.
+bool elf_file_is_module(const struct elf_file *file, const struct hs_module *module);
 
 void elf_file_close(struct elf_file *file);
 

@@ -1,19 +1,18 @@
 #include "report/symbolize/symbolizer.h"
 
-void symbolizer_open(struct symbolizer *symbolizer, const struct hs_module *module) {
-    *symbolizer = (struct symbolizer){0};
-    enum file_state state = elf_file_open_module(module, &symbolizer->binary);
-    if (!symbolizer->binary.dwarf)
-        symbolizer->debug = elf_file_open_debug(module, symbolizer->binary.elf);
-    symbol_table_add(&symbolizer->symbols, symbolizer->binary.elf);
-    symbol_table_add(&symbolizer->symbols, symbolizer->debug.elf);
-    Dwarf *dwarf = symbolizer->binary.dwarf ? symbolizer->binary.dwarf : symbolizer->debug.dwarf;
-    if (dwarf)
-        symbolizer->debug_info = debug_info_new(dwarf);
-    else if (state == FILE_FOUND || symbolizer->debug.elf)
+void symbolizer_open(struct symbolizer *symbolizer, const struct hs_module *module,
+                     const struct search *search) {
+    *symbolizer = (struct symbolizer){.is_open = true};
+    struct module_files *files = &symbolizer->files;
+    module_files_open(files, module, search);
+    symbol_table_add(&symbolizer->symbols, files->first.elf);
+    symbol_table_add(&symbolizer->symbols, files->richer.elf);
+    if (files->dwarf)
+        symbolizer->debug_info = debug_info_new(files->dwarf);
+    else if (files->first.elf)
         symbolizer->quality = SYMBOLS_NAMES;
     else
-        symbolizer->quality = state == FILE_MISSING ? SYMBOLS_MISSING : SYMBOLS_CHANGED;
+        symbolizer->quality = files->has_changed ? SYMBOLS_CHANGED : SYMBOLS_MISSING;
 }
 
 void symbolizer_find(struct symbolizer *symbolizer, uint64_t address, source_lines *lines) {
@@ -28,6 +27,5 @@ void symbolizer_find(struct symbolizer *symbolizer, uint64_t address, source_lin
 void symbolizer_close(struct symbolizer *symbolizer) {
     debug_info_free(symbolizer->debug_info);
     symbol_table_free(&symbolizer->symbols);
-    elf_file_close(&symbolizer->debug);
-    elf_file_close(&symbolizer->binary);
+    module_files_close(&symbolizer->files);
 }

@@ -1,0 +1,16 @@
+// Puts snapshots on the disk. A file is replaced in one step, or is left as it was.
+#ifndef HEAPSIEVE_REPORT_SNAPSHOT_SAVE_H
+#define HEAPSIEVE_REPORT_SNAPSHOT_SAVE_H
+
+#include "report/load/targets.h"
+#include "report/symbolize/search.h"
+
+// Writes all the targets into one file; "-" is the standard output. Complains and returns false
+// on failure.
+bool save_snapshot(const struct targets *targets, directory_list symbols, const char *path);
+
+// Replaces each profile whose process has ended by its snapshot. `signal`, unless zero, is what
+// killed the process `pid`. Stops with a complaint at the first that cannot be written.
+void snapshot_in_place(const struct targets *targets, pid_t pid, int signal);
+
+#endif
