@@ -10,6 +10,7 @@
 #include "report/run/destination.h"
 #include "report/run/environment.h"
 #include "report/run/preflight.h"
+#include "report/snapshot/save.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -89,6 +90,7 @@ static void conclude(const char *program, struct ending ending,
                  "and with --live 0 only if it exits.",
                  program);
     } else {
+        snapshot_in_place(targets, ending.signal);
         put_summary(targets);
         put_next_command(destination_arguments(destination, targets, ending.all_ended));
     }

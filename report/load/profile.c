@@ -93,6 +93,10 @@ static uint32_t accept_site(struct parser *parser, const struct hs_site *record,
     if (thread != NONE) site.thread = record_at(parser, record->thread);
     for (enum view view = 0; view < VIEW_COUNT; view++)
         if (!clean_tally(&site.views[view])) return NONE;
+    // `total` lies first in the record, so a busy writer may have added to the rest since.
+    for (enum view view = VIEW_LIVE; view < VIEW_COUNT; view++)
+        if (site.views[view].bytes > site.views[VIEW_TOTAL].bytes)
+            site.views[VIEW_TOTAL] = site.views[view];
     PUSH(profile->sites, site);
     return (uint32_t)profile->sites.count - 1;
 }

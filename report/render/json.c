@@ -62,7 +62,7 @@ static void put_end(FILE *out, const struct process *process) {
                                           [HS_END_QUICK_EXIT] = "quick_exit",
                                           [HS_END_EXEC] = "exec"};
     uint32_t end = process->header.end;
-    bool exited = (end == HS_END_EXIT || end == HS_END_QUICK_EXIT) && !process->signal;
+    bool exited = end == HS_END_EXIT || end == HS_END_QUICK_EXIT;
     put_field(out, "ended", exited ? "exit" : process->running ? "running" : "abrupt");
     fputs(", ", out);
     put_field(out, "ended_by",

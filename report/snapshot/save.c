@@ -93,7 +93,19 @@ bool save_snapshot(const struct targets *targets, directory_list symbols, const 
     return error ? complain("cannot write %s: %s", path, strerror(error)) : composed;
 }
 
-void snapshot_in_place(const struct targets *targets, pid_t pid, int signal) {
+// Orphans become our children too, but they start later.
+static uint32_t pid_of_child(const struct targets *targets) {
+    struct hs_header header, first = {.started_monotonic_ns = UINT64_MAX};
+    for (size_t i = 0; i < targets->paths.count; i++)
+        if (profile_file_peek(targets->paths.items[i], &header) &&
+            header.parent_pid == (uint32_t)getpid() &&
+            header.started_monotonic_ns < first.started_monotonic_ns)
+            first = header;
+    return first.pid;
+}
+
+void snapshot_in_place(const struct targets *targets, int signal) {
+    uint32_t pid = signal ? pid_of_child(targets) : 0;
     struct saver saver = {.naming.model = &saver.model};
     int error = 0;
     for (size_t i = 0; !error && i < targets->paths.count; i++) {
@@ -103,7 +115,7 @@ void snapshot_in_place(const struct targets *targets, pid_t pid, int signal) {
             profile_file_is_held(path, &header))
             continue;
         // An image that called exec shares its pid with the one that was killed.
-        saver.signal = header.pid == (uint32_t)pid && header.end != HS_END_EXEC ? signal : 0;
+        saver.signal = header.pid == pid && header.end == HS_END_NONE ? signal : 0;
         byte_list bytes = {0};
         struct targets one = {.paths = {&path, 1, 1}};
         if (compose_all(&saver, &one, &bytes)) error = replace_file(path, &bytes);

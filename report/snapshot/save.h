@@ -10,7 +10,7 @@
 bool save_snapshot(const struct targets *targets, directory_list symbols, const char *path);
 
 // Replaces each profile whose process has ended by its snapshot. `signal`, unless zero, is what
-// killed the process `pid`. Stops with a complaint at the first that cannot be written.
-void snapshot_in_place(const struct targets *targets, pid_t pid, int signal);
+// killed our own child. Stops with a complaint at the first that cannot be written.
+void snapshot_in_place(const struct targets *targets, int signal);
 
 #endif

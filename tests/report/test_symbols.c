@@ -1,4 +1,5 @@
 // Names for the frames of a real program, from every place that they can be kept.
+#include "report/base/memory.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>
@@ -10,7 +11,8 @@
 #define BUILD "c++ -O2 -g " HOST_SOURCE " -o app "
 
 static json_t *profile(const char *making) {
-    shell_ok("set -e; %s; $HEAPSIEVE run -o p --interval exact ./app", making);
+    shell_ok("set -e; %s; HEAPSIEVE_OUTPUT=p HEAPSIEVE_INTERVAL=exact LD_PRELOAD=$LIBRARY ./app",
+             making);
     return report_of("p");
 }
 
@@ -23,6 +25,8 @@ static const char *const with_lines[] = {
     COPY "objcopy -R .debug_aranges --compress-debug-sections app",
     COPY SPLIT,
     BUILD "-gdwarf-4 -no-pie -Wl,--build-id=none; " SPLIT "; mkdir .debug; mv app.dbg .debug",
+    BUILD "-gsplit-dwarf",
+    COPY "cp app twin; dwz -m common app twin",
 };
 
 START_TEST(inlined_frames_have_files_and_lines) {
@@ -89,7 +93,7 @@ START_TEST(text_blames_the_callers_of_wrappers) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, inlined_frames_have_files_and_lines, 0, 4);
+    tcase_add_loop_test(tests, inlined_frames_have_files_and_lines, 0, COUNT_OF(with_lines));
     tcase_add_test(tests, pprof_sees_the_names);
     tcase_add_test(tests, a_stripped_function_does_not_take_its_neighbours_name);
     tcase_add_loop_test(tests, another_build_gives_no_name, 0, 4);
