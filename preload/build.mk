@@ -7,6 +7,9 @@ LIBRARY_OBJECTS := $(CORE_OBJECTS) \
 # that pass through, and no turning of one allocation function into another.
 LIBRARY_FLAGS := -O2 -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_FORTIFY_SOURCE
+# Inlining across files takes a sixth off the cost of a sample. clang would need another linker.
+LIBRARY_LTO ?= $(if $(findstring clang,$(shell $(CC) --version)),,-flto -flto-partition=one -ffat-lto-objects)
+LIBRARY_FLAGS += $(LIBRARY_LTO)
 # Binding at load keeps the lazy resolver, and its kilobytes of stack, out of the hooks. The old
 # hash table tells symbols.c how many symbols we have. The script names the exports of both libraries.
 LIBRARY_LINK = -shared -Wl,-z,now,-z,nodelete,-z,defs,-soname,$(@F) \
@@ -19,7 +22,7 @@ $(BUILD)/library/%.o: %.c
 
 $(BUILD)/libheapsieve-jemalloc.so: $(call objects,library,preload/jemalloc.c)
 $(LIBRARIES): $(LIBRARY_OBJECTS) preload/exports.map
-	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LIBRARY_LINK) -o $@
+	$(CC) $(CFLAGS) $(LIBRARY_FLAGS) $(LDFLAGS) $(filter %.o,$^) $(LIBRARY_LINK) -o $@
 
 # The sampler and the unwinder without the hooks, for tests.
 $(BUILD)/core.a: $(CORE_OBJECTS)

@@ -92,7 +92,10 @@ static void finish(enum hs_end end, int status) {
     hs_set_mode(HS_RECORDING);
     if (mode == HS_IN_HOST ? hs_ledger_lock(ledger) : hs_try_lock(&ledger->lock)) {
         if (mode == HS_IN_HOST) hs_buffer_close(&hs_self.buffer);
+        hs_float_state floats = hs_float_enter();
         hs_thread_publish(hs_now_ns());
+        hs_float_leave(floats);
+        hs_timeline_read_resident(&ledger->store, ledger->now_ns);
         hs_threads_publish_others();
         mark_end(end, status);
         make_sure_of_file();

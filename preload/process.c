@@ -90,7 +90,7 @@ static bool start_child(void) {
     bool was_profiled = ledger->store.records;
     if (!was_profiled) return false;
     hs_process.pid = (uint32_t)HS_SYSCALL(getpid);
-    inherited_bytes += (uint64_t)ledger->live_bytes;
+    inherited_bytes += (uint64_t)ledger->live_sum.bytes;
     hs_ledger_abandon(ledger);
     hs_walk_after_fork();
     hs_threads_after_fork();

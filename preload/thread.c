@@ -103,10 +103,26 @@ HS_COLD void hs_thread_depart(void) {
     hs_ledger_unlock(ledger);
 }
 
+// The header's words may have been changed by the command, or scribbled on by anything.
+static struct hs_policy read_policy(void) {
+    struct hs_settings *settings = &hs_process.settings;
+    const struct hs_header *header = ledger->store.header;
+    uint64_t interval = HS_LOAD(header->interval_setting, RELAXED),
+             before = HS_LOAD(settings->interval, RELAXED);
+    bool is_enabled = !HS_LOAD(header->is_stopped, RELAXED);
+    if (interval > HS_MOST_INTERVAL_BYTES && interval != HS_INTERVAL_EXACT) interval = before;
+    // Kept for forked children, which start from the settings.
+    if (HS_UNLIKELY(interval != before || is_enabled != HS_LOAD(settings->enabled, RELAXED))) {
+        HS_STORE(settings->interval, interval, RELAXED);
+        HS_STORE(settings->enabled, is_enabled, RELAXED);
+        if (!is_enabled) hs_store_notice(&ledger->store, HS_NOTICE_STOPPED);
+    }
+    return (struct hs_policy){interval, is_enabled, settings->max_rate,
+                              HS_LOAD(ledger->allocated_bytes, RELAXED)};
+}
+
 uint64_t hs_thread_refill(uint64_t now_ns) {
-    const struct hs_settings *settings = &hs_process.settings;
-    const struct hs_policy policy = {settings->interval, settings->enabled, settings->max_rate,
-                                     HS_LOAD(ledger->allocated_bytes, RELAXED)};
+    const struct hs_policy policy = read_policy();
     if (HS_LIKELY(hs_self.desk))
         return hs_throttle_refill(&hs_self.desk->throttle, &hs_self.buffer, &policy, now_ns);
     // Without a desk every sample is dropped. They are still drawn, so that the loss is counted.
@@ -144,10 +160,10 @@ static void publish_bytes(struct hs_self *thread, uint64_t top) {
 
 void hs_thread_publish(uint64_t now_ns) {
     struct hs_desk *desk = hs_self.desk;
+    hs_ledger_advance(ledger, now_ns);
     if (HS_UNLIKELY(desk && now_ns >= desk->name_due_ns)) read_name(desk, now_ns);
     if (HS_LIKELY(desk)) hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.young, now_ns);
     publish_bytes(&hs_self, hs_buffer_top(&hs_self.buffer));
-    ledger->store.header->updated_ns = now_ns - ledger->started_ns;
 }
 
 // A thread that ended without its destructors has left a desk that points at nothing, or at

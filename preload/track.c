@@ -1,8 +1,11 @@
 #include "preload/track.h"
 
+#include "preload/cost.h"
 #include "preload/process.h"
 #include "preload/thread.h"
 #include "unwind/modules.h"
+
+enum { FILE_AFTER_BYTES = 1 << 20 };
 
 static struct hs_ledger *const ledger = &hs_process.ledger;
 
@@ -14,13 +17,14 @@ static void take_sample(const struct hs_call *call, void *block, double count, u
     struct hs_sample sample = {.address = (uintptr_t)block,
                                .size_bytes = call->bytes,
                                .count = count,
-
                                .born = {now_ns, hs_thread_stamp()}};
     hs_live_prefetch(&ledger->live, sample.address);
+    uint64_t lap_ns = hs_cost_start();
     if (HS_LIKELY(hs_self.desk)) {
         sample.interval =
             hs_throttle_sampled(&hs_self.desk->throttle, &hs_self.buffer, call->bytes);
         hs_walk(&hs_self.stack, hs_self.desk->trail, &call->caller, &sample.stack);
+        lap_ns = hs_cost_lap(HS_COST_WALK, lap_ns);
     }
     if (HS_LIKELY(hs_self.desk && hs_ledger_lock(ledger))) {
         hs_thread_publish(now_ns);
@@ -32,12 +36,14 @@ static void take_sample(const struct hs_call *call, void *block, double count, u
         hs_ledger_drop_sample(ledger);
     }
     hs_buffer_draw(&hs_self.buffer, hs_thread_refill(now_ns));
+    hs_cost_lap(HS_COST_RECORD, lap_ns);
 }
 
 static void record(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
     uint64_t now_ns = hs_thread_now_ns();
     bool is_spent = hs_buffer_is_spent(buffer, call->bytes);
+    uint64_t lap_ns = is_spent ? hs_cost_start() : 0;
     if (is_spent) {
         if (HS_UNLIKELY(!hs_self.desk)) hs_thread_arrive(now_ns);
         uint64_t interval = hs_thread_refill(now_ns);
@@ -48,7 +54,11 @@ static void record(const struct hs_call *call, void *block) {
         take_sample(call, block, count, now_ns);
     } else if (is_spent && hs_ledger_lock(ledger)) {
         hs_thread_publish(now_ns);
+        // A forked child that samples nothing still needs a file, if it is to be controlled.
+        if (HS_UNLIKELY(hs_process.wants_file && ledger->allocated_bytes >= FILE_AFTER_BYTES))
+            hs_process_create_file();
         hs_ledger_unlock(ledger);
+        hs_cost_lap(HS_COST_SAFEPOINT, lap_ns);
     }
     if (HS_UNLIKELY(hs_self.is_leaving)) hs_thread_depart();
 }
@@ -115,9 +125,11 @@ static void leave_ledger(void) {
 }
 
 static void settle(uint32_t number, struct hs_moment freed) {
+    uint64_t lap_ns = hs_cost_start();
     hs_float_state floats = hs_float_enter();
     hs_ledger_settle(ledger, number, freed);
     hs_float_leave(floats);
+    hs_cost_lap(HS_COST_FREE, lap_ns);
 }
 
 void hs_track_free(void *block) {

@@ -1,8 +1,8 @@
 // The profile file: a header, then records laid end to end. docs/format.md explains it in prose.
 //
 // Invariant: the file is readable after any single store. A record is filled before `used_bytes`
-// moves past it, it never moves or changes kind, and it refers only to records before it. Sums
-// inside a published record change one aligned word at a time.
+// moves past it, and it never moves or changes kind. It refers only to records before it, except
+// that objects are reused for blocks of any site. Sums change one aligned word at a time.
 //
 // All numbers are little-endian. A reader skips record kinds that it does not know.
 #ifndef HEAPSIEVE_SAMPLER_LAYOUT_H
@@ -15,12 +15,21 @@
 enum {
     HS_MAGIC_BYTES = 8,
     HS_FORMAT_VERSION = 1,
-    HS_HEADER_BYTES = 1024,
+    HS_HEADER_BYTES = 2048,
     HS_WORD_BYTES = 8,
     HS_MAX_RECORD_BYTES = UINT16_MAX * HS_WORD_BYTES,
     HS_MAX_DEPTH = 1024,
     HS_MAX_BUILD_ID_BYTES = 32,
     HS_THREAD_NAME_BYTES = 16,
+    HS_EPOCH_NAME_BYTES = 48,
+    HS_PENDING_MARKS = 8,
+    HS_TIMED_ONE_IN = 64,
+    HS_COST_CLASSES = 24,
+    HS_SIZE_CLASSES = 64,
+    HS_LIFETIME_CLASSES = 10,
+    HS_HISTORY_BITS = 5,
+    HS_HISTORY_POINTS = 1 << HS_HISTORY_BITS,
+    HS_TIMELINE_POINTS = 256,
 };
 
 // A record's offset in the file, in words. Zero refers to nothing.
@@ -29,6 +38,7 @@ typedef uint32_t hs_ref;
 // Values of an interval setting that are not a mean gap in bytes.
 #define HS_INTERVAL_AUTO UINT64_C(0)
 #define HS_INTERVAL_EXACT UINT64_MAX
+#define HS_MOST_INTERVAL_BYTES (UINT64_C(1) << 30)
 
 // How the process image ended, as far as the library saw.
 enum hs_end {
@@ -57,6 +67,30 @@ enum {
     HS_NOTICE_STOPPED = 1 << 8,              // sampling was off for some or all of the run
     HS_NOTICE_COUNTED_TWICE = 1 << 9, // the allocator's calloc or the like calls its own malloc
     HS_NOTICE_PREFIXED_API = 1 << 10, // the host calls tc_malloc, mi_malloc or their kin
+    HS_NOTICE_NO_DETAILS = 1 << 11,   // MAX_SIZE left out a size class, history or object
+};
+
+// The moment that a mark closed an epoch.
+struct hs_epoch_end {
+    uint64_t ns;
+    uint64_t allocated_bytes; // since the process began
+    double live_bytes;
+    double live_variance;
+    char name[HS_EPOCH_NAME_BYTES]; // padded with NUL
+};
+
+enum hs_cost_phase {
+    HS_COST_WALK,      // capturing a sample's stack
+    HS_COST_RECORD,    // the rest of a sample, with any wait for the lock
+    HS_COST_FREE,      // taking a sampled block off the books
+    HS_COST_SAFEPOINT, // one that takes no sample
+    HS_COST_PHASES,
+};
+
+// The library's own time in one phase. One pass in HS_TIMED_ONE_IN is timed.
+struct hs_cost {
+    uint64_t timed_ns;
+    uint64_t timings[HS_COST_CLASSES]; // [i] took from 2^i ns to twice that; the last has no limit
 };
 
 // Times named *_ns count from started_unix_ns, on the monotonic clock.
@@ -81,7 +115,12 @@ struct hs_header {
     uint32_t depth;
     uint64_t max_size_bytes;
     uint64_t max_rate;
+
+    // The command may write these. Each thread reads them at each of its safepoints.
     uint64_t interval_setting; // bytes, HS_INTERVAL_AUTO or HS_INTERVAL_EXACT
+    uint32_t is_stopped;       // if not zero, nothing is sampled; frees are still seen
+    uint32_t marks_posted;     // mark n, from 1, is at marks[(n - 1) % HS_PENDING_MARKS]
+    struct hs_epoch_end marks[HS_PENDING_MARKS];
 
     // Kept current.
     uint64_t
@@ -96,8 +135,18 @@ struct hs_header {
     uint64_t updated_ns; // the latest sample, safepoint or end
     uint32_t notices;
     int32_t failure_errno;
-    uint32_t end;       // enum hs_end
-    int32_t end_status; // the exit status, with HS_END_EXIT and HS_END_QUICK_EXIT
+    uint32_t end;           // enum hs_end
+    int32_t end_status;     // the exit status, with HS_END_EXIT and HS_END_QUICK_EXIT
+    uint32_t marks_taken;   // the posted marks up to this one have their records
+    uint32_t dropped_marks; // epochs that found no room
+    double live_variance;
+    double max_interval_bytes; // the widest of any site's
+    uint64_t
+        resident_ns; // when the next three were read: at each point of the timeline, and the end
+    uint64_t resident_bytes;
+    uint64_t resident_file_bytes; // the part that is mapped files and shared memory
+    uint64_t own_bytes;           // mapped for the profile and the library's tables
+    struct hs_cost costs[HS_COST_PHASES];
 };
 
 enum hs_kind {
@@ -106,6 +155,11 @@ enum hs_kind {
     HS_KIND_FRAME,
     HS_KIND_THREAD,
     HS_KIND_SITE,
+    HS_KIND_OBJECT,
+    HS_KIND_SIZE_CLASS,
+    HS_KIND_HISTORY,
+    HS_KIND_TIMELINE,
+    HS_KIND_EPOCH,
     HS_KIND_FIRST_OF_COMMAND = 0x100, // kinds from here on are added by the command, to snapshots
 };
 
@@ -174,12 +228,14 @@ enum hs_stack_end {
 // One stack on threads of one name.
 struct hs_site {
     struct hs_record record;
-    hs_ref frame;       // the innermost, or zero
-    hs_ref thread;      // hs_thread, or zero
-    uint32_t stack_end; // enum hs_stack_end
+    hs_ref frame;           // the innermost, or zero
+    hs_ref thread;          // hs_thread, or zero
+    uint16_t stack_end;     // enum hs_stack_end
+    uint16_t lacks_history; // its hs_history found no room
     // `at_peak` holds the site's share of the peak if this is at least the header's
     // peak_generation. Otherwise the site has not changed since the peak, and `live` holds it.
     uint64_t peak_generation;
+    uint64_t changed_ns;       // when `live` last changed
     double max_interval_bytes; // the widest interval among its samples; zero if all were exact
     struct hs_tally total;
     struct hs_tally live;
@@ -187,7 +243,82 @@ struct hs_site {
     struct hs_tally temporary; // freed within a millisecond, or before its thread allocated again
 };
 
+// One live sample. When it is freed, the record waits with no site for another.
+struct hs_object {
+    struct hs_record record;
+    hs_ref site;
+    uint64_t address;
+    uint64_t size_bytes;
+    uint64_t born_ns;
+    uint64_t position; // allocated_bytes at its birth
+    float heap_bytes;  // live_bytes at its birth
+    float count;       // the blocks that it stands for
+};
+
+// Class c holds the sizes above 2^(c-1) and up to 2^c. Class 0 holds 0 and 1.
+static inline unsigned hs_size_class_of(uint64_t bytes) {
+    return bytes < 2 ? 0 : 64 - (unsigned)__builtin_clzll((bytes - 1) & INT64_MAX);
+}
+
+// Class c holds the lifetimes under 10^c times 100 microseconds. The last has no limit.
+static inline unsigned hs_lifetime_class_of(uint64_t ns) {
+    unsigned found = 0;
+    for (uint64_t limit_ns = 100000; ns >= limit_ns && found < HS_LIFETIME_CLASSES - 1;
+         limit_ns *= 10)
+        found++;
+    return found;
+}
+
+// The blocks of one size class at one site.
+struct hs_size_class {
+    struct hs_record record;
+    hs_ref site; // zero for all the sites whose own class found no room
+    uint32_t size_class;
+    uint32_t unused;
+    struct hs_tally total;
+    double freed_bytes[HS_LIFETIME_CLASSES];
+};
+
+// Checkpoint i is at i * 2^shift ns. The shift is the least that keeps the time under 32 steps.
+static inline uint32_t hs_history_shift(uint64_t ns) {
+    return 64 - HS_HISTORY_BITS - (uint32_t)__builtin_clzll(ns | UINT64_C(1) << 28);
+}
+
+// A site's live bytes at the checkpoints up to its changed_ns. At later ones they were what they
+// are now. A site that has no history, and does not lack one, had nothing live at the earlier ones.
+struct hs_history {
+    struct hs_record record;
+    hs_ref site;
+    uint32_t shift; // as of the latest checkpoint at which the site had something live
+    uint32_t unused;
+    float live_bytes[HS_HISTORY_POINTS];
+};
+
+// The totals at one time. They stayed so until shortly before the next point, if that is far off.
+struct hs_point {
+    uint64_t ns;
+    uint64_t allocated_bytes;
+    double live_bytes;
+    double live_variance;
+    double highest_bytes;    // live, since the previous point
+    uint64_t resident_bytes; // zero if unknown
+};
+
+// The header holds the point after the last. A point that is not later than all before it is stale.
+struct hs_timeline {
+    struct hs_record record;
+    uint32_t count;
+    struct hs_point points[HS_TIMELINE_POINTS];
+};
+
+// An epoch runs from the previous one's end, by time, or from the start.
+struct hs_epoch {
+    struct hs_record record;
+    uint32_t mark; // its number in the header's ring, or zero if the host itself made it
+    struct hs_epoch_end end;
+};
+
 _Static_assert(sizeof(struct hs_header) <= HS_HEADER_BYTES, "the header has outgrown its room");
-_Static_assert(sizeof(struct hs_frame) == 16 && sizeof(struct hs_site) == 160, "format changed");
+_Static_assert(sizeof(struct hs_frame) == 16 && sizeof(struct hs_site) == 168, "format changed");
 
 #endif

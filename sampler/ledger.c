@@ -13,7 +13,11 @@ enum { MOST_THREAD_NAMES = 256 };
 bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings,
                     hs_find_code *find_code) {
     if (!hs_store_open(&ledger->store, settings->max_size_bytes)) return false;
-    hs_sites_open(&ledger->sites, &ledger->store, find_code, settings->max_size_bytes / 8 * 5);
+    // Of the other sixteenths, the live set, the unwinder's rules and the file's slack have one
+    // each.
+    size_t sixteenth_bytes = settings->max_size_bytes / 16;
+    hs_sites_open(&ledger->sites, &ledger->store, find_code, 9 * sixteenth_bytes);
+    hs_details_open(&ledger->details, &ledger->store, 2 * sixteenth_bytes, 2 * sixteenth_bytes);
     ledger->started_ns = hs_now_ns();
     ledger->live_limit = hs_thinning_limit(settings->max_size_bytes);
     ledger->random = hs_hash(0, settings->seeded ? settings->seed : ledger->started_ns, 0);
@@ -25,6 +29,7 @@ bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings
     header->max_size_bytes = settings->max_size_bytes;
     header->max_rate = settings->max_rate;
     header->interval_setting = settings->interval;
+    header->is_stopped = !settings->enabled;
     return true;
 }
 
@@ -33,38 +38,85 @@ void hs_ledger_abandon(struct hs_ledger *ledger) {
     if (!hs_lock_reset(&ledger->lock)) {
         hs_live_release(&ledger->live);
         hs_sites_release(&ledger->sites);
+        hs_table_release(&ledger->details.records);
         hs_table_release(&ledger->thread_names);
-        hs_unmap(ledger->store.records, ledger->store.mapped_bytes);
     }
-    ledger->store.records = NULL;
-    hs_store_disown(&ledger->store);
+    hs_store_abandon(&ledger->store);
     memset(ledger, 0, offsetof(struct hs_ledger, store));
 }
 
+void hs_ledger_advance(struct hs_ledger *ledger, uint64_t clock_ns) {
+    struct hs_header *header = ledger->store.header;
+    int64_t now_ns = (int64_t)(clock_ns - ledger->started_ns);
+    if (now_ns <= (int64_t)ledger->now_ns) return;
+    ledger->now_ns = (uint64_t)now_ns;
+    if (HS_UNLIKELY(ledger->now_ns >= ledger->timeline.due_ns))
+        hs_timeline_add_point(&ledger->timeline, &ledger->store, ledger->now_ns);
+    if (HS_UNLIKELY(HS_LOAD(header->marks_posted, RELAXED) != ledger->timeline.marks_taken))
+        hs_timeline_take_marks(&ledger->timeline, &ledger->store);
+    header->updated_ns = ledger->now_ns;
+}
+
+void hs_ledger_mark(struct hs_ledger *ledger, const char *name) {
+    struct hs_epoch_end end = {ledger->now_ns,
+                               ledger->allocated_bytes,
+                               ledger->live_sum.bytes,
+                               ledger->live_sum.variance,
+                               {0}};
+    memcpy(end.name, name, strnlen(name, sizeof end.name - 1));
+    hs_timeline_close_epoch(&ledger->timeline, &ledger->store, &end, 0);
+}
+
 // Returns a site whose live sums are about to change. If this is its first change since the
-// latest peak, those sums are its share of that peak: saving them now makes a peak cost O(1).
-static struct hs_site *touch_site(struct hs_ledger *ledger, hs_ref ref) {
+// latest peak, those sums are its share of that peak: saving them now makes a peak cost O(1). Its
+// history is kept in the same lazy way.
+static inline struct hs_site *touch_site(struct hs_ledger *ledger, hs_ref ref) {
     struct hs_site *site = hs_store_at(&ledger->store, ref);
+    if (HS_UNLIKELY(hs_history_is_due(site->changed_ns, ledger->now_ns))) {
+        hs_details_checkpoint(&ledger->details, ref, ledger->now_ns);
+        site = hs_store_at(&ledger->store, ref);
+    }
+    HS_STORE(site->changed_ns, ledger->now_ns, RELEASE); // pairs with the reader
     if (site->peak_generation != ledger->peak_generation) {
         site->at_peak = site->live;
         HS_STORE(site->peak_generation, ledger->peak_generation, RELEASE); // pairs with the reader
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
     }
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     return site;
 }
 
-static void change_live_bytes(struct hs_ledger *ledger, double bytes) {
-    ledger->store.header->live_bytes = ledger->live_bytes += bytes;
+static void publish_live_sum(struct hs_ledger *ledger) {
+    ledger->store.header->live_bytes = ledger->live_sum.bytes;
+    ledger->store.header->live_variance = ledger->live_sum.variance;
 }
 
-// Takes a block that is out of the index off the books, and returns what it had added.
-static struct hs_tally write_off(struct hs_ledger *ledger, uint32_t number) {
-    const struct hs_block *block = hs_live_block(&ledger->live, number);
+static void add_live(struct hs_ledger *ledger, struct hs_site *site, struct hs_tally tally) {
+    hs_tally_add(&site->live, tally);
+    hs_tally_add(&ledger->live_sum, tally);
+    publish_live_sum(ledger);
+}
+
+// Returns what the block had added.
+static inline struct hs_tally subtract_live(struct hs_ledger *ledger,
+                                            const struct hs_block *block) {
     struct hs_tally tally = hs_tally_of(block->size_bytes, block->count);
     hs_tally_subtract(&touch_site(ledger, block->site)->live, tally);
-    change_live_bytes(ledger, -tally.bytes);
-    hs_live_delete(&ledger->live, number);
+    hs_tally_subtract(&ledger->live_sum, tally);
+    publish_live_sum(ledger);
     return tally;
+}
+
+static inline void discard(struct hs_ledger *ledger, uint32_t number,
+                           const struct hs_block *block) {
+    hs_details_gone(&ledger->details, block);
+    hs_live_delete(&ledger->live, number);
+}
+
+// Takes a block that is out of the index off the books, with no claim that it was freed just now.
+__attribute__((noinline)) static void write_off(struct hs_ledger *ledger, uint32_t number) {
+    const struct hs_block *block = hs_live_block(&ledger->live, number);
+    subtract_live(ledger, block);
+    discard(ledger, number, block);
 }
 
 static bool forget(struct hs_ledger *ledger, uintptr_t address) {
@@ -74,12 +126,14 @@ static bool forget(struct hs_ledger *ledger, uintptr_t address) {
 }
 
 HS_COLD static void settle_deferred(struct hs_ledger *ledger) {
+    hs_float_state floats = hs_float_enter();
     for (size_t i = 0; i < HS_DEFERRED_FREES; i++) {
         uintptr_t address = __atomic_exchange_n(&ledger->deferred[i], 0, __ATOMIC_ACQUIRE);
         if (!address) continue;
         __atomic_fetch_sub(&ledger->deferred_count, 1, __ATOMIC_RELAXED);
         forget(ledger, address);
     }
+    hs_float_leave(floats);
 }
 
 bool hs_ledger_lock(struct hs_ledger *ledger) {
@@ -113,25 +167,29 @@ HS_COLD void hs_ledger_defer_free(struct hs_ledger *ledger, uintptr_t address) {
     hs_ledger_miss_free(ledger);
 }
 
-static void note_peak(struct hs_ledger *ledger, uint64_t now_ns) {
+static void note_highs(struct hs_ledger *ledger) {
     struct hs_header *header = ledger->store.header;
-    header->peak_bytes = ledger->peak_bytes = ledger->live_bytes;
-    header->peak_ns = now_ns - ledger->started_ns;
+    double bytes = ledger->live_sum.bytes;
+    if (bytes > ledger->timeline.highest_bytes) ledger->timeline.highest_bytes = bytes;
+    if (bytes <= ledger->peak_bytes) return;
+    header->peak_bytes = ledger->peak_bytes = bytes;
+    header->peak_ns = ledger->now_ns;
     HS_STORE(header->peak_generation, ++ledger->peak_generation, RELEASE); // pairs with the reader
 }
 
-static void allow_for(struct hs_site *site, double interval_bytes) {
-    if (site->max_interval_bytes < interval_bytes) site->max_interval_bytes = interval_bytes;
+static void allow_for(struct hs_ledger *ledger, struct hs_site *site, double interval_bytes) {
+    if (site->max_interval_bytes >= interval_bytes) return;
+    site->max_interval_bytes = interval_bytes;
+    if (ledger->store.header->max_interval_bytes < interval_bytes)
+        ledger->store.header->max_interval_bytes = interval_bytes;
 }
 
 static void reweigh(struct hs_ledger *ledger, struct hs_block *block, double count) {
-    struct hs_tally before = hs_tally_of(block->size_bytes, block->count),
-                    after = hs_tally_of(block->size_bytes, count);
-    struct hs_site *site = touch_site(ledger, block->site);
-    hs_tally_subtract(&site->live, before);
-    hs_tally_add(&site->live, after);
-    change_live_bytes(ledger, after.bytes - before.bytes);
+    subtract_live(ledger, block);
     block->count = count;
+    add_live(ledger, hs_store_at(&ledger->store, block->site),
+             hs_tally_of(block->size_bytes, count));
+    hs_details_reweighed(&ledger->details, block);
 }
 
 HS_COLD static void thin(struct hs_ledger *ledger) {
@@ -141,7 +199,7 @@ HS_COLD static void thin(struct hs_ledger *ledger) {
         struct hs_block *block = hs_live_block(&ledger->live, number);
         double chance = hs_block_weight(block) / threshold;
         if (!block->address || chance >= 1) continue;
-        allow_for(hs_store_at(&ledger->store, block->site), threshold);
+        allow_for(ledger, hs_store_at(&ledger->store, block->site), threshold);
         if (hs_uniform(&ledger->random) <= chance)
             reweigh(ledger, block, block->count / chance);
         else
@@ -151,6 +209,7 @@ HS_COLD static void thin(struct hs_ledger *ledger) {
 
 void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
     struct hs_header *header = ledger->store.header;
+    hs_ledger_advance(ledger, sample->born.now_ns);
     // A block that is still on the books at this address was freed by a way that we cannot see.
     if (HS_UNLIKELY(forget(ledger, sample->address))) hs_ledger_miss_free(ledger);
     bool is_exact = sample->interval == HS_INTERVAL_EXACT;
@@ -165,27 +224,31 @@ void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
     block->site = ref;
     block->size_bytes = sample->size_bytes;
     block->count = sample->count;
-    block->born_ns = sample->born.now_ns;
+    block->born_ns = ledger->now_ns;
     block->stamp = sample->born.stamp;
     hs_live_index(&ledger->live, number, sample->address);
 
     struct hs_tally tally = hs_tally_of(sample->size_bytes, sample->count);
     struct hs_site *site = touch_site(ledger, ref);
-    if (!is_exact) allow_for(site, (double)(int64_t)sample->interval);
+    if (!is_exact) allow_for(ledger, site, (double)(int64_t)sample->interval);
     hs_tally_add(&site->total, tally);
     __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill here leaves live below total, not above
-    hs_tally_add(&site->live, tally);
-    change_live_bytes(ledger, tally.bytes);
-    if (ledger->live_bytes > ledger->peak_bytes) note_peak(ledger, sample->born.now_ns);
+    add_live(ledger, site, tally);
+    note_highs(ledger);
     header->samples++;
+    hs_details_born(&ledger->details, block, tally);
 }
 
 void hs_ledger_settle(struct hs_ledger *ledger, uint32_t number, struct hs_moment freed) {
+    hs_ledger_advance(ledger, freed.now_ns);
     const struct hs_block *block = hs_live_block(&ledger->live, number);
-    struct hs_site *site = hs_store_at(&ledger->store, block->site);
-    bool temporary = freed.stamp == block->stamp || freed.now_ns < block->born_ns + TEMPORARY_NS;
-    struct hs_tally tally = write_off(ledger, number);
-    if (temporary) hs_tally_add(&site->temporary, tally);
+    uint64_t lifetime_ns = ledger->now_ns - block->born_ns;
+    struct hs_tally tally = subtract_live(ledger, block);
+    if (freed.stamp == block->stamp || lifetime_ns < TEMPORARY_NS)
+        hs_tally_add(&((struct hs_site *)hs_store_at(&ledger->store, block->site))->temporary,
+                     tally);
+    hs_details_freed(&ledger->details, block, tally.bytes, lifetime_ns);
+    discard(ledger, number, block);
 }
 
 hs_ref hs_ledger_thread(struct hs_ledger *ledger, const char name[HS_THREAD_NAME_BYTES]) {

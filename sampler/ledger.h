@@ -5,24 +5,28 @@
 #ifndef HEAPSIEVE_SAMPLER_LEDGER_H
 #define HEAPSIEVE_SAMPLER_LEDGER_H
 
-#include "sampler/live.h"
+#include "sampler/details.h"
 #include "sampler/lock.h"
 #include "sampler/sites.h"
+#include "sampler/timeline.h"
 
 enum { HS_DEFERRED_FREES = 256 };
 
 struct hs_ledger {
     struct hs_lock lock;
     uint32_t deferred_count;
-    double live_bytes;
+    struct hs_tally live_sum;
     double peak_bytes;
     uint64_t peak_generation;
     uint64_t started_ns;
+    uint64_t now_ns;          // of the latest event, since the start; it never goes back
     uint64_t allocated_bytes; // may be read without the lock
     size_t live_limit;
     uint64_t random;
     struct hs_live live;
     struct hs_sites sites;
+    struct hs_details details;
+    struct hs_timeline_state timeline;
     struct hs_table thread_names;
     uintptr_t deferred[HS_DEFERRED_FREES];
     struct hs_store store;
@@ -64,6 +68,13 @@ void hs_ledger_miss_free(struct hs_ledger *ledger);
 void hs_ledger_defer_free(struct hs_ledger *ledger, uintptr_t address);
 
 // The rest need the lock.
+
+// Brings the books' time up to a reading of the monotonic clock, before anything else changes.
+void hs_ledger_advance(struct hs_ledger *ledger, uint64_t clock_ns);
+
+// Closes an epoch now. A longer name is cut.
+void hs_ledger_mark(struct hs_ledger *ledger, const char *name);
+
 void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample);
 
 // A free has two steps, since realloc may fail. hs_live_unindex comes first, before the allocator

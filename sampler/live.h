@@ -16,9 +16,11 @@ struct hs_block {
     uint32_t next;     // in its bucket, or among the deleted
     hs_ref site;       // zero once deleted
     uint64_t size_bytes;
-    double count; // the blocks that it stands for
-    uint64_t born_ns;
-    uint32_t stamp; // see hs_moment
+    double count;     // the blocks that it stands for
+    uint64_t born_ns; // since the profile began
+    uint32_t stamp;   // see hs_moment
+    hs_ref size_class;
+    hs_ref object; // stays with the number, for its next block
 };
 
 enum { HS_FIRST_SHELF_BITS = 8, HS_SHELVES = 31 - HS_FIRST_SHELF_BITS };

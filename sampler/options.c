@@ -114,7 +114,8 @@ static bool parse_output(struct hs_span value, struct hs_settings *settings) {
 
 static bool parse_interval(struct hs_span value, struct hs_settings *settings) {
     bool exact = is_word(value, "exact");
-    if (!exact && !is_word(value, "auto")) return read_size(value, 1, GIB, &settings->interval);
+    if (!exact && !is_word(value, "auto"))
+        return read_size(value, 1, HS_MOST_INTERVAL_BYTES, &settings->interval);
     settings->interval = exact ? HS_INTERVAL_EXACT : HS_INTERVAL_AUTO;
     return true;
 }

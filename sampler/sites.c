@@ -148,7 +148,7 @@ static hs_ref find_site(struct hs_sites *sites, const struct hs_stack *stack, hs
     if (!site) return 0;
     site->frame = frame;
     site->thread = thread;
-    site->stack_end = stack->end;
+    site->stack_end = (uint16_t)stack->end;
     return publish(sites, key, sizeof *site);
 }
 

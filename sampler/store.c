@@ -46,7 +46,7 @@ bool hs_store_open(struct hs_store *store, size_t max_size_bytes) {
 static int map_file(struct hs_store *store, int descriptor) {
     long records =
         HS_SYSCALL(mmap, NULL, store->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor);
-    if (records < 0) return (int)records;
+    if (!hs_count_mapping(records, store->mapped_bytes)) return (int)records;
     if (!map_over(store->header, HS_PAGE_BYTES, MAP_SHARED, descriptor)) {
         hs_unmap((void *)records, store->mapped_bytes);
         return -ENOMEM;

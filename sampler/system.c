@@ -19,10 +19,22 @@ bool hs_budget_take(struct hs_budget *budget, size_t bytes) {
     return true;
 }
 
+static size_t mapped_bytes;
+
+size_t hs_mapped_bytes(void) {
+    return HS_LOAD(mapped_bytes, RELAXED);
+}
+
+void *hs_count_mapping(long result, size_t bytes) {
+    if (result < 0) return NULL;
+    __atomic_fetch_add(&mapped_bytes, bytes, __ATOMIC_RELAXED);
+    return (void *)result;
+}
+
 static void *map(size_t bytes, int flags) {
     long memory = HS_SYSCALL(mmap, NULL, bytes, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | flags, -1);
-    return memory < 0 ? NULL : (void *)memory;
+    return hs_count_mapping(memory, bytes);
 }
 
 void *hs_map(size_t bytes) {
@@ -36,11 +48,12 @@ void *hs_map_touched(size_t bytes) {
 void *hs_grow(void *memory, size_t old_bytes, size_t new_bytes) {
     if (!memory) return hs_map(new_bytes);
     long moved = HS_SYSCALL(mremap, memory, old_bytes, new_bytes, MREMAP_MAYMOVE);
-    return moved < 0 ? NULL : (void *)moved;
+    return hs_count_mapping(moved, new_bytes - old_bytes);
 }
 
 void hs_unmap(void *memory, size_t bytes) {
-    if (memory) HS_SYSCALL(munmap, memory, bytes);
+    if (memory && HS_SYSCALL(munmap, memory, bytes) == 0)
+        __atomic_fetch_sub(&mapped_bytes, bytes, __ATOMIC_RELAXED);
 }
 
 // C libraries use one call or the other, and a sandbox may allow only theirs.

@@ -47,6 +47,10 @@ void hs_unmap(void *memory, size_t bytes);
 struct stat;
 int hs_stat_descriptor(int descriptor, struct stat *status);
 
+// All that those have mapped, and what was passed here: a result of mmap, which this returns.
+size_t hs_mapped_bytes(void);
+void *hs_count_mapping(long result, size_t bytes);
+
 // Asks the kernel whether a read of this address would succeed.
 bool hs_is_readable(uintptr_t address);
 

@@ -7,6 +7,7 @@
 #define HEAPSIEVE_SAMPLER_TALLY_H
 
 #include "sampler/layout.h"
+#include "sampler/system.h"
 
 // Adding 2^52 steps pushes all that is finer than one step out of a double.
 static inline double hs_round_to(double value, double step) {
@@ -29,9 +30,12 @@ static inline void hs_tally_add(struct hs_tally *sum, struct hs_tally term) {
 }
 
 static inline void hs_tally_subtract(struct hs_tally *sum, struct hs_tally term) {
+    sum->bytes -= term.bytes;
+    sum->count -= term.count;
+    sum->variance -= term.variance;
+    sum->samples -= term.samples;
     // Should a sum have outgrown exactness, its rounding error leaves with its last sample.
-    if (sum->samples == term.samples) term = *sum;
-    hs_tally_add(sum, (struct hs_tally){-term.bytes, -term.count, -term.variance, -term.samples});
+    if (HS_UNLIKELY(sum->variance != 0) && sum->samples == 0) *sum = (struct hs_tally){0};
 }
 
 #endif

@@ -21,7 +21,7 @@ $(BUILD)/tests/support.a: $(patsubst %.c,$(BUILD)/%.o,$(call sources,tests/suppo
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(TESTS): %: %.o $(BUILD)/tests/support.a
-	$(CC) $(filter %.o,$^) -Wl,--start-group $(filter %.a,$^) -Wl,--end-group $(TEST_LIBS) -o $@
+	$(CC) -fno-lto $(filter %.o,$^) -Wl,--start-group $(filter %.a,$^) -Wl,--end-group $(TEST_LIBS) -o $@
 
 $(BUILD)/tests/hosts/%: tests/hosts/%.c
 	@mkdir -p $(@D)

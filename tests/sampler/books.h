@@ -17,6 +17,7 @@ static inline void open_books(struct hs_ledger *ledger, uint64_t max_size_bytes)
     settings.max_size_bytes = max_size_bytes;
     hs_ledger_abandon(ledger);
     if (!hs_ledger_open(ledger, &settings, find_no_code)) abort();
+    ledger->started_ns = 0; // the tests have a clock of their own
 }
 
 // A site's stack is its number, under a frame that all sites share.

@@ -71,8 +71,8 @@ START_TEST(temporary_means_soon_or_before_the_next_allocation) {
     const struct hs_moment born = {HS_SECOND_NS, 7};
     const struct hs_moment frees[] = {
         {HS_SECOND_NS + 999999, 8}, {60 * HS_SECOND_NS, 7}, {HS_SECOND_NS + 1000000, 8}};
-    open_books(&ledger, 64 << 20);
     for (uintptr_t site = 0; site < 3; site++) {
+        open_books(&ledger, 64 << 20);
         struct hs_sample sample = whole_block(16, 100);
         sample.born = born;
         add_sample(&ledger, site, sample);
@@ -110,7 +110,7 @@ START_TEST(stacks_past_the_size_limit_keep_their_bytes_in_the_overflow_site) {
     ck_assert_uint_gt(kept, 1000);
     ck_assert_double_eq(site_record(&ledger, kept)->total.bytes, 10.0 * (double)(SITES - kept));
     ck_assert_uint_le(ledger.store.mapped_bytes, LIMIT);
-    ck_assert_uint_eq(ledger.store.header->notices, HS_NOTICE_SIZE_LIMIT);
+    ck_assert_uint_eq(ledger.store.header->notices, HS_NOTICE_SIZE_LIMIT | HS_NOTICE_NO_DETAILS);
 }
 END_TEST
 

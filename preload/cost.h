@@ -1,0 +1,28 @@
+// Times the library's own work, for `heapsieve stats`. Reading the clock costs as much as some of
+// that work, so only one slow path in HS_TIMED_ONE_IN is timed.
+#ifndef HEAPSIEVE_PRELOAD_COST_H
+#define HEAPSIEVE_PRELOAD_COST_H
+
+#include "preload/process.h"
+#include "preload/self.h"
+
+// Returns the time if this slow path is to be timed, else zero.
+static inline uint64_t hs_cost_start(void) {
+    // Unlike a plain count, this does not fall into step with a loop of malloc and free.
+    hs_self.cost_turn = (uint16_t)(hs_self.cost_turn * 25173U + 13849U);
+    return HS_UNLIKELY(hs_self.cost_turn < (UINT16_MAX + 1) / HS_TIMED_ONE_IN) ? hs_now_ns() : 0;
+}
+
+// Ends a phase that began at `start_ns`, and returns the start of the next.
+static inline uint64_t hs_cost_lap(enum hs_cost_phase phase, uint64_t start_ns) {
+    if (HS_LIKELY(!start_ns)) return 0;
+    uint64_t now_ns = hs_now_ns();
+    struct hs_cost *cost = &hs_process.ledger.store.header->costs[phase];
+    int bits = 63 - __builtin_clzll((now_ns - start_ns) | 1);
+    __atomic_fetch_add(&cost->timings[bits < HS_COST_CLASSES ? bits : HS_COST_CLASSES - 1], 1,
+                       __ATOMIC_RELAXED);
+    __atomic_fetch_add(&cost->timed_ns, now_ns - start_ns, __ATOMIC_RELAXED);
+    return now_ns;
+}
+
+#endif

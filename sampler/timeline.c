@@ -1,0 +1,89 @@
+#include "sampler/timeline.h"
+
+#include <fcntl.h>
+#include <sys/auxv.h>
+
+enum { FIRST_STEP_SHIFT = 23, MOST_EPOCHS = 4096 }; // the first step is 8 ms
+
+static uint64_t take_number(const char **text) {
+    uint64_t number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text) number = number * 10 + (uint64_t)(**text - '0');
+    *text += **text == ' ';
+    return number;
+}
+
+void hs_timeline_read_resident(struct hs_store *store, uint64_t now_ns) {
+    char line[128] = {0};
+    long descriptor = HS_SYSCALL(openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return;
+    long bytes = HS_SYSCALL(read, descriptor, line, sizeof line - 1);
+    HS_SYSCALL(close, descriptor);
+    if (bytes <= 0) return;
+    // In pages: all that is mapped, what is resident, and how much of that is files'.
+    const char *text = line;
+    take_number(&text);
+    store->header->resident_bytes = take_number(&text) * getauxval(AT_PAGESZ);
+    store->header->resident_file_bytes = take_number(&text) * getauxval(AT_PAGESZ);
+    store->header->resident_ns = now_ns;
+    store->header->own_bytes = hs_mapped_bytes();
+}
+
+// A reader that comes in the middle sees points out of order, and skips them.
+static void halve(struct hs_timeline_state *timeline, struct hs_timeline *record) {
+    timeline->points /= 2;
+    timeline->doublings++;
+    for (size_t i = 0; i < timeline->points; i++) {
+        struct hs_point early = record->points[2 * i], late = record->points[2 * i + 1];
+        if (late.highest_bytes < early.highest_bytes) late.highest_bytes = early.highest_bytes;
+        record->points[i] = late;
+    }
+}
+
+HS_COLD void hs_timeline_add_point(struct hs_timeline_state *timeline, struct hs_store *store,
+                                   uint64_t now_ns) {
+    bool is_first_event = !timeline->due_ns;
+    timeline->due_ns = now_ns + (UINT64_C(1) << (FIRST_STEP_SHIFT + timeline->doublings));
+    if (is_first_event) return;
+    if (!timeline->record) {
+        if (!hs_store_draft(store, HS_KIND_TIMELINE, sizeof(struct hs_timeline), false)) return;
+        timeline->record = hs_store_publish(store, sizeof(struct hs_timeline));
+    }
+    hs_timeline_read_resident(store, now_ns);
+    const struct hs_header *header = store->header;
+    struct hs_timeline *record = hs_store_at(store, timeline->record);
+    if (timeline->points == HS_TIMELINE_POINTS) halve(timeline, record);
+    record->points[timeline->points++] =
+        (struct hs_point){.ns = header->updated_ns,
+                          .allocated_bytes = header->allocated_bytes,
+                          .live_bytes = header->live_bytes,
+                          .live_variance = header->live_variance,
+                          .highest_bytes = timeline->highest_bytes,
+                          .resident_bytes = header->resident_bytes};
+    HS_STORE(record->count, timeline->points, RELEASE); // pairs with the reader
+    timeline->highest_bytes = header->live_bytes;
+}
+
+HS_COLD void hs_timeline_close_epoch(struct hs_timeline_state *timeline, struct hs_store *store,
+                                     const struct hs_epoch_end *end, uint32_t mark) {
+    struct hs_epoch *epoch = timeline->epochs++ < MOST_EPOCHS
+                                 ? hs_store_draft(store, HS_KIND_EPOCH, sizeof *epoch, false)
+                                 : NULL;
+    if (!epoch) {
+        store->header->dropped_marks++;
+        return;
+    }
+    epoch->mark = mark;
+    epoch->end = *end;
+    hs_store_publish(store, sizeof *epoch);
+}
+
+HS_COLD void hs_timeline_take_marks(struct hs_timeline_state *timeline, struct hs_store *store) {
+    struct hs_header *header = store->header;
+    uint32_t posted = HS_LOAD(header->marks_posted, ACQUIRE); // pairs with the command
+    if (posted - timeline->marks_taken > HS_PENDING_MARKS) timeline->marks_taken = posted; // junk
+    while (timeline->marks_taken != posted) {
+        struct hs_epoch_end end = header->marks[timeline->marks_taken % HS_PENDING_MARKS];
+        hs_timeline_close_epoch(timeline, store, &end, ++timeline->marks_taken);
+    }
+    HS_STORE(header->marks_taken, posted, RELEASE);
+}
