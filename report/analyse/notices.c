@@ -59,7 +59,7 @@ static const struct {
 
 static void note_process(struct notes *notes, const struct process *process) {
     uint32_t bits = process->header.notices;
-    uint32_t known = HS_NOTICE_ALLOCATOR_AHEAD | HS_NOTICE_CANNOT_GROW;
+    uint32_t known = HS_NOTICE_ALLOCATOR_AHEAD | HS_NOTICE_CANNOT_GROW | HS_NOTICE_NO_DETAILS;
     for (size_t i = 0; i < COUNT_OF(fixed_notices); i++) {
         if (bits & fixed_notices[i].bit) note(notes, "%s", fixed_notices[i].text);
         known |= fixed_notices[i].bit;

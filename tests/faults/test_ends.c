@@ -137,6 +137,32 @@ START_TEST(a_kill_at_each_system_call_leaves_a_sound_profile_or_none_yet) {
 }
 END_TEST
 
+// Sites are read at different moments, so the bounds are the host's counts before and after.
+static void check_racing(const struct progress *progress) {
+    double frees_before = (double)progress->frees, before = (double)progress->allocations;
+    struct summary summary = summary_of(PROFILE);
+    double after = (double)progress->allocations + SLACK_BLOCKS;
+    ck_assert(summary.running);
+    ck_assert_double_ge(summary.views[VIEW_TOTAL].count, before);
+    ck_assert_double_le(summary.views[VIEW_TOTAL].count, after);
+    ck_assert_double_le(summary.views[VIEW_LIVE].count, after - frees_before);
+    // One block in eight is never freed, and each thread holds 64 more at most.
+    ck_assert_double_ge(summary.views[VIEW_PEAK].count, before / 8);
+    ck_assert_double_le(summary.views[VIEW_PEAK].count,
+                        after / 8 + (after - before) + 64 * BUSY_THREADS + SLACK_BLOCKS);
+}
+
+START_TEST(a_reader_may_race_a_busy_writer) {
+    struct progress *progress = share_progress();
+    for (int run = 0; run < 20; run++) {
+        pid_t host = start_busy(progress);
+        await_allocations(host, progress, 1);
+        for (int reads = 0; reads < 25; reads++) check_racing(progress);
+        kill_host(host);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_profile_says_how_its_process_ended, 0, COUNT_OF(ends));
     tcase_add_loop_test(tests, a_profile_in_memory_is_written_at_each_end_that_is_seen, 0,
@@ -144,4 +170,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_handler_may_exit_while_another_thread_records);
     tcase_add_test(tests, a_thousand_kills_lose_no_finished_sample);
     tcase_add_test(tests, a_kill_at_each_system_call_leaves_a_sound_profile_or_none_yet);
+    tcase_add_test(tests, a_reader_may_race_a_busy_writer);
 }
