@@ -1,0 +1,57 @@
+"""The time and memory that a report takes, and how they grow with the profile."""
+
+import struct
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from .output import Verdict, table
+from .runner import Runner
+
+SITES, GROWTH, HEADER_BYTES, FRAME_WORDS = 100_000, 4, 1024, 2
+
+
+def made_up_profile(sites: int) -> bytes:
+    """Stacks form a binary tree, with a site and an address of its own at each frame."""
+    module = HEADER_BYTES // 8
+    records = [struct.pack("<HH84x", 2, 11)]
+    first = module + 11
+    for i in range(sites):
+        caller = first + (i - 1) // 2 * FRAME_WORDS if i else 0
+        records.append(struct.pack("<HHIII", 3, FRAME_WORDS, caller, module, 16 * i))
+    for i in range(sites):
+        tally = (64.0 + i, 1.0, 0.0, 1.0)
+        records.append(struct.pack("<HHIIIQd16d", 5, 20, first + i * FRAME_WORDS, 0, 0, 0, 0.0,
+                                   *tally * 4))
+    body = b"".join(records)
+    header = struct.pack("<8sIIQ", b"\x89HSIEVE\n", 1, HEADER_BYTES, HEADER_BYTES + len(body))
+    return header.ljust(HEADER_BYTES, b"\0") + body
+
+
+def measure(runner: Runner, profile: Path, form: str) -> tuple[float, float]:
+    """The median seconds and resident megabytes."""
+    cost = profile.with_name("cost")
+    subprocess.run([runner.build / "bench/launch", cost, str(runner.rounds),
+                    runner.build / "heapsieve", "report", "--format", form, profile],
+                   stdout=subprocess.DEVNULL, check=True)
+    lines = [line.split() for line in cost.read_text().splitlines()]
+    return median(float(x[0]) for x in lines), median(float(x[2]) for x in lines) / 1e6
+
+
+def report(runner: Runner) -> Iterator[Verdict]:
+    rows = []
+    with tempfile.TemporaryDirectory(prefix="heapsieve-bench-") as directory:
+        small, large = Path(directory, "small"), Path(directory, "large")
+        small.write_bytes(made_up_profile(SITES // GROWTH))
+        large.write_bytes(made_up_profile(SITES))
+        for form in ("text", "json", "pprof", "folded"):
+            less, more = measure(runner, small, form), measure(runner, large, form)
+            rows.append([form, *(f"{s:.2f} s, {mb:.0f} MB" for s, mb in (less, more))])
+            yield Verdict(f"{form} report of {SITES:,} sites", "< 2 s, 200 MB", rows[-1][2],
+                          more[0] < 2 and more[1] < 200)
+            growth = max(more[0] / less[0], more[1] / less[1])
+            yield Verdict(f"{form} report at {GROWTH}× the sites", f"≤ {2 * GROWTH}× the cost",
+                          f"{growth:.1f}×", growth <= 2 * GROWTH)
+    table(["Format", f"{SITES // GROWTH:,} sites", f"{SITES:,} sites"], rows)

@@ -1,0 +1,56 @@
+// Profiles and snapshots, through to every format. Whatever reads must also survive a snapshot.
+#include "report/analyse/merge.h"
+#include "report/render/formats.h"
+#include "report/snapshot/compose.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <sys/mman.h>
+
+// The linker puts these in place of the real ones, so that no input leads to a file or a server.
+int __wrap_open_regular(void) {
+    return -1;
+}
+
+int __wrap_fetch_debug_file(void) {
+    return -1;
+}
+
+static bool add_snapshot(const struct profile_file *file, void *out) {
+    struct model model = {0};
+    struct naming naming = {.model = &model};
+    bool composed = compose_snapshot(out, &naming, file, 0);
+    naming_free(&naming);
+    model_free(&model);
+    return composed;
+}
+
+// Returns whether the file was sound, and adds its snapshot to `copy` unless that is NULL.
+static bool render(FILE *in, FILE *copy, enum view view) {
+    char name[32], *path = name;
+    fflush(in);
+    snprintf(name, sizeof name, "/proc/self/fd/%d", fileno(in));
+    struct model model;
+    bool sound = model_load(&model, &(struct targets){.paths = {&path, 1, 1}});
+    struct render_options options = {
+        .view = view, .columns = 80, .alloc_fns = &(struct string_pool){0}};
+    FILE *out = allocated(fopen("/dev/null", "w"));
+    for (const struct format *format = formats; sound && format->name; format++)
+        format->render(out, &model, &options);
+    fclose(out);
+    model_free(&model);
+    struct profile_file file;
+    if (sound && copy && profile_file_open(path, &file))
+        profile_file_each(&file, add_snapshot, copy);
+    return sound;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+    FILE *in = allocated(fdopen(memfd_create("input", 0), "w"));
+    FILE *copy = allocated(fdopen(memfd_create("copy", 0), "w"));
+    fwrite(data, 1, bytes, in);
+    enum view view = (enum view)(bytes / HS_WORD_BYTES % VIEW_COUNT);
+    if (render(in, copy, view) && !render(copy, NULL, view)) abort();
+    fclose(copy);
+    fclose(in);
+    return 0;
+}

@@ -1,0 +1,30 @@
+// The parsers of text: option values, function names and perf maps.
+#include "report/analyse/short_name.h"
+#include "report/symbolize/perf_map.h"
+#include "sampler/options.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+    char *text = allocated(strndup((const char *)data, bytes));
+    struct hs_settings settings;
+    hs_settings_init(&settings);
+    for (const struct hs_option *option = hs_options; option->name; option++)
+        hs_option_set(option, text, &settings);
+    assert(memchr(settings.output, '\0', sizeof settings.output));
+
+    char *name = short_name(text);
+    assert(strlen(name) <= strlen(text));
+    free(name);
+    free(text);
+
+    struct perf_map map = {0};
+    FILE *in = allocated(fmemopen((void *)data, bytes, "r"));
+    perf_map_parse(&map, in);
+    fclose(in);
+    for (size_t i = 0; i < map.ranges.count; i++) {
+        const char *found = perf_map_find(&map, map.ranges.items[i].start);
+        assert(!found || !strchr(found, '\n'));
+    }
+    perf_map_free(&map);
+    return 0;
+}
