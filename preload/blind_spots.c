@@ -55,10 +55,11 @@ static bool any_imports(const struct link_map *map, hs_symbol_test *test) {
 
 // A weak import of a function that nothing defines is no blind spot.
 static void find_own_apis(const struct link_map *first_map) {
-    void *first = hs_look_up(RTLD_DEFAULT, "mallocx");
+    void *first = hs_look_up_unlikely(RTLD_DEFAULT, "mallocx");
     if (first && !is_ours(first) && any_imports(first_map, hs_is_jemalloc_function))
         notices |= HS_NOTICE_JEMALLOC_API;
-    if ((hs_look_up(RTLD_NEXT, "tc_malloc") || hs_look_up(RTLD_NEXT, "mi_malloc")) &&
+    if ((hs_look_up_unlikely(RTLD_NEXT, "tc_malloc") ||
+         hs_look_up_unlikely(RTLD_NEXT, "mi_malloc")) &&
         any_imports(first_map, is_prefixed_function))
         notices |= HS_NOTICE_PREFIXED_API;
 }
@@ -66,7 +67,7 @@ static void find_own_apis(const struct link_map *first_map) {
 static void find_python_pools(void) {
     const char *allocator = hs_environment_get("PYTHONMALLOC");
     if (!(allocator && strncmp(allocator, "malloc", strlen("malloc")) == 0) &&
-        hs_look_up(RTLD_DEFAULT, "PyObject_Malloc"))
+        hs_look_up_unlikely(RTLD_DEFAULT, "PyObject_Malloc"))
         notices |= HS_NOTICE_PYTHON_POOLS;
 }
 

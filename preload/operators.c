@@ -155,7 +155,7 @@ static bool has_no_next(const char *name) {
 
 // A plugin that is loaded later may bring operators of its own, which ours must not displace.
 void hs_operators_prepare(void) {
-    bool has_operators = hs_look_up(RTLD_NEXT, "_Znwm");
+    bool has_operators = hs_look_up_unlikely(RTLD_NEXT, "_Znwm");
     if (has_operators && !of__Znwm.next) resolve_all(RTLD_NEXT, false);
     if (!has_operators || has_stand_in)
         hs_symbols_withdraw(has_operators ? has_no_next : is_operator);

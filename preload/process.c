@@ -6,12 +6,12 @@
 #include "preload/next.h"
 #include "preload/operators.h"
 #include "preload/output.h"
+#include "preload/symbols.h"
 #include "preload/thread.h"
 #include "preload/warn.h"
 #include "unwind/modules.h"
 #include "unwind/walk.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sys/auxv.h>
@@ -20,7 +20,11 @@
 struct hs_process hs_process;
 
 static struct hs_ledger *const ledger = &hs_process.ledger;
-static uint32_t phase_without_page;
+// The words of the page that a fork wipes.
+enum { PHASE, FORKED_PID, WIPED_WORDS };
+
+static uint32_t words_without_page[WIPED_WORDS];
+static bool has_profile;
 static uint64_t inherited_bytes;
 
 static bool open_profile(uint32_t parent_pid, uint32_t flags) {
@@ -58,6 +62,15 @@ HS_COLD void hs_process_create_file(void) {
             : "it is lost. Set HEAPSIEVE_OUTPUT to a place with room and write access.");
 }
 
+// libc's clock_gettime may be interposed by something that allocates.
+static void find_clock(void) {
+    struct hs_image vdso;
+    void *clock = hs_image_at(getauxval(AT_SYSINFO_EHDR), &vdso)
+                      ? hs_symbols_defined(vdso.map, "__vdso_clock_gettime")
+                      : NULL;
+    if (clock) HS_STORE(hs_read_clock, (__typeof__(hs_read_clock))clock, RELAXED);
+}
+
 // Runs inside the first allocation, which may come from anywhere in libc or the loader, so it
 // takes none of their locks. The process has one thread: creating another allocates.
 static bool start(void) {
@@ -68,11 +81,12 @@ static bool start(void) {
     hs_process.pid = (uint32_t)HS_SYSCALL(getpid);
     hs_environment_read(settings, hs_process.pid);
     if (settings->only_pid && settings->only_pid != hs_process.pid) return false;
-    if (hs_process.phase == &phase_without_page) {
+    if (hs_process.phase == words_without_page) {
         hs_warn_of_loss("start", NULL, ENOMEM,
                         "this process is not profiled. Raise its memory limit.");
         return false;
     }
+    find_clock();
     hs_output_open(settings->output);
     hs_process.seed = settings->seeded
                           ? settings->seed
@@ -87,9 +101,10 @@ static bool start(void) {
 // Nothing of the parent's is kept: copying would slow every fork, and a tree would count it twice.
 static bool start_child(void) {
     uint32_t parent_pid = hs_process.pid;
-    bool was_profiled = ledger->store.records;
-    if (!was_profiled) return false;
-    hs_process.pid = (uint32_t)HS_SYSCALL(getpid);
+    if (!has_profile) return false;
+    // This may be running in the child's own vfork child, so the fork handler's word is better.
+    uint32_t pid = hs_process.phase[FORKED_PID];
+    hs_process.pid = pid ? pid : (uint32_t)HS_SYSCALL(getpid);
     inherited_bytes += (uint64_t)ledger->live_sum.bytes;
     hs_ledger_abandon(ledger);
     hs_walk_after_fork();
@@ -100,7 +115,7 @@ static bool start_child(void) {
 
 static uint32_t *map_phase(void) {
     uint32_t *page = hs_map(HS_PAGE_BYTES);
-    if (!page) return &phase_without_page;
+    if (!page) return words_without_page;
     HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_WIPEONFORK);
     return page;
 }
@@ -116,7 +131,7 @@ HS_COLD bool hs_process_prepare_now(void) {
     uint64_t signals = hs_block_signals();
     hs_float_state floats = hs_float_enter();
     struct hs_libc_visit visit = hs_enter_libc();
-    bool is_profiled = is_first ? start() : start_child();
+    bool is_profiled = has_profile = is_first ? start() : start_child();
     hs_leave_libc(visit);
     hs_float_leave(floats);
     HS_STORE(*hs_process.phase, is_profiled ? HS_PROFILED : HS_NOT_PROFILED, RELEASE);
@@ -128,10 +143,13 @@ void hs_process_forked(void) {
     if (!hs_process.phase ||
         (hs_process_phase() != HS_UNPREPARED && hs_process.pid == (uint32_t)HS_SYSCALL(getpid)))
         return; // an earlier handler allocated, and so has started the child
-    HS_STORE(*hs_process.phase, HS_UNPREPARED, RELAXED);
+    hs_process.phase[FORKED_PID] = (uint32_t)HS_SYSCALL(getpid);
+    HS_STORE(hs_process.phase[PHASE], HS_UNPREPARED, RELAXED);
     if (hs_self.mode == HS_IN_HOST) {
+        // Most children exec or exit without allocating, so the rest waits for a first block.
         hs_set_mode(HS_RECORDING);
-        hs_process_prepare_now();
+        hs_buffer_close(&hs_self.buffer);
+        hs_store_abandon(&ledger->store);
         hs_set_mode(HS_IN_HOST);
         return;
     }
@@ -141,14 +159,6 @@ void hs_process_forked(void) {
     hs_process.wants_file = false;
 }
 
-// libc's clock_gettime may be interposed by something that allocates.
-static void find_clock(void) {
-    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    void *clock = vdso ? hs_look_up(vdso, "__vdso_clock_gettime") : NULL;
-    if (clock) HS_STORE(hs_read_clock, (__typeof__(hs_read_clock))clock, RELAXED);
-    if (!vdso) dlerror();
-}
-
 // What needs a lock of libc's or the loader's waits for this.
 __attribute__((constructor)) static void construct(void) {
     hs_next_ready();
@@ -156,7 +166,6 @@ __attribute__((constructor)) static void construct(void) {
     hs_operators_prepare();
     hs_ending_prepare();
     if (hs_process_prepare()) {
-        find_clock();
         pthread_atfork(NULL, NULL, hs_process_forked);
         hs_ending_open();
         hs_blind_spots_find();

@@ -1,7 +1,9 @@
 #include "preload/symbols.h"
 
+#include "preload/self.h"
 #include "unwind/modules.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 
 struct symbols {
@@ -34,6 +36,44 @@ bool hs_symbols_imported(const struct link_map *map, hs_symbol_test *test) {
             test(symbols.names + symbols.entries[i].st_name))
             return true;
     return false;
+}
+
+static void *address_if_named(const struct link_map *map, struct symbols symbols, uint32_t i,
+                              const char *name) {
+    const ElfW(Sym) *symbol = &symbols.entries[i];
+    if (symbol->st_shndx == SHN_UNDEF || strcmp(symbols.names + symbol->st_name, name) != 0)
+        return NULL;
+    return (void *)(map->l_addr + symbol->st_value);
+}
+
+// After its four counts, a GNU hash table has a Bloom filter, the first symbol of each bucket, and
+// each symbol's hash, whose lowest bit marks the last of a bucket.
+void *hs_symbols_defined(const struct link_map *map, const char *name) {
+    struct symbols symbols = symbols_of(map);
+    const uint32_t *table = dynamic_entry(map, DT_GNU_HASH);
+    void *address = NULL;
+    for (uint32_t i = 1; !table && !address && i < symbols.count; i++)
+        address = address_if_named(map, symbols, i, name);
+    if (!table || !symbols.count || !table[0]) return address;
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++) hash = hash * 33 + (unsigned char)*letter;
+    const uint32_t *buckets = table + 4 + table[2] * (sizeof(uintptr_t) / sizeof *table),
+                   *hashes = buckets + table[0];
+    for (uint32_t i = buckets[hash % table[0]]; i && !address;
+         i = hashes[i - table[1]] & 1 ? 0 : i + 1)
+        if ((hashes[i - table[1]] | 1) == (hash | 1))
+            address = address_if_named(map, symbols, i, name);
+    return address;
+}
+
+void *hs_look_up_unlikely(void *scope, const char *name) {
+    struct hs_image ours;
+    if (!hs_image_at((uintptr_t)hs_look_up_unlikely, &ours)) return hs_look_up(scope, name);
+    const struct link_map *map = ours.map;
+    while (scope != RTLD_NEXT && map->l_prev) map = map->l_prev;
+    for (map = scope == RTLD_NEXT ? map->l_next : map; map; map = map->l_next)
+        if (hs_symbols_defined(map, name)) return hs_look_up(scope, name);
+    return NULL;
 }
 
 // The loader passes over a symbol whose value is zero.

@@ -114,7 +114,8 @@ static bool may_be_sampled(void *block) {
 static bool enter_ledger(void) {
     if (HS_UNLIKELY(hs_self.mode != HS_IN_HOST)) return false;
     hs_set_mode(HS_RECORDING);
-    if (HS_LIKELY(hs_ledger_lock(ledger))) return true;
+    // A signal handler may have forked since the caller looked.
+    if (HS_LIKELY(hs_process_is_profiled() && hs_ledger_lock(ledger))) return true;
     hs_set_mode(HS_IN_HOST);
     return false;
 }

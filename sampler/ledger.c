@@ -147,7 +147,8 @@ HS_COLD void hs_ledger_drop_sample(struct hs_ledger *ledger) {
 }
 
 HS_COLD void hs_ledger_miss_free(struct hs_ledger *ledger) {
-    __atomic_fetch_add(&ledger->store.header->missed_frees, 1, __ATOMIC_RELAXED);
+    struct hs_header *header = ledger->store.header; // NULL if a signal handler has just forked
+    if (header) __atomic_fetch_add(&header->missed_frees, 1, __ATOMIC_RELAXED);
 }
 
 // The address is queued before the allocator has it back, and the queue is emptied before each

@@ -23,10 +23,7 @@ static bool map_over(void *memory, size_t bytes, int flags, int descriptor) {
 }
 
 bool hs_store_open(struct hs_store *store, size_t max_size_bytes) {
-    if (store->header)
-        memset(store->header, 0, HS_HEADER_BYTES);
-    else
-        store->header = hs_map(HS_PAGE_BYTES);
+    store->header = hs_map(HS_PAGE_BYTES);
     store->records = hs_map(FIRST_BYTES);
     store->attached = store->is_pinned = store->is_copied = store->is_moving = false;
     if (!store->header || !store->records) return false;
@@ -124,22 +121,17 @@ int hs_store_restore(struct hs_store *store) {
 }
 
 void hs_store_disown(struct hs_store *store) {
-    bool is_ours =
-        !store->header || map_over(store->header, HS_PAGE_BYTES, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (store->records) {
+    if (store->header) map_over(store->header, HS_PAGE_BYTES, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (store->records)
         map_over(store->records, store->mapped_bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    } else if (!is_ours) {
-        // At a memory limit. The page is still the parent's header, and must not be reused.
-        hs_unmap(store->header, HS_PAGE_BYTES);
-        store->header = NULL;
-    }
     store->attached = false;
 }
 
 void hs_store_abandon(struct hs_store *store) {
     if (!store->is_moving) hs_unmap(store->records, store->mapped_bytes);
+    hs_unmap(store->header, HS_PAGE_BYTES);
     store->records = NULL;
-    hs_store_disown(store);
+    store->header = NULL;
 }
 
 static int resize(struct hs_store *store, size_t bytes) {

@@ -25,7 +25,7 @@ struct hs_store {
     struct hs_file file;
 };
 
-// Starts an empty profile in memory, reusing the header's page if there is one.
+// Starts an empty profile in memory.
 bool hs_store_open(struct hs_store *store, size_t max_size_bytes);
 
 // Moves the profile into a new file. Returns zero, or minus the error number.

@@ -22,8 +22,10 @@ void hs_timeline_read_resident(struct hs_store *store, uint64_t now_ns) {
     // In pages: all that is mapped, what is resident, and how much of that is files'.
     const char *text = line;
     take_number(&text);
-    store->header->resident_bytes = take_number(&text) * getauxval(AT_PAGESZ);
-    store->header->resident_file_bytes = take_number(&text) * getauxval(AT_PAGESZ);
+    static uint64_t page_bytes;
+    if (!page_bytes) page_bytes = getauxval(AT_PAGESZ);
+    store->header->resident_bytes = take_number(&text) * page_bytes;
+    store->header->resident_file_bytes = take_number(&text) * page_bytes;
     store->header->resident_ns = now_ns;
     store->header->own_bytes = hs_mapped_bytes();
 }

@@ -11,6 +11,11 @@ START_TEST(by_default_it_is_silent_and_leaves_one_private_file) {
 }
 END_TEST
 
+START_TEST(starting_takes_nothing_from_the_hosts_heap) {
+    ck_assert_str_eq(run_profiled(0, "", "$HOSTS/untouched_heap").out, "0\n");
+}
+END_TEST
+
 START_TEST(output_patterns_expand) {
     shell_ok("start=$(date +%%s); HEAPSIEVE_OUTPUT='%%e-%%p-%%h-%%%%-%%t' LD_PRELOAD=$LIBRARY "
              "$HOSTS/known peak & wait $! &&"
@@ -103,6 +108,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, by_default_it_is_silent_and_leaves_one_private_file);
+    tcase_add_test(tests, starting_takes_nothing_from_the_hosts_heap);
     tcase_add_test(tests, output_patterns_expand);
     tcase_add_test(tests, an_existing_file_is_never_overwritten);
     tcase_add_loop_test(tests, a_bad_setting_gets_one_line_and_the_default, 0, 3);
