@@ -33,8 +33,24 @@ static inline void release(void *block) {
         hs_next.free(block);
 }
 
+// The filter is in .bss, so its routes are empty until our constructor has run. Until then these
+// stand in, and what passes for their counters is whatever follows them. That is harmless, since
+// every route is the same, and readable, since .data is followed by .bss with the filter in it.
+__attribute__((section(".data"))) static void (*first_routes[UINT8_MAX + 1])(void *) = {
+    [0 ... UINT8_MAX] = release};
+static const struct hs_filter *gate = (const struct hs_filter *)first_routes;
+
+__attribute__((constructor)) static void open_gate(void) {
+    hs_next_ready();
+    for (size_t count = 0; count <= UINT8_MAX; count++)
+        hs_filter.routes[count] = count ? slow_free : hs_next.free;
+    HS_STORE(gate, &hs_filter, RELEASE); // pairs with free
+}
+
+// The jump through the table is both the branch and the tail call.
 HS_EXPORT void free(void *block) {
-    release(block);
+    const struct hs_filter *filter = HS_LOAD(gate, ACQUIRE);
+    filter->routes[filter->counters[hs_filter_index((uintptr_t)block)]](block);
 }
 
 // The size is only a hint, and the next free_sized may not belong to the next malloc.

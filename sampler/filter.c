@@ -1,9 +1,10 @@
 #include "sampler/filter.h"
 
-uint8_t hs_filter[1 << HS_FILTER_BITS];
+struct hs_filter hs_filter;
 
 static void step(uintptr_t address, int by) {
-    uint8_t *counter = hs_filter_counter(address), seen = HS_LOAD(*counter, RELAXED);
+    uint8_t *counter = &hs_filter.counters[hs_filter_index(address)],
+            seen = HS_LOAD(*counter, RELAXED);
     while (seen != UINT8_MAX &&
            !__atomic_compare_exchange_n(counter, &seen, (uint8_t)(seen + by), true,
                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))

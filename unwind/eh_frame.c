@@ -41,7 +41,7 @@ uintptr_t hs_take_address(struct hs_bytes *bytes, uint8_t encoding) {
 // From an address to the end of its segment.
 static struct hs_bytes bytes_at(const struct hs_image *image, uintptr_t address) {
     const ElfW(Phdr) *segment = hs_image_segment_at(image, address);
-    if (!segment) return (struct hs_bytes){.bad = true};
+    if (!segment) return (struct hs_bytes){(const uint8_t *)image, (const uint8_t *)image, true};
     uintptr_t end = image->map->l_addr + segment->p_vaddr + segment->p_memsz;
     return (struct hs_bytes){(const uint8_t *)address, (const uint8_t *)end, false};
 }

@@ -51,7 +51,7 @@ static void fail_to_resize(uintptr_t address) {
 }
 
 static void release(uintptr_t address, uint64_t choice) {
-    REQUIRE(HS_LOAD(*hs_filter_counter(address), RELAXED));
+    REQUIRE(HS_LOAD(hs_filter.counters[hs_filter_index(address)], RELAXED));
     REQUIRE(hs_live_may_hold(&ledger.live, address));
     hs_modules_note_free(address);
     if (choice % 8 == 0) fail_to_resize(address);
