@@ -59,9 +59,10 @@ static char *describe_peak(const struct model *model) {
 static char *describe_live(const struct model *model) {
     const struct process *process = model->processes.items;
     if (model->processes.count > 1) return text_copy("of all processes, each when last seen");
-    char *text = text_copy(process->running      ? "now"
-                           : has_exited(process) ? "at exit"
-                                                 : "at the end");
+    char *text = text_copy(process->running          ? "now"
+                           : process->caught_running ? "at the snapshot"
+                           : has_exited(process)     ? "at exit"
+                                                     : "at the end");
     if (process->header.flags & HS_FLAG_FORKED)
         text_append(&text, ", besides %s inherited from pid %" PRIu32,
                     say_bytes((double)process->header.inherited_bytes).text,
