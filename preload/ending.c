@@ -28,27 +28,20 @@ static struct {
     bool ready;
 } next;
 
-#define RESOLVE(name) next.name = (__typeof__(next.name))hs_look_up(RTLD_NEXT, #name)
-
 void hs_ending_prepare(void) {
     if (HS_LOAD(next.ready, ACQUIRE)) return;
     struct hs_libc_visit visit = hs_enter_libc();
-    RESOLVE(_exit);
-    RESOLVE(quick_exit);
-    RESOLVE(_Fork);
-    RESOLVE(execv);
-    RESOLVE(execve);
-    RESOLVE(execvp);
-    RESOLVE(execvpe);
-    RESOLVE(fexecve);
-    RESOLVE(execveat);
+    HS_RESOLVE(next, _exit);
+    HS_RESOLVE(next, quick_exit);
+    HS_RESOLVE(next, _Fork);
+    HS_RESOLVE(next, execv);
+    HS_RESOLVE(next, execve);
+    HS_RESOLVE(next, execvp);
+    HS_RESOLVE(next, execvpe);
+    HS_RESOLVE(next, fexecve);
+    HS_RESOLVE(next, execveat);
     HS_STORE(next.ready, true, RELEASE);
     hs_leave_libc(visit);
-}
-
-// A vfork child shares our memory, and must not end its parent's profile.
-static bool is_our_profile(void) {
-    return hs_process_is_profiled() && hs_process.pid == (uint32_t)HS_SYSCALL(getpid);
 }
 
 // A forked child that took no sample leaves no file.
@@ -86,7 +79,7 @@ static void mark_end(enum hs_end end, int status) {
 }
 
 static void finish(enum hs_end end, int status) {
-    if (!is_our_profile()) return;
+    if (!hs_process_is_ours()) return;
     // A signal handler that interrupted us may have caught us with the lock.
     enum hs_mode mode = hs_self.mode;
     hs_set_mode(HS_RECORDING);
@@ -143,7 +136,7 @@ HS_EXPORT void quick_exit(int status) {
 
 _Noreturn static void exit_at_once(int status) {
     hs_ending_prepare();
-    if (is_our_profile() && ledger->store.header->end != HS_END_EXIT)
+    if (hs_process_is_ours() && ledger->store.header->end != HS_END_EXIT)
         finish(HS_END_QUICK_EXIT, status);
     next._exit(status);
     __builtin_unreachable();
@@ -167,11 +160,11 @@ HS_EXPORT pid_t _Fork(void) {
 
 static void before_exec(void) {
     hs_ending_prepare();
-    if (is_our_profile() && ledger->store.header->end == HS_END_NONE) finish(HS_END_EXEC, 0);
+    if (hs_process_is_ours() && ledger->store.header->end == HS_END_NONE) finish(HS_END_EXEC, 0);
 }
 
 static int after_failed_exec(int result) {
-    if (is_our_profile() && ledger->store.header->end == HS_END_EXEC) mark_end(HS_END_NONE, 0);
+    if (hs_process_is_ours() && ledger->store.header->end == HS_END_EXEC) mark_end(HS_END_NONE, 0);
     return result;
 }
 

@@ -15,23 +15,20 @@ static void free_before_resolving(void *block) {
 
 struct hs_next hs_next = {.free = free_before_resolving};
 
-#define RESOLVE(name) \
-    HS_STORE(hs_next.name, (__typeof__(hs_next.name))hs_look_up(RTLD_NEXT, #name), RELAXED)
-
 // Threads that race here store the same values.
 HS_COLD bool hs_next_resolve(void) {
     if (hs_self.is_resolving) return false;
     hs_self.is_resolving = true;
     struct hs_libc_visit visit = hs_enter_libc();
-    RESOLVE(malloc);
-    RESOLVE(calloc);
-    RESOLVE(realloc);
-    RESOLVE(free);
-    RESOLVE(posix_memalign);
-    RESOLVE(aligned_alloc);
-    RESOLVE(memalign);
-    RESOLVE(valloc);
-    RESOLVE(pvalloc);
+    HS_RESOLVE(hs_next, malloc);
+    HS_RESOLVE(hs_next, calloc);
+    HS_RESOLVE(hs_next, realloc);
+    HS_RESOLVE(hs_next, free);
+    HS_RESOLVE(hs_next, posix_memalign);
+    HS_RESOLVE(hs_next, aligned_alloc);
+    HS_RESOLVE(hs_next, memalign);
+    HS_RESOLVE(hs_next, valloc);
+    HS_RESOLVE(hs_next, pvalloc);
     HS_STORE(hs_next.ready, true, RELEASE);
     hs_find_dlerror();
     hs_leave_libc(visit);

@@ -6,6 +6,7 @@
 #include "preload/next.h"
 #include "preload/operators.h"
 #include "preload/output.h"
+#include "preload/privileges.h"
 #include "preload/symbols.h"
 #include "preload/thread.h"
 #include "preload/warn.h"
@@ -165,6 +166,7 @@ __attribute__((constructor)) static void construct(void) {
     struct hs_libc_visit visit = hs_enter_libc();
     hs_operators_prepare();
     hs_ending_prepare();
+    hs_privileges_prepare();
     if (hs_process_prepare()) {
         pthread_atfork(NULL, NULL, hs_process_forked);
         hs_ending_open();

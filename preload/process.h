@@ -39,6 +39,11 @@ static inline bool hs_process_is_preparing(void) {
     return hs_process_phase() == HS_PREPARING;
 }
 
+// A vfork child shares our memory, and must neither end its parent's profile nor create its file.
+static inline bool hs_process_is_ours(void) {
+    return hs_process_is_profiled() && hs_process.pid == (uint32_t)HS_SYSCALL(getpid);
+}
+
 bool hs_process_prepare_now(void);
 
 // Starts the profile if need be, and tells whether there is one. The caller is HS_RECORDING.

@@ -62,4 +62,8 @@ void hs_find_dlerror(void);
 // dlsym, leaving no error behind. Only between the two calls above.
 void *hs_look_up(void *scope, const char *name);
 
+// Points a table's member at the next definition of the function that it is named after.
+#define HS_RESOLVE(table, name) \
+    HS_STORE((table).name, (__typeof__((table).name))hs_look_up(RTLD_NEXT, #name), RELAXED)
+
 #endif

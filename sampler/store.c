@@ -155,6 +155,14 @@ static int resize(struct hs_store *store, size_t bytes) {
     return records ? 0 : is_copied ? -EBUSY : -ENOMEM;
 }
 
+void hs_store_reserve(struct hs_store *store) {
+    if (!store->attached || store->mapped_bytes - store->used_bytes >= store->most_growth_bytes / 2)
+        return;
+    uint64_t signals = hs_block_signals();
+    resize(store, round_up(store->used_bytes + store->most_growth_bytes, HS_PAGE_BYTES));
+    hs_restore_signals(signals);
+}
+
 HS_COLD static bool grow(struct hs_store *store, size_t needed_bytes) {
     if (store->refusals_left) {
         store->refusals_left--;

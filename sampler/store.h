@@ -41,6 +41,9 @@ void hs_store_disown(struct hs_store *store);
 // another thread was doing at the fork. Only hs_store_open may follow.
 void hs_store_abandon(struct hs_store *store);
 
+// Grows the file ahead of need, by as much as it ever grows at once, unless it has half that room.
+void hs_store_reserve(struct hs_store *store);
+
 // Returns a zeroed record to fill in and then publish, or NULL if the store cannot grow. Pointers
 // to other records are void afterwards. One site's worth of room is kept for a `last_resort`.
 void *hs_store_draft(struct hs_store *store, enum hs_kind kind, size_t bytes, bool last_resort);

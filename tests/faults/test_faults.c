@@ -44,6 +44,8 @@ static const struct {
     {"then uid", PROFILE, 0},
     {"chroot", PROFILE, ENOENT},
     {"then chroot", PROFILE, 0},
+    {"libc_uid", PROFILE, 0},
+    {"libc_chroot", PROFILE, 0},
     {"delete", PROFILE, 0},
     {"then delete", PROFILE, 0},
     {"replace", "profiles/a.1.heap", 0},

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -38,11 +39,15 @@ static void fork_child(void) {
 
 // Someone who is not root can still lose the right to open the profile.
 static void drop_uid(void) {
-    REQUIRE((geteuid() == 0 && setuid(65534) == 0) || chmod(PROFILE, 0) == 0);
+    REQUIRE((geteuid() == 0 && syscall(SYS_setuid, 65534) == 0) || chmod(PROFILE, 0) == 0);
 }
 
-static void enter_jail(void) {
-    if (chroot("jail") != 0 && (unshare(CLONE_NEWUSER) != 0 || chroot("jail") != 0))
+static int raw_chroot(const char *path) {
+    return (int)syscall(SYS_chroot, path);
+}
+
+static void enter_jail(int (*enter)(const char *)) {
+    if (enter("jail") != 0 && (unshare(CLONE_NEWUSER) != 0 || enter("jail") != 0))
         _exit(NOT_ALLOWED_STATUS);
 }
 
@@ -65,7 +70,9 @@ static void bring_about(const char *fault) {
     if (IS("data")) limit_memory(RLIMIT_DATA);
     if (IS("descriptors")) limit(RLIMIT_NOFILE, 0);
     if (IS("uid")) drop_uid();
-    if (IS("chroot")) enter_jail();
+    if (IS("chroot")) enter_jail(raw_chroot);
+    if (IS("libc_chroot")) enter_jail(chroot);
+    if (IS("libc_uid") && setuid(65534) != 0) _exit(NOT_ALLOWED_STATUS);
     if (IS("chdir")) REQUIRE(chdir("/") == 0);
     if (IS("delete")) REQUIRE(unlink(PROFILE) == 0);
     if (IS("replace")) REQUIRE(rename("other", PROFILE) == 0);

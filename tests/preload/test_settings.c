@@ -95,10 +95,11 @@ END_TEST
 START_TEST(it_exports_the_hooks_alone_and_needs_only_libc) {
     ck_assert_str_eq(
         shell_ok("nm -D --defined-only -j $LIBRARY | grep -v '^_Z' | LC_ALL=C sort | xargs"),
-        "_Exit _Fork _exit aligned_alloc calloc execl execle execlp execv execve execveat execvp "
+        "_Exit _Fork _exit aligned_alloc calloc chroot execl execle execlp execv execve execveat "
+        "execvp "
         "execvpe fexecve "
         "free free_aligned_sized free_sized malloc memalign posix_memalign pvalloc quick_exit "
-        "realloc reallocarray valloc\n");
+        "realloc reallocarray seteuid setresuid setreuid setuid valloc\n");
     ck_assert_str_eq(
         shell_ok("nm -D --defined-only -C $LIBRARY | grep -cE ' operator (new|delete)'"), "20\n");
     ck_assert_str_eq(shell_ok("objdump -p $LIBRARY | awk '/NEEDED/ && !/ld-linux/ {print $2}'"),

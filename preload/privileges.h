@@ -1,0 +1,10 @@
+// A server that gives up root, or enters a jail, can no longer open its profile, and a worker that
+// does so just after its fork can never create one. These hooks create the file first, with room
+// for some thousands of stacks.
+#ifndef HEAPSIEVE_PRELOAD_PRIVILEGES_H
+#define HEAPSIEVE_PRELOAD_PRIVILEGES_H
+
+// Finds the functions that the hooks forward to, so that a vfork child never has to.
+void hs_privileges_prepare(void);
+
+#endif
