@@ -92,6 +92,7 @@ static void finish(enum hs_end end, int status) {
         hs_threads_publish_others();
         mark_end(end, status);
         make_sure_of_file();
+        hs_store_trim(&ledger->store);
         hs_ledger_unlock(ledger);
     } else {
         // The holder may be this thread, a stuck one, or one that is busy with the records.

@@ -8,6 +8,7 @@
 
 enum {
     FIRST_BYTES = 16 << 10,
+    LARGEST_PAGE_BYTES = 64 << 10,
     MOST_GROWTH_BYTES = 4 << 20,
     REFUSALS_AFTER_FAILURE = 256,
     MOST_NAPS = 5000
@@ -25,7 +26,8 @@ static bool map_over(void *memory, size_t bytes, int flags, int descriptor) {
 bool hs_store_open(struct hs_store *store, size_t max_size_bytes) {
     store->header = hs_map(HS_PAGE_BYTES);
     store->records = hs_map(FIRST_BYTES);
-    store->attached = store->is_pinned = store->is_copied = store->is_moving = false;
+    store->attached = store->is_reserved = store->is_pinned = store->is_copied = store->is_moving =
+        false;
     if (!store->header || !store->records) return false;
     store->mapped_bytes = FIRST_BYTES;
     store->used_bytes = HS_HEADER_BYTES;
@@ -159,8 +161,18 @@ void hs_store_reserve(struct hs_store *store) {
     if (!store->attached || store->mapped_bytes - store->used_bytes >= store->most_growth_bytes / 2)
         return;
     uint64_t signals = hs_block_signals();
-    resize(store, round_up(store->used_bytes + store->most_growth_bytes, HS_PAGE_BYTES));
+    store->is_reserved =
+        !resize(store, round_up(store->used_bytes + store->most_growth_bytes, HS_PAGE_BYTES));
     hs_restore_signals(signals);
+}
+
+void hs_store_trim(struct hs_store *store) {
+    size_t kept_bytes = round_up(store->used_bytes + sizeof(struct hs_site), LARGEST_PAGE_BYTES);
+    if (!store->attached || !store->is_reserved || kept_bytes >= store->mapped_bytes) return;
+    size_t spare_bytes = store->mapped_bytes - kept_bytes;
+    store->mapped_bytes = kept_bytes;
+    HS_SYSCALL(madvise, store->records + kept_bytes, spare_bytes, MADV_REMOVE);
+    hs_unmap(store->records + kept_bytes, spare_bytes);
 }
 
 HS_COLD static bool grow(struct hs_store *store, size_t needed_bytes) {

@@ -19,6 +19,7 @@ struct hs_store {
     size_t most_growth_bytes;
     unsigned refusals_left; // requests to turn down before trying to grow again
     bool attached;
+    bool is_reserved;
     bool is_pinned; // another thread may be using the mappings, so attaching only writes a copy
     bool is_copied; // `file` is such a copy, and the store grows no more
     bool is_moving; // `records` and `mapped_bytes` may be out of date
@@ -43,6 +44,9 @@ void hs_store_abandon(struct hs_store *store);
 
 // Grows the file ahead of need, by as much as it ever grows at once, unless it has half that room.
 void hs_store_reserve(struct hs_store *store);
+
+// Gives the disk back what was reserved and not used. The file keeps its length.
+void hs_store_trim(struct hs_store *store);
 
 // Returns a zeroed record to fill in and then publish, or NULL if the store cannot grow. Pointers
 // to other records are void afterwards. One site's worth of room is kept for a `last_resort`.

@@ -68,6 +68,9 @@ START_TEST(totals_survive_a_fault_in_one_profile) {
                      survivable[_i].profile);
     chmod(survivable[_i].profile, 0600);
     assert_whole(survivable[_i].profile, survivable[_i].failure_errno);
+    struct stat status;
+    ck_assert_int_eq(stat(survivable[_i].profile, &status), 0);
+    ck_assert_int_lt(status.st_blocks * 512, 2 << 20); // no reserve is left behind
 }
 END_TEST
 
