@@ -1,5 +1,6 @@
 #include "report/analyse/merge.h"
 
+#include "report/analyse/details.h"
 #include "report/analyse/notices.h"
 #include "report/analyse/profile_names.h"
 
@@ -11,24 +12,19 @@ struct merger {
     struct naming naming;
     struct index nodes;
     struct index sites;
+    bool wants_details;
 };
-
-// Text in a profile need not end in NUL.
-static const char *intern_bytes(struct model *model, const char *text, size_t most_bytes) {
-    char *copy = allocated(strndup(text, most_bytes));
-    const char *result = intern(&model->strings, copy);
-    free(copy);
-    return result;
-}
 
 static void add_texts(struct model *model, const struct profile *profile, struct process *process) {
     const struct hs_text *command = profile->command, *shadowing = profile->shadowing_path;
     for (size_t at = 0; command && at < command->bytes;) {
-        const char *argument = intern_bytes(model, command->text + at, command->bytes - at);
+        const char *argument =
+            intern_bytes(&model->strings, command->text + at, command->bytes - at);
         PUSH(process->command, argument);
         at += strlen(argument) + 1;
     }
-    if (shadowing) process->shadowing_path = intern_bytes(model, shadowing->text, shadowing->bytes);
+    if (shadowing)
+        process->shadowing_path = intern_bytes(&model->strings, shadowing->text, shadowing->bytes);
 }
 
 // Returns the model's node for each of the profile's frames.
@@ -47,20 +43,26 @@ static uint32_t *add_stacks(struct merger *merger, const struct profile *profile
     return nodes;
 }
 
-static void add_site(struct merger *merger, const struct profile_site *site, uint32_t node,
-                     struct process *process) {
+// Returns the new part, or NONE.
+static uint32_t add_site(struct merger *merger, const struct profile_site *site, uint32_t node,
+                         struct process *process) {
     struct model *model = merger->model;
     // The library publishes a site just before it adds the first sample.
-    if (site->views[VIEW_TOTAL].bytes == 0 && site->views[VIEW_TOTAL].count == 0) return;
+    if (site->views[VIEW_TOTAL].bytes == 0 && site->views[VIEW_TOTAL].count == 0) return NONE;
     struct site_part part = {.process = (uint32_t)model->processes.count,
+                             .changed_ns = site->changed_ns,
+                             .history = NONE,
+                             .lacks_history = site->lacks_history,
                              .sums.max_interval_bytes = site->max_interval_bytes};
     memcpy(part.sums.views, site->views, sizeof site->views);
-    if (site->thread) part.thread = intern_bytes(model, site->thread->name, HS_THREAD_NAME_BYTES);
+    if (site->thread)
+        part.thread = intern_bytes(&model->strings, site->thread->name, HS_THREAD_NAME_BYTES);
     if (INDEX_ADD(&merger->sites, &part.site, (uint64_t)node << 32 | site->stack_end))
         PUSH(model->sites, (struct site){.node = node, .stack_end = site->stack_end});
     sums_add(&model->sites.items[part.site].sums, &part.sums);
     sums_add(&process->sums, &part.sums);
     PUSH(model->parts, part);
+    return (uint32_t)model->parts.count - 1;
 }
 
 // A process with no samples has no site to say how coarse the sampling was, but it was not exact.
@@ -80,16 +82,21 @@ static bool add_profile(const struct profile_file *file, void *data) {
                               .running = file->running,
                               .caught_running = profile->caught_running,
                               .signal = profile->signal,
+                              .seen_ns = profile->header.updated_ns,
                               .program = NONE};
     add_texts(model, profile, &process);
     struct profile_names names = name_profile(&merger->naming, file);
     if (profile->program != NONE) process.program = names.modules[profile->program];
     uint32_t *nodes = add_stacks(merger, profile, &names);
     profile_names_free(&names);
+    uint32_t *parts = zeroed(profile->sites.count, sizeof *parts);
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *site = &profile->sites.items[i];
-        add_site(merger, site, site->frame == NONE ? NONE : nodes[site->frame], &process);
+        parts[i] =
+            add_site(merger, site, site->frame == NONE ? NONE : nodes[site->frame], &process);
     }
+    if (merger->wants_details) add_details(model, &process, profile, parts);
+    free(parts);
     free(nodes);
     if (!profile->sites.count)
         process.sums.max_interval_bytes = unsampled_interval_bytes(&profile->header);
@@ -101,13 +108,11 @@ static bool add_profile(const struct profile_file *file, void *data) {
     return true;
 }
 
-bool model_load(struct model *model, const struct targets *targets) {
-    return model_load_with(model, targets, (directory_list){0});
-}
-
-bool model_load_with(struct model *model, const struct targets *targets, directory_list symbols) {
+static bool load(struct model *model, const struct targets *targets, directory_list symbols,
+                 bool wants_details) {
     *model = (struct model){0};
     struct merger merger = {.model = model,
+                            .wants_details = wants_details,
                             .naming = {.model = model, .search.directories = symbols}};
     bool sound = true;
     struct profile_file file;
@@ -118,4 +123,17 @@ bool model_load_with(struct model *model, const struct targets *targets, directo
     index_free(&merger.sites);
     if (sound) add_notices(model);
     return sound;
+}
+
+bool model_load(struct model *model, const struct targets *targets) {
+    return load(model, targets, (directory_list){0}, false);
+}
+
+bool model_load_with(struct model *model, const struct targets *targets, directory_list symbols) {
+    return load(model, targets, symbols, false);
+}
+
+bool model_load_detailed(struct model *model, const struct targets *targets,
+                         directory_list symbols) {
+    return load(model, targets, symbols, true);
 }

@@ -61,8 +61,16 @@ void walk_out(const struct model *model, struct walk *walk) {
 }
 
 void model_free(struct model *model) {
-    for (size_t i = 0; i < model->processes.count; i++)
-        free((void *)model->processes.items[i].command.items);
+    for (size_t i = 0; i < model->processes.count; i++) {
+        struct process *process = &model->processes.items[i];
+        free((void *)process->command.items);
+        free(process->threads.items);
+        free(process->points.items);
+        free(process->epochs.items);
+    }
+    free(model->objects.items);
+    free(model->size_classes.items);
+    free(model->histories.items);
     free(model->processes.items);
     free(model->modules.items);
     free(model->frames.items);

@@ -55,6 +55,47 @@ struct site_part {
     uint32_t process;
     const char *thread; // or NULL
     struct sums sums;
+    uint64_t changed_ns; // when its live sums last did
+    uint32_t history;    // or NONE; live_at_checkpoint reads it
+    bool lacks_history;
+};
+
+// A sampled block that is live.
+struct object {
+    uint32_t part;
+    float count;      // the blocks that it stands for
+    float heap_bytes; // live in its process at its birth
+    uint64_t address;
+    uint64_t size_bytes;
+    uint64_t born_ns;
+    uint64_t position; // the bytes that its process had allocated by then
+};
+
+// The blocks of one hs_size_class_of in one part.
+struct size_class {
+    uint32_t part; // or NONE, for those that the profile had no room to tell apart
+    uint32_t process;
+    uint32_t size_class;
+    struct hs_tally total;
+    double freed_bytes[HS_LIFETIME_CLASSES]; // by hs_lifetime_class_of
+};
+
+// All the threads that bore one name.
+struct thread {
+    const char *name; // empty for the names past the limit
+    uint32_t threads;
+    uint64_t allocated_bytes;
+};
+
+// It runs from the previous one's end, or from the start. The figures are as of its end.
+struct epoch {
+    const char *name;
+    uint32_t order; // in the file
+    uint32_t mark;  // as in hs_epoch
+    uint64_t end_ns;
+    uint64_t allocated_bytes; // since the process began
+    double live_bytes;
+    double live_variance;
 };
 
 struct process {
@@ -67,6 +108,12 @@ struct process {
     uint32_t program;           // a module, or NONE
     const char *shadowing_path; // or NULL
     struct sums sums;
+
+    // Only model_load_detailed fills in the rest.
+    uint64_t seen_ns; // its age when read if it is running, or else that of its last event
+    VECTOR(struct thread) threads;
+    VECTOR(struct hs_point) points; // in order of time, up to the header's totals; never empty
+    VECTOR(struct epoch) epochs;    // the closed ones in order of time, pending marks included
 };
 
 struct model {
@@ -82,6 +129,11 @@ struct model {
     uint64_t samples;
     uint64_t dropped_samples;
     struct string_pool strings;
+
+    // Only model_load_detailed fills these in. Like the parts, each is in the order of processes.
+    VECTOR(struct object) objects;
+    VECTOR(struct size_class) size_classes;
+    VECTOR(struct hs_history) histories;
 };
 
 void sums_add(struct sums *sums, const struct sums *more);

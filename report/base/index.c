@@ -64,6 +64,13 @@ const char *intern(struct string_pool *pool, const char *text) {
     return pool->strings.items[number];
 }
 
+const char *intern_bytes(struct string_pool *pool, const char *text, size_t most_bytes) {
+    char *copy = allocated(strndup(text, most_bytes));
+    const char *result = intern(pool, copy);
+    free(copy);
+    return result;
+}
+
 void string_pool_free(struct string_pool *pool) {
     for (size_t i = 0; i < pool->strings.count; i++) free(pool->strings.items[i]);
     free(pool->strings.items);

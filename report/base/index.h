@@ -35,6 +35,9 @@ struct string_pool {
 // The pool's copy, which lasts as long as the pool. NULL stays NULL.
 const char *intern(struct string_pool *pool, const char *text);
 
+// Likewise, for text that need not end in NUL.
+const char *intern_bytes(struct string_pool *pool, const char *text, size_t most_bytes);
+
 // A string's place in pool->strings, adding it if need be.
 uint32_t string_number(struct string_pool *pool, const char *text);
 

@@ -1,14 +1,12 @@
 #include "report/load/profile.h"
 
 #include "report/base/text.h"
+#include "report/load/details.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-// No sum of bytes or blocks comes near this, and it converts to any 64-bit integer.
-#define MAX_SUM 0x1p62
 #define MAX_PROFILE_BYTES ((uint64_t)UINT32_MAX * HS_WORD_BYTES)
 
 struct parser {
@@ -30,18 +28,6 @@ static bool follow(const struct parser *parser, hs_ref ref, unsigned kind, uint3
     if (ref >= parser->word_count || !parser->indexes[ref]) return false;
     *index = parser->indexes[ref] - 1;
     return ((const struct hs_record *)record_at(parser, ref))->kind == kind;
-}
-
-// Adding and subtracting may leave a sum a little below zero.
-static bool clean_sum(double *sum, double most) {
-    if (!(fabs(*sum) <= most)) return false;
-    if (*sum <= 0) *sum = 0;
-    return true;
-}
-
-static bool clean_tally(struct hs_tally *tally) {
-    return clean_sum(&tally->bytes, MAX_SUM) && clean_sum(&tally->count, MAX_SUM) &&
-           clean_sum(&tally->variance, MAX_SUM * MAX_SUM) && clean_sum(&tally->samples, MAX_SUM);
 }
 
 // Each accept_ function returns the record's index among those of its kind, or NONE if it is bad.
@@ -80,6 +66,8 @@ static uint32_t accept_site(struct parser *parser, const struct hs_site *record,
     struct profile_site site = {
         .stack_end = (enum hs_stack_end)record->stack_end,
         .max_interval_bytes = record->max_interval_bytes,
+        .changed_ns = record->changed_ns,
+        .lacks_history = record->lacks_history,
         .views = {[VIEW_TOTAL] = record->total,
                   [VIEW_LIVE] = record->live,
                   [VIEW_PEAK] = changed_since_peak ? record->at_peak : record->live,
@@ -99,6 +87,37 @@ static uint32_t accept_site(struct parser *parser, const struct hs_site *record,
             site.views[VIEW_TOTAL] = site.views[view];
     PUSH(profile->sites, site);
     return (uint32_t)profile->sites.count - 1;
+}
+
+static uint32_t accept_thread(struct profile *profile, const struct hs_thread *thread,
+                              size_t bytes) {
+    if (bytes < sizeof *thread) return NONE;
+    PUSH(profile->threads, thread);
+    return 0;
+}
+
+static uint32_t accept_detail(struct parser *parser, const void *start) {
+    const struct hs_record *record = start;
+    struct profile *profile = parser->profile;
+    uint32_t site;
+    if (!is_sound_detail(record)) return NONE;
+    switch (record->kind) {
+    case HS_KIND_OBJECT: PUSH(profile->objects, (struct profile_object){start, NONE}); break;
+    case HS_KIND_SIZE_CLASS:
+        if (!follow(parser, ((const struct hs_size_class *)start)->site, HS_KIND_SITE, &site))
+            return NONE;
+        PUSH(profile->size_classes, (struct profile_size_class){start, site});
+        break;
+    case HS_KIND_HISTORY:
+        if (!follow(parser, ((const struct hs_history *)start)->site, HS_KIND_SITE, &site) ||
+            site == NONE)
+            return NONE;
+        profile->sites.items[site].history = start;
+        break;
+    case HS_KIND_TIMELINE: profile->timeline = start; break;
+    default: PUSH(profile->epochs, start);
+    }
+    return 0;
 }
 
 static uint32_t accept_snapshot(struct parser *parser, const struct stored_snapshot *record) {
@@ -166,8 +185,13 @@ static uint32_t accept_record(struct parser *parser, const void *start) {
     case HS_KIND_TEXT: return accept_text(start, bytes);
     case HS_KIND_MODULE: return accept_module(parser->profile, start, bytes);
     case HS_KIND_FRAME: return accept_frame(parser, start, bytes);
-    case HS_KIND_THREAD: return bytes < sizeof(struct hs_thread) ? NONE : 0;
+    case HS_KIND_THREAD: return accept_thread(parser->profile, start, bytes);
     case HS_KIND_SITE: return accept_site(parser, start, bytes);
+    case HS_KIND_OBJECT:
+    case HS_KIND_SIZE_CLASS:
+    case HS_KIND_HISTORY:
+    case HS_KIND_TIMELINE:
+    case HS_KIND_EPOCH: return accept_detail(parser, start);
     case KIND_SNAPSHOT: return accept_snapshot(parser, start);
     case KIND_NAME: return accept_name(parser->profile, start, bytes);
     case KIND_MODULE_QUALITY: return accept_quality(parser, start, bytes);
@@ -187,6 +211,19 @@ static char *parse_records(struct parser *parser) {
                                word * HS_WORD_BYTES);
         parser->indexes[word] = index + 1;
         word += record->words;
+    }
+    return NULL;
+}
+
+// An object's record is reused, so its site may come after it, or be newer than the header.
+static char *follow_objects(const struct parser *parser) {
+    struct profile *profile = parser->profile;
+    for (size_t i = 0; i < profile->objects.count; i++) {
+        struct profile_object *object = &profile->objects.items[i];
+        if (object->record->site < profile->recorded_bytes / HS_WORD_BYTES &&
+            !follow(parser, object->record->site, HS_KIND_SITE, &object->site))
+            return text_format("is damaged: the record at byte %td is not valid",
+                               (const char *)object->record - parser->bytes);
     }
     return NULL;
 }
@@ -212,7 +249,9 @@ static bool clean_header(struct hs_header *header) {
            header->header_bytes % HS_WORD_BYTES == 0 && header->used_bytes % HS_WORD_BYTES == 0 &&
            header->used_bytes >= header->header_bytes && header->used_bytes <= MAX_PROFILE_BYTES &&
            header->end <= HS_END_EXEC && clean_sum(&header->live_bytes, MAX_SUM) &&
-           clean_sum(&header->peak_bytes, MAX_SUM);
+           clean_sum(&header->peak_bytes, MAX_SUM) &&
+           clean_sum(&header->live_variance, MAX_SUM * MAX_SUM) &&
+           clean_sum(&header->max_interval_bytes, MAX_SUM);
 }
 
 bool is_snapshot(const struct hs_header *header) {
@@ -248,6 +287,7 @@ char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profil
     size_t words = profile->header.used_bytes / HS_WORD_BYTES;
     struct parser parser = {bytes, profile, zeroed(words, sizeof *parser.indexes), words};
     problem = parse_records(&parser);
+    if (!problem) problem = follow_objects(&parser);
     if (!problem) problem = follow_header(&parser);
     free(parser.indexes);
     return problem;
@@ -257,6 +297,10 @@ void profile_free(struct profile *profile) {
     free(profile->modules.items);
     free(profile->frames.items);
     free(profile->sites.items);
+    free((void *)profile->threads.items);
+    free(profile->objects.items);
+    free(profile->size_classes.items);
+    free((void *)profile->epochs.items);
     free((void *)profile->names.items);
     free(profile->places.items);
     free(profile->addresses.items);

@@ -35,6 +35,19 @@ struct profile_site {
     const struct hs_thread *thread; // or NULL
     double max_interval_bytes;
     struct hs_tally views[VIEW_COUNT];
+    uint64_t changed_ns;
+    bool lacks_history;
+    const struct hs_history *history; // or NULL
+};
+
+struct profile_object {
+    const struct hs_object *record;
+    uint32_t site; // or NONE, if the record is not in use
+};
+
+struct profile_size_class {
+    const struct hs_size_class *record;
+    uint32_t site; // or NONE
 };
 
 // A place in one function, from a snapshot. Each string is an index into the names, or NONE.
@@ -61,7 +74,13 @@ struct profile {
     VECTOR(struct profile_module) modules;
     VECTOR(struct profile_frame) frames;
     VECTOR(struct profile_site) sites;
-    size_t recorded_bytes; // what the library wrote; a snapshot's own records follow
+    // The sums in these records are finite, but may be a little below zero.
+    VECTOR(const struct hs_thread *) threads;
+    VECTOR(struct profile_object) objects;
+    VECTOR(struct profile_size_class) size_classes;
+    VECTOR(const struct hs_epoch *) epochs;
+    const struct hs_timeline *timeline; // or NULL
+    size_t recorded_bytes;              // what the library wrote; a snapshot's own records follow
 
     // Only a snapshot has these.
     int signal;          // that killed the process, or zero
