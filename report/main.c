@@ -14,6 +14,7 @@ static const struct {
     {"run", "run a program, and profile it and its children", command_run},
     {"report", "show where a profile's memory went", command_report},
     {"snapshot", "save a profile with its names inside, to read anywhere", command_snapshot},
+    {"control", "start or stop sampling in a running process, or mark an epoch", command_control},
 };
 
 static int print_usage(FILE *out, int status) {

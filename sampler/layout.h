@@ -147,6 +147,7 @@ struct hs_header {
     uint64_t resident_file_bytes; // the part that is mapped files and shared memory
     uint64_t own_bytes;           // mapped for the profile and the library's tables
     struct hs_cost costs[HS_COST_PHASES];
+    uint64_t changed_interval_bytes; // the widest on either side of any change of interval_setting
 };
 
 enum hs_kind {

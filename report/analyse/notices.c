@@ -54,7 +54,7 @@ static const struct {
      "The table of live samples filled up and was thinned, so live and peak figures are noisier, "
      "though unbiased. Raise HEAPSIEVE_MAX_SIZE."},
     {HS_NOTICE_STOPPED, "Sampling was off for some or all of the run, so what was allocated then "
-                        "is in no site. Set HEAPSIEVE_ENABLED=1 to see it all."},
+                        "is in no site. To turn it on: heapsieve control PID start"},
 };
 
 static void note_process(struct notes *notes, const struct process *process) {

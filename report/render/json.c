@@ -91,13 +91,14 @@ static void put_process(FILE *out, const struct model *model, const struct proce
     put_field(out, "profile", process->path);
     fputs(", ", out);
     put_end(out, process);
-    fprintf(out,
-            ", \"forked\": %s, \"inherited_bytes\": %" PRIu64 ", \"exact\": %s, "
-            "\"started_unix_seconds\": %.6f, \"seconds\": %.6f, \"peak_seconds\": %.6f, ",
-            boolean(header->flags & HS_FLAG_FORKED), header->inherited_bytes,
-            boolean(header->interval_setting == HS_INTERVAL_EXACT),
-            (double)header->started_unix_ns / 1e9, (double)header->updated_ns / 1e9,
-            (double)header->peak_ns / 1e9);
+    fprintf(
+        out,
+        ", \"forked\": %s, \"inherited_bytes\": %" PRIu64 ", \"exact\": %s, "
+        "\"started_unix_seconds\": %.6f, \"seconds\": %.6f, \"peak_seconds\": %.6f, ",
+        boolean(header->flags & HS_FLAG_FORKED), header->inherited_bytes,
+        boolean(header->interval_setting == HS_INTERVAL_EXACT && !header->changed_interval_bytes),
+        (double)header->started_unix_ns / 1e9, (double)header->updated_ns / 1e9,
+        (double)header->peak_ns / 1e9);
     put_totals(out, &process->sums, header->allocated_bytes, header->samples,
                header->dropped_samples);
     fputs("}}", out);

@@ -1,0 +1,112 @@
+// heapsieve control: changes how a running process is sampled, or closes an epoch in it.
+#include "sampler/control.h"
+
+#include "report/base/error.h"
+#include "report/base/memory.h"
+#include "report/base/text.h"
+#include "report/commands/commands.h"
+#include "report/commands/flags.h"
+#include "report/control/remote.h"
+#include "report/render/words.h"
+#include "sampler/options.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define ACTIONS "start, stop, interval SIZE or mark NAME"
+
+static void print_state(const struct hs_header *header) {
+    uint64_t setting = header->interval_setting;
+    printf("pid %" PRIu32 ": sampling is %s, interval %s\n", header->pid,
+           header->is_stopped ? "off" : "on",
+           setting == HS_INTERVAL_AUTO    ? "auto"
+           : setting == HS_INTERVAL_EXACT ? "exact"
+                                          : say_bytes((double)setting).text);
+}
+
+static bool set_stopped(struct remote *remote, bool is_stopped) {
+    __atomic_store_n(&remote->header->is_stopped, is_stopped,
+                     __ATOMIC_RELEASE); // pairs with read_policy
+    print_state(remote->header);
+    return true;
+}
+
+static bool start(struct remote *remote, const char *unused) {
+    (void)unused;
+    return set_stopped(remote, false);
+}
+
+static bool stop(struct remote *remote, const char *unused) {
+    (void)unused;
+    return set_stopped(remote, true);
+}
+
+static bool set_interval(struct remote *remote, const char *value) {
+    const struct hs_option *option = hs_option_find("INTERVAL", strlen("INTERVAL"));
+    struct hs_settings settings = {0};
+    if (!hs_option_set(option, value, &settings))
+        return complain("interval %s is not %s. Try %s.", value, option->expected, option->example);
+    hs_change_interval(remote->header, settings.interval);
+    print_state(remote->header);
+    return true;
+}
+
+static bool mark(struct remote *remote, const char *name) {
+    if (strlen(name) >= HS_EPOCH_NAME_BYTES)
+        return complain("the name %s is too long. A mark's name has at most %d bytes.", name,
+                        HS_EPOCH_NAME_BYTES - 1);
+    struct hs_epoch_end end;
+    if (!remote_mark(remote, name, &end)) return false;
+    printf("pid %" PRIu32 ": closed the epoch at %s\n", remote->header->pid,
+           say_duration(end.ns).text);
+    return true;
+}
+
+static const struct action {
+    const char *name;
+    const char *operand; // as an example, or NULL if it takes none
+    bool (*apply)(struct remote *remote, const char *operand);
+} actions[] = {
+    {"start", NULL, start},
+    {"stop", NULL, stop},
+    {"interval", "64K", set_interval},
+    {"mark", "warm-up", mark},
+};
+
+static const struct usage usage = {
+    "PID start|stop|interval SIZE|mark NAME",
+    "Changes a running process. `start` and `stop` turn sampling on and off; frees are seen either "
+    "way. `interval` takes auto, exact or a size such as 64K. `mark` gives a name to the time "
+    "since "
+    "the previous mark, an epoch, for `stats` and `report --epoch`.",
+    NULL, 0, true};
+
+static const struct action *find_action(char **words, int count) {
+    for (const struct action *action = actions; action < actions + COUNT_OF(actions); action++) {
+        if (strcmp(words[0], action->name) != 0) continue;
+        if (action->operand ? count == 2 && *words[1] : count == 1) return action;
+        if (action->operand)
+            complain("%s takes one value, as in: heapsieve control PID %s %s", action->name,
+                     action->name, action->operand);
+        else
+            complain("%s takes no value", action->name);
+        return NULL;
+    }
+    complain("%s is not an action. After the pid, give " ACTIONS ".", words[0]);
+    return NULL;
+}
+
+static bool control(char **words, int count) {
+    if (count < 2) return complain("control needs a pid, and then " ACTIONS);
+    const struct action *action = find_action(words + 1, count - 1);
+    struct remote remote;
+    if (!action || !remote_open(&remote, words[0])) return false;
+    bool done = action->apply(&remote, words[2]);
+    remote_close(&remote);
+    return done;
+}
+
+int command_control(int argc, char **argv) {
+    int status, first = parse_flags(&usage, argc, argv, NULL, &status);
+    return first && control(argv + first, argc - first) ? STATUS_OK : status;
+}

@@ -1,0 +1,27 @@
+#include "report/control/running.h"
+
+#include "report/base/error.h"
+
+#include <time.h>
+
+bool running_find(struct targets *targets, const char *target) {
+    if (!targets_add(targets, target)) return false;
+    if (targets->paths.count > 1)
+        return complain("%s holds %zu profiles. Name one process, by its pid.", target,
+                        targets->paths.count);
+    struct profile_file file;
+    if (!targets_open(targets, 0, &file)) return false;
+    bool is_running = file.running;
+    profile_file_close(&file);
+    return is_running ||
+           complain("%s is not a running process. To read what it left, use `heapsieve report`.",
+                    target);
+}
+
+uint64_t running_now_ns(const struct hs_header *header) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t clock_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    uint64_t started_ns = header->started_monotonic_ns, updated_ns = header->updated_ns;
+    return clock_ns > started_ns + updated_ns ? clock_ns - started_ns : updated_ns;
+}
