@@ -7,8 +7,10 @@ enum {
     THRIFT = 32,         // the part of the budget that may go on intervals finer than ample
     EARLY_SAMPLES = 128, // and besides that, this many for each factor e of the process's bytes
     DOUBTFUL_SAMPLES = 16,
-    WIDEST_INTERVAL_BYTES = 1 << 30,
 };
+
+// Untouched buffers can be recycled at terabytes a second, and the budget must hold even then.
+#define WIDEST_INTERVAL_BYTES 0x1p44
 
 static double least(double a, double b) {
     return a < b ? a : b;
