@@ -22,6 +22,7 @@ include preload/build.mk
 include report/build.mk
 include tests/build.mk
 -include scripts/build.mk
+-include scripts/accuracy/build.mk
 
 all: $(LIBRARIES) $(COMMAND) ## Build the library and the command
 

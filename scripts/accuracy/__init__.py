@@ -1,0 +1,1 @@
+"""Measures how near the estimates come to the truth."""
