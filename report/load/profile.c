@@ -81,8 +81,10 @@ static uint32_t accept_site(struct parser *parser, const struct hs_site *record,
     if (thread != NONE) site.thread = record_at(parser, record->thread);
     for (enum view view = 0; view < VIEW_COUNT; view++)
         if (!clean_tally(&site.views[view])) return NONE;
-    // `total` lies first in the record, so a busy writer may have added to the rest since.
-    for (enum view view = VIEW_LIVE; view < VIEW_COUNT; view++)
+    // `total` lies first in the record, so a busy writer may have added to the rest since. But a
+    // block that survived thinning rightly weighs more there than in `total`.
+    bool is_thinned = profile->header.notices & HS_NOTICE_THINNED;
+    for (enum view view = VIEW_LIVE; view < VIEW_COUNT && !is_thinned; view++)
         if (site.views[view].bytes > site.views[VIEW_TOTAL].bytes)
             site.views[VIEW_TOTAL] = site.views[view];
     PUSH(profile->sites, site);
