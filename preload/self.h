@@ -25,12 +25,13 @@ struct hs_self {
     struct hs_own_stack stack;
     uint64_t clock_ns; // as read during clock_tick
     uint32_t clock_tick;
-    uint32_t serial;       // from 1, in the order of first allocation
-    hs_ref thread;         // the record for its name
-    uint16_t cost_turn;    // decides which slow paths are timed
-    uint8_t mode;          // enum hs_mode
-    bool is_leaving : 1;   // no hook will tell of its end, so it keeps no desk and no buffer
-    bool is_resolving : 1; // inside dlsym, looking for the next allocator
+    uint32_t serial;         // from 1, in the order of first allocation
+    hs_ref thread;           // the record for its name
+    uint16_t cost_turn;      // decides which slow paths are timed
+    uint8_t mode;            // enum hs_mode
+    bool is_leaving : 1;     // no hook will tell of its end, so it keeps no desk and no buffer
+    bool is_resolving : 1;   // inside dlsym, looking for the next allocator
+    bool is_in_callback : 1; // one of the C API's
 };
 
 _Static_assert(sizeof(struct hs_self) <= 128, "keep TLS to two cache lines");

@@ -1,5 +1,6 @@
 #include "preload/thread.h"
 
+#include "preload/listeners.h"
 #include "preload/process.h"
 #include "sampler/maths.h"
 
@@ -84,6 +85,7 @@ HS_COLD void hs_thread_arrive(uint64_t now_ns) {
         desk->trail = hs_trail_open(desk + 1, (uint32_t)hs_process.settings.depth);
         hs_throttle_open(&desk->throttle, &hs_self.buffer, now_ns);
         hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.young, now_ns);
+        desk->steps = (struct hs_steps){.random = hs_hash(hs_process.seed, hs_self.serial, 0)};
         desk->arrived_ns = now_ns;
         desk->name_due_ns = hs_self.thread ? UINT64_MAX : now_ns;
     }
@@ -191,6 +193,7 @@ HS_COLD void hs_thread_ignore(size_t bytes) {
 
 void hs_threads_after_fork(void) {
     memset(&desks, 0, sizeof desks);
+    hs_listeners_after_fork();
     uint64_t top = hs_buffer_top(&hs_self.buffer);
     hs_self.buffer = (struct hs_buffer){.end = top};
     hs_self.published_bytes = top;

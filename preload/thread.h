@@ -4,6 +4,7 @@
 #define HEAPSIEVE_PRELOAD_THREAD_H
 
 #include "preload/self.h"
+#include "preload/steps.h"
 #include "sampler/throttle.h"
 #include "unwind/trail.h"
 
@@ -16,6 +17,7 @@ struct hs_desk {
     uint64_t arrived_ns;
     uint64_t name_due_ns;
     struct hs_trail *trail; // in the memory that follows
+    struct hs_steps steps;
 };
 
 // Arranges to hear of each thread's end. Called once, at start-up.

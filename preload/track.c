@@ -1,6 +1,7 @@
 #include "preload/track.h"
 
 #include "preload/cost.h"
+#include "preload/listeners.h"
 #include "preload/process.h"
 #include "preload/thread.h"
 #include "unwind/modules.h"
@@ -39,7 +40,8 @@ static void take_sample(const struct hs_call *call, void *block, double count, u
     hs_cost_lap(HS_COST_RECORD, lap_ns);
 }
 
-static void record(const struct hs_call *call, void *block) {
+// Returns how many blocks this one stands for, or zero if it is not sampled.
+static double record(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
     uint64_t now_ns = hs_thread_now_ns();
     bool is_spent = hs_buffer_is_spent(buffer, call->bytes);
@@ -61,6 +63,7 @@ static void record(const struct hs_call *call, void *block) {
         hs_cost_lap(HS_COST_SAFEPOINT, lap_ns);
     }
     if (HS_UNLIKELY(hs_self.is_leaving)) hs_thread_depart();
+    return count;
 }
 
 // The allocator made this block with a call to another of its own functions, which we counted.
@@ -75,6 +78,7 @@ void *hs_track(const struct hs_call *call, void *block) {
     if (HS_UNLIKELY(!block || hs_self.mode != HS_IN_HOST)) {
         if (block && hs_self.mode == HS_RECORDING && hs_process_is_profiled())
             hs_ledger_drop_sample(ledger);
+        if (hs_has_listeners()) hs_listeners_catch_up(); // realloc may have freed
         return block;
     }
     if (HS_UNLIKELY(hs_self.last_block == (uintptr_t)block && hs_call_reentered(call))) {
@@ -84,14 +88,16 @@ void *hs_track(const struct hs_call *call, void *block) {
     hs_set_mode(HS_RECORDING);
     hs_float_state floats = hs_float_enter();
     hs_buffer_close(buffer);
+    double count = 0;
     if (HS_LIKELY(hs_process_prepare()))
-        record(call, block);
+        count = record(call, block);
     else
         hs_thread_ignore(call->bytes);
     hs_self.last_block = (uintptr_t)block;
     hs_buffer_open(buffer);
     hs_float_leave(floats);
     hs_set_mode(HS_IN_HOST);
+    if (hs_has_listeners()) hs_listeners_see_block((uintptr_t)block, call->bytes, count);
     return block;
 }
 
@@ -133,6 +139,12 @@ static void settle(uint32_t number, struct hs_moment freed) {
     hs_cost_lap(HS_COST_FREE, lap_ns);
 }
 
+HS_COLD static void leave_ledger_and_tell(uint32_t freed_number) {
+    if (freed_number) hs_listeners_note_free(freed_number);
+    leave_ledger();
+    hs_listeners_catch_up();
+}
+
 void hs_track_free(void *block) {
     if (!block || !may_be_sampled(block)) return;
     struct hs_moment freed = moment_now();
@@ -142,7 +154,10 @@ void hs_track_free(void *block) {
     }
     uint32_t number = hs_live_unindex(&ledger->live, (uintptr_t)block);
     if (number) settle(number, freed);
-    leave_ledger();
+    if (hs_has_listeners())
+        leave_ledger_and_tell(number);
+    else
+        leave_ledger();
 }
 
 uint32_t hs_track_resizing(void *block) {
@@ -165,10 +180,23 @@ void hs_track_resized(uint32_t ticket, void *block, bool was_freed) {
     }
     // A signal handler may have forked since, and the child's books know no such ticket.
     if (hs_live_is_pending(&ledger->live, ticket)) {
-        if (was_freed)
+        if (was_freed) {
             settle(ticket, freed);
-        else
+            // They hear of it from hs_track: a callback that allocated now would look like reentry.
+            if (hs_has_listeners()) hs_listeners_note_free(ticket);
+        } else {
             hs_live_index(&ledger->live, ticket, (uintptr_t)block);
+        }
     }
     leave_ledger();
+}
+
+HS_COLD void hs_track_free_range(uintptr_t start, size_t bytes) {
+    struct hs_moment freed = moment_now();
+    for (uint32_t number = 1; number <= ledger->live.highest; number++) {
+        uintptr_t address = hs_live_block(&ledger->live, number)->address;
+        if (!address || address - start >= bytes) continue;
+        settle(hs_live_unindex(&ledger->live, address), freed);
+        hs_listeners_note_free(number);
+    }
 }

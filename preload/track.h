@@ -45,4 +45,7 @@ void hs_track_free(void *block);
 uint32_t hs_track_resizing(void *block);
 void hs_track_resized(uint32_t ticket, void *block, bool was_freed);
 
+// Frees every sample that begins in the range. Only inside an errand.
+void hs_track_free_range(uintptr_t start, size_t bytes);
+
 #endif

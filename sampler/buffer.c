@@ -1,14 +1,5 @@
 #include "sampler/buffer.h"
 
-#include "sampler/maths.h"
-
-double hs_buffer_take(struct hs_buffer *buffer, size_t bytes) {
-    buffer->end += bytes;
-    if (buffer->interval == HS_INTERVAL_EXACT) return 1;
-    if (buffer->interval == HS_INTERVAL_OFF || buffer->end < buffer->sample_at || !bytes) return 0;
-    return 1 / hs_one_minus_exp((double)bytes / (double)(int64_t)buffer->interval);
-}
-
 void hs_buffer_draw(struct hs_buffer *buffer, uint64_t interval) {
     uint64_t top = hs_buffer_top(buffer);
     buffer->interval = interval;

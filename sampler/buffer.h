@@ -18,6 +18,7 @@
 #define HEAPSIEVE_SAMPLER_BUFFER_H
 
 #include "sampler/layout.h"
+#include "sampler/maths.h"
 #include "sampler/processor.h"
 
 #include <stddef.h>
@@ -63,17 +64,26 @@ static inline bool hs_buffer_is_spent(const struct hs_buffer *buffer, size_t byt
 
 // Counts a block into a closed buffer. Returns how many blocks it stands for, or zero if it is not
 // sampled. After a sample, the next call must be hs_buffer_draw.
-double hs_buffer_take(struct hs_buffer *buffer, size_t bytes);
+static inline double hs_buffer_take(struct hs_buffer *buffer, size_t bytes) {
+    buffer->end += bytes;
+    if (buffer->interval == HS_INTERVAL_EXACT) return 1;
+    if (buffer->interval == HS_INTERVAL_OFF || buffer->end < buffer->sample_at || !bytes) return 0;
+    return 1 / hs_one_minus_exp((double)bytes / (double)(int64_t)buffer->interval);
+}
 
 // Draws the next sample point, with this interval.
 void hs_buffer_draw(struct hs_buffer *buffer, uint64_t interval);
 
-// Lets the fast path run up to the sample point or true_end.
-static inline void hs_buffer_open(struct hs_buffer *buffer) {
+static inline void hs_buffer_open_until(struct hs_buffer *buffer, uint64_t end) {
     uint64_t top = hs_buffer_top(buffer);
-    uint64_t end = buffer->sample_at < buffer->true_end ? buffer->sample_at : buffer->true_end;
     buffer->end = end > top ? end : top;
     buffer->remaining = buffer->end - top;
+}
+
+// Lets the fast path run up to the sample point or true_end.
+static inline void hs_buffer_open(struct hs_buffer *buffer) {
+    hs_buffer_open_until(buffer, buffer->sample_at < buffer->true_end ? buffer->sample_at
+                                                                      : buffer->true_end);
 }
 
 #endif

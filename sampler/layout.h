@@ -52,6 +52,7 @@ enum hs_end {
 enum {
     HS_FLAG_FORKED = 1 << 0,      // began as a fork of parent_pid, with inherited_bytes live
     HS_FLAG_MEMORY_ONLY = 1 << 1, // recorded in memory and written at the end
+    HS_FLAG_COPY = 1 << 2,        // written by heapsieve_snapshot, while the process went on
 };
 
 // Bits of hs_header.notices: what the library knows that this profile lacks.
@@ -68,6 +69,7 @@ enum {
     HS_NOTICE_COUNTED_TWICE = 1 << 9, // the allocator's calloc or the like calls its own malloc
     HS_NOTICE_PREFIXED_API = 1 << 10, // the host calls tc_malloc, mi_malloc or their kin
     HS_NOTICE_NO_DETAILS = 1 << 11,   // MAX_SIZE left out a size class, history or object
+    HS_NOTICE_POOL_OVERLAP = 1 << 12, // a pool's object lay in a sampled block, and both count
 };
 
 // The moment that a mark closed an epoch.

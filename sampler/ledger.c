@@ -40,6 +40,7 @@ void hs_ledger_abandon(struct hs_ledger *ledger) {
         hs_sites_release(&ledger->sites);
         hs_table_release(&ledger->details.records);
         hs_table_release(&ledger->thread_names);
+        hs_unmap(ledger->notes.all, ledger->notes.mapped_bytes);
     }
     hs_store_abandon(&ledger->store);
     memset(ledger, 0, offsetof(struct hs_ledger, store));
@@ -113,15 +114,17 @@ static inline void discard(struct hs_ledger *ledger, uint32_t number,
 }
 
 // Takes a block that is out of the index off the books, with no claim that it was freed just now.
-__attribute__((noinline)) static void write_off(struct hs_ledger *ledger, uint32_t number) {
-    const struct hs_block *block = hs_live_block(&ledger->live, number);
+__attribute__((noinline)) static void write_off(struct hs_ledger *ledger, uint32_t number,
+                                                enum hs_fate fate) {
+    struct hs_block *block = hs_live_block(&ledger->live, number);
+    hs_notes_retire_all(&ledger->notes, &block->notes, fate);
     subtract_live(ledger, block);
     discard(ledger, number, block);
 }
 
-static bool forget(struct hs_ledger *ledger, uintptr_t address) {
+static bool forget(struct hs_ledger *ledger, uintptr_t address, enum hs_fate fate) {
     uint32_t number = hs_live_unindex(&ledger->live, address);
-    if (number) write_off(ledger, number);
+    if (number) write_off(ledger, number, fate);
     return number;
 }
 
@@ -131,7 +134,7 @@ HS_COLD static void settle_deferred(struct hs_ledger *ledger) {
         uintptr_t address = __atomic_exchange_n(&ledger->deferred[i], 0, __ATOMIC_ACQUIRE);
         if (!address) continue;
         __atomic_fetch_sub(&ledger->deferred_count, 1, __ATOMIC_RELAXED);
-        forget(ledger, address);
+        forget(ledger, address, HS_FATE_FREED);
     }
     hs_float_leave(floats);
 }
@@ -204,7 +207,7 @@ HS_COLD static void thin(struct hs_ledger *ledger) {
         if (hs_uniform(&ledger->random) <= chance)
             reweigh(ledger, block, block->count / chance);
         else
-            forget(ledger, block->address);
+            forget(ledger, block->address, HS_FATE_DROPPED);
     }
 }
 
@@ -212,7 +215,7 @@ void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
     struct hs_header *header = ledger->store.header;
     hs_ledger_advance(ledger, sample->born.now_ns);
     // A block that is still on the books at this address was freed by a way that we cannot see.
-    if (HS_UNLIKELY(forget(ledger, sample->address))) hs_ledger_miss_free(ledger);
+    if (HS_UNLIKELY(forget(ledger, sample->address, HS_FATE_FREED))) hs_ledger_miss_free(ledger);
     bool is_exact = sample->interval == HS_INTERVAL_EXACT;
     if (HS_UNLIKELY(!is_exact && ledger->live.indexed >= ledger->live_limit)) thin(ledger);
     uint32_t number = hs_live_create(&ledger->live);

@@ -7,6 +7,7 @@
 
 #include "sampler/details.h"
 #include "sampler/lock.h"
+#include "sampler/notes.h"
 #include "sampler/sites.h"
 #include "sampler/timeline.h"
 
@@ -28,6 +29,7 @@ struct hs_ledger {
     struct hs_details details;
     struct hs_timeline_state timeline;
     struct hs_table thread_names;
+    struct hs_notes notes;
     uintptr_t deferred[HS_DEFERRED_FREES];
     struct hs_store store;
 };
@@ -72,13 +74,18 @@ void hs_ledger_defer_free(struct hs_ledger *ledger, uintptr_t address);
 // Brings the books' time up to a reading of the monotonic clock, before anything else changes.
 void hs_ledger_advance(struct hs_ledger *ledger, uint64_t clock_ns);
 
+static inline uint64_t hs_ledger_live_bytes(const struct hs_ledger *ledger) {
+    return ledger->live_sum.bytes > 0 ? (uint64_t)(ledger->live_sum.bytes + 0.5) : 0;
+}
+
 // Closes an epoch now. A longer name is cut.
 void hs_ledger_mark(struct hs_ledger *ledger, const char *name);
 
 void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample);
 
 // A free has two steps, since realloc may fail. hs_live_unindex comes first, before the allocator
-// can hand the address to another thread. Then the block is either settled or indexed again.
+// can hand the address to another thread. Then the block is either settled or indexed again. Its
+// notes are left for the caller to retire, before it lets go of the lock.
 void hs_ledger_settle(struct hs_ledger *ledger, uint32_t block, struct hs_moment freed);
 
 // The record for threads of this name, or zero if there is no room for it.

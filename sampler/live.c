@@ -108,6 +108,13 @@ uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address) {
     return 0;
 }
 
+uint32_t hs_live_find(const struct hs_live *live, uintptr_t address) {
+    uint32_t number = live->buckets ? *bucket_of(live->buckets, address) : 0;
+    while (number && hs_live_block(live, number)->address != address)
+        number = hs_live_block(live, number)->next;
+    return number;
+}
+
 bool hs_live_may_hold(const struct hs_live *live, uintptr_t address) {
     uint32_t changes = HS_LOAD(live->changes, ACQUIRE);
     uintptr_t buckets = HS_LOAD(live->buckets, ACQUIRE);

@@ -20,7 +20,8 @@ struct hs_block {
     uint64_t born_ns; // since the profile began
     uint32_t stamp;   // see hs_moment
     hs_ref size_class;
-    hs_ref object; // stays with the number, for its next block
+    hs_ref object;  // stays with the number, for its next block
+    uint32_t notes; // a chain in hs_notes
 };
 
 enum { HS_FIRST_SHELF_BITS = 8, HS_SHELVES = 31 - HS_FIRST_SHELF_BITS };
@@ -57,6 +58,9 @@ void hs_live_index(struct hs_live *live, uint32_t number, uintptr_t address);
 
 // Returns the number of the block that was at this address, or zero.
 uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address);
+
+// Likewise, but leaves it in the index.
+uint32_t hs_live_find(const struct hs_live *live, uintptr_t address);
 
 // Takes no lock. Never false for an address in the index, and seldom true for another.
 bool hs_live_may_hold(const struct hs_live *live, uintptr_t address);

@@ -42,6 +42,9 @@ static const struct {
     {HS_NOTICE_COUNTED_TWICE,
      "The allocator makes some blocks by calling its own malloc, as from calloc, so those are "
      "counted twice and figures are high. Set HEAPSIEVE_INTERVAL=exact, which counts each once."},
+    {HS_NOTICE_POOL_OVERLAP,
+     "A pool reports objects that lie inside blocks from malloc, so those bytes are counted twice. "
+     "Get the pool's memory through heapsieve_pool_chunk."},
     {HS_NOTICE_PYTHON_POOLS,
      "Python keeps small objects in its own pools, so most of them are not seen. Set "
      "PYTHONMALLOC=malloc."},

@@ -286,6 +286,7 @@ char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profil
     char *problem = profile_parse_header(bytes, file_bytes, &profile->header);
     if (problem) return problem;
     profile->recorded_bytes = profile->header.used_bytes;
+    profile->caught_running = profile->header.flags & HS_FLAG_COPY;
     size_t words = profile->header.used_bytes / HS_WORD_BYTES;
     struct parser parser = {bytes, profile, zeroed(words, sizeof *parser.indexes), words};
     problem = parse_records(&parser);

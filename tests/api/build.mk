@@ -1,0 +1,13 @@
+API_HOST_SOURCES := $(wildcard tests/api/host_*.c)
+TEST_INPUTS += $(BUILD)/tests/api/host $(BUILD)/tests/api/host_tsan
+
+$(BUILD)/tests/api/host: $(API_HOST_SOURCES) tests/api/host.h preload/heapsieve.h
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 $(filter-out -MMD -MP,$(HOST_FLAGS)) $(API_HOST_SOURCES) -lm -o $@
+
+# The library linked in, with pools in place of the hooks.
+API_TSAN_SOURCES := $(API_HOST_SOURCES) $(call sources,sampler unwind) \
+	$(filter-out preload/hooks.c preload/jemalloc.c,$(call sources,preload))
+$(BUILD)/tests/api/host_tsan: $(call objects,tsan,$(API_TSAN_SOURCES))
+	@mkdir -p $(@D)
+	$(CC) -fsanitize=thread -pthread -Wl,--export-dynamic-symbol=heapsieve_functions $^ -lm -o $@
