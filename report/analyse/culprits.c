@@ -40,7 +40,8 @@ struct culprits culprits_find(const struct model *model, enum view view,
                                                  .last_member = NONE});
         struct culprit *culprit = &culprits.list.items[number];
         sums_add(&culprit->sums, &site->sums);
-        PUSH(culprits.members, (struct member){position, culprit->last_member, tally->bytes});
+        PUSH(culprits.members,
+             (struct member){position, culprit->last_member, tally->bytes, (uint32_t)i});
         culprit->last_member = (uint32_t)culprits.members.count - 1;
     }
     for (size_t i = 0; i < culprits.list.count; i++)

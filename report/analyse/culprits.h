@@ -19,6 +19,7 @@ struct member {
     struct walk position;
     uint32_t previous; // of the same culprit, or NONE
     double bytes;
+    uint32_t site;
 };
 
 struct culprits {

@@ -6,5 +6,6 @@ int command_control(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
+int command_stats(int argc, char **argv);
 
 #endif

@@ -73,3 +73,11 @@ bool add_directory(const struct flag *flag, const char *value, directory_list *l
     PUSH(*list, value);
     return true;
 }
+
+bool parse_count(const struct flag *flag, const char *value, uint32_t *count) {
+    char *end;
+    long long number = strtoll(value, &end, 10);
+    *count = (uint32_t)number;
+    return (!*end && number > 0 && number <= UINT32_MAX) ||
+           complain("--%s %s is not a whole number above zero", flag->name, value);
+}

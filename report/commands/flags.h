@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct flag {
     const char *name;  // without its dashes
@@ -33,5 +34,8 @@ int parse_flags(const struct usage *usage, int argc, char **argv, void *request,
 
 // For an `apply`: adds the value to the list if it names a directory.
 bool add_directory(const struct flag *flag, const char *value, directory_list *list);
+
+// For an `apply`: reads a whole number above zero.
+bool parse_count(const struct flag *flag, const char *value, uint32_t *count);
 
 #endif

@@ -1,4 +1,5 @@
 // heapsieve report: renders profiles.
+#include "report/analyse/epoch_filter.h"
 #include "report/analyse/merge.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
@@ -14,7 +15,9 @@
 struct request {
     const struct format *format; // or NULL
     const char *output;          // or NULL
-    unsigned beside;             // a bit for each index into `formats`
+    const char *epoch;           // or NULL
+    bool has_view;
+    unsigned beside; // a bit for each index into `formats`
     directory_list symbols;
     struct string_pool alloc_fns;
     struct hs_settings settings; // for its run_id
@@ -26,6 +29,7 @@ static bool set_view(const struct flag *flag, const char *value, void *data) {
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         if (strcasecmp(value, view_names[view]) != 0) continue;
         request->options.view = view;
+        request->has_view = true;
         return true;
     }
     return complain("--%s %s is not a view. Try peak, live, total or temporary.", flag->name,
@@ -90,12 +94,27 @@ static bool set_run(const struct flag *flag, const char *value, void *data) {
            complain("--%s %s is not a number that `heapsieve run` printed", flag->name, value);
 }
 
+static bool set_epoch(const struct flag *flag, const char *value, void *data) {
+    ((struct request *)data)->epoch = value;
+    return *value || complain("--%s needs an epoch's name", flag->name);
+}
+
+static bool set_sizes(const struct flag *flag, const char *value, void *data) {
+    (void)flag;
+    (void)value;
+    ((struct request *)data)->options.shows_spread = true;
+    return true;
+}
+
 static const struct flag flags[] = {
     {"view", 0, "VIEW", "peak (the default), live, total or temporary", set_view, NULL},
     {"format", 0, "FORMAT", "text (the default), json, pprof or folded", set_format, NULL},
     {"output", 'o', "FILE", "write to a file; .txt, .json, .pb.gz or .folded implies the format",
      set_output, NULL},
     {"top", 'n', "N", "list this many sites in text, or all (default: what fits a screen)", set_top,
+     NULL},
+    {"epoch", 0, "NAME", "show only what this epoch allocated that is still live", set_epoch, NULL},
+    {"sizes", 0, NULL, "in text, add each site's commonest block sizes and lifetimes", set_sizes,
      NULL},
     {"alloc-fn", 0, "NAME",
      "in text, blame the callers of this function, as for malloc; may hold * and be repeated",
@@ -123,10 +142,26 @@ static bool choose_format(struct request *request) {
                     request->output);
 }
 
+static bool choose_view(struct request *request) {
+    if (!request->epoch) return true;
+    if (request->has_view && request->options.view != VIEW_LIVE)
+        return complain("--epoch shows what is still live. Leave out --view.");
+    request->options.view = VIEW_LIVE;
+    return true;
+}
+
+static bool load(const struct request *request, const struct targets *targets,
+                 struct model *model) {
+    bool is_brief = request->format == formats && !request->beside && !request->epoch &&
+                    !request->options.shows_spread;
+    return (is_brief ? model_load_with : model_load_detailed)(model, targets, request->symbols) &&
+           (!request->epoch || keep_epoch(model, request->epoch));
+}
+
 static bool write_report(const struct request *request, const struct targets *targets) {
     struct model model;
     struct rendering rendering = {request->format, &model, request->options};
-    bool done = model_load_with(&model, targets, request->symbols);
+    bool done = load(request, targets, &model);
     if (done && !request->beside)
         done = request->output ? write_to_path(rendering, request->output)
                                : write_to_stdout(rendering);
@@ -165,7 +200,8 @@ int command_report(int argc, char **argv) {
                                           .columns = DEFAULT_COLUMNS,
                                           .alloc_fns = &request.alloc_fns}};
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
-    if (first && choose_format(&request) && report(&request, argv + first)) status = STATUS_OK;
+    if (first && choose_format(&request) && choose_view(&request) && report(&request, argv + first))
+        status = STATUS_OK;
     string_pool_free(&request.alloc_fns);
     free((void *)request.symbols.items);
     return status;

@@ -1,6 +1,7 @@
 // Everything in the model, one site a line. docs/reports.md lists the fields.
 #include "report/analyse/rank.h"
 #include "report/render/formats.h"
+#include "report/render/json_parts.h"
 #include "report/render/json_string.h"
 
 #include <inttypes.h>
@@ -44,6 +45,44 @@ static void put_views(FILE *out, const struct sums *sums) {
     }
 }
 
+void put_json_notices(FILE *out, const struct model *model) {
+    put_strings(out, model->notices.items, model->notices.count);
+}
+
+void put_json_amount(FILE *out, struct amount amount) {
+    fprintf(out, "\"bytes\": %" PRIu64 ", \"bytes_low\": %" PRIu64 ", \"bytes_high\": %" PRIu64,
+            whole(amount.bytes), whole(amount.interval.low), whole(amount.interval.high));
+}
+
+void put_json_spread(FILE *out, const struct spread *spread, double max_interval_bytes) {
+    fputs(", \"sizes\": [", out);
+    for (size_t i = 0, written = 0; i < HS_SIZE_CLASSES; i++) {
+        const struct hs_tally *sum = &spread->sizes[i];
+        if (sum->count == 0) continue;
+        fprintf(out,
+                "%s{\"from_bytes\": %" PRIu64 ", \"to_bytes\": %" PRIu64 ", \"count\": %" PRIu64
+                ", ",
+                written++ ? ", " : "", least_size_bytes(i), whole((double)most_size_bytes(i)),
+                whole(sum->count));
+        put_json_amount(out, amount_of(sum->bytes, sum->variance, max_interval_bytes));
+        fputc('}', out);
+    }
+    fputs("], \"lifetimes\": [", out);
+    for (size_t i = 0, written = 0; i < HS_LIFETIME_CLASSES; i++) {
+        const struct hs_tally *sum = &spread->lifetimes[i];
+        if (sum->bytes == 0) continue;
+        fprintf(out, "%s{\"from_ns\": %" PRIu64 ", \"to_ns\": ", written++ ? ", " : "",
+                least_lifetime_ns(i));
+        if (i + 1 < HS_LIFETIME_CLASSES)
+            fprintf(out, "%" PRIu64 ", ", least_lifetime_ns(i + 1));
+        else
+            fputs("null, ", out);
+        put_json_amount(out, amount_of(sum->bytes, sum->variance, max_interval_bytes));
+        fputc('}', out);
+    }
+    fputc(']', out);
+}
+
 // Leaves the object open.
 static void put_totals(FILE *out, const struct sums *sums, uint64_t allocated_bytes,
                        uint64_t samples, uint64_t dropped_samples) {
@@ -79,7 +118,7 @@ static void put_end(FILE *out, const struct process *process) {
         fputs(", \"exit_status\": null", out);
 }
 
-static void put_process(FILE *out, const struct model *model, const struct process *process) {
+void put_json_process(FILE *out, const struct model *model, const struct process *process) {
     const struct hs_header *header = &process->header;
     fprintf(out, "{\"pid\": %" PRIu32 ", \"parent_pid\": %" PRIu32 ", \"command\": ", header->pid,
             header->parent_pid);
@@ -108,7 +147,7 @@ static void put_processes(FILE *out, const struct model *model, enum view view) 
     ranking order = rank_processes(model, view);
     for (size_t i = 0; i < order.count; i++) {
         fputs(i ? ",\n  " : "\n  ", out);
-        put_process(out, model, &model->processes.items[order.items[i].index]);
+        put_json_process(out, model, &model->processes.items[order.items[i].index]);
     }
     free(order.items);
 }
@@ -158,7 +197,7 @@ static char *call_as_json(const struct model *model, uint32_t innermost) {
     return allocated(text);
 }
 
-// `calls` keeps the JSON of each call, which most stacks share with many others.
+// Leaves the object open. `calls` keeps the JSON of each call, which most stacks share.
 static void put_site(FILE *out, const struct model *model, const struct site *site, char **calls) {
     static const char *const ends[] = {[HS_STACK_WHOLE] = "whole",
                                        [HS_STACK_DEEP] = "deep",
@@ -173,16 +212,22 @@ static void put_site(FILE *out, const struct model *model, const struct site *si
     }
     fprintf(out, "], \"stack\": \"%s\"", ends[site->stack_end]);
     put_views(out, &site->sums);
-    fputc('}', out);
 }
 
 static void put_sites(FILE *out, const struct model *model, enum view view) {
     char **calls = (char **)zeroed(model->frames.count, sizeof *calls);
+    struct site_classes classes = site_classes_new(model);
     ranking order = rank_sites(model, view);
     for (size_t i = 0; i < order.count; i++) {
         fputs(i ? ",\n  " : "\n  ", out);
-        put_site(out, model, &model->sites.items[order.items[i].index], calls);
+        const struct site *site = &model->sites.items[order.items[i].index];
+        put_site(out, model, site, calls);
+        struct spread spread = {0};
+        spread_add_site(&spread, &classes, order.items[i].index);
+        put_json_spread(out, &spread, site->sums.max_interval_bytes);
+        fputc('}', out);
     }
+    site_classes_free(&classes);
     free(order.items);
     for (size_t i = 0; i < model->frames.count; i++) free(calls[i]);
     free((void *)calls);
@@ -190,9 +235,9 @@ static void put_sites(FILE *out, const struct model *model, enum view view) {
 
 void render_json(FILE *out, const struct model *model, const struct render_options *options) {
     fprintf(out, "{\"schema\": %d,\n \"process\": ", SCHEMA);
-    put_process(out, model, first_process(model));
+    put_json_process(out, model, first_process(model));
     fputs(",\n \"notices\": ", out);
-    put_strings(out, model->notices.items, model->notices.count);
+    put_json_notices(out, model);
     fputs(",\n ", out);
     put_totals(out, &model->sums, model->allocated_bytes, model->samples, model->dropped_samples);
     fprintf(out, ", \"peak_is_sum\": %s, \"largest_peak_bytes\": %" PRIu64 "},\n \"processes\": [",

@@ -41,7 +41,7 @@ static void put_sites(struct page *page, const struct model *model,
     const struct module *unnamed = NULL;
     page_gap(page);
     if (culprits.list.count)
-        unnamed = put_site_table(page, model, &culprits, options->view, rows);
+        unnamed = put_site_table(page, model, &culprits, options, rows);
     else
         page_line(page, "No site has anything in the %s view.", view_names[options->view]);
     page_gap(page);

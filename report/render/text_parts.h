@@ -3,6 +3,8 @@
 #define HEAPSIEVE_REPORT_RENDER_TEXT_PARTS_H
 
 #include "report/analyse/culprits.h"
+#include "report/analyse/spread.h"
+#include "report/render/formats.h"
 #include "report/render/page.h"
 
 bool has_exited(const struct process *process);
@@ -19,6 +21,14 @@ void put_process_table(struct page *page, const struct model *model, enum view v
 // The heaviest culprits in a view, two lines each, and what is left. Returns a module in which a
 // frame that it showed has no name, or NULL.
 const struct module *put_site_table(struct page *page, const struct model *model,
-                                    const struct culprits *culprits, enum view view, size_t rows);
+                                    const struct culprits *culprits,
+                                    const struct render_options *options, size_t rows);
+
+// The commonest sizes and lifetimes among all that a culprit's sites allocated.
+void put_culprit_spread(struct page *page, const struct site_classes *classes,
+                        const struct culprits *culprits, const struct culprit *culprit);
+
+// A culprit's function and place, shortened towards `columns`. The caller frees it.
+char *culprit_label(const struct model *model, const struct culprit *culprit, size_t columns);
 
 #endif

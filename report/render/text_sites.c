@@ -40,11 +40,10 @@ static char *fitted_name(const char *name, size_t columns) {
     return text_fitted(name, columns);
 }
 
-static char *describe_culprit(struct table *table, const struct culprit *culprit) {
+static char *describe_culprit(struct table *table, const struct culprit *culprit, size_t room) {
     if (culprit->frame == NONE) return text_copy(stack_end_label(culprit->stack_end, false));
     char *name = name_of(table, culprit->frame);
     char *place = place_of(table->model, &table->model->frames.items[culprit->frame]);
-    size_t room = table->page->columns - FIGURES_COLUMNS;
     size_t taken = *place ? text_columns(place) + 2 : 0;
     char *text =
         fitted_name(name, room > taken + MIN_NAME_COLUMNS ? room - taken : MIN_NAME_COLUMNS);
@@ -52,6 +51,10 @@ static char *describe_culprit(struct table *table, const struct culprit *culprit
     free(place);
     free(name);
     return text;
+}
+
+char *culprit_label(const struct model *model, const struct culprit *culprit, size_t columns) {
+    return describe_culprit(&(struct table){.model = model}, culprit, columns);
 }
 
 static void put_row(struct table *table, const struct sums *sums, const char *label) {
@@ -107,18 +110,23 @@ static const char *heading(const struct model *model, enum view view) {
 }
 
 const struct module *put_site_table(struct page *page, const struct model *model,
-                                    const struct culprits *culprits, enum view view, size_t rows) {
+                                    const struct culprits *culprits,
+                                    const struct render_options *options, size_t rows) {
+    enum view view = options->view;
+    struct site_classes classes = site_classes_new(model);
     struct table table = {page, model, view, NULL};
     page_line(page, "%5s %9s %-8s %6s  %s", "share", "bytes",
               model->sums.max_interval_bytes > 0 ? "error" : "", "blocks", heading(model, view));
     for (size_t i = 0; i < culprits->order.count && i < rows; i++) {
         const struct culprit *culprit = &culprits->list.items[culprits->order.items[i].index];
-        char *label = describe_culprit(&table, culprit);
+        char *label = describe_culprit(&table, culprit, page->columns - FIGURES_COLUMNS);
         put_row(&table, &culprit->sums, label);
         free(label);
         struct call_path path = culprit_path(model, culprits, culprit);
         put_path(&table, &path, culprit->sums.views[view].bytes);
+        if (options->shows_spread) put_culprit_spread(page, &classes, culprits, culprit);
     }
+    site_classes_free(&classes);
     if (culprits->order.count > rows) put_rest(&table, culprits, rows);
     return table.unnamed;
 }

@@ -1,0 +1,132 @@
+#include "report/analyse/epoch_filter.h"
+
+#include "report/analyse/details.h"
+#include "report/analyse/flow.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
+#include "report/render/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_NAMES_LISTED = 20 };
+
+struct choice {
+    const char *name;
+    bool is_mark; // some mark has this name
+};
+
+static bool is_chosen(struct choice choice, const struct process *process, size_t index) {
+    bool is_open = index == process->epochs.count;
+    if (choice.is_mark) return !is_open && strcmp(epoch_name(process, index), choice.name) == 0;
+    if (strcmp(choice.name, OPEN_EPOCH) == 0) return is_open;
+    char *end;
+    return strtoull(choice.name, &end, 10) == index + 1 && !*end;
+}
+
+static size_t count_chosen(const struct model *model, struct choice choice) {
+    size_t count = 0;
+    for (size_t i = 0; i < model->processes.count; i++)
+        for (size_t j = 0; j <= model->processes.items[i].epochs.count; j++)
+            count += is_chosen(choice, &model->processes.items[i], j);
+    return count;
+}
+
+static bool complain_of_name(const struct model *model, const char *name) {
+    struct string_pool names = {0};
+    for (size_t i = 0; i < model->processes.count; i++)
+        for (size_t j = 0; j < model->processes.items[i].epochs.count; j++)
+            intern(&names, epoch_name(&model->processes.items[i], j));
+    char *list = NULL;
+    for (size_t i = 0; i < names.strings.count && i <= MOST_NAMES_LISTED; i++)
+        text_append(&list, "%s, ", i < MOST_NAMES_LISTED ? names.strings.items[i] : "...");
+    if (list)
+        complain("no epoch is named %s. There are: %sand " OPEN_EPOCH ".", name, list);
+    else
+        complain("no epoch is named %s, since no mark was made. To make one: heapsieve control PID "
+                 "mark NAME",
+                 name);
+    free(list);
+    string_pool_free(&names);
+    return false;
+}
+
+// The first epoch that had not ended.
+static size_t epoch_of(const struct process *process, const struct object *object) {
+    size_t low = 0, high = process->epochs.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const struct epoch *epoch = &process->epochs.items[middle];
+        // A block's time may be a little old, but its place in the stream of bytes is not.
+        if (object->born_ns > epoch->end_ns || object->position > epoch->allocated_bytes)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void clear_live(struct model *model) {
+    const struct hs_tally none = {0};
+    model->sums.views[VIEW_LIVE] = none;
+    for (size_t i = 0; i < model->processes.count; i++)
+        model->processes.items[i].sums.views[VIEW_LIVE] = none;
+    for (size_t i = 0; i < model->sites.count; i++)
+        model->sites.items[i].sums.views[VIEW_LIVE] = none;
+    for (size_t i = 0; i < model->parts.count; i++)
+        model->parts.items[i].sums.views[VIEW_LIVE] = none;
+}
+
+static void add_live(struct model *model, const struct object *object) {
+    double bytes = object_bytes(object);
+    struct sums more = {
+        .views[VIEW_LIVE] = {bytes, object->count, bytes * bytes * (1 - 1.0 / object->count), 1}};
+    struct site_part *part = &model->parts.items[object->part];
+    sums_add(&part->sums, &more);
+    sums_add(&model->sites.items[part->site].sums, &more);
+    sums_add(&model->processes.items[part->process].sums, &more);
+    sums_add(&model->sums, &more);
+}
+
+// Frees the text.
+static void add_notice(struct model *model, char *text) {
+    const char *notice = intern(&model->strings, text);
+    PUSH(model->notices, notice);
+    free(text);
+}
+
+static void note_unrecorded(struct model *model) {
+    double bytes = model->sums.views[VIEW_LIVE].bytes;
+    bool may_lack = false;
+    for (size_t i = 0; i < model->processes.count; i++)
+        may_lack |= (model->processes.items[i].header.notices &
+                     (HS_NOTICE_NO_DETAILS | HS_NOTICE_SIZE_LIMIT | HS_NOTICE_CANNOT_GROW)) != 0;
+    for (size_t i = 0; i < model->objects.count; i++)
+        bytes -= object_bytes(&model->objects.items[i]);
+    if (may_lack && (double)model->objects.count < model->sums.views[VIEW_LIVE].samples &&
+        bytes > 0)
+        add_notice(model, text_format("%s of the live bytes found no room for a record of their "
+                                      "birth, so they are in no epoch. Raise HEAPSIEVE_MAX_SIZE.",
+                                      say_percent(bytes, model->sums.views[VIEW_LIVE].bytes).text));
+}
+
+bool keep_epoch(struct model *model, const char *name) {
+    struct choice choice = {name, true};
+    choice.is_mark = count_chosen(model, choice);
+    size_t count = count_chosen(model, choice);
+    if (!count) return complain_of_name(model, name);
+    add_notice(model, count == 1
+                          ? text_format("Live figures are only of what epoch %s allocated.", name)
+                          : text_format("Live figures are only of what the %zu epochs named %s "
+                                        "allocated. For one, give its number in `stats`.",
+                                        count, name));
+    note_unrecorded(model);
+    clear_live(model);
+    for (size_t i = 0; i < model->objects.count; i++) {
+        const struct object *object = &model->objects.items[i];
+        const struct process *process =
+            &model->processes.items[model->parts.items[object->part].process];
+        if (is_chosen(choice, process, epoch_of(process, object))) add_live(model, object);
+    }
+    return true;
+}

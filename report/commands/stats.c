@@ -1,0 +1,69 @@
+// heapsieve stats: a process's memory over time, and by epoch, thread, size and lifetime.
+#include "report/render/stats.h"
+
+#include "report/analyse/merge.h"
+#include "report/base/error.h"
+#include "report/commands/commands.h"
+#include "report/commands/flags.h"
+#include "report/commands/output.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static const struct format stats_formats[] = {
+    {"text", {".txt"}, false, render_stats_text},
+    {"json", {".json"}, false, render_stats_json},
+};
+
+static bool set_format(const struct flag *flag, const char *value, void *data) {
+    for (size_t i = 0; i < COUNT_OF(stats_formats); i++) {
+        if (strcasecmp(value, stats_formats[i].name) != 0) continue;
+        ((struct rendering *)data)->format = &stats_formats[i];
+        return true;
+    }
+    return complain("--%s %s is not a format of stats. Try text or json.", flag->name, value);
+}
+
+static bool set_pid(const struct flag *flag, const char *value, void *data) {
+    return parse_count(flag, value, &((struct rendering *)data)->options.pid);
+}
+
+static const struct flag flags[] = {
+    {"format", 0, "FORMAT", "text (the default) or json", set_format, NULL},
+    {"pid", 0, "PID", "of several processes, show this one (default: the largest)", set_pid, NULL},
+};
+
+static const struct usage usage = {
+    "[FLAG...] TARGET...",
+    "Shows a process's memory over time, its epochs, threads, block sizes and lifetimes, and what "
+    "profiling cost. A TARGET is a profile, a directory of them or the pid of a running process.",
+    flags, COUNT_OF(flags), false};
+
+static bool has_process(const struct model *model, uint32_t pid) {
+    for (size_t i = 0; i < model->processes.count; i++)
+        if (model->processes.items[i].header.pid == pid) return true;
+    return complain("process %" PRIu32 " is not among these profiles. Leave out --pid for a list.",
+                    pid);
+}
+
+static bool stats(struct rendering rendering, char **names) {
+    if (!*names) return complain("stats needs a profile, a directory of them or a pid");
+    struct targets targets = {0};
+    struct model model = {0};
+    rendering.model = &model;
+    bool done = true;
+    for (; done && *names; names++) done = targets_add(&targets, *names);
+    done = done && model_load_detailed(&model, &targets, (directory_list){0}) &&
+           (!rendering.options.pid || has_process(&model, rendering.options.pid)) &&
+           write_to_stdout(rendering);
+    model_free(&model);
+    targets_free(&targets);
+    return done;
+}
+
+int command_stats(int argc, char **argv) {
+    struct rendering rendering = {stats_formats, NULL, {.columns = DEFAULT_COLUMNS}};
+    int status, first = parse_flags(&usage, argc, argv, &rendering, &status);
+    return first && stats(rendering, argv + first) ? STATUS_OK : status;
+}
