@@ -2,6 +2,7 @@
 
 #include "preload/process.h"
 #include "preload/reporter.h"
+#include "preload/resident.h"
 #include "preload/thread.h"
 #include "preload/warn.h"
 
@@ -89,6 +90,7 @@ static void finish(enum hs_end end, int status) {
         hs_thread_publish(hs_now_ns());
         hs_float_leave(floats);
         hs_timeline_read_resident(&ledger->store, ledger->now_ns);
+        if (end != HS_END_EXEC) hs_resident_record();
         hs_threads_publish_others();
         mark_end(end, status);
         make_sure_of_file();

@@ -1,5 +1,6 @@
 #include "preload/next.h"
 
+#include "preload/mapping.h"
 #include "sampler/filter.h"
 
 #include <dlfcn.h>
@@ -20,6 +21,7 @@ HS_COLD bool hs_next_resolve(void) {
     if (hs_self.is_resolving) return false;
     hs_self.is_resolving = true;
     struct hs_libc_visit visit = hs_enter_libc();
+    hs_mapping_resolve();
     HS_RESOLVE(hs_next, malloc);
     HS_RESOLVE(hs_next, calloc);
     HS_RESOLVE(hs_next, realloc);

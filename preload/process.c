@@ -38,7 +38,8 @@ static bool open_profile(uint32_t parent_pid, uint32_t flags) {
     struct hs_header *header = ledger->store.header;
     header->pid = hs_process.pid;
     header->parent_pid = parent_pid;
-    header->flags = flags | (settings->live ? 0 : HS_FLAG_MEMORY_ONLY);
+    header->flags =
+        flags | (settings->live ? 0 : HS_FLAG_MEMORY_ONLY) | (settings->mmap ? HS_FLAG_MMAP : 0);
     header->inherited_bytes = inherited_bytes;
     struct hs_span command = hs_environment_command();
     header->command = hs_store_text(&ledger->store, command.text, command.bytes);

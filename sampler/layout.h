@@ -2,7 +2,7 @@
 //
 // Invariant: the file is readable after any single store. A record is filled before `used_bytes`
 // moves past it, and it never moves or changes kind. It refers only to records before it, except
-// that objects are reused for blocks of any site. Sums change one aligned word at a time.
+// that objects and mappings are reused for any site. Sums change one aligned word at a time.
 //
 // All numbers are little-endian. A reader skips record kinds that it does not know.
 #ifndef HEAPSIEVE_SAMPLER_LAYOUT_H
@@ -53,6 +53,7 @@ enum {
     HS_FLAG_FORKED = 1 << 0,      // began as a fork of parent_pid, with inherited_bytes live
     HS_FLAG_MEMORY_ONLY = 1 << 1, // recorded in memory and written at the end
     HS_FLAG_COPY = 1 << 2,        // written by heapsieve_snapshot, while the process went on
+    HS_FLAG_MMAP = 1 << 3,        // the host's own mappings are recorded
 };
 
 // Bits of hs_header.notices: what the library knows that this profile lacks.
@@ -150,6 +151,8 @@ struct hs_header {
     uint64_t own_bytes;           // mapped for the profile and the library's tables
     struct hs_cost costs[HS_COST_PHASES];
     uint64_t changed_interval_bytes; // the widest on either side of any change of interval_setting
+    uint64_t mapped_peak_bytes; // the most that the hs_mappings held at once, reservations apart
+    uint64_t missed_mappings;   // calls that changed the host's mappings, and are in no record
 };
 
 enum hs_kind {
@@ -163,6 +166,8 @@ enum hs_kind {
     HS_KIND_HISTORY,
     HS_KIND_TIMELINE,
     HS_KIND_EPOCH,
+    HS_KIND_MAPPING,
+    HS_KIND_RESIDENT,
     HS_KIND_FIRST_OF_COMMAND = 0x100, // kinds from here on are added by the command, to snapshots
 };
 
@@ -319,6 +324,42 @@ struct hs_epoch {
     struct hs_record record;
     uint32_t mark; // its number in the header's ring, or zero if the host itself made it
     struct hs_epoch_end end;
+};
+
+// A range of anonymous memory that the host mapped itself. Once it is unmapped, the record waits
+// with no site for another. Its site's tallies do not include it.
+struct hs_mapping {
+    struct hs_record record;
+    hs_ref site;
+    uint64_t start;
+    uint64_t bytes;
+    uint32_t is_reserved; // PROT_NONE: address space, not memory
+    uint32_t unused;
+};
+
+// Resident bytes by owner, as the kernel's tables had them at one time. No byte is in two owners.
+struct hs_census {
+    uint64_t ns;
+    uint64_t allocator_bytes; // live blocks, free ones and its own books
+    uint64_t mapped_bytes;    // in hs_mappings
+    uint64_t file_bytes;      // with the modules' static data
+    uint64_t stack_bytes;
+    uint64_t profiler_bytes;
+    uint64_t other_bytes; // anonymous
+
+    // Not resident.
+    uint64_t absent_live_bytes;      // of live blocks; estimated from the samples
+    uint64_t absent_allocator_bytes; // the rest of the allocator's writable mappings
+    uint64_t swapped_bytes;          // of the whole process
+
+    uint64_t unmeasured_bytes; // of blocks and mappings, taken to be resident without a look
+};
+
+// The census at exit. If there are several, the last counts.
+struct hs_resident {
+    struct hs_record record;
+    uint32_t unused;
+    struct hs_census census;
 };
 
 _Static_assert(sizeof(struct hs_header) <= HS_HEADER_BYTES, "the header has outgrown its room");

@@ -34,6 +34,7 @@ struct hs_settings {
     bool enabled;
     bool children;
     bool live;
+    bool mmap;
     char output[HS_PATH_BYTES];
 };
 

@@ -162,6 +162,17 @@ static void add_threads(struct model *model, struct process *process,
     }
 }
 
+static void add_resident(struct model *model, struct process *process,
+                         const struct profile *profile) {
+    for (size_t i = 0; i < profile->mappings.count; i++) {
+        const struct hs_mapping *record = profile->mappings.items[i];
+        PUSH(model->mappings,
+             (struct mapping){(uint32_t)model->processes.count, record->start, record->bytes});
+    }
+    process->has_census = profile->census;
+    if (profile->census) process->census = *profile->census;
+}
+
 void add_details(struct model *model, struct process *process, const struct profile *profile,
                  const uint32_t *parts) {
     if (process->running) see(process, age_ns(&profile->header));
@@ -171,4 +182,5 @@ void add_details(struct model *model, struct process *process, const struct prof
     add_timeline(process, profile);
     add_epochs(model, process, profile);
     add_threads(model, process, profile);
+    add_resident(model, process, profile);
 }

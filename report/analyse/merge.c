@@ -48,7 +48,9 @@ static uint32_t add_site(struct merger *merger, const struct profile_site *site,
                          struct process *process) {
     struct model *model = merger->model;
     // The library publishes a site just before it adds the first sample.
-    if (site->views[VIEW_TOTAL].bytes == 0 && site->views[VIEW_TOTAL].count == 0) return NONE;
+    if (site->views[VIEW_TOTAL].bytes == 0 && site->views[VIEW_TOTAL].count == 0 &&
+        site->views[VIEW_MAPPED].count == 0)
+        return NONE;
     struct site_part part = {.process = (uint32_t)model->processes.count,
                              .changed_ns = site->changed_ns,
                              .history = NONE,
@@ -80,6 +82,7 @@ static bool add_profile(const struct profile_file *file, void *data) {
     struct process process = {.path = intern(&model->strings, file->path),
                               .header = profile->header,
                               .running = file->running,
+                              .live_pid = file->live_pid,
                               .caught_running = profile->caught_running,
                               .signal = profile->signal,
                               .seen_ns = profile->header.updated_ns,

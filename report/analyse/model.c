@@ -6,10 +6,8 @@
 #include <stdlib.h>
 
 const char *const view_names[VIEW_COUNT] = {
-    [VIEW_TOTAL] = "total",
-    [VIEW_LIVE] = "live",
-    [VIEW_PEAK] = "peak",
-    [VIEW_TEMPORARY] = "temporary",
+    [VIEW_TOTAL] = "total",         [VIEW_LIVE] = "live",     [VIEW_PEAK] = "peak",
+    [VIEW_TEMPORARY] = "temporary", [VIEW_MAPPED] = "mapped",
 };
 
 void sums_add(struct sums *sums, const struct sums *more) {
@@ -24,7 +22,9 @@ void sums_add(struct sums *sums, const struct sums *more) {
 
 struct interval sums_interval(const struct sums *sums, enum view view) {
     const struct hs_tally *tally = &sums->views[view];
-    return interval_of(tally->bytes, tally->variance, sums->max_interval_bytes);
+    // Mappings are not sampled.
+    return interval_of(tally->bytes, tally->variance,
+                       view == VIEW_MAPPED ? 0 : sums->max_interval_bytes);
 }
 
 const struct process *first_process(const struct model *model) {
@@ -76,6 +76,7 @@ void model_free(struct model *model) {
     free(model->frames.items);
     free(model->nodes.items);
     free(model->sites.items);
+    free(model->mappings.items);
     free(model->parts.items);
     free((void *)model->notices.items);
     string_pool_free(&model->strings);

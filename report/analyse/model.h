@@ -98,6 +98,13 @@ struct epoch {
     double live_variance;
 };
 
+// Anonymous memory that a process mapped itself, or reserved.
+struct mapping {
+    uint32_t process;
+    uint64_t start;
+    uint64_t bytes;
+};
+
 struct process {
     const char *path; // of its profile
     struct hs_header header;
@@ -110,7 +117,10 @@ struct process {
     struct sums sums;
 
     // Only model_load_detailed fills in the rest.
-    uint64_t seen_ns; // its age when read if it is running, or else that of its last event
+    uint64_t seen_ns;  // its age when read if it is running, or else that of its last event
+    uint32_t live_pid; // as in profile_file
+    bool has_census;
+    struct hs_census census;
     VECTOR(struct thread) threads;
     VECTOR(struct hs_point) points; // in order of time, up to the header's totals; never empty
     VECTOR(struct epoch) epochs;    // the closed ones in order of time, pending marks included
@@ -132,6 +142,7 @@ struct model {
 
     // Only model_load_detailed fills these in. Like the parts, each is in the order of processes.
     VECTOR(struct object) objects;
+    VECTOR(struct mapping) mappings;
     VECTOR(struct size_class) size_classes;
     VECTOR(struct hs_history) histories;
 };

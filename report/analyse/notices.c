@@ -77,6 +77,11 @@ static void note_process(struct notes *notes, const struct process *process) {
              "The profile could not grow (%s), so later stacks share one [overflow] site. Totals "
              "are still right. Make room, or set HEAPSIEVE_OUTPUT to another disk.",
              strerror(process->header.failure_errno));
+    if (process->header.missed_mappings)
+        note(notes,
+             "%" PRIu64 " changes to the program's own mappings found no room or interrupted the "
+                        "profiler, so the mapped view is off. Raise HEAPSIEVE_MAX_SIZE.",
+             process->header.missed_mappings);
     if (bits & ~known)
         note(notes, "The profile has a notice that this heapsieve does not know, so it may be "
                     "incomplete. Read it with the heapsieve that recorded it.");

@@ -32,8 +32,8 @@ static bool set_view(const struct flag *flag, const char *value, void *data) {
         request->has_view = true;
         return true;
     }
-    return complain("--%s %s is not a view. Try peak, live, total or temporary.", flag->name,
-                    value);
+    return complain("--%s %s is not a view. Try peak, live, total, temporary or mapped.",
+                    flag->name, value);
 }
 
 static const struct format *find_format(const struct flag *flag, const char *name) {
@@ -107,7 +107,7 @@ static bool set_sizes(const struct flag *flag, const char *value, void *data) {
 }
 
 static const struct flag flags[] = {
-    {"view", 0, "VIEW", "peak (the default), live, total or temporary", set_view, NULL},
+    {"view", 0, "VIEW", "peak (the default), live, total, temporary or mapped", set_view, NULL},
     {"format", 0, "FORMAT", "text (the default), json, pprof or folded", set_format, NULL},
     {"output", 'o', "FILE", "write to a file; .txt, .json, .pb.gz or .folded implies the format",
      set_output, NULL},

@@ -54,6 +54,13 @@ static bool is_sound_timeline(const struct hs_timeline *timeline) {
     return true;
 }
 
+bool add_mapping(struct hs_tally *tally, const struct hs_mapping *mapping) {
+    if (mapping->is_reserved) return true;
+    tally->bytes += (double)mapping->bytes;
+    tally->samples = ++tally->count;
+    return clean_tally(tally);
+}
+
 bool is_sound_detail(const struct hs_record *record) {
     const void *start = record;
     size_t bytes = (size_t)record->words * HS_WORD_BYTES;
@@ -66,6 +73,8 @@ bool is_sound_detail(const struct hs_record *record) {
     case HS_KIND_EPOCH:
         return bytes >= sizeof(struct hs_epoch) &&
                is_sound_epoch_end(&((const struct hs_epoch *)start)->end);
+    case HS_KIND_MAPPING: return bytes >= sizeof(struct hs_mapping);
+    case HS_KIND_RESIDENT: return bytes >= sizeof(struct hs_resident);
     default: return false;
     }
 }

@@ -1,5 +1,6 @@
-// The checks on records that tell more than sums: objects, size classes, histories, the timeline
-// and epochs. References are left to the parser, which knows where records start.
+// The checks on records that tell more than sums: objects, size classes, histories, the timeline,
+// epochs, mappings and the census. References are left to the parser, which knows where records
+// start.
 #ifndef HEAPSIEVE_REPORT_LOAD_DETAILS_H
 #define HEAPSIEVE_REPORT_LOAD_DETAILS_H
 
@@ -17,6 +18,9 @@ bool clean_sum(double *sum, double most);
 bool clean_tally(struct hs_tally *tally);
 
 bool is_sound_epoch_end(const struct hs_epoch_end *end);
+
+// Fails if the sum grows too large. A reservation adds nothing.
+bool add_mapping(struct hs_tally *tally, const struct hs_mapping *mapping);
 
 // Whether a record of one of the kinds above is long enough, with every number in range.
 bool is_sound_detail(const struct hs_record *record);

@@ -116,6 +116,8 @@ static uint32_t accept_detail(struct parser *parser, const void *start) {
             return NONE;
         profile->sites.items[site].history = start;
         break;
+    case HS_KIND_MAPPING: PUSH(profile->mappings, start); break;
+    case HS_KIND_RESIDENT: profile->census = &((const struct hs_resident *)start)->census; break;
     case HS_KIND_TIMELINE: profile->timeline = start; break;
     default: PUSH(profile->epochs, start);
     }
@@ -189,6 +191,8 @@ static uint32_t accept_record(struct parser *parser, const void *start) {
     case HS_KIND_FRAME: return accept_frame(parser, start, bytes);
     case HS_KIND_THREAD: return accept_thread(parser->profile, start, bytes);
     case HS_KIND_SITE: return accept_site(parser, start, bytes);
+    case HS_KIND_MAPPING:
+    case HS_KIND_RESIDENT:
     case HS_KIND_OBJECT:
     case HS_KIND_SIZE_CLASS:
     case HS_KIND_HISTORY:
@@ -227,6 +231,24 @@ static char *follow_objects(const struct parser *parser) {
             return text_format("is damaged: the record at byte %td is not valid",
                                (const char *)object->record - parser->bytes);
     }
+    return NULL;
+}
+
+// So is a mapping's. Those in use stay in the list, and make up their sites' mapped view.
+static char *follow_mappings(const struct parser *parser) {
+    struct profile *profile = parser->profile;
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->mappings.count; i++) {
+        const struct hs_mapping *record = profile->mappings.items[i];
+        uint32_t site;
+        if (!record->site || record->site >= profile->recorded_bytes / HS_WORD_BYTES) continue;
+        if (!follow(parser, record->site, HS_KIND_SITE, &site) ||
+            !add_mapping(&profile->sites.items[site].views[VIEW_MAPPED], record))
+            return text_format("is damaged: the record at byte %td is not valid",
+                               (const char *)record - parser->bytes);
+        profile->mappings.items[kept++] = record;
+    }
+    profile->mappings.count = kept;
     return NULL;
 }
 
@@ -291,6 +313,7 @@ char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profil
     struct parser parser = {bytes, profile, zeroed(words, sizeof *parser.indexes), words};
     problem = parse_records(&parser);
     if (!problem) problem = follow_objects(&parser);
+    if (!problem) problem = follow_mappings(&parser);
     if (!problem) problem = follow_header(&parser);
     free(parser.indexes);
     return problem;
@@ -302,6 +325,7 @@ void profile_free(struct profile *profile) {
     free(profile->sites.items);
     free((void *)profile->threads.items);
     free(profile->objects.items);
+    free((void *)profile->mappings.items);
     free(profile->size_classes.items);
     free((void *)profile->epochs.items);
     free((void *)profile->names.items);

@@ -12,7 +12,7 @@
 // An index that refers to nothing.
 #define NONE UINT32_MAX
 
-enum view { VIEW_TOTAL, VIEW_LIVE, VIEW_PEAK, VIEW_TEMPORARY, VIEW_COUNT };
+enum view { VIEW_TOTAL, VIEW_LIVE, VIEW_PEAK, VIEW_TEMPORARY, VIEW_MAPPED, VIEW_COUNT };
 
 struct profile_module {
     const struct hs_module *record;
@@ -79,6 +79,8 @@ struct profile {
     VECTOR(struct profile_object) objects;
     VECTOR(struct profile_size_class) size_classes;
     VECTOR(const struct hs_epoch *) epochs;
+    VECTOR(const struct hs_mapping *) mappings;
+    const struct hs_census *census;     // or NULL
     const struct hs_timeline *timeline; // or NULL
     size_t recorded_bytes;              // what the library wrote; a snapshot's own records follow
 

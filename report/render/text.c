@@ -42,6 +42,9 @@ static void put_sites(struct page *page, const struct model *model,
     page_gap(page);
     if (culprits.list.count)
         unnamed = put_site_table(page, model, &culprits, options, rows);
+    else if (options->view == VIEW_MAPPED && !(first_process(model)->header.flags & HS_FLAG_MMAP))
+        page_line(page,
+                  "Mappings were not recorded. Run again with HEAPSIEVE_MMAP=1, or --mmap 1.");
     else
         page_line(page, "No site has anything in the %s view.", view_names[options->view]);
     page_gap(page);

@@ -83,9 +83,19 @@ static void put_total(struct page *page, const struct model *model) {
     free(remark);
 }
 
+static void put_mapped(struct page *page, const struct model *model) {
+    double bytes = model->sums.views[VIEW_MAPPED].bytes, peak_bytes = 0;
+    for (size_t i = 0; i < model->processes.count; i++)
+        peak_bytes += (double)model->processes.items[i].header.mapped_peak_bytes;
+    if (peak_bytes > 0)
+        page_line(page, "  %-5s %9s %-9s besides the heap, %s at most: --view mapped", "mmap",
+                  say_bytes(bytes).text, "counted", say_bytes(peak_bytes).text);
+}
+
 void put_overview(struct page *page, const struct model *model, const char *prefix) {
     put_title(page, model, prefix);
     put_figure(page, "peak", &largest_process(model)->sums, VIEW_PEAK, describe_peak(model));
     put_figure(page, "live", &model->sums, VIEW_LIVE, describe_live(model));
     put_total(page, model);
+    put_mapped(page, model);
 }

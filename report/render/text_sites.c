@@ -100,10 +100,9 @@ static void put_rest(struct table *table, const struct culprits *culprits, size_
 
 static const char *heading(const struct model *model, enum view view) {
     static const char *const headings[VIEW_COUNT] = {
-        [VIEW_TOTAL] = "allocated in total, by site",
-        [VIEW_LIVE] = "still live, by site",
-        [VIEW_PEAK] = "live at the peak, by site",
-        [VIEW_TEMPORARY] = "temporary, by site",
+        [VIEW_TOTAL] = "allocated in total, by site",     [VIEW_LIVE] = "still live, by site",
+        [VIEW_PEAK] = "live at the peak, by site",        [VIEW_TEMPORARY] = "temporary, by site",
+        [VIEW_MAPPED] = "mapped by the program, by site",
     };
     bool is_sum = view == VIEW_PEAK && model->processes.count > 1;
     return is_sum ? "sum of the processes' own peaks, by site" : headings[view];
@@ -116,7 +115,8 @@ const struct module *put_site_table(struct page *page, const struct model *model
     struct site_classes classes = site_classes_new(model);
     struct table table = {page, model, view, NULL};
     page_line(page, "%5s %9s %-8s %6s  %s", "share", "bytes",
-              model->sums.max_interval_bytes > 0 ? "error" : "", "blocks", heading(model, view));
+              model->sums.max_interval_bytes > 0 && view != VIEW_MAPPED ? "error" : "",
+              view == VIEW_MAPPED ? "ranges" : "blocks", heading(model, view));
     for (size_t i = 0; i < culprits->order.count && i < rows; i++) {
         const struct culprit *culprit = &culprits->list.items[culprits->order.items[i].index];
         char *label = describe_culprit(&table, culprit, page->columns - FIGURES_COLUMNS);

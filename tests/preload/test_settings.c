@@ -98,7 +98,9 @@ START_TEST(it_exports_the_hooks_alone_and_needs_only_libc) {
         "_Exit _Fork _exit aligned_alloc calloc chroot execl execle execlp execv execve execveat "
         "execvp "
         "execvpe fexecve "
-        "free free_aligned_sized free_sized heapsieve_functions malloc memalign posix_memalign pvalloc quick_exit "
+        "free free_aligned_sized free_sized heapsieve_functions "
+        "malloc memalign mmap mmap64 mprotect mremap munmap "
+        "posix_memalign pvalloc quick_exit "
         "realloc reallocarray seteuid setresuid setreuid setuid valloc\n");
     ck_assert_str_eq(
         shell_ok("nm -D --defined-only -C $LIBRARY | grep -cE ' operator (new|delete)'"), "20\n");

@@ -1,0 +1,71 @@
+#include "tests/support/profiling.h"
+
+#include <stdlib.h>
+
+#define MMAP "HEAPSIEVE_MMAP=1 "
+
+enum { MIB = 1 << 20 };
+
+START_TEST(each_mapping_counts_once_and_apart_from_the_heap) {
+    json_t *report = profile_of(_i, MMAP EXACT, "$HOSTS/mapping every");
+    const struct {
+        const char *function;
+        int mebibytes;
+    } sites[] = {{"leave_whole", 1},     {"leave_holed", 5},    {"leave_head", 1},
+                 {"leave_grown", 6},     {"leave_covered", 7},  {"leave_patch", 2},
+                 {"leave_committed", 3}, {"leave_reserved", 0}, {"leave_in_child", 9}};
+    for (size_t i = 0; i < sizeof sites / sizeof *sites; i++) {
+        assert_sum(report, sites[i].function, "mapped.bytes", sites[i].mebibytes * MIB);
+        assert_sum(report, sites[i].function, "total.bytes", 0);
+    }
+    ck_assert_double_eq(number_at(report, "totals.mapped.bytes"), 34 * MIB);
+    ck_assert_double_eq_tol(number_at(report, "totals.peak_bytes"), 128 * MIB, MIB);
+    assert_lacks(notices_of(report), "mappings");
+}
+END_TEST
+
+START_TEST(without_the_option_nothing_is_recorded) {
+    json_t *report = profile_of(_i, "", "$HOSTS/mapping every");
+    ck_assert_double_eq(number_at(report, "totals.mapped.bytes"), 0);
+    assert_lacks(shell_ok("$HEAPSIEVE report profiles"), "--view mapped");
+    assert_contains(shell_ok("$HEAPSIEVE report --view mapped profiles"), "HEAPSIEVE_MMAP=1");
+}
+END_TEST
+
+START_TEST(every_format_shows_mappings_without_an_error_bar) {
+    json_t *report = profile_of(0, MMAP, "$HOSTS/mapping every");
+    ck_assert_double_eq(number_at(report, "totals.mapped.bytes_high"), 34 * MIB);
+    assert_contains(shell_ok("$HEAPSIEVE report profiles"), "--view mapped");
+    assert_contains(shell_ok("$HEAPSIEVE report --view mapped -n all profiles"), "leave_grown");
+    assert_contains(shell_ok("$HEAPSIEVE report --view mapped --format folded profiles"),
+                    "leave_grown 6291456\n");
+    shell_ok("$HEAPSIEVE report profiles -o p.pb.gz && zcat p.pb.gz | grep -ac mapped_space");
+}
+END_TEST
+
+START_TEST(threads_may_reuse_each_others_addresses) {
+    assert_sum(profile_of(0, MMAP, "$HOSTS/mapping race"), "race", "mapped.bytes", 120 * MIB);
+}
+END_TEST
+
+START_TEST(random_overlapping_changes_leave_the_true_sum) {
+    json_t *report = profile_of(0, MMAP, "$HOSTS/mapping shuffle >truth");
+    assert_sum(report, "shuffle", "mapped.bytes", strtod(read_file("truth"), NULL));
+}
+END_TEST
+
+START_TEST(mappings_past_the_limit_get_a_notice) {
+    json_t *report = profile_of(0, MMAP "HEAPSIEVE_MAX_SIZE=1M", "$HOSTS/mapping many");
+    ck_assert_double_eq(number_at(report, "totals.mapped.count"), 1024);
+    assert_contains(notices_of(report), "1976 changes to the program's own mappings");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, each_mapping_counts_once_and_apart_from_the_heap, 0, ALLOCATORS);
+    tcase_add_loop_test(tests, without_the_option_nothing_is_recorded, 0, ALLOCATORS);
+    tcase_add_test(tests, every_format_shows_mappings_without_an_error_bar);
+    tcase_add_test(tests, threads_may_reuse_each_others_addresses);
+    tcase_add_test(tests, random_overlapping_changes_leave_the_true_sum);
+    tcase_add_test(tests, mappings_past_the_limit_get_a_notice);
+}
