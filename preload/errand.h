@@ -10,9 +10,6 @@
 #include "preload/process.h"
 #include "preload/self.h"
 
-// A pool's object is known by its address with this bit set, which no block from malloc has.
-#define HS_POOL_BIT ((uintptr_t)1 << 62)
-
 struct hs_errand {
     bool is_inside;
     bool is_nested; // a callback began it

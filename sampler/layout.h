@@ -251,6 +251,9 @@ struct hs_site {
     struct hs_tally temporary; // freed within a millisecond, or before its thread allocated again
 };
 
+// A pool's object is known by its address with this bit set, which no block from malloc has.
+#define HS_POOL_BIT ((uintptr_t)1 << 62)
+
 // One live sample. When it is freed, the record waits with no site for another.
 struct hs_object {
     struct hs_record record;

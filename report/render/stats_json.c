@@ -3,6 +3,7 @@
 #include "report/analyse/rank.h"
 #include "report/render/json_parts.h"
 #include "report/render/json_string.h"
+#include "report/render/resident.h"
 #include "report/render/stats.h"
 
 #include <inttypes.h>
@@ -103,7 +104,7 @@ static void put_profiler(FILE *out, const struct model *model, const struct proc
 }
 
 static json_section *const sections[] = {
-    put_flows, put_timeline, put_threads, put_spread, put_profiler,
+    put_flows, put_timeline, put_resident_json, put_threads, put_spread, put_profiler,
 };
 
 void render_stats_json(FILE *out, const struct model *model, const struct render_options *options) {

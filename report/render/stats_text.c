@@ -2,6 +2,7 @@
 #include "report/base/text.h"
 #include "report/render/chart.h"
 #include "report/render/labels.h"
+#include "report/render/resident.h"
 #include "report/render/stats.h"
 #include "report/render/text_parts.h"
 
@@ -131,7 +132,8 @@ static void put_threads(struct page *page, const struct model *model,
 }
 
 static stats_section *const sections[] = {
-    put_timeline, put_totals, put_epochs, put_threads, put_sizes, put_lifetimes, put_own_cost,
+    put_timeline, put_totals, put_resident_text, put_epochs,
+    put_threads,  put_sizes,  put_lifetimes,     put_own_cost,
 };
 
 static void put_title(struct page *page, const struct model *model, const struct process *process) {

@@ -1,0 +1,200 @@
+#include "report/analyse/resident.h"
+
+#include "report/base/text.h"
+#include "sampler/census.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MOST_PAGEMAP_READS = 500000,
+    // With any of these, the allocator has live blocks that no sample stands for.
+    UNSEEN_BLOCKS = HS_NOTICE_ALLOCATOR_IN_PROGRAM | HS_NOTICE_ALLOCATOR_AHEAD |
+                    HS_NOTICE_JEMALLOC_API | HS_NOTICE_PREFIXED_API | HS_NOTICE_STOPPED,
+};
+
+static void note(struct resident *resident, const char *text) {
+    PUSH(resident->notes, text_copy(text));
+}
+
+// Returns the bytes of the objects.
+static double survey_books(struct hs_survey *survey, const struct model *model,
+                           const struct process *process) {
+    size_t index = (size_t)(process - model->processes.items);
+    for (size_t i = 0; i < model->mappings.count; i++) {
+        const struct mapping *mapping = &model->mappings.items[i];
+        if (mapping->process == index) hs_survey_mapping(survey, mapping->start, mapping->bytes);
+    }
+    double bytes = 0;
+    for (size_t i = 0; i < model->objects.count; i++) {
+        const struct object *object = &model->objects.items[i];
+        if (model->parts.items[object->part].process != index) continue;
+        hs_survey_block(survey, object->address, object->size_bytes, object->count);
+        bytes += (double)object->size_bytes * object->count;
+    }
+    return bytes;
+}
+
+// Returns zero or an error number. A profile from a container has a pid that means another process
+// here, so that process must be seen to map it.
+static int open_regions(struct hs_regions *regions, const struct process *process) {
+    *regions = (struct hs_regions){.pagemap = -1};
+    struct stat status;
+    if (stat(process->path, &status) != 0) return errno;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%" PRIu32,
+             process->live_pid ? process->live_pid : process->header.pid);
+    const struct hs_regions_request request = {open(path, O_PATH | O_CLOEXEC), status.st_ino,
+                                               SIZE_MAX, MOST_PAGEMAP_READS};
+    if (request.directory < 0) return errno;
+    int error = -hs_regions_open(regions, &request);
+    close(request.directory);
+    return error ? error : regions->profile_bytes || process->live_pid ? 0 : ESRCH;
+}
+
+static bool take_census(struct resident *resident, const struct model *model,
+                        const struct process *process, struct hs_census *census) {
+    struct hs_survey survey = {0};
+    int error = open_regions(&survey.regions, process);
+    if (error) {
+        PUSH(resident->notes,
+             text_format("The process's mappings could not be read (%s). Name it by its pid, as "
+                         "its own user or as root.",
+                         strerror(error)));
+    } else {
+        double listed_bytes = survey_books(&survey, model, process);
+        if (process->header.notices & HS_NOTICE_NO_DETAILS &&
+            listed_bytes < 0.95 * process->sums.views[VIEW_LIVE].bytes)
+            note(resident, "The profile had no room for the addresses of some samples, so heap "
+                           "may be taken for other memory. Raise HEAPSIEVE_MAX_SIZE.");
+        *census = hs_survey_finish(&survey, process->header.own_bytes);
+        census->ns = process->seen_ns;
+    }
+    hs_regions_close(&survey.regions);
+    return !error;
+}
+
+// Gives the live heap its part of `room_bytes`, and returns the rest.
+static double fit_live(struct resident *resident, double bytes, struct interval interval,
+                       double room_bytes, const char *excuse) {
+    resident->parts[PART_LIVE] = fmin(fmax(bytes, 0), room_bytes);
+    resident->live_interval = (struct interval){fmin(fmax(interval.low, 0), room_bytes),
+                                                fmin(fmax(interval.high, 0), room_bytes)};
+    if (bytes > room_bytes) note(resident, excuse);
+    return room_bytes - resident->parts[PART_LIVE];
+}
+
+// A pool's memory is in some other part already.
+static double pooled_bytes(const struct model *model, const struct process *process) {
+    double bytes = 0;
+    for (size_t i = 0; i < model->objects.count; i++) {
+        const struct object *object = &model->objects.items[i];
+        if (object->address & HS_POOL_BIT &&
+            &model->processes.items[model->parts.items[object->part].process] == process)
+            bytes += (double)object->size_bytes * object->count;
+    }
+    return bytes;
+}
+
+static void split_allocator(struct resident *resident, const struct model *model,
+                            const struct process *process, const struct hs_census *census) {
+    const struct hs_header *header = &process->header;
+    double live_bytes = process->sums.views[VIEW_LIVE].bytes;
+    double absent_bytes = fmin((double)census->absent_live_bytes, live_bytes);
+    struct interval all = sums_interval(&process->sums, VIEW_LIVE);
+    resident->absent_live_bytes = absent_bytes;
+    double pool_bytes = pooled_bytes(model, process), apart_bytes = absent_bytes + pool_bytes;
+    if (pool_bytes > 0)
+        note(resident, "The objects of the program's own pools are not in the live heap here, but "
+                       "wherever the pools got their memory.");
+    double rest_bytes = fit_live(
+        resident, live_bytes - apart_bytes,
+        (struct interval){all.low - apart_bytes, all.high - apart_bytes},
+        (double)census->allocator_bytes,
+        "The live heap's estimate is above all that the allocator has resident, and was cut to "
+        "that. The cause is sampling error, or small blocks that were never touched.");
+    double unseen_bytes = 0;
+    if (header->notices & UNSEEN_BLOCKS) {
+        unseen_bytes = rest_bytes;
+        resident->remainder = "free, or blocks that went unseen";
+        note(resident, "Some blocks were not seen, so free memory cannot be told from live.");
+    } else if (header->inherited_bytes) {
+        unseen_bytes = fmin(rest_bytes, (double)header->inherited_bytes);
+        resident->remainder = "heap from before the fork, if still live";
+    }
+    resident->parts[PART_FREE] = header->notices & UNSEEN_BLOCKS ? NAN : rest_bytes - unseen_bytes;
+    resident->parts[PART_REMAINDER] += unseen_bytes;
+}
+
+static void split_census(struct resident *resident, const struct model *model,
+                         const struct process *process, const struct hs_census *census) {
+    double *parts = resident->parts;
+    resident->ns = census->ns;
+    parts[PART_MAPPINGS] = (double)census->mapped_bytes;
+    parts[PART_FILES] = (double)census->file_bytes;
+    parts[PART_STACKS] = (double)census->stack_bytes;
+    parts[PART_PROFILER] = (double)census->profiler_bytes;
+    parts[resident->are_mappings_recorded ? PART_REMAINDER : PART_MAPPINGS] +=
+        (double)census->other_bytes;
+    resident->remainder = resident->are_mappings_recorded ? "other anonymous memory" : "nothing";
+    split_allocator(resident, model, process, census);
+    resident->given_back_bytes = (double)census->absent_allocator_bytes;
+    resident->swapped_bytes = (double)census->swapped_bytes;
+    for (size_t i = 0; i < PART_COUNT; i++) resident->bytes += isnan(parts[i]) ? 0 : parts[i];
+    if ((double)census->unmeasured_bytes > 0.01 * resident->bytes)
+        note(resident, "Not every page could be looked up, so the live heap and the mappings may "
+                       "be high, and free memory low.");
+}
+
+// The live heap is taken from the timeline, to be of the same moment as the reading.
+static void split_totals(struct resident *resident, const struct process *process) {
+    const struct hs_header *header = &process->header;
+    const struct hs_point *point = process->points.items;
+    for (size_t i = 1; i < process->points.count; i++)
+        if (process->points.items[i].ns <= header->resident_ns) point = &process->points.items[i];
+    double *parts = resident->parts;
+    resident->ns = header->resident_ns;
+    resident->bytes = (double)header->resident_bytes;
+    parts[PART_FREE] = parts[PART_MAPPINGS] = parts[PART_STACKS] = parts[PART_PROFILER] = NAN;
+    parts[PART_FILES] = fmin((double)header->resident_file_bytes, resident->bytes);
+    parts[PART_REMAINDER] = fit_live(
+        resident, point->live_bytes,
+        interval_of(point->live_bytes, point->live_variance, process->sums.max_interval_bytes),
+        resident->bytes - parts[PART_FILES],
+        "More is live than is resident, so the live heap was cut to fit. Blocks take no memory "
+        "until they are touched.");
+    resident->remainder = "free, mappings, stacks and the profiler";
+    note(resident, "The live heap here may include blocks that were never touched. For the whole "
+                   "split, run stats while the process lives.");
+}
+
+struct resident resident_of(const struct model *model, const struct process *process) {
+    struct resident resident = {.are_mappings_recorded = process->header.flags & HS_FLAG_MMAP,
+                                .absent_live_bytes = NAN,
+                                .given_back_bytes = NAN,
+                                .swapped_bytes = NAN};
+    struct hs_census census = process->census;
+    if (process->running && take_census(&resident, model, process, &census))
+        resident.source = RESIDENT_NOW;
+    else if (process->has_census)
+        resident.source = RESIDENT_AT_EXIT;
+    else if (process->header.resident_bytes)
+        resident.source = RESIDENT_TOTALS;
+    if (resident.source == RESIDENT_TOTALS)
+        split_totals(&resident, process);
+    else if (resident.source != RESIDENT_UNKNOWN)
+        split_census(&resident, model, process, &census);
+    resident.age_ns = process->seen_ns > resident.ns ? process->seen_ns - resident.ns : 0;
+    return resident;
+}
+
+void resident_free(struct resident *resident) {
+    for (size_t i = 0; i < resident->notes.count; i++) free(resident->notes.items[i]);
+    free((void *)resident->notes.items);
+}
