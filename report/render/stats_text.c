@@ -43,8 +43,8 @@ static void put_totals(struct page *page, const struct model *model,
     struct amount peak = {process->sums.views[VIEW_PEAK].bytes,
                           sums_interval(&process->sums, VIEW_PEAK)};
     page_gap(page);
-    page_line(page, "%-11s %9s %8s %10s %8s  in the last %s", "Heap", "bytes", "", "a second", "",
-              say_duration(recent.end_ns - recent.start_ns).text);
+    page_line(page, "%-11s %9s %8s %10s %8s  a second, last %s", "Heap", "bytes", "", "a second",
+              "", say_duration(recent.end_ns - recent.start_ns).text);
     page_line(page, "%-11s %s  %s %s", "  allocated",
               say_amount(counted(whole.allocated_bytes)).text,
               say_amount(speed_of(&whole, counted(whole.allocated_bytes))).text,

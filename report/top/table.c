@@ -1,0 +1,159 @@
+#include "report/top/table.h"
+
+#include "report/base/text.h"
+#include "report/render/text_parts.h"
+#include "report/render/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    WIDE_COLUMNS = 64,
+    FIGURES_COLUMNS = 43,
+    ONE_FIGURE_COLUMNS = 12,
+    LINES_FOR_SUMMARY = 7,
+    LINES_FOR_NOTICES = 16,
+    MOST_NOTICES = 2
+};
+
+const char *const order_names[ORDER_COUNT] = {"live", "allocation", "growth"};
+
+// Between the earliest reading and the latest.
+struct change {
+    double allocated_bytes;
+    double allocated_variance;
+    double grown_bytes;
+    double grown_variance;
+};
+
+// Growth is the samples that came and stayed, less those that were there and went. Their variance
+// is at most that of all that came or went, and at most that of all that were live at either end.
+static void add_change(struct change *change, const struct watch *watch, size_t site) {
+    const struct reading *earliest = earliest_reading(watch);
+    struct site_reading now = latest_reading(watch)->sites.items[site], then = {0};
+    if (site < earliest->sites.count) then = earliest->sites.items[site];
+    double came = fmax(now.total.variance - then.total.variance, 0);
+    double went = fmax(came + then.live.variance - now.live.variance, 0);
+    change->allocated_bytes += fmax(now.total.bytes - then.total.bytes, 0);
+    change->allocated_variance += came;
+    change->grown_bytes += now.live.bytes - then.live.bytes;
+    change->grown_variance += fmin(came + went, now.live.variance + then.live.variance);
+}
+
+static struct change change_of(const struct watch *watch, const struct culprits *culprits,
+                               const struct culprit *culprit) {
+    struct change change = {0};
+    for (uint32_t i = culprit->last_member; i != NONE; i = culprits->members.items[i].previous)
+        add_change(&change, watch, culprits->members.items[i].site);
+    return change;
+}
+
+static uint64_t window_ns(const struct watch *watch) {
+    uint64_t start_ns = earliest_reading(watch)->ns, end_ns = latest_reading(watch)->ns;
+    return end_ns > start_ns ? end_ns - start_ns : 1;
+}
+
+// A rate whose 95% interval holds zero begins with "~".
+static struct phrase say_rate(const struct watch *watch, double bytes, double variance,
+                              const char *plus) {
+    double seconds = (double)window_ns(watch) / 1e9;
+    double rate = fabs(bytes) / seconds, error = 1.96 * sqrt(variance) / seconds;
+    struct phrase phrase = {"0"};
+    if (rate >= 0.5)
+        snprintf(phrase.text, sizeof phrase.text, "%s%s%.12s", error >= rate ? "~" : "",
+                 bytes < 0 ? "-" : plus,
+                 say_estimate(rate, (struct interval){rate - error, rate + error}).text);
+    return phrase;
+}
+
+// A narrow page has only the column that it is sorted by.
+static size_t figures_columns(const struct page *page) {
+    return page->columns < WIDE_COLUMNS ? ONE_FIGURE_COLUMNS : FIGURES_COLUMNS;
+}
+
+static void put_cells(struct page *page, enum top_order order, const char *const cells[ORDER_COUNT],
+                      const char *error, const char *label) {
+    if (page->columns < WIDE_COLUMNS)
+        page_line(page, "%11s %s", cells[order], label);
+    else
+        page_line(page, "%9s %s%*s %10s %11s  %s", cells[ORDER_LIVE], error,
+                  8 - (int)text_columns(error), "", cells[ORDER_ALLOCATION], cells[ORDER_GROWTH],
+                  label);
+}
+
+static void put_row(struct page *page, const struct watch *watch, enum top_order order,
+                    const struct sums *sums, struct change change, const char *label) {
+    double bytes = sums->views[VIEW_LIVE].bytes;
+    struct interval interval = sums_interval(sums, VIEW_LIVE);
+    struct phrase live = say_estimate(bytes, interval);
+    struct phrase allocation =
+        say_rate(watch, change.allocated_bytes, change.allocated_variance, "");
+    struct phrase growth = say_rate(watch, change.grown_bytes, change.grown_variance, "+");
+    put_cells(page, order, (const char *[]){live.text, allocation.text, growth.text},
+              say_error(bytes, interval).text, label);
+}
+
+static void put_summary(struct page *page, const struct watch *watch, size_t lines) {
+    const struct model *model = &watch->model;
+    const struct process *process = model->processes.items;
+    const struct hs_header *header = &process->header;
+    double peak_bytes = model->sums.views[VIEW_PEAK].bytes;
+    struct interval peak = sums_interval(&model->sums, VIEW_PEAK);
+    char *end = describe_end(process);
+    page_line(page, "%s (pid %" PRIu32 ", %s, %s)%s", process_name(model, process), header->pid,
+              end, say_duration(process->running ? process->seen_ns : header->updated_ns).text,
+              header->is_stopped ? "  SAMPLING IS OFF" : "");
+    free(end);
+    page_line(page, "peak %s %s  allocated %s  rates over the last %s",
+              say_estimate(peak_bytes, peak).text, say_error(peak_bytes, peak).text,
+              say_bytes((double)header->allocated_bytes).text, say_duration(window_ns(watch)).text);
+    for (size_t i = 0; lines >= LINES_FOR_NOTICES && i < model->notices.count && i < MOST_NOTICES;
+         i++)
+        page_paragraph(page, "Note: ", model->notices.items[i]);
+    if (model->notices.count > (lines >= LINES_FOR_NOTICES ? MOST_NOTICES : 0))
+        page_line(page, "`heapsieve report` has notes on what these figures lack.");
+}
+
+static ranking rank_culprits(const struct watch *watch, const struct culprits *culprits,
+                             enum top_order order) {
+    ranking ranks = {0};
+    for (uint32_t i = 0; i < culprits->list.count; i++) {
+        const struct culprit *culprit = &culprits->list.items[i];
+        struct change change = change_of(watch, culprits, culprit);
+        double keys[ORDER_COUNT] = {culprit->sums.views[VIEW_LIVE].bytes, change.allocated_bytes,
+                                    change.grown_bytes};
+        if (keys[ORDER_LIVE] > 0 || change.allocated_bytes > 0 || change.grown_bytes != 0)
+            PUSH(ranks, (struct ranked){i, keys[order], keys[ORDER_LIVE]});
+    }
+    ranking_sort(&ranks);
+    return ranks;
+}
+
+static void put_culprits(struct page *page, const struct watch *watch, enum top_order order,
+                         size_t lines) {
+    struct culprits culprits = culprits_find(&watch->model, VIEW_TOTAL, NULL);
+    ranking ranks = rank_culprits(watch, &culprits, order);
+    for (size_t i = 0; i < ranks.count && (!i || page->lines < lines); i++) {
+        const struct culprit *culprit = &culprits.list.items[ranks.items[i].index];
+        char *label = culprit_label(&watch->model, culprit, page->columns - figures_columns(page));
+        put_row(page, watch, order, &culprit->sums, change_of(watch, &culprits, culprit), label);
+        free(label);
+    }
+    free(ranks.items);
+    culprits_free(&culprits);
+}
+
+size_t put_top(struct page *page, const struct watch *watch, enum top_order order, size_t lines) {
+    bool has_summary = lines >= LINES_FOR_SUMMARY;
+    if (has_summary) put_summary(page, watch, lines);
+    size_t heading = page->lines;
+    char *title = text_format("sites by %s", order_names[order]);
+    put_cells(page, order, (const char *[]){"live", "alloc/s", "growth/s"}, "", title);
+    free(title);
+    struct change all = {0};
+    for (size_t i = 0; i < watch->model.sites.count; i++) add_change(&all, watch, i);
+    if (has_summary) put_row(page, watch, order, &watch->model.sums, all, "[all sites]");
+    put_culprits(page, watch, order, lines);
+    return heading;
+}
