@@ -9,6 +9,7 @@ const struct format formats[] = {
     {"json", {".json"}, false, render_json},
     {"pprof", {".pb.gz", ".pprof", ".prof"}, true, render_pprof},
     {"folded", {".folded", ".collapsed"}, false, render_folded},
+    {"svg", {".svg"}, false, render_svg},
     {0},
 };
 

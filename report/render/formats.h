@@ -18,7 +18,7 @@ struct render_options {
 
 // A failure to write shows in ferror(out).
 typedef void renderer(FILE *out, const struct model *model, const struct render_options *options);
-renderer render_text, render_json, render_pprof, render_folded;
+renderer render_text, render_json, render_pprof, render_folded, render_svg;
 
 // The text report in brief, for the end of a run.
 renderer render_summary;
