@@ -47,20 +47,14 @@ static bool is_prefixed_function(const char *name) {
     return false;
 }
 
-static bool any_imports(const struct link_map *map, hs_symbol_test *test) {
-    for (; map; map = map->l_next)
-        if (hs_symbols_imported(map, test)) return true;
-    return false;
-}
-
 // A weak import of a function that nothing defines is no blind spot.
 static void find_own_apis(const struct link_map *first_map) {
     void *first = hs_look_up_unlikely(RTLD_DEFAULT, "mallocx");
-    if (first && !is_ours(first) && any_imports(first_map, hs_is_jemalloc_function))
+    if (first && !is_ours(first) && hs_symbols_imported(first_map, hs_is_jemalloc_function))
         notices |= HS_NOTICE_JEMALLOC_API;
     if ((hs_look_up_unlikely(RTLD_NEXT, "tc_malloc") ||
          hs_look_up_unlikely(RTLD_NEXT, "mi_malloc")) &&
-        any_imports(first_map, is_prefixed_function))
+        hs_symbols_imported(first_map, is_prefixed_function))
         notices |= HS_NOTICE_PREFIXED_API;
 }
 

@@ -2,7 +2,7 @@
 // names takes jemalloc to be present.
 //
 // The children of a host inherit the library, and may have no jemalloc. There the names are
-// withdrawn, and what was bound to them before that is served by the next allocator.
+// withdrawn or, if the child is bound to them already, served by the next allocator.
 #include "preload/blind_spots.h"
 #include "preload/symbols.h"
 #include "preload/track.h"

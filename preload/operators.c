@@ -146,7 +146,7 @@ static void resolve_all(void *scope, bool may_unload) {
 }
 
 static bool is_operator(const char *name) {
-    return name[0] == '_' && name[1] == 'Z';
+    return name[0] == '_' && name[1] == 'Z' && (name[2] == 'n' || name[2] == 'd');
 }
 
 static bool has_no_next(const char *name) {

@@ -30,11 +30,14 @@ static struct symbols symbols_of(const struct link_map *map) {
 }
 
 bool hs_symbols_imported(const struct link_map *map, hs_symbol_test *test) {
-    struct symbols symbols = symbols_of(map);
-    for (uint32_t i = 1; i < symbols.count; i++)
-        if (symbols.entries[i].st_shndx == SHN_UNDEF &&
-            test(symbols.names + symbols.entries[i].st_name))
-            return true;
+    while (map->l_prev) map = map->l_prev;
+    for (; map; map = map->l_next) {
+        struct symbols symbols = symbols_of(map);
+        for (uint32_t i = 1; i < symbols.count; i++)
+            if (symbols.entries[i].st_shndx == SHN_UNDEF &&
+                test(symbols.names + symbols.entries[i].st_name))
+                return true;
+    }
     return false;
 }
 
@@ -79,7 +82,9 @@ void *hs_look_up_unlikely(void *scope, const char *name) {
 // The loader passes over a symbol whose value is zero.
 void hs_symbols_withdraw(hs_symbol_test *test) {
     struct hs_image image;
-    if (!hs_image_at((uintptr_t)hs_symbols_withdraw, &image)) return;
+    if (!hs_image_at((uintptr_t)hs_symbols_withdraw, &image) ||
+        hs_symbols_imported(image.map, test))
+        return;
     struct symbols symbols = symbols_of(image.map);
     const ElfW(Phdr) *segment = hs_image_segment_at(&image, (uintptr_t)symbols.entries);
     if (!segment || segment->p_flags != PF_R) return;

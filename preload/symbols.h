@@ -7,7 +7,7 @@
 
 typedef bool hs_symbol_test(const char *name);
 
-// Whether the module needs from another a symbol that passes the test.
+// Whether this module, or any other that is loaded, imports a symbol that passes the test.
 bool hs_symbols_imported(const struct link_map *map, hs_symbol_test *test);
 
 // Where the module has this function or variable, of any version, or NULL.
@@ -17,9 +17,9 @@ void *hs_symbols_defined(const struct link_map *map, const char *name);
 // allocates its message, and would start the host's heap in another state than it has without us.
 void *hs_look_up_unlikely(void *scope, const char *name);
 
-// Takes those of our exports that pass the test out of the loader's sight. Whatever is bound from
-// now on finds the definition that it would find without us. What is bound already still leads to
-// us, as does everything if the system forbids the change.
+// Takes those of our exports that pass the test out of the loader's sight, so that what is loaded
+// later finds the definitions that it would find without us. Does nothing if the system forbids it,
+// or if a module imports one already: lazy binding would leave that with half of the set.
 void hs_symbols_withdraw(hs_symbol_test *test);
 
 #endif
