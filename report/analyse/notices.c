@@ -2,6 +2,7 @@
 
 #include "report/base/text.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +61,21 @@ static const struct {
                         "is in no site. To turn it on: heapsieve control PID start"},
 };
 
+static const char *growth_remedy(int error) {
+    switch (error) {
+    case EACCES:
+    case EPERM:
+    case ENOENT:
+        return "If the process drops privileges or changes its root, set HEAPSIEVE_LIVE=0 and a "
+               "HEAPSIEVE_OUTPUT that it can still write to.";
+    case EMFILE:
+    case ENFILE: return "Raise the limit on open files.";
+    case EFBIG: return "Raise the file size limit.";
+    case ENOMEM: return "Raise the memory limit.";
+    default: return "Make room, or set HEAPSIEVE_OUTPUT to another disk.";
+    }
+}
+
 static void note_process(struct notes *notes, const struct process *process) {
     uint32_t bits = process->header.notices;
     uint32_t known = HS_NOTICE_ALLOCATOR_AHEAD | HS_NOTICE_CANNOT_GROW | HS_NOTICE_NO_DETAILS;
@@ -75,8 +91,8 @@ static void note_process(struct notes *notes, const struct process *process) {
     if (bits & HS_NOTICE_CANNOT_GROW)
         note(notes,
              "The profile could not grow (%s), so later stacks share one [overflow] site. Totals "
-             "are still right. Make room, or set HEAPSIEVE_OUTPUT to another disk.",
-             strerror(process->header.failure_errno));
+             "are still right. %s",
+             strerror(process->header.failure_errno), growth_remedy(process->header.failure_errno));
     if (process->header.missed_mappings)
         note(notes,
              "%" PRIu64 " changes to the program's own mappings found no room or interrupted the "
@@ -132,7 +148,8 @@ static void note_stacks(struct notes *notes) {
     if (share_ending(model, HS_STACK_BROKEN, share))
         note(notes,
              "The stacks of %s of the allocated bytes were cut at code that could not be unwound, "
-             "so they lack their outer callers. Build it with -fasynchronous-unwind-tables.",
+             "so they lack their outer callers. Build it with -fasynchronous-unwind-tables, or "
+             "have a JIT compiler keep frame pointers (java -XX:+PreserveFramePointer).",
              share);
     if (share_ending(model, HS_STACK_OVERFLOW, share))
         note(notes,
@@ -147,12 +164,12 @@ static void note_module(struct notes *notes, const struct module *module) {
     if (module->quality == SYMBOLS_MISSING)
         note(notes,
              "%s is missing or unreadable, so its frames have no names. Put that build back, or "
-             "install its debug file.",
+             "name a copy of it or its debug file with --symbols DIR.",
              module->path);
     if (module->quality == SYMBOLS_CHANGED)
         note(notes,
              "%s has changed since it was profiled, so its frames have no names. Put that build "
-             "back, or profile again.",
+             "back, name a copy of it with --symbols DIR, or profile again.",
              module->path);
 }
 
