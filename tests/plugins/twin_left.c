@@ -1,0 +1,3 @@
+#include "tests/plugins/twin.h"
+
+TWIN(twin_left, 264);

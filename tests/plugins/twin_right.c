@@ -1,0 +1,3 @@
+#include "tests/plugins/twin.h"
+
+TWIN(twin_right, 1032);
