@@ -157,7 +157,13 @@ void hs_process_forked(void) {
     }
     // A signal handler forked, and will return into our slow path. That must finish on memory that
     // is not the parent's file. The next slow path starts the child.
+    struct hs_header *header = ledger->store.header;
+    if (!header) return;
+    uint64_t signals = hs_block_signals();
+    struct hs_header settings_to_keep = *header;
     hs_store_disown(&ledger->store);
+    *header = settings_to_keep; // that path reads its interval from here
+    hs_restore_signals(signals);
     hs_process.wants_file = false;
 }
 
