@@ -14,11 +14,11 @@ enum { SAMPLED_INTERVAL = 2048, MARK_BLOCKS = 10, MARK_BLOCK_BYTES = 1000 };
 
 struct hazard {
     const char *command;
-    int marks;                     // calls of `marked`, in all processes
+    int marks; // calls of `marked`, in all processes
+    int status;
     void (*check)(json_t *report); // more that holds in exact mode
     const char *notice;            // part of a notice that may appear; otherwise none may
     const char *preload;           // a library to load behind ours, ahead of the allocator
-    int status;
 };
 
 static inline void assert_marks(json_t *report, int marks, bool is_exact) {

@@ -5,7 +5,8 @@ static int calls;
 
 void *operator new(size_t bytes) {
     calls++;
-    return static_cast<char *>(malloc(bytes + 16)) + 16;
+    char *header = static_cast<char *>(malloc(bytes + 16));
+    return header + 16;
 }
 
 void operator delete(void *block) noexcept {
