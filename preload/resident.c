@@ -9,10 +9,10 @@
 enum {
     LEAST_ANONYMOUS_BYTES = 8 << 20,
     RUN_NS_PER_ALLOWED_NS = 100,
-    MOST_ALLOWED_NS = 100000000,
+    MOST_ALLOWED_NS = 400000000,
     // What each part may be expected to cost.
     FIXED_NS = 500000,
-    PAGE_NS = 20,
+    PAGE_NS = 100,
     BLOCK_NS = 20,
     REGION_NS = 3000,
     READ_NS = 5000,

@@ -11,7 +11,7 @@ static void run_host(int allocator, const char *settings, const char *end) {
         "mkfifo in out; HEAPSIEVE_OUTPUT=p.heap HEAPSIEVE_SEED=1 HEAPSIEVE_INTERVAL=16K %s "
         "MALLOC_CONF=dirty_decay_ms:-1 LD_PRELOAD=\"$LIBRARY %s\" $HOSTS/fragmenting <in >out &"
         "pid=$!; exec 3>in; head -1 out >truth && $HEAPSIEVE stats --format json $pid >now && "
-        "$HEAPSIEVE stats $pid >text && sleep 0.4; %s; wait; "
+        "$HEAPSIEVE stats $pid >text && sleep 0.7; %s; wait; "
         "$HEAPSIEVE stats --format json p.heap >after",
         settings, allocators[allocator], end);
 }
