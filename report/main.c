@@ -15,6 +15,7 @@ static const struct {
     {"report", "show where a profile's memory went", command_report},
     {"stats", "show memory over time, and by epoch, thread, size and lifetime", command_stats},
     {"top", "watch the sites of a running process", command_top},
+    {"leaks", "name the sites that keep growing", command_leaks},
     {"snapshot", "save a profile with its names inside, to read anywhere", command_snapshot},
     {"control", "start or stop sampling in a running process, or mark an epoch", command_control},
 };

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-enum { STATUS_OK = 0, STATUS_BAD_INPUT = 2 };
+enum { STATUS_OK = 0, STATUS_LIMIT_EXCEEDED = 1, STATUS_BAD_INPUT = 2 };
 
 // Prints "heapsieve: MESSAGE", made printable. Returns false, for `return complain(...)`.
 bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

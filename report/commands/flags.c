@@ -7,6 +7,7 @@
 
 #include <getopt.h>
 #include <stdlib.h>
+#include <string.h>
 
 // getopt_long returns this plus the flag's index for a long flag.
 enum { FIRST_LONG = 256, HELP_INDENT = 24 };
@@ -64,6 +65,17 @@ int parse_flags(const struct usage *usage, int argc, char **argv, void *request,
     if (code == 'h') print_help(usage, argv[0]);
     *status = code == 'h' ? STATUS_OK : STATUS_BAD_INPUT;
     return code == -1 ? optind : 0;
+}
+
+bool parse_top(const struct flag *flag, const char *value, size_t *top) {
+    bool is_number = !value[strspn(value, "0123456789")];
+    *top = strcasecmp(value, "all") == 0 ? SIZE_MAX : is_number ? strtoul(value, NULL, 10) : 0;
+    return *top || complain("--%s %s is not a number of sites. Try 20, or all.", flag->name, value);
+}
+
+bool add_function(const struct flag *flag, const char *value, struct string_pool *names) {
+    intern(names, value);
+    return *value || complain("--%s needs a function's name", flag->name);
 }
 
 bool add_directory(const struct flag *flag, const char *value, directory_list *list) {

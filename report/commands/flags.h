@@ -2,6 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 #define HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 
+#include "report/base/index.h"
 #include "report/symbolize/search.h"
 
 #include <stdbool.h>
@@ -29,6 +30,12 @@ struct usage {
 // Applies the flags in order. Returns the index in argv of the first operand, having moved the
 // operands to the end. Returns zero, and sets the exit status, after --help or a complaint.
 int parse_flags(const struct usage *usage, int argc, char **argv, void *request, int *status);
+
+// For an `apply`: reads a number of rows, with SIZE_MAX for "all".
+bool parse_top(const struct flag *flag, const char *value, size_t *top);
+
+// For an `apply`: adds the value unless it is empty.
+bool add_function(const struct flag *flag, const char *value, struct string_pool *names);
 
 #define SYMBOLS_HELP "look here too for binaries and debug files; may be repeated"
 

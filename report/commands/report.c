@@ -70,18 +70,11 @@ static bool set_beside(const struct flag *flag, const char *value, void *data) {
 }
 
 static bool set_top(const struct flag *flag, const char *value, void *data) {
-    struct request *request = data;
-    bool is_number = !value[strspn(value, "0123456789")];
-    request->options.top = strcasecmp(value, "all") == 0 ? SIZE_MAX
-                           : is_number                   ? strtoul(value, NULL, 10)
-                                                         : 0;
-    return request->options.top ||
-           complain("--%s %s is not a number of sites. Try 20, or all.", flag->name, value);
+    return parse_top(flag, value, &((struct request *)data)->options.top);
 }
 
 static bool add_alloc_fn(const struct flag *flag, const char *value, void *data) {
-    intern(&((struct request *)data)->alloc_fns, value);
-    return *value || complain("--%s needs a function's name", flag->name);
+    return add_function(flag, value, &((struct request *)data)->alloc_fns);
 }
 
 static bool add_symbols(const struct flag *flag, const char *value, void *data) {

@@ -7,7 +7,10 @@
 
 #include <stdio.h>
 
+struct leaks;
+
 struct render_options {
+    const struct leaks *leaks; // what `leaks` found
     enum view view;
     size_t top;                    // rows of text; zero for as many as fit a screen
     size_t columns;                // width of text

@@ -169,7 +169,7 @@ static void put_modules(FILE *out, const struct model *model) {
     }
 }
 
-static void put_frame(FILE *out, const struct model *model, const struct frame *frame,
+void put_json_frame(FILE *out, const struct model *model, const struct frame *frame,
                       uint64_t address) {
     fputc('{', out);
     put_field(out, "function", frame->function);
@@ -191,7 +191,7 @@ static char *call_as_json(const struct model *model, uint32_t innermost) {
     FILE *out = allocated(open_memstream(&text, &bytes));
     for (uint32_t i = innermost; i != NONE; i = model->frames.items[i].inlined_into) {
         if (i != innermost) fputs(", ", out);
-        put_frame(out, model, &model->frames.items[i], model->frames.items[innermost].address);
+        put_json_frame(out, model, &model->frames.items[i], model->frames.items[innermost].address);
     }
     fclose(out);
     return allocated(text);

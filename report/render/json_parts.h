@@ -1,4 +1,4 @@
-// What the JSON of `report` and of `stats` have in common.
+// What the JSON of the commands has in common.
 #ifndef HEAPSIEVE_REPORT_RENDER_JSON_PARTS_H
 #define HEAPSIEVE_REPORT_RENDER_JSON_PARTS_H
 
@@ -8,6 +8,9 @@
 
 // An object, as in the report's "processes".
 void put_json_process(FILE *out, const struct model *model, const struct process *process);
+
+void put_json_frame(FILE *out, const struct model *model, const struct frame *frame,
+                    uint64_t address);
 
 void put_json_notices(FILE *out, const struct model *model);
 

@@ -15,6 +15,13 @@ char *frame_label(const struct model *model, const struct frame *frame) {
                        frame->address);
 }
 
+char *frame_place(const struct model *model, const struct frame *frame) {
+    const char *module = model->modules.items[frame->module].path;
+    if (!frame->file) return text_copy(frame->function && module ? file_name(module) : "");
+    if (!frame->line) return text_copy(file_name(frame->file));
+    return text_format("%s:%" PRIu32, file_name(frame->file), frame->line);
+}
+
 const char *stack_end_label(enum hs_stack_end end, bool has_frames) {
     if (end == HS_STACK_OVERFLOW) return "[overflow]";
     if (!has_frames) return "[no stack]";

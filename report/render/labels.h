@@ -7,6 +7,9 @@
 // The function, or else "module+0xADDRESS". The caller frees it.
 char *frame_label(const struct model *model, const struct frame *frame);
 
+// "file.c:12", or else the module of a named function, or else nothing. The caller frees it.
+char *frame_place(const struct model *model, const struct frame *frame);
+
 // What stands for the missing outer frames of a stack, or NULL if it lacks none.
 const char *stack_end_label(enum hs_stack_end end, bool has_frames);
 

@@ -20,7 +20,7 @@ static char *describe_tree(const struct model *model) {
     return text;
 }
 
-static void put_title(struct page *page, const struct model *model, const char *prefix) {
+void put_run_title(struct page *page, const struct model *model, const char *prefix) {
     const struct process *first = first_process(model);
     char *end = describe_end(first), *command = command_label(model, first);
     char *facts =
@@ -93,7 +93,7 @@ static void put_mapped(struct page *page, const struct model *model) {
 }
 
 void put_overview(struct page *page, const struct model *model, const char *prefix) {
-    put_title(page, model, prefix);
+    put_run_title(page, model, prefix);
     put_figure(page, "peak", &largest_process(model)->sums, VIEW_PEAK, describe_peak(model));
     put_figure(page, "live", &model->sums, VIEW_LIVE, describe_live(model));
     put_total(page, model);

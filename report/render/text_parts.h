@@ -12,7 +12,10 @@ bool has_exited(const struct process *process);
 // As in "exited with 3". The caller frees it.
 char *describe_end(const struct process *process);
 
-// What ran and how it ended, then peak, live and total.
+// What ran and how it ended.
+void put_run_title(struct page *page, const struct model *model, const char *prefix);
+
+// The title, then peak, live and total.
 void put_overview(struct page *page, const struct model *model, const char *prefix);
 
 // The heaviest processes in a view.

@@ -26,13 +26,6 @@ static char *name_of(struct table *table, uint32_t index) {
     return frame_label(table->model, frame);
 }
 
-static char *place_of(const struct model *model, const struct frame *frame) {
-    const char *module = model->modules.items[frame->module].path;
-    if (!frame->file) return text_copy(frame->function && module ? file_name(module) : "");
-    if (!frame->line) return text_copy(file_name(frame->file));
-    return text_format("%s:%" PRIu32, file_name(frame->file), frame->line);
-}
-
 // A name that is too long loses its outer scopes first.
 static char *fitted_name(const char *name, size_t columns) {
     for (const char *scope; strlen(name) > columns && (scope = strstr(name, "::"));)
@@ -43,7 +36,7 @@ static char *fitted_name(const char *name, size_t columns) {
 static char *describe_culprit(struct table *table, const struct culprit *culprit, size_t room) {
     if (culprit->frame == NONE) return text_copy(stack_end_label(culprit->stack_end, false));
     char *name = name_of(table, culprit->frame);
-    char *place = place_of(table->model, &table->model->frames.items[culprit->frame]);
+    char *place = frame_place(table->model, &table->model->frames.items[culprit->frame]);
     size_t taken = *place ? text_columns(place) + 2 : 0;
     char *text =
         fitted_name(name, room > taken + MIN_NAME_COLUMNS ? room - taken : MIN_NAME_COLUMNS);
