@@ -112,12 +112,13 @@ static struct growth judge_history(const struct evidence *evidence, const struct
     double sample_bytes =
         fmax(fmax(total->bytes / fmax(total->samples, 1), total->variance / fmax(total->bytes, 1)),
              born_between(evidence, end / 2, INFINITY).sample_bytes);
-    size_t recent = recent_point(series), onset = series_onset(series, recent, sample_bytes);
+    size_t recent = recent_point(series);
     // In a full cache, what comes only makes up for what goes.
-    double noise = sqrt(2 * (dead_since(evidence, series, recent) + sample_bytes) * sample_bytes);
-    double deviations = series_gain(series, recent) / noise;
-    if (deviations < HINT_DEVIATIONS || series_gain(series, onset) < 2 * series_fall(series))
-        return healthy;
+    double dead_bytes = dead_since(evidence, series, recent), gain = series_gain(series, recent);
+    double deviations = gain / sqrt(2 * (dead_bytes + sample_bytes) * sample_bytes);
+    if (deviations < HINT_DEVIATIONS) return healthy;
+    size_t onset = series_onset(series, recent, sample_bytes * (1 + 2 * dead_bytes / gain));
+    if (series_gain(series, onset) < 2 * series_fall(series)) return healthy;
     // Checkpoints that catch a quick sawtooth ever later in its cycle show a slope.
     if (evidence->has_survivors && series->last == evidence->points - 1 &&
         born_between(evidence, 0, end - 2 * series->seconds[1]).bytes == 0)
@@ -125,7 +126,7 @@ static struct growth judge_history(const struct evidence *evidence, const struct
     struct growth growth =
         weigh(series, onset, dead_since(evidence, series, onset), sample_bytes, risk);
     // After a pause in sampling, a full cache seems to fill as its blocks are replaced.
-    if (deviations * deviations < -2 * log(risk) || evidence->was_stopped)
+    if (erfc(deviations / M_SQRT2) / 2 > risk || evidence->was_stopped)
         growth.verdict = VERDICT_UNSURE;
     return growth;
 }

@@ -170,7 +170,7 @@ static void put_modules(FILE *out, const struct model *model) {
 }
 
 void put_json_frame(FILE *out, const struct model *model, const struct frame *frame,
-                      uint64_t address) {
+                    uint64_t address) {
     fputc('{', out);
     put_field(out, "function", frame->function);
     fputs(", ", out);

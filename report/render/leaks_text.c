@@ -143,7 +143,7 @@ static void put_objects(struct page *page, const struct leaks *leaks) {
         const struct object *object = leaks->objects.items[i].object;
         const struct site_part *part = &model->parts.items[object->part];
         put_stack(page, leaks, say_seconds(object_age_seconds(model, object)).text, part->site, 1);
-        page_line(page, "%*s%s, by thread %s of pid %" PRIu32 ", when the heap was %s", INDENT, "",
+        page_line(page, "%*s%s, thread %s, pid %" PRIu32 "; heap then %s", INDENT, "",
                   say_bytes((double)object->size_bytes).text,
                   part->thread && *part->thread ? part->thread : "?",
                   model->processes.items[part->process].header.pid,

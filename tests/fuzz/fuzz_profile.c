@@ -1,6 +1,7 @@
 // Profiles and snapshots, through to every format. Whatever reads must also survive a snapshot.
 #include "report/analyse/merge.h"
 #include "report/render/formats.h"
+#include "report/render/leaks.h"
 #include "report/snapshot/compose.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -24,18 +25,28 @@ static bool add_snapshot(const struct profile_file *file, void *out) {
     return composed;
 }
 
+static void render_leaks(FILE *out, const struct model *model, struct render_options options) {
+    struct leaks leaks = leaks_find(model, &(struct leak_options){.objects = 4});
+    options.leaks = &leaks;
+    render_leaks_text(out, model, &options);
+    render_leaks_json(out, model, &options);
+    leaks_free(&leaks);
+}
+
 // Returns whether the file was sound, and adds its snapshot to `copy` unless that is NULL.
 static bool render(FILE *in, FILE *copy, enum view view) {
     char name[32], *path = name;
     fflush(in);
     snprintf(name, sizeof name, "/proc/self/fd/%d", fileno(in));
     struct model model;
-    bool sound = model_load(&model, &(struct targets){.paths = {&path, 1, 1}});
+    bool sound =
+        model_load_detailed(&model, &(struct targets){.paths = {&path, 1, 1}}, (directory_list){0});
     struct render_options options = {
         .view = view, .columns = 80, .alloc_fns = &(struct string_pool){0}};
     FILE *out = allocated(fopen("/dev/null", "w"));
     for (const struct format *format = formats; sound && format->name; format++)
         format->render(out, &model, &options);
+    if (sound) render_leaks(out, &model, options);
     fclose(out);
     model_free(&model);
     struct profile_file file;

@@ -1,8 +1,22 @@
-// The parsers of text: option values, function names and perf maps.
+// The parsers of text: option values, function names, suppressions and perf maps.
 #include "report/analyse/short_name.h"
+#include "report/leaks/suppressions.h"
 #include "report/symbolize/perf_map.h"
 #include "sampler/options.h"
 #include "tests/fuzz/fuzz.h"
+
+static void try_suppressions(const uint8_t *data, size_t bytes, const char *text) {
+    struct suppressions suppressions = {0};
+    FILE *in = allocated(fmemopen((void *)data, bytes, "r"));
+    free(suppressions_parse(&suppressions, in));
+    fclose(in);
+    for (size_t i = 0; i < suppressions.patterns.count; i++) {
+        const char *pattern = suppressions.patterns.items[i];
+        pattern_matches(pattern, text);
+        assert(*pattern && (strpbrk(pattern, "^$") || pattern_matches(pattern, pattern)));
+    }
+    suppressions_free(&suppressions);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     char *text = allocated(strndup((const char *)data, bytes));
@@ -15,6 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     char *name = short_name(text);
     assert(strlen(name) <= strlen(text));
     free(name);
+    try_suppressions(data, bytes, text);
     free(text);
 
     struct perf_map map = {0};

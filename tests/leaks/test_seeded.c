@@ -43,8 +43,9 @@ static void give(void *block) {
 }
 
 // Runs last from 4 seconds to over an hour. In the odd ones the interval swings, as under `auto`.
-static void serve(unsigned seed, uint64_t max_size_bytes) {
-    open_books(&ledger, max_size_bytes);
+static void serve(unsigned seed, size_t details_bytes) {
+    open_books(&ledger, 64 << 20);
+    ledger.details.budget.left_bytes = ledger.details.object_budget.left_bytes = details_bytes;
     buffer = (struct hs_buffer){.random = hs_hash(0, seed, 1)};
     hs_buffer_draw(&buffer, interval_bytes = INTERVAL_BYTES);
     now_ns = 0;
@@ -93,7 +94,6 @@ static struct findings findings_of(const struct leaks *leaks) {
         found.low[pattern] += growth->rate.low * seconds;
         found.high[pattern] += growth->rate.high * seconds;
         found.accuses_healthy |= pattern >= LEAK_COUNT;
-        if (pattern >= LEAK_COUNT) printf("pattern %zu is accused\n", pattern);
     }
     return found;
 }
@@ -113,9 +113,6 @@ START_TEST(leaks_are_found_and_the_healthy_are_spared) {
             named += found.bytes_per_tick[i] > 0;
             close += fabs(found.bytes_per_tick[i] / truth - 1) <= 0.25;
             covered += found.low[i] <= truth && truth <= found.high[i];
-            if (fabs(found.bytes_per_tick[i] / truth - 1) > 0.25)
-                printf("DBG %d %zu %.2f %.0f\n", seed, i, found.bytes_per_tick[i] / truth,
-                       found.samples[i]);
         }
     }
     printf("%d runs, %d leaks: %d named, %d within 25%%, %d in their intervals; %d runs accuse\n",
@@ -146,7 +143,7 @@ START_TEST(old_objects_keep_every_span_and_cover_the_run) {
 END_TEST
 
 START_TEST(a_site_with_no_room_for_details_is_not_cleared) {
-    serve(0, 256 << 10);
+    serve(0, 8 << 10);
     ck_assert(ledger.store.header->notices & HS_NOTICE_NO_DETAILS);
     struct leaks leaks = judge(0);
     ck_assert(!findings_of(&leaks).accuses_healthy);

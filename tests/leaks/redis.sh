@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Piles keys into a Redis on a socket in the current directory, and then has it evict. Runs the
+# commands of docs/growing.md along the way.
+set -euo pipefail
+PATH=$BUILD:$PWD:$PATH
+keys=0
+
+client() {
+    redis-cli -s redis.sock "$@"
+}
+
+# Adds keys until this many seconds after the start, at up to 5 MB a second.
+load_until() {
+    while ((SECONDS < $1)); do
+        seq "$keys" $((keys + 249)) | awk '{ printf "SET key:%d %01000d\r\n", $1, $1 }'
+        keys=$((keys + 250))
+        sleep 0.05
+    done
+}
+
+# The guide's shell blocks, one command a line. The first starts the service.
+mapfile -t guide < <(awk '/^```/ { on = $0 == "```sh"; next } on' "$SOURCE/docs/growing.md")
+
+# Redis is one binary that acts by its name, and redis-tools has it under another.
+ln -s "$(command -v redis-check-rdb)" redis-server
+printf 'port 0\nunixsocket redis.sock\nsave ""\nlogfile redis.log\n' >redis.conf
+eval "${guide[0]//\/path\/to/$BUILD}"
+PID=$!
+trap 'kill "$PID"' EXIT
+until client ping >/dev/null 2>&1; do
+    kill -0 "$PID"
+    sleep 0.02
+done
+
+SECONDS=0
+load_until 4 | client --pipe
+heapsieve leaks "$PID" --format json >piling.json
+for command in "${guide[@]:1}"; do
+    # The guide's limit is one that this server breaks.
+    [[ $command == *--fail-above* ]] && command="{ $command; } && exit 1 || ((\$? == 1))"
+    eval "$command" >>guide.txt
+done
+
+used=$(client info memory | awk -F '[:\r]' '$1 == "used_memory" { print $2 }')
+client config set maxmemory-policy allkeys-lru maxmemory "$used"
+keys=1000000
+load_until $((2 * SECONDS)) | client --pipe
+heapsieve leaks "$PID" --format json >evicting.json
+client info stats >info.txt
