@@ -9,9 +9,9 @@ client() {
     redis-cli -s redis.sock "$@"
 }
 
-# Adds keys until this many seconds after the start, at up to 5 MB a second.
-load_until() {
-    while ((SECONDS < $1)); do
+# Adds keys at up to 5 MB a second, for as long as the server is there.
+load() {
+    while [[ -S redis.sock ]]; do
         seq "$keys" $((keys + 249)) | awk '{ printf "SET key:%d %01000d\r\n", $1, $1 }'
         keys=$((keys + 250))
         sleep 0.05
@@ -33,7 +33,8 @@ until client ping >/dev/null 2>&1; do
 done
 
 SECONDS=0
-load_until 4 | client --pipe
+load | client --pipe >/dev/null 2>&1 &
+sleep 3
 heapsieve leaks "$PID" --format json >piling.json
 for command in "${guide[@]:1}"; do
     # The guide's limit is one that this server breaks.
@@ -43,7 +44,6 @@ done
 
 used=$(client info memory | awk -F '[:\r]' '$1 == "used_memory" { print $2 }')
 client config set maxmemory-policy allkeys-lru maxmemory "$used"
-keys=1000000
-load_until $((2 * SECONDS)) | client --pipe
+sleep "$SECONDS"
 heapsieve leaks "$PID" --format json >evicting.json
 client info stats >info.txt
