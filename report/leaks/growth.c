@@ -104,6 +104,13 @@ static double dead_since(const struct evidence *evidence, const struct series *s
     return fmin(series->bytes[point], fmax(freed, 0));
 }
 
+// In a full cache, what comes only makes up for what goes, and the two differ by chance alone.
+static double deviations_since(const struct evidence *evidence, const struct series *series,
+                               size_t point, double sample_bytes) {
+    double dead_bytes = dead_since(evidence, series, point);
+    return series_gain(series, point) / sqrt(2 * (dead_bytes + sample_bytes) * sample_bytes);
+}
+
 // Live bytes themselves, for blocks that do get freed, but ever later, as in a backlog.
 static struct growth judge_history(const struct evidence *evidence, const struct series *series,
                                    double risk) {
@@ -113,10 +120,11 @@ static struct growth judge_history(const struct evidence *evidence, const struct
         fmax(fmax(total->bytes / fmax(total->samples, 1), total->variance / fmax(total->bytes, 1)),
              born_between(evidence, end / 2, INFINITY).sample_bytes);
     size_t recent = recent_point(series);
-    // In a full cache, what comes only makes up for what goes.
     double dead_bytes = dead_since(evidence, series, recent), gain = series_gain(series, recent);
-    double deviations = gain / sqrt(2 * (dead_bytes + sample_bytes) * sample_bytes);
+    double deviations = deviations_since(evidence, series, recent, sample_bytes);
     if (deviations < HINT_DEVIATIONS) return healthy;
+    size_t third = series_point_at(series, end * 2 / 3);
+    deviations = fmax(deviations, deviations_since(evidence, series, third, sample_bytes));
     size_t onset = series_onset(series, recent, sample_bytes * (1 + 2 * dead_bytes / gain));
     if (series_gain(series, onset) < 2 * series_fall(series)) return healthy;
     // Checkpoints that catch a quick sawtooth ever later in its cycle show a slope.
@@ -126,7 +134,7 @@ static struct growth judge_history(const struct evidence *evidence, const struct
     struct growth growth =
         weigh(series, onset, dead_since(evidence, series, onset), sample_bytes, risk);
     // After a pause in sampling, a full cache seems to fill as its blocks are replaced.
-    if (erfc(deviations / M_SQRT2) / 2 > risk || evidence->was_stopped)
+    if (erfc(deviations / M_SQRT2) / 2 > risk / 2 || evidence->was_stopped)
         growth.verdict = VERDICT_UNSURE;
     return growth;
 }

@@ -31,7 +31,7 @@ struct service {
 };
 
 static inline size_t between(struct service *service, size_t low, size_t high) {
-    return low + (size_t)nrand48(service->random) % (high - low);
+    return low + ((size_t)nrand48(service->random) * (high - low) >> 31);
 }
 
 static inline void service_open(struct service *service, unsigned seed) {

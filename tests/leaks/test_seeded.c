@@ -24,8 +24,9 @@ static void *take(enum pattern pattern, size_t bytes) {
     if (count == 0) return NULL;
     uintptr_t caller = pattern == PATTERN_scattered ? between(&service, 0, SCATTERED_CALLERS) : 0;
     uintptr_t frames[] = {0x100 + caller, FIRST_SITE + pattern};
+    blocks++;
     struct hs_sample sample = {
-        .address = ++blocks * 16,
+        .address = blocks * 16,
         .size_bytes = bytes,
         .count = count,
         .interval = buffer.interval,
@@ -98,9 +99,9 @@ static struct findings findings_of(const struct leaks *leaks) {
     return found;
 }
 
+// Fifty runs alone leave the share of close rates uncertain by a point or two, so there are more.
 START_TEST(leaks_are_found_and_the_healthy_are_spared) {
-    int leaks = 0, named = 0, close = 0, covered = 0, accusing_runs = 0, runs = RUNS;
-    if (getenv("LEAK_RUNS")) runs = (int)strtol(getenv("LEAK_RUNS"), NULL, 10);
+    int leaks = 0, named = 0, close = 0, covered = 0, accusing_runs = 0, runs = 10 * RUNS;
     for (int seed = 0; seed < runs; seed++) {
         serve((unsigned)seed, 64 << 20);
         struct leaks report = judge(0);
