@@ -16,15 +16,10 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 
 struct hs_process hs_process;
 
 static struct hs_ledger *const ledger = &hs_process.ledger;
-// The words of the page that a fork wipes.
-enum { PHASE, FORKED_PID, WIPED_WORDS };
-
-static uint32_t words_without_page[WIPED_WORDS];
 static bool has_profile;
 static uint64_t inherited_bytes;
 
@@ -68,14 +63,14 @@ HS_COLD void hs_process_create_file(void) {
 static void find_clock(void) {
     struct hs_image vdso;
     void *clock = hs_image_at(getauxval(AT_SYSINFO_EHDR), &vdso)
-                      ? hs_symbols_defined(vdso.map, "__vdso_clock_gettime")
+                      ? hs_symbols_defined(vdso.map, HS_VDSO_CLOCK)
                       : NULL;
     if (clock) HS_STORE(hs_read_clock, (__typeof__(hs_read_clock))clock, RELAXED);
 }
 
 // Runs inside the first allocation, which may come from anywhere in libc or the loader, so it
 // takes none of their locks. The process has one thread: creating another allocates.
-static bool start(void) {
+static bool start(bool sees_forks) {
     struct hs_settings *settings = &hs_process.settings;
     hs_warn_open();
     // A setuid program's environment is its caller's, who must not choose where it writes.
@@ -83,7 +78,7 @@ static bool start(void) {
     hs_process.pid = (uint32_t)HS_SYSCALL(getpid);
     hs_environment_read(settings, hs_process.pid);
     if (settings->only_pid && settings->only_pid != hs_process.pid) return false;
-    if (hs_process.phase == words_without_page) {
+    if (!sees_forks) {
         hs_warn_of_loss("start", NULL, ENOMEM,
                         "this process is not profiled. Raise its memory limit.");
         return false;
@@ -92,7 +87,7 @@ static bool start(void) {
     hs_output_open(settings->output);
     hs_process.seed = settings->seeded
                           ? settings->seed
-                          : hs_hash(hs_now_ns(), hs_process.pid, (uintptr_t)hs_process.phase);
+                          : hs_hash(hs_now_ns(), hs_process.pid, (uintptr_t)hs_phase_page);
     hs_walk_open(settings->max_size_bytes / 8);
     hs_threads_open();
     if (!open_profile((uint32_t)HS_SYSCALL(getppid), 0)) return false;
@@ -105,7 +100,7 @@ static bool start_child(void) {
     uint32_t parent_pid = hs_process.pid;
     if (!has_profile) return false;
     // This may be running in the child's own vfork child, so the fork handler's word is better.
-    uint32_t pid = hs_process.phase[FORKED_PID];
+    uint32_t pid = hs_phase_page->forked_pid;
     hs_process.pid = pid ? pid : (uint32_t)HS_SYSCALL(getpid);
     inherited_bytes += (uint64_t)ledger->live_sum.bytes;
     hs_ledger_abandon(ledger);
@@ -115,38 +110,30 @@ static bool start_child(void) {
     return hs_process.settings.children && open_profile(parent_pid, HS_FLAG_FORKED);
 }
 
-static uint32_t *map_phase(void) {
-    uint32_t *page = hs_map(HS_PAGE_BYTES);
-    if (!page) return words_without_page;
-    HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_WIPEONFORK);
-    return page;
-}
-
 HS_COLD bool hs_process_prepare_now(void) {
-    bool is_first = !hs_process.phase;
-    if (is_first) HS_STORE(hs_process.phase, map_phase(), RELEASE);
+    bool is_first = !hs_phase_page, sees_forks = !is_first || hs_phase_open();
     uint32_t phase = HS_UNPREPARED;
-    if (!__atomic_compare_exchange_n(hs_process.phase, &phase, HS_PREPARING, false,
+    if (!__atomic_compare_exchange_n(&hs_phase_page->phase, &phase, HS_PREPARING, false,
                                      __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE))
-        return phase == HS_PROFILED;
+        return hs_process_is_profiled();
     // A handler must not fork, or exit, with the profile half made.
     uint64_t signals = hs_block_signals();
     hs_float_state floats = hs_float_enter();
     struct hs_libc_visit visit = hs_enter_libc();
-    bool is_profiled = has_profile = is_first ? start() : start_child();
+    bool is_profiled = has_profile = is_first ? start(sees_forks) : start_child();
     hs_leave_libc(visit);
     hs_float_leave(floats);
-    HS_STORE(*hs_process.phase, is_profiled ? HS_PROFILED : HS_NOT_PROFILED, RELEASE);
+    hs_phase_settle(is_profiled);
     hs_restore_signals(signals);
     return is_profiled;
 }
 
 void hs_process_forked(void) {
-    if (!hs_process.phase ||
+    if (!hs_phase_page ||
         (hs_process_phase() != HS_UNPREPARED && hs_process.pid == (uint32_t)HS_SYSCALL(getpid)))
         return; // an earlier handler allocated, and so has started the child
-    hs_process.phase[FORKED_PID] = (uint32_t)HS_SYSCALL(getpid);
-    HS_STORE(hs_process.phase[PHASE], HS_UNPREPARED, RELAXED);
+    hs_phase_page->forked_pid = (uint32_t)HS_SYSCALL(getpid);
+    HS_STORE(hs_phase_page->phase, HS_UNPREPARED, RELAXED);
     if (hs_self.mode == HS_IN_HOST) {
         // Most children exec or exit without allocating, so the rest waits for a first block.
         hs_set_mode(HS_RECORDING);

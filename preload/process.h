@@ -3,19 +3,10 @@
 #ifndef HEAPSIEVE_PRELOAD_PROCESS_H
 #define HEAPSIEVE_PRELOAD_PROCESS_H
 
+#include "preload/phase.h"
 #include "sampler/ledger.h"
 
-enum hs_phase {
-    HS_UNPREPARED, // not started yet, or just forked
-    HS_PREPARING,
-    HS_PROFILED,
-    HS_NOT_PROFILED,
-};
-
 struct hs_process {
-    // An enum hs_phase, in a page that the kernel wipes in a forked child. That shows any fork,
-    // also those that run no handlers.
-    uint32_t *phase;
     uint32_t pid;
     bool wants_file; // at its next sample; under the ledger's lock
     uint64_t seed;
@@ -24,12 +15,6 @@ struct hs_process {
 };
 
 extern HS_HIDDEN struct hs_process hs_process;
-
-// Acquires, paired with the store that ends the preparation.
-static inline enum hs_phase hs_process_phase(void) {
-    uint32_t *phase = HS_LOAD(hs_process.phase, ACQUIRE);
-    return HS_LIKELY(phase) ? HS_LOAD(*phase, ACQUIRE) : HS_UNPREPARED;
-}
 
 static inline bool hs_process_is_profiled(void) {
     return hs_process_phase() == HS_PROFILED;

@@ -4,6 +4,7 @@
 #include "unwind/modules.h"
 
 #include <dlfcn.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 struct symbols {
@@ -88,7 +89,7 @@ void hs_symbols_withdraw(hs_symbol_test *test) {
     struct symbols symbols = symbols_of(image.map);
     const ElfW(Phdr) *segment = hs_image_segment_at(&image, (uintptr_t)symbols.entries);
     if (!segment || segment->p_flags != PF_R) return;
-    uintptr_t start = (uintptr_t)symbols.entries & -(uintptr_t)HS_PAGE_BYTES;
+    uintptr_t start = (uintptr_t)symbols.entries & -getauxval(AT_PAGESZ);
     size_t bytes = (uintptr_t)(symbols.entries + symbols.count) - start;
     bool is_writable = false;
     for (uint32_t i = 1; i < symbols.count; i++) {

@@ -2,7 +2,8 @@
 // never returns, so a waiter gives up after a second in which the lock has not changed hands. From
 // then on nobody waits until it is released.
 //
-// All zero is unlocked. No thread holds two of the library's locks at once.
+// All zero is unlocked. A thread may take the module list's lock while it holds the ledger's, and
+// holds no other two at once.
 #ifndef HEAPSIEVE_SAMPLER_LOCK_H
 #define HEAPSIEVE_SAMPLER_LOCK_H
 

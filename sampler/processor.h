@@ -1,72 +1,23 @@
-// What the sampler needs that only the processor's own instructions can do.
+// What the sampler needs that only the processor's own instructions can do. Each processor's file
+// provides:
+//
+//   HS_MACHINE, HS_VDSO_CLOCK
+//   hs_subtract_exhausts  subtracts, and tells whether the amount was at least the old counter
+//   hs_trap               a system call, which returns the result or minus the error number
+//   hs_tick               a number that changes every few microseconds, cheaper than the clock
+//   hs_pause              one turn of a spin
+//   hs_float_enter, hs_float_leave
+//       A host may round another way, trap on inexact results or read the exception flags. Our
+//       arithmetic runs between these two calls, in the default mode, and leaves no trace.
 #ifndef HEAPSIEVE_SAMPLER_PROCESSOR_H
 #define HEAPSIEVE_SAMPLER_PROCESSOR_H
 
-#include <elf.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-#if !defined(__x86_64__)
-#error "heapsieve supports x86-64 only"
+#if defined(__x86_64__)
+#include "sampler/x86_64.h"
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#include "sampler/aarch64.h"
+#else
+#error "heapsieve supports x86-64 and little-endian aarch64"
 #endif
-
-enum { HS_MACHINE = EM_X86_64 };
-
-// Subtracts in memory and tells whether that used the counter up: amount >= the old *counter.
-// With __builtin_sub_overflow, compilers load, subtract and store in three instructions.
-static inline bool hs_subtract_exhausts(uint64_t *counter, uint64_t amount) {
-    bool exhausted;
-    __asm__("subq %2, %0" : "+m"(*counter), "=@ccbe"(exhausted) : "r"(amount));
-    return exhausted;
-}
-
-// Returns the result, or minus the error number.
-static inline long hs_trap(long number, long a, long b, long c, long d, long e, long f) {
-    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
-// A number that changes every few microseconds, and is much cheaper to read than the clock.
-static inline uint32_t hs_tick(void) {
-    return (uint32_t)(__builtin_ia32_rdtsc() >> 14);
-}
-
-static inline void hs_pause(void) {
-    __builtin_ia32_pause();
-}
-
-// A host may round another way, trap on inexact results or read the exception flags. Our
-// arithmetic runs between these two calls, in the default mode, and leaves no trace.
-typedef uint32_t hs_float_state;
-
-static inline hs_float_state hs_float_read(void) {
-    hs_float_state state;
-    __asm__ volatile("stmxcsr %0" : "=m"(state) : : "memory");
-    return state;
-}
-
-static inline void hs_float_write(hs_float_state state) {
-    __asm__ volatile("ldmxcsr %0" : : "m"(state) : "memory");
-}
-
-enum { HS_FLOAT_FLAGS = 0x3f, HS_FLOAT_INEXACT = 0x20, HS_FLOAT_DEFAULT_MODE = 0x1f80 };
-
-static inline hs_float_state hs_float_enter(void) {
-    hs_float_state hosts = hs_float_read();
-    if ((hosts & ~(hs_float_state)HS_FLOAT_FLAGS) != HS_FLOAT_DEFAULT_MODE)
-        hs_float_write(HS_FLOAT_DEFAULT_MODE);
-    return hosts;
-}
-
-// Inexact is the only flag that we raise, and most hosts have raised it long before.
-static inline void hs_float_leave(hs_float_state hosts) {
-    bool is_unchanged = (hosts & ~(hs_float_state)(HS_FLOAT_FLAGS ^ HS_FLOAT_INEXACT)) ==
-                        (HS_FLOAT_DEFAULT_MODE | HS_FLOAT_INEXACT);
-    if (!is_unchanged && hs_float_read() != hosts) hs_float_write(hosts);
-}
 
 #endif

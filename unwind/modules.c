@@ -26,13 +26,27 @@ static bool read_header(uintptr_t address, bool known_readable, struct hs_image 
     return true;
 }
 
+static void read_program(struct hs_image *image) {
+    image->segments = (const void *)getauxval(AT_PHDR);
+    image->segment_count = getauxval(AT_PHNUM);
+}
+
+// Under the lock.
+static bool watch(uintptr_t map) {
+    if (hs_table_get(&watched, map)) return true;
+    if (!hs_table_make_room(&watched)) return false;
+    hs_filter_add(map);
+    return hs_table_put(&watched, map, (uint64_t)hs_modules_generation() + 1);
+}
+
+#if __GLIBC_PREREQ(2, 35)
+
 bool hs_image_at(uintptr_t address, struct hs_image *image) {
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) != 0) return false;
     const struct link_map *map = image->map = found.dlfo_link_map;
     if (!map->l_name[0] && !map->l_prev) {
-        image->segments = (const void *)getauxval(AT_PHDR);
-        image->segment_count = getauxval(AT_PHNUM);
+        read_program(image);
         return true;
     }
     // A module with holes is reported one segment at a time, and its header is at its bias.
@@ -40,6 +54,40 @@ bool hs_image_at(uintptr_t address, struct hs_image *image) {
     bool seen = start == map->l_addr && hs_table_get(&watched, (uintptr_t)map);
     return read_header(start, seen, image) || read_header(map->l_addr, false, image);
 }
+
+#else
+
+// Walks the loader's list without its lock. Each link is watched before it is followed, and the
+// free of a watched link waits for our lock, so none vanishes under us. A module's own memory may
+// be gone already, so only the links are read: code lies between its bias and its dynamic section.
+static const struct link_map *search_list(uintptr_t address) {
+    uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
+    for (const struct link_map *map = _r_debug.r_map, *next;
+         (next = HS_LOAD(map->l_next, ACQUIRE));) {
+        if (!watch((uintptr_t)next)) return NULL;
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
+        if (HS_LOAD(map->l_next, ACQUIRE) != next) continue;
+        map = next;
+        // The vDSO's code comes after its dynamic section, and fits in two pages.
+        uintptr_t end = map->l_addr == vdso ? vdso + 2 * HS_PAGE_BYTES : (uintptr_t)map->l_ld;
+        if (map->l_addr && address >= map->l_addr && address < end) return map;
+    }
+    return NULL;
+}
+
+bool hs_image_at(uintptr_t address, struct hs_image *image) {
+    image->map = _r_debug.r_map;
+    read_program(image);
+    if (!image->map) return false;
+    if (hs_image_segment_at(image, address)) return true;
+    if (!hs_lock(&lock)) return false;
+    image->map = search_list(address);
+    hs_unlock(&lock);
+    return image->map && read_header(image->map->l_addr, false, image) &&
+           hs_image_segment_at(image, address);
+}
+
+#endif
 
 const ElfW(Phdr) *hs_image_segment(const struct hs_image *image, uint32_t type) {
     for (size_t i = 0; i < image->segment_count; i++)
@@ -105,11 +153,7 @@ bool hs_modules_watch(const struct hs_image *image) {
     uintptr_t map = (uintptr_t)image->map;
     if (hs_table_get(&watched, map)) return true;
     if (!hs_lock(&lock)) return false;
-    bool is_watched = hs_table_get(&watched, map);
-    if (!is_watched && hs_table_make_room(&watched)) {
-        hs_filter_add(map);
-        is_watched = hs_table_put(&watched, map, (uint64_t)hs_modules_generation() + 1);
-    }
+    bool is_watched = watch(map);
     hs_unlock(&lock);
     return is_watched;
 }

@@ -1,11 +1,21 @@
-// All that the unwinder knows about the processor.
+// All that the unwinder knows about the processor. Each processor's file provides:
+//
+//   HS_FP, HS_SP, HS_REGISTERS  DWARF's register numbers
+//   HS_PRESERVED_REGISTERS      a bit for each that a called function keeps for its caller
+//   HS_RECORD_TOPS_FRAME        whether the caller's stack pointer is just above a frame record
+//   HS_SP_ON_ENTRY()            the stack pointer of the current function's caller
+//   HS_SAVE_REGISTERS()         stores the preserved registers and sp, and gives the pc
+//   hs_plain_address()          a return address without its signature
+//   HS_BARE_SIGNAL_RETURN       the code that handlers return to if it has no unwind tables, or
+//                               zero; the registers, then the pc, lie HS_SIGNAL_REGISTERS above sp
 #ifndef HEAPSIEVE_UNWIND_REGISTERS_H
 #define HEAPSIEVE_UNWIND_REGISTERS_H
 
-#include <stdint.h>
-
-// DWARF's register numbers.
-enum { HS_FP = 6, HS_SP = 7, HS_RETURN = 16, HS_REGISTERS = 17 };
+#if defined(__x86_64__)
+#include "unwind/x86_64.h"
+#else
+#include "unwind/aarch64.h"
+#endif
 
 // The registers of one frame. `pc` is inside the instruction that the frame is executing.
 struct hs_registers {
@@ -13,9 +23,6 @@ struct hs_registers {
     uint32_t known; // a bit for each value
     uintptr_t value[HS_REGISTERS];
 };
-
-// The registers that a called function keeps for its caller: rbx, rbp, r12 to r15.
-#define HS_PRESERVED_REGISTERS (1U << 3 | 1U << HS_FP | 0xfU << 12)
 
 // Where a frame pointer points, in code that keeps one.
 struct hs_frame_record {
@@ -26,13 +33,7 @@ struct hs_frame_record {
 // Reads the registers of the function that this is inlined into.
 __attribute__((always_inline)) static inline void
 hs_registers_here(struct hs_registers *registers) {
-    __asm__ volatile("movq %%rbx, 3*8(%1)\n\tmovq %%rbp, 6*8(%1)\n\tmovq %%rsp, 7*8(%1)\n\t"
-                     "movq %%r12, 12*8(%1)\n\tmovq %%r13, 13*8(%1)\n\t"
-                     "movq %%r14, 14*8(%1)\n\tmovq %%r15, 15*8(%1)\n\t"
-                     "leaq -1(%%rip), %0"
-                     : "=&a"(registers->pc)
-                     : "d"(registers->value)
-                     : "memory");
+    HS_SAVE_REGISTERS(registers->value, registers->pc);
     registers->known = HS_PRESERVED_REGISTERS | 1U << HS_SP;
 }
 

@@ -57,7 +57,7 @@ enum hs_step hs_step(struct hs_registers *registers, struct hs_window *window) {
     for (unsigned column = 0; column < HS_REGISTERS; column++)
         caller.known |= (uint32_t)recover(&frame, column, &caller.value[column]) << column;
     if (!(caller.known >> return_column & caller.known >> HS_SP & 1)) return HS_STEP_FAILED;
-    caller.pc = caller.value[return_column];
+    caller.pc = hs_plain_address(caller.value[return_column]);
     if (!frame.function.is_signal_frame) {
         if (!caller.pc--) return HS_STEP_OUTERMOST;
         caller.known &= HS_PRESERVED_REGISTERS | 1U << HS_SP;

@@ -68,7 +68,7 @@ static inline bool follow_rules(struct walk *walk, uintptr_t pc, uintptr_t sp, u
         *visit++ = (struct hs_visit){pc, sp, fp, rule};
         uintptr_t saved_fp = ((const uintptr_t *)cfa)[rule.fp_words];
         fp = rule.fp_words ? saved_fp : fp;
-        pc = returns_to - 1;
+        pc = hs_plain_address(returns_to) - 1;
         sp = cfa;
     }
     walk->kept = kept;
@@ -92,8 +92,44 @@ static enum hs_step apply(struct walk *walk, union hs_rule rule) {
     walk->is_plain &=
         returns_to && cfa > sp && is_on_own_stack(walk, return_at) && is_on_own_stack(walk, fp_at);
     if (!returns_to) return HS_STEP_OUTERMOST;
-    arrive(walk, returns_to - 1, cfa, fp);
+    arrive(walk, hs_plain_address(returns_to) - 1, cfa, fp);
     return HS_STEPPED;
+}
+
+static bool is_signal_return(struct walk *walk) {
+    uintptr_t address = walk->registers.pc + 1, first, second;
+    // Two aligned words hold the eight bytes of code, wherever they start.
+    uintptr_t aligned = address & -words(1), shift = 8 * (address - aligned);
+    if (!HS_BARE_SIGNAL_RETURN || !hs_window_read(&walk->window, aligned, &first)) return false;
+    if (shift && hs_window_read(&walk->window, aligned + words(1), &second))
+        first = first >> shift | second << (64 - shift);
+    return first == HS_BARE_SIGNAL_RETURN;
+}
+
+static enum hs_step leave_signal_frame(struct walk *walk) {
+    struct hs_registers *registers = &walk->registers;
+    uintptr_t saved = registers->value[HS_SP] + HS_SIGNAL_REGISTERS;
+    registers->known = UINT32_MAX;
+    for (int i = 0; i < HS_REGISTERS; i++)
+        if (!hs_window_read(&walk->window, saved + words(i), &registers->value[i]))
+            return HS_STEP_FAILED;
+    return hs_window_read(&walk->window, saved + words(HS_REGISTERS), &registers->pc)
+               ? HS_STEPPED
+               : HS_STEP_FAILED;
+}
+
+static union hs_rule rule_here(const struct walk *walk) {
+    union hs_rule rule = hs_rules_find(walk->slots, walk->registers.pc);
+    return rule.kind == HS_RULE_NONE ? hs_rules_learn(walk->registers.pc) : rule;
+}
+
+// Where a frame record may lie anywhere in its frame, it does not tell the caller's stack pointer.
+// But the caller's rule says where its own record lies, and fp points there.
+static void recover_sp(struct walk *walk) {
+    union hs_rule rule = rule_here(walk);
+    if (rule.kind == HS_RULE_FROM_SP && rule.fp_words)
+        walk->registers.value[HS_SP] = walk->registers.value[HS_FP] - words(rule.fp_words) -
+                                       (uintptr_t)(intptr_t)rule.cfa_bytes;
 }
 
 // Code without tables is a JIT compiler's, which mostly keeps a frame pointer, or the loader's
@@ -102,19 +138,21 @@ static enum hs_step guess(struct walk *walk) {
     uintptr_t sp = walk->registers.value[HS_SP], fp = walk->registers.value[HS_FP];
     if ((uintptr_t)__libc_stack_end - sp <= words(2)) return HS_STEP_OUTERMOST;
     walk->is_plain = false;
+    if (is_signal_return(walk)) return leave_signal_frame(walk);
     if (fp % sizeof(uintptr_t) || fp - sp >= MOST_GUESSED_FRAME_BYTES) return HS_STEP_FAILED;
     const union hs_rule frame_record = {.kind = HS_RULE_FROM_FP,
                                         .return_words = -1,
                                         .fp_words = -2,
                                         .cfa_bytes = sizeof(struct hs_frame_record)};
-    return apply(walk, frame_record) == HS_STEPPED ? HS_STEPPED : HS_STEP_FAILED;
+    if (apply(walk, frame_record) != HS_STEPPED) return HS_STEP_FAILED;
+    if (!HS_RECORD_TOPS_FRAME) recover_sp(walk);
+    return HS_STEPPED;
 }
 
 // Visits one frame and leaves it, whatever that takes.
 static enum hs_step leave(struct walk *walk, bool keep_registers) {
     const struct hs_registers *registers = &walk->registers;
-    union hs_rule rule = hs_rules_find(walk->slots, registers->pc);
-    if (rule.kind == HS_RULE_NONE) rule = hs_rules_learn(registers->pc);
+    union hs_rule rule = rule_here(walk);
     walk->trail->visits[walk->visited++] =
         (struct hs_visit){registers->pc + (rule.kind == HS_RULE_PLANTED), registers->value[HS_SP],
                           registers->value[HS_FP], rule};
@@ -163,7 +201,8 @@ static void start(struct walk *walk, const struct hs_caller *caller, uintptr_t s
     walk->end = HS_STACK_WHOLE;
     walk->is_plain = true;
     walk->lacked_registers = false;
-    arrive(walk, caller->record->return_address - 1, caller->sp, caller->record->fp);
+    arrive(walk, hs_plain_address(caller->record->return_address) - 1, caller->sp,
+           caller->record->fp);
 }
 
 __attribute__((noinline)) static void go_on(struct walk *walk, const struct hs_caller *caller) {

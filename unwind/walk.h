@@ -15,7 +15,7 @@ struct hs_caller {
     uintptr_t sp;
 };
 
-#define HS_CALLER ((struct hs_caller){__builtin_frame_address(0), (uintptr_t)__builtin_dwarf_cfa()})
+#define HS_CALLER ((struct hs_caller){__builtin_frame_address(0), (uintptr_t)HS_SP_ON_ENTRY()})
 
 // Fills in the stack, whose frames last until the trail's next walk. `own` must be thread-local,
 // and the trail must have served no other thread since it was opened.
