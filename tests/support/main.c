@@ -29,11 +29,26 @@ static void set_environment(void) {
     }
     unsetenv("DEBUGINFOD_URLS");
     setenv("SOURCE", SOURCE_DIR, 1);
-    setenv("BUILD", BUILD_DIR, 1);
+    const char *port = getenv("TEST_PORT"), *build = port ? port : BUILD_DIR;
+    setenv("BUILD", build, 1);
     setenv("HEAPSIEVE", BUILD_DIR "/heapsieve", 1);
-    setenv("LIBRARY", BUILD_DIR "/libheapsieve.so", 1);
-    setenv("HOSTS", BUILD_DIR "/tests/hosts", 1);
-    setenv("PLUGINS", BUILD_DIR "/tests/plugins", 1);
+    setenv("LIBRARY", formatted("%s/libheapsieve.so", build), 1);
+    setenv("HOSTS", formatted("%s/tests/hosts", build), 1);
+    setenv("PLUGINS", formatted("%s/tests/plugins", build), 1);
+}
+
+// A line of the file is "NAME" or "NAME:INDEX", then a space and the reason.
+void add_unless_skipped(TCase *tests, const TTest *test, int first, int end) {
+    FILE *skips = getenv("TEST_SKIPS") ? fopen(getenv("TEST_SKIPS"), "r") : NULL;
+    for (int i = first; i < end; i++) {
+        bool is_skipped = false;
+        char *row = formatted("%s:%d", test->name, i), word[256];
+        for (skips ? rewind(skips) : (void)0; skips && fscanf(skips, "%255s%*[^\n]", word) == 1;)
+            is_skipped |= strcmp(word, test->name) == 0 || strcmp(word, row) == 0;
+        if (!is_skipped) _tcase_add_test(tests, test, 0, 0, i, i + 1);
+        free(row);
+    }
+    if (skips) fclose(skips);
 }
 
 int main(void) {

@@ -10,6 +10,13 @@
 // Each test program defines this. Every test starts in an empty directory of its own.
 void add_tests(TCase *tests);
 
+// A run against a build for another system leaves out what the file named by $TEST_SKIPS lists.
+void add_unless_skipped(TCase *tests, const TTest *test, int first, int end);
+#undef tcase_add_test
+#undef tcase_add_loop_test
+#define tcase_add_test(tests, test) add_unless_skipped(tests, test, 0, 1)
+#define tcase_add_loop_test(tests, test, first, end) add_unless_skipped(tests, test, first, end)
+
 struct outcome {
     int status; // the exit status, or 128 plus the signal
     char *out;

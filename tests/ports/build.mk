@@ -1,0 +1,16 @@
+# The suites that run against the library as built for another system.
+PORTED_TESTS = $(filter $(addprefix $(BUILD)/tests/,preload/% unwind/% hazards/%),$(TESTS))
+PORTED_PICK = $(foreach test,$(1),$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
+
+.PHONY: port-inputs test-aarch64 test-old-glibc
+port-inputs: $(LIBRARIES) $(HOSTS) $(PLUGINS) $(filter $(BUILD)/tests/hazards/%,$(TEST_INPUTS))
+
+test-aarch64: $(PORTED_TESTS) $(BUILD)/tests/ports/exchange $(TEST_INPUTS) ## Test the aarch64 build under qemu
+	@scripts/setup aarch64
+	@scripts/ports/aarch64 $(BUILD) $(call PORTED_PICK,$(PORTED_TESTS) $(BUILD)/tests/ports/exchange)
+
+test-old-glibc: $(PORTED_TESTS) $(COMMAND) ## Test the library under glibc 2.28; needs micromamba
+	@scripts/ports/old-glibc $(BUILD) $(call PORTED_PICK,$(PORTED_TESTS))
+
+$(BUILD)/tests/ports/exchange: %: %.o $(BUILD)/tests/support.a
+	$(CC) $^ $(TEST_LIBS) -o $@
