@@ -111,7 +111,7 @@ static bool lock(void) {
 // callback.
 static bool walk(const struct hs_caller *caller, struct hs_stack *stack) {
     if (HS_LOAD(ledger->store.header->is_stopped, RELAXED)) return false;
-    if (!hs_self.desk) hs_thread_arrive(hs_now_ns());
+    if (!hs_self.desk) hs_thread_arrive(hs_now_ns(), 0);
     if (!hs_self.desk) {
         hs_mappings_miss(&ledger->store);
         return false;

@@ -20,7 +20,7 @@ enum hs_mode {
 struct hs_self {
     struct hs_buffer buffer;
     struct hs_desk *desk;
-    uintptr_t last_block;     // the latest to pass through the slow path
+    uintptr_t last_block;     // tracked since the current hook called the allocator, if any
     uint64_t published_bytes; // how much of the buffer's top is in the profile
     struct hs_own_stack stack;
     uint64_t clock_ns; // as read during clock_tick

@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-enum { DESKS_AT_A_TIME = 8, LEAST_NAME_DELAY_NS = 20000 };
+enum { DESKS_AT_A_TIME = 8, KEYS_A_BLOCK = 32, LEAST_NAME_DELAY_NS = 20000 };
 
 static struct hs_ledger *const ledger = &hs_process.ledger;
 
@@ -70,9 +70,16 @@ static bool expect_farewell(void) {
     return is_expected;
 }
 
-HS_COLD void hs_thread_arrive(uint64_t now_ns) {
-    if (!hs_self.is_leaving) hs_self.is_leaving = !expect_farewell();
-    if (!hs_ledger_lock(ledger)) return;
+// glibc allocates a thread's values for keys past the first 32 in blocks of 32. If the host is
+// setting one, a block that we made now would be replaced by the host's.
+static bool may_be_setting_key(size_t bytes) {
+    return farewell_key >= KEYS_A_BLOCK && bytes == KEYS_A_BLOCK * 2 * sizeof(void *);
+}
+
+HS_COLD bool hs_thread_arrive(uint64_t now_ns, size_t bytes) {
+    bool may_stay = !hs_self.is_leaving && !may_be_setting_key(bytes);
+    if (may_stay && !expect_farewell()) hs_self.is_leaving = true, may_stay = false;
+    if (!hs_ledger_lock(ledger)) return may_stay;
     if (!hs_self.serial) {
         hs_self.serial = ++desks.serials;
         uint64_t seed = hs_process.seed;
@@ -87,9 +94,10 @@ HS_COLD void hs_thread_arrive(uint64_t now_ns) {
         hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.young, now_ns);
         desk->steps = (struct hs_steps){.random = hs_hash(hs_process.seed, hs_self.serial, 0)};
         desk->arrived_ns = now_ns;
-        desk->name_due_ns = hs_self.thread ? UINT64_MAX : now_ns;
+        desk->name_due_ns = hs_self.thread && hs_self.is_leaving ? UINT64_MAX : now_ns;
     }
     hs_ledger_unlock(ledger);
+    return may_stay;
 }
 
 HS_COLD void hs_thread_depart(void) {

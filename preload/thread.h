@@ -23,8 +23,9 @@ struct hs_desk {
 // Arranges to hear of each thread's end. Called once, at start-up.
 void hs_threads_open(void);
 
-// Gets a desk, if there is memory for one.
-void hs_thread_arrive(uint64_t now_ns);
+// Gets a desk, if there is memory for one, as a block of this size is allocated. Returns false if
+// the thread must depart again before it leaves the slow path.
+bool hs_thread_arrive(uint64_t now_ns, size_t bytes);
 
 // Publishes the byte count and gives the desk up.
 void hs_thread_depart(void);

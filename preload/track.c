@@ -44,10 +44,10 @@ static void take_sample(const struct hs_call *call, void *block, double count, u
 static double record(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
     uint64_t now_ns = hs_thread_now_ns();
-    bool is_spent = hs_buffer_is_spent(buffer, call->bytes);
+    bool is_spent = hs_buffer_is_spent(buffer, call->bytes), may_stay = !hs_self.is_leaving;
     uint64_t lap_ns = is_spent ? hs_cost_start() : 0;
     if (is_spent) {
-        if (HS_UNLIKELY(!hs_self.desk)) hs_thread_arrive(now_ns);
+        if (HS_UNLIKELY(!hs_self.desk)) may_stay = hs_thread_arrive(now_ns, call->bytes);
         uint64_t interval = hs_thread_refill(now_ns);
         if (interval != buffer->interval) hs_buffer_draw(buffer, interval);
     }
@@ -62,7 +62,7 @@ static double record(const struct hs_call *call, void *block) {
         hs_ledger_unlock(ledger);
         hs_cost_lap(HS_COST_SAFEPOINT, lap_ns);
     }
-    if (HS_UNLIKELY(hs_self.is_leaving)) hs_thread_depart();
+    if (HS_UNLIKELY(!may_stay)) hs_thread_depart();
     return count;
 }
 

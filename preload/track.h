@@ -27,6 +27,7 @@ struct hs_call {
 static inline struct hs_call hs_call_from(struct hs_caller caller, size_t counted_bytes,
                                           size_t bytes) {
     hs_buffer_undo(&hs_self.buffer, counted_bytes);
+    hs_self.last_block = 0;
     return (struct hs_call){caller, bytes, hs_buffer_top(&hs_self.buffer)};
 }
 
