@@ -1,6 +1,7 @@
 #include "preload/blind_spots.h"
 
 #include "preload/environment.h"
+#include "preload/process.h"
 #include "preload/self.h"
 #include "preload/symbols.h"
 #include "unwind/modules.h"
@@ -12,6 +13,8 @@ enum { GO_BUILD_ID_NOTE = 4 };
 
 static uint32_t notices;
 static const char *shadowing_path;
+static const struct link_map *our_map;
+static size_t modules_at_start; // from ours on
 
 static bool is_ours(const void *address) {
     struct hs_code code;
@@ -71,8 +74,33 @@ void hs_blind_spots_find(void) {
     struct hs_image program;
     if (!hs_image_at(getauxval(AT_ENTRY), &program)) return;
     find_own_apis(program.map);
+    // What another constructor has loaded by now may be unloaded, so only our own link is kept.
+    struct hs_image ours;
+    if (hs_image_at((uintptr_t)hs_blind_spots_find, &ours)) our_map = ours.map;
+    for (const struct link_map *map = our_map; map; map = map->l_next) modules_at_start++;
     size_t bytes;
     if (hs_image_note(&program, "Go", GO_BUILD_ID_NOTE, &bytes)) notices |= HS_NOTICE_GO_HEAP;
+}
+
+static bool bypasses_us(const struct link_map *map) {
+    const char *const names[] = {"malloc", "calloc", "realloc", "free"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const void *target = hs_symbols_binding(map, names[i]);
+        struct hs_image image;
+        if (target && hs_image_at((uintptr_t)target, &image) && image.map != our_map &&
+            image.map != map && image.map->l_prev)
+            return true;
+    }
+    return false;
+}
+
+// While the loader runs destructors it keeps every module loaded, so its list is safe to read.
+__attribute__((destructor)) static void find_deep_bound_libraries(void) {
+    if (notices & HS_NOTICE_ALLOCATOR_AHEAD || !hs_process_is_profiled()) return;
+    size_t place = 0;
+    for (const struct link_map *map = our_map; map; map = map->l_next)
+        if (place++ >= modules_at_start && bypasses_us(map))
+            hs_store_notice(&hs_process.ledger.store, HS_NOTICE_DEEP_BOUND);
 }
 
 void hs_blind_spots_record(struct hs_store *store) {

@@ -42,6 +42,30 @@ bool hs_symbols_imported(const struct link_map *map, hs_symbol_test *test) {
     return false;
 }
 
+static const void *binding_in(const struct link_map *map, ElfW(Sxword) tag, ElfW(Sxword) size_tag,
+                              const char *name) {
+    struct symbols symbols = symbols_of(map);
+    const ElfW(Rela) *relocations = dynamic_entry(map, tag);
+    size_t count = 0, first = 0;
+    for (const ElfW(Dyn) *entry = map->l_ld;
+         symbols.count && relocations && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == size_tag) count = entry->d_un.d_val / sizeof *relocations;
+        if (entry->d_tag == DT_RELACOUNT && tag == DT_RELA)
+            first = entry->d_un.d_val; // these name no symbol
+    }
+    for (size_t i = first; i < count; i++) {
+        const ElfW(Sym) *symbol = &symbols.entries[ELF64_R_SYM(relocations[i].r_info)];
+        if (symbol->st_shndx == SHN_UNDEF && strcmp(symbols.names + symbol->st_name, name) == 0)
+            return *(const void *const *)(map->l_addr + relocations[i].r_offset);
+    }
+    return NULL;
+}
+
+const void *hs_symbols_binding(const struct link_map *map, const char *name) {
+    const void *target = binding_in(map, DT_JMPREL, DT_PLTRELSZ, name);
+    return target ? target : binding_in(map, DT_RELA, DT_RELASZ, name);
+}
+
 static void *address_if_named(const struct link_map *map, struct symbols symbols, uint32_t i,
                               const char *name) {
     const ElfW(Sym) *symbol = &symbols.entries[i];

@@ -10,6 +10,10 @@ typedef bool hs_symbol_test(const char *name);
 // Whether this module, or any other that is loaded, imports a symbol that passes the test.
 bool hs_symbols_imported(const struct link_map *map, hs_symbol_test *test);
 
+// What the loader has put in the module's slot for this import, or NULL if it has none. Until the
+// first call, a lazy slot leads into the module itself.
+const void *hs_symbols_binding(const struct link_map *map, const char *name);
+
 // Where the module has this function or variable, of any version, or NULL.
 void *hs_symbols_defined(const struct link_map *map, const char *name);
 

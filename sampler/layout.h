@@ -71,6 +71,7 @@ enum {
     HS_NOTICE_PREFIXED_API = 1 << 10, // the host calls tc_malloc, mi_malloc or their kin
     HS_NOTICE_NO_DETAILS = 1 << 11,   // MAX_SIZE left out a size class, history or object
     HS_NOTICE_POOL_OVERLAP = 1 << 12, // a pool's object lay in a sampled block, and both count
+    HS_NOTICE_DEEP_BOUND = 1 << 13,   // a library that was loaded later is bound past us to malloc
 };
 
 // The moment that a mark closed an epoch.

@@ -49,6 +49,9 @@ static const struct {
     {HS_NOTICE_PYTHON_POOLS,
      "Python keeps small objects in its own pools, so most of them are not seen. Set "
      "PYTHONMALLOC=malloc."},
+    {HS_NOTICE_DEEP_BOUND,
+     "A library was loaded with RTLD_DEEPBIND, so its allocations are not seen, and what it frees "
+     "still looks live. Load it without that flag."},
     {HS_NOTICE_GO_HEAP, "Go manages its own heap, so only this program's C allocations are seen. "
                         "Use Go's runtime/pprof for the rest."},
     {HS_NOTICE_SIZE_LIMIT,
@@ -96,7 +99,7 @@ static void note_process(struct notes *notes, const struct process *process) {
     if (process->header.missed_mappings)
         note(notes,
              "%" PRIu64 " changes to the program's own mappings found no room or interrupted the "
-                        "profiler, so the mapped view is off. Raise HEAPSIEVE_MAX_SIZE.",
+             "profiler, so the mapped view is off. Raise HEAPSIEVE_MAX_SIZE.",
              process->header.missed_mappings);
     if (bits & ~known)
         note(notes, "The profile has a notice that this heapsieve does not know, so it may be "

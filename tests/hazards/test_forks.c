@@ -60,6 +60,7 @@ static void admits_dropping(json_t *report) {
 static const struct hazard handlers[] = {
     {"$HOSTS/interrupted allocates", .marks = 1, .check = admits_dropping, .notice = INTERRUPTED},
     {"$HOSTS/interrupted frees", .marks = 1},
+    {"$HOSTS/interrupted forks", .marks = 25},
     {"$HOSTS/interrupted exits", .marks = 1},
     {"$HOSTS/interrupted jumps", .marks = 1, .check = admits_dropping, .notice = INTERRUPTED},
 };

@@ -40,6 +40,15 @@ START_TEST(a_hundred_thousand_threads_in_turn_leave_memory_flat) {
 }
 END_TEST
 
+START_TEST(every_thread_is_counted_when_the_first_32_keys_are_taken) {
+    const char *command = "$HOSTS/threading many_keys";
+    double truth = sum_under(profile_of(0, EXACT, command), NULL, "total.bytes");
+    ck_assert_double_eq(
+        number_at(profile_of(0, "HEAPSIEVE_INTERVAL=1G", command), "totals.allocated_bytes"),
+        truth);
+}
+END_TEST
+
 START_TEST(thread_local_storage_fits_two_cache_lines) {
     char *bytes = shell_ok("readelf -lW $LIBRARY | awk '$1 == \"TLS\" {print $6}'");
     ck_assert_int_gt(strtol(bytes, NULL, 16), 0);
@@ -51,5 +60,6 @@ void add_tests(TCase *tests) {
     add_hazard_test(tests, a_process_is_unharmed, processes);
     add_hazard_test(tests, threads_are_unharmed, threads);
     tcase_add_test(tests, a_hundred_thousand_threads_in_turn_leave_memory_flat);
+    tcase_add_test(tests, every_thread_is_counted_when_the_first_32_keys_are_taken);
     tcase_add_test(tests, thread_local_storage_fits_two_cache_lines);
 }

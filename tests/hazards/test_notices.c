@@ -1,6 +1,8 @@
 // Each blind spot has its notice, and the same host without the cause has none.
 #include "tests/hazards/hazard.h"
 
+#include <signal.h>
+
 #define BEHIND(library) EXACT " LD_PRELOAD=\"$LIBRARY " library "\""
 #define SIMPLE "$PLUGINS/simple_allocator.so"
 
@@ -36,9 +38,64 @@ START_TEST(an_allocator_in_the_program_is_noticed) {
 }
 END_TEST
 
+START_TEST(a_deep_bound_library_is_noticed_and_unharmed) {
+    json_t *report =
+        assert_unharmed(&(struct hazard){.command = "$HOSTS/loading deep_bound"}, "", EXACT);
+    assert_contains(notices_of(report), "RTLD_DEEPBIND");
+}
+END_TEST
+
+START_TEST(a_go_heap_is_noticed_and_its_c_heap_is_seen) {
+    shell_ok("cat > app.go <<'END'\n"
+             "package main\n"
+             "// #include <stdlib.h>\n"
+             "// void *volatile kept;\n"
+             "// __attribute__((noinline)) void in_c(void) { kept = malloc(12345); }\n"
+             "import \"C\"\n"
+             "func main() { C.in_c() }\n"
+             "END\n"
+             "GOCACHE=$BUILD/go-cache GOPATH=$PWD/go go build -o app app.go");
+    json_t *report = profile_of(0, EXACT, "./app");
+    assert_contains(notices_of(report), "Go manages its own heap");
+    assert_sum(report, "in_c", "live.bytes", 12345);
+}
+END_TEST
+
+// The loader ignores LD_PRELOAD for such a program, so this one is linked with the library.
+START_TEST(a_setgid_program_is_not_profiled) {
+    shell_ok(
+        "echo 'unsigned long getauxval(unsigned long); int main(void) { return !getauxval(23); }' |"
+        "cc -xc - -xnone -Wl,--no-as-needed $LIBRARY -Wl,-rpath,$BUILD -o app");
+    ck_assert_int_eq(shell("HEAPSIEVE_OUTPUT=plain.heap ./app").status, 1);
+    if (shell("chgrp 65534 app && chmod g+s app && HEAPSIEVE_OUTPUT=secure.heap ./app").status !=
+        0) {
+        puts("skipped: cannot make a setgid program here");
+        return;
+    }
+    ck_assert_str_eq(shell_ok("ls *.heap"), "plain.heap\n");
+}
+END_TEST
+
+// The filter kills the host for any call that is neither in the manual's table nor its own.
+START_TEST(the_manual_lists_every_system_call) {
+    char *calls = shell_ok("sed -n '/^## System calls/,$p' $SOURCE/docs/guarantees.md | grep '^|' "
+                           "| grep -oP '(?<=`)[a-z_0-9]+(?=`)' |"
+                           "sed 's/^/SYS_/' | cc -E -P -include sys/syscall.h - | xargs");
+    json_t *report = profile_of(0, _i ? EXACT " HEAPSIEVE_MMAP=1" : "",
+                                formatted("$HOSTS/sandboxed %s", strtok(calls, "\n")));
+    ck_assert_double_gt(sum_under(report, "branch", "total.bytes"), 0);
+    ck_assert_int_eq(count_lines(shell_ok("ls profiles")), 2);
+    ck_assert_int_eq(run_profiled(0, EXACT, "$HOSTS/sandboxed").status, 128 + SIGSYS);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_notice_comes_and_goes_with_its_cause, 0,
                         sizeof cases / sizeof *cases);
     tcase_add_test(tests, exact_mode_counts_a_calloc_that_calls_malloc_once);
     tcase_add_test(tests, an_allocator_in_the_program_is_noticed);
+    tcase_add_test(tests, a_deep_bound_library_is_noticed_and_unharmed);
+    tcase_add_test(tests, a_go_heap_is_noticed_and_its_c_heap_is_seen);
+    tcase_add_test(tests, a_setgid_program_is_not_profiled);
+    tcase_add_loop_test(tests, the_manual_lists_every_system_call, 0, 2);
 }
