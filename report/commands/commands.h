@@ -3,6 +3,7 @@
 #define HEAPSIEVE_REPORT_COMMANDS_COMMANDS_H
 
 int command_control(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_leaks(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_run(int argc, char **argv);

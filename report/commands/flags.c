@@ -67,6 +67,13 @@ int parse_flags(const struct usage *usage, int argc, char **argv, void *request,
     return code == -1 ? optind : 0;
 }
 
+bool parse_view(const struct flag *flag, const char *value, enum view *view) {
+    for (*view = 0; *view < VIEW_COUNT; ++*view)
+        if (strcasecmp(value, view_names[*view]) == 0) return true;
+    return complain("--%s %s is not a view. Try peak, live, total, temporary or mapped.",
+                    flag->name, value);
+}
+
 bool parse_top(const struct flag *flag, const char *value, size_t *top) {
     bool is_number = !value[strspn(value, "0123456789")];
     *top = strcasecmp(value, "all") == 0 ? SIZE_MAX : is_number ? strtoul(value, NULL, 10) : 0;

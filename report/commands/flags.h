@@ -2,8 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 #define HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 
-#include "report/base/index.h"
-#include "report/symbolize/search.h"
+#include "report/analyse/model.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -30,6 +29,9 @@ struct usage {
 // Applies the flags in order. Returns the index in argv of the first operand, having moved the
 // operands to the end. Returns zero, and sets the exit status, after --help or a complaint.
 int parse_flags(const struct usage *usage, int argc, char **argv, void *request, int *status);
+
+// For an `apply`: reads the name of a view.
+bool parse_view(const struct flag *flag, const char *value, enum view *view);
 
 // For an `apply`: reads a number of rows, with SIZE_MAX for "all".
 bool parse_top(const struct flag *flag, const char *value, size_t *top);

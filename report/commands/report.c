@@ -6,6 +6,7 @@
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/commands/output.h"
+#include "report/diff/gate.h"
 #include "report/render/page.h"
 #include "sampler/options.h"
 
@@ -17,6 +18,8 @@ struct request {
     const char *output;          // or NULL
     const char *epoch;           // or NULL
     bool has_view;
+    struct limit budget;
+    int verdict;     // on the budget, as an exit status
     unsigned beside; // a bit for each index into `formats`
     directory_list symbols;
     struct string_pool alloc_fns;
@@ -26,14 +29,13 @@ struct request {
 
 static bool set_view(const struct flag *flag, const char *value, void *data) {
     struct request *request = data;
-    for (enum view view = 0; view < VIEW_COUNT; view++) {
-        if (strcasecmp(value, view_names[view]) != 0) continue;
-        request->options.view = view;
-        request->has_view = true;
-        return true;
-    }
-    return complain("--%s %s is not a view. Try peak, live, total, temporary or mapped.",
-                    flag->name, value);
+    request->has_view = true;
+    return parse_view(flag, value, &request->options.view);
+}
+
+static bool set_budget(const struct flag *flag, const char *value, void *data) {
+    (void)flag;
+    return limit_parse(value, false, &((struct request *)data)->budget);
 }
 
 static const struct format *find_format(const struct flag *flag, const char *name) {
@@ -112,6 +114,9 @@ static const struct flag flags[] = {
     {"alloc-fn", 0, "NAME",
      "in text, blame the callers of this function, as for malloc; may hold * and be repeated",
      add_alloc_fn, NULL},
+    {"fail-above", 0, "SIZE",
+     "exit with 1 if the view is larger than this, and with 2 if the profile cannot tell",
+     set_budget, NULL},
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
     {"run", 0, "ID", "from a directory, take only the profiles of this run", set_run, NULL},
     {"beside", 0, "FORMATS", "write these formats next to each profile, as in text,pprof",
@@ -151,7 +156,7 @@ static bool load(const struct request *request, const struct targets *targets,
            (!request->epoch || keep_epoch(model, request->epoch));
 }
 
-static bool write_report(const struct request *request, const struct targets *targets) {
+static bool write_report(struct request *request, const struct targets *targets) {
     struct model model;
     struct rendering rendering = {request->format, &model, request->options};
     bool done = load(request, targets, &model);
@@ -162,11 +167,13 @@ static bool write_report(const struct request *request, const struct targets *ta
         rendering.format = &formats[i];
         if (request->beside & 1u << i) done = write_beside(rendering, targets->paths.items[0]);
     }
+    if (done && request->budget.text && request->verdict == STATUS_OK)
+        request->verdict = gate_budget(&model, request->options.view, request->budget);
     model_free(&model);
     return done;
 }
 
-static bool write_each_report(const struct request *request, const struct targets *targets) {
+static bool write_each_report(struct request *request, const struct targets *targets) {
     bool done = true;
     for (size_t i = 0; i < targets->paths.count; i++) {
         struct targets one = {.paths = {&targets->paths.items[i], 1, 1},
@@ -176,7 +183,7 @@ static bool write_each_report(const struct request *request, const struct target
     return done;
 }
 
-static bool report(const struct request *request, char **names) {
+static bool report(struct request *request, char **names) {
     if (!*names)
         return complain("report needs a profile, or a directory of them. To make one: heapsieve "
                         "run -- PROGRAM");
@@ -194,7 +201,7 @@ int command_report(int argc, char **argv) {
                                           .alloc_fns = &request.alloc_fns}};
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
     if (first && choose_format(&request) && choose_view(&request) && report(&request, argv + first))
-        status = STATUS_OK;
+        status = request.verdict;
     string_pool_free(&request.alloc_fns);
     free((void *)request.symbols.items);
     return status;

@@ -7,16 +7,18 @@
 
 #include <stdio.h>
 
+struct comparison;
 struct leaks;
 
 struct render_options {
     const struct leaks *leaks; // what `leaks` found
     enum view view;
-    size_t top;                    // rows of text; zero for as many as fit a screen
-    size_t columns;                // width of text
-    struct string_pool *alloc_fns; // patterns for the user's own allocation wrappers
-    bool shows_spread;             // text gives each site's sizes and lifetimes
-    uint32_t pid;                  // for stats: the one process to show, or zero
+    size_t top;                          // rows of text; zero for as many as fit a screen
+    size_t columns;                      // width of text
+    struct string_pool *alloc_fns;       // patterns for the user's own allocation wrappers
+    bool shows_spread;                   // text gives each site's sizes and lifetimes
+    const struct comparison *comparison; // what `diff` found
+    uint32_t pid;                        // for stats: the one process to show, or zero
 };
 
 // A failure to write shows in ferror(out).

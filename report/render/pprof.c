@@ -2,41 +2,11 @@
 #include "report/base/text.h"
 #include "report/render/formats.h"
 #include "report/render/labels.h"
+#include "report/render/pprof_fields.h"
 #include "report/render/protobuf.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-// Field numbers.
-enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE,
-    PROFILE_MAPPING,
-    PROFILE_LOCATION,
-    PROFILE_FUNCTION,
-    PROFILE_STRING_TABLE,
-    PROFILE_TIME_NANOS = 9,
-    PROFILE_PERIOD_TYPE = 11,
-    PROFILE_PERIOD,
-    PROFILE_COMMENT,
-    PROFILE_DEFAULT_SAMPLE_TYPE,
-};
-enum { VALUE_TYPE = 1, VALUE_UNIT };
-enum { SAMPLE_LOCATION_ID = 1, SAMPLE_VALUE };
-enum {
-    MAPPING_ID = 1,
-    MAPPING_MEMORY_START,
-    MAPPING_MEMORY_LIMIT,
-    MAPPING_FILENAME = 5,
-    MAPPING_BUILD_ID,
-    MAPPING_HAS_FUNCTIONS,
-    MAPPING_HAS_FILENAMES,
-    MAPPING_HAS_LINE_NUMBERS,
-    MAPPING_HAS_INLINE_FRAMES,
-};
-enum { LOCATION_ID = 1, LOCATION_MAPPING_ID, LOCATION_ADDRESS, LOCATION_LINE };
-enum { LINE_FUNCTION_ID = 1, LINE_LINE };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILENAME };
 
 // Ids count from one. A mapping's is its module's index plus one, and a location's its frame's.
 // After those come a mapping and locations for the labels of stack ends.

@@ -1,0 +1,47 @@
+// What changed between two models in one view. Every format of `diff` renders this.
+#ifndef HEAPSIEVE_REPORT_DIFF_COMPARISON_H
+#define HEAPSIEVE_REPORT_DIFF_COMPARISON_H
+
+#include "report/analyse/model.h"
+#include "report/diff/noise.h"
+
+// A sequence of names: its parent's, then its own. Parents come before their children.
+struct branch {
+    const char *name;
+    const char *file;     // its source, or NULL
+    uint32_t parent;      // or NONE
+    uint32_t lead;        // the child with most of its change, or NONE
+    struct change change; // with its children's
+    double own_bytes[SIDES];
+};
+
+struct name_tree {
+    VECTOR(struct branch) branches;
+    struct index index;
+};
+
+struct comparison {
+    const struct model *models; // one for each side
+    enum view view;
+    struct change whole;
+    struct name_tree stacks;             // from the outermost function in
+    struct name_tree blame;              // from the function to blame out, for a few callers
+    VECTOR(const struct branch *) sites; // the roots of `blame`: real changes first, then by size
+    VECTOR(const char *) notices;
+    struct string_pool strings;
+};
+
+// The view's sum over a whole model. Total bytes are counted, and the rest estimated.
+struct estimate whole_estimate(const struct model *model, enum view view);
+
+// The models must outlive the result. `alloc_fns` is as for wrappers_new.
+struct comparison compare_models(const struct model models[SIDES], enum view view,
+                                 const struct string_pool *alloc_fns);
+
+// The next caller through which most of a site's change came, or NULL.
+const struct branch *leading_caller(const struct comparison *comparison,
+                                    const struct branch *branch);
+
+void comparison_free(struct comparison *comparison);
+
+#endif

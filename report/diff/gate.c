@@ -1,0 +1,127 @@
+// With n samples a side, a change has a deviation of sqrt(2 / n): 3.2% for 2,000. To demand that
+// its whole interval clear a limit of 10% would miss one regression of 20% in five. So the
+// estimate must clear the limit, and the interval need only clear zero. docs/ci.md has the rest.
+#include "report/diff/gate.h"
+
+#include "report/base/error.h"
+#include "report/base/text.h"
+#include "report/render/words.h"
+#include "sampler/options.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FALSE_ALARM 0.001 // the chance that noise alone fails the gate
+#define MOST_DROPPED 0.01 // of the samples
+#define BUDGET_MARGIN 0.1 // an interval within this share of a budget leaves it to the estimate
+#define THIN_REMEDY "Record with a finer --interval, or exact, or do more work."
+
+enum {
+    BLIND_NOTICES = HS_NOTICE_ALLOCATOR_IN_PROGRAM | HS_NOTICE_ALLOCATOR_AHEAD |
+                    HS_NOTICE_JEMALLOC_API | HS_NOTICE_PREFIXED_API | HS_NOTICE_PYTHON_POOLS |
+                    HS_NOTICE_GO_HEAP | HS_NOTICE_STOPPED,
+};
+
+bool limit_parse(const char *text, bool takes_percent, struct limit *limit) {
+    *limit = (struct limit){.text = text};
+    uint64_t bytes;
+    if (hs_parse_size(text, &bytes)) {
+        limit->bytes = (double)bytes;
+        return true;
+    }
+    char *end;
+    limit->share = strtod(text, &end) / 100;
+    if (takes_percent && end != text && end == text + strspn(text, "0123456789.") &&
+        strcmp(end + strspn(end, " "), "%") == 0)
+        return true;
+    return complain("--fail-above %s is not a size%s. Try %s.", text,
+                    takes_percent ? " or a percentage" : "", takes_percent ? "50M or 10%" : "50M");
+}
+
+// Why the view may lack much of what the program did, or NULL.
+static const char *blind_spot(const struct model *model, enum view view) {
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct hs_header *header = &model->processes.items[i].header;
+        if (view != VIEW_MAPPED && header->notices & BLIND_NOTICES)
+            return "did not see all allocations. Its notices give the remedy";
+        if (view == VIEW_MAPPED && (!(header->flags & HS_FLAG_MMAP) || header->missed_mappings))
+            return "did not record all mappings. Run with --mmap 1";
+    }
+    if (view == VIEW_MAPPED) return NULL;
+    if (!model->allocated_bytes) return "saw no allocation at all. Check that the program ran";
+    if (view != VIEW_TOTAL &&
+        (double)model->dropped_samples > MOST_DROPPED * (double)model->samples)
+        return "dropped over 1% of its samples. Raise --max-size";
+    return NULL;
+}
+
+static bool can_see(const struct model *model, enum view view, const char *which) {
+    const char *reason = blind_spot(model, view);
+    return !reason || complain("cannot judge --fail-above: %s %s.", which, reason);
+}
+
+static bool has_succeeded(const struct process *process) {
+    return process->header.end != HS_END_NONE && !process->header.end_status;
+}
+
+// A program that gave up early looks frugal.
+static bool has_broken(const struct model models[SIDES]) {
+    const struct process *after = first_process(&models[AFTER]);
+    return has_succeeded(first_process(&models[BEFORE])) && !has_succeeded(after) &&
+           !after->running && !after->caught_running;
+}
+
+// The caller frees it.
+static char *name_culprit(const struct comparison *comparison) {
+    for (size_t i = 0; i < comparison->sites.count; i++) {
+        const struct branch *site = comparison->sites.items[i];
+        if (site->change.is_real && site->change.bytes > 0)
+            return text_format("The site that grew most is %s", site->name);
+    }
+    return text_copy("No one site grew beyond the noise");
+}
+
+int gate_change(const struct comparison *comparison, struct limit limit) {
+    enum view view = comparison->view;
+    if (!can_see(&comparison->models[BEFORE], view, "the profile before") ||
+        !can_see(&comparison->models[AFTER], view, "the profile after"))
+        return STATUS_BAD_INPUT;
+    const struct change *whole = &comparison->whole;
+    double allowed = limit.bytes + limit.share * whole->sides[BEFORE].bytes;
+    if (whole->bytes > allowed && change_chance(whole) <= FALSE_ALARM) {
+        char *culprit = name_culprit(comparison);
+        complain("%s bytes grew by %s, above the limit of %s. %s.", view_names[view],
+                 say_bytes(whole->bytes).text, limit.text, culprit);
+        free(culprit);
+        return STATUS_LIMIT_EXCEEDED;
+    }
+    double most = change_interval(whole).high;
+    if (has_broken(comparison->models))
+        complain("cannot judge --fail-above: the program succeeded before but not after, so it "
+                 "may have left work undone.");
+    else if (most > 2 * allowed)
+        complain("too few samples to judge --fail-above %s: %s bytes may have grown by up to "
+                 "%s. " THIN_REMEDY,
+                 limit.text, view_names[view], say_bytes(most).text);
+    else
+        return STATUS_OK;
+    return STATUS_BAD_INPUT;
+}
+
+int gate_budget(const struct model *model, enum view view, struct limit limit) {
+    double bytes = whole_estimate(model, view).bytes;
+    struct interval range =
+        view == VIEW_TOTAL ? (struct interval){bytes, bytes} : sums_interval(&model->sums, view);
+    if (bytes > limit.bytes && range.low > (1 - BUDGET_MARGIN) * limit.bytes) {
+        complain("%s bytes come to %s, above the limit of %s", view_names[view],
+                 say_bytes(bytes).text, limit.text);
+        return STATUS_LIMIT_EXCEEDED;
+    }
+    if (!can_see(model, view, "the profile")) return STATUS_BAD_INPUT;
+    if (bytes <= limit.bytes && range.high <= (1 + BUDGET_MARGIN) * limit.bytes) return STATUS_OK;
+    complain(
+        "too few samples to judge --fail-above %s: %s bytes lie between %s and %s. " THIN_REMEDY,
+        limit.text, view_names[view], say_bytes(range.low).text, say_bytes(range.high).text);
+    return STATUS_BAD_INPUT;
+}
