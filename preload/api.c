@@ -3,6 +3,7 @@
 #include "preload/listeners.h"
 #include "preload/pools.h"
 #include "preload/thread.h"
+#include "sampler/control.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -31,7 +32,7 @@ static int set_interval(uint64_t bytes) {
     struct hs_errand errand;
     int result = hs_errand_begin(&errand);
     if (result) return result;
-    HS_STORE(ledger->store.header->interval_setting, bytes, RELAXED);
+    hs_change_interval(ledger->store.header, bytes);
     return adopt_settings(&errand);
 }
 

@@ -218,12 +218,13 @@ struct hs_thread {
 };
 
 // Sums over samples. A block of s bytes that was sampled with probability p adds s/p bytes, 1/p
-// blocks, (s/p)^2 * (1 - p) of variance and one sample.
+// blocks, one sample, and to the variance of either sum its term squared times 1 - p.
 struct hs_tally {
     double bytes;
     double count;
-    double variance;
+    double variance; // of the bytes
     double samples;
+    double count_variance;
 };
 
 // Why a stack ends where it does.
@@ -367,6 +368,6 @@ struct hs_resident {
 };
 
 _Static_assert(sizeof(struct hs_header) <= HS_HEADER_BYTES, "the header has outgrown its room");
-_Static_assert(sizeof(struct hs_frame) == 16 && sizeof(struct hs_site) == 168, "format changed");
+_Static_assert(sizeof(struct hs_frame) == 16 && sizeof(struct hs_site) == 200, "format changed");
 
 #endif

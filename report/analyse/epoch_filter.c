@@ -79,8 +79,9 @@ static void clear_live(struct model *model) {
 
 static void add_live(struct model *model, const struct object *object) {
     double bytes = object_bytes(object);
-    struct sums more = {
-        .views[VIEW_LIVE] = {bytes, object->count, bytes * bytes * (1 - 1.0 / object->count), 1}};
+    struct sums more = {.views[VIEW_LIVE] = {bytes, object->count,
+                                             bytes * bytes * (1 - 1.0 / object->count), 1,
+                                             object->count * (object->count - 1.0)}};
     struct site_part *part = &model->parts.items[object->part];
     sums_add(&part->sums, &more);
     sums_add(&model->sites.items[part->site].sums, &more);

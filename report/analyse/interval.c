@@ -43,3 +43,9 @@ struct interval interval_of(double bytes, double variance, double max_interval_b
     double high = gamma_quantile(bytes + w, variance + w * w, 1 - TAIL, NORMAL_QUANTILE);
     return (struct interval){fmin(low, bytes), fmax(high, bytes)};
 }
+
+// Samples of weight c add c to the count and c (c - 1) to its variance.
+struct interval count_interval_of(double count, double variance, double like,
+                                  double like_variance) {
+    return interval_of(count, variance, 1 + (like > 0 ? like_variance / like : 0));
+}

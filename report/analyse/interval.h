@@ -12,4 +12,8 @@ struct interval {
 // Always 0 <= low <= bytes <= high.
 struct interval interval_of(double bytes, double variance, double max_interval_bytes);
 
+// Likewise for an estimate of blocks. It allows for one more sample, of the weight that is typical
+// of the estimate `like`.
+struct interval count_interval_of(double count, double variance, double like, double like_variance);
+
 #endif

@@ -4,6 +4,7 @@
 #include "report/analyse/notices.h"
 #include "report/analyse/profile_names.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,6 +57,11 @@ static uint32_t add_site(struct merger *merger, const struct profile_site *site,
                              .history = NONE,
                              .lacks_history = site->lacks_history,
                              .sums.max_interval_bytes = site->max_interval_bytes};
+    // After a change, the site may have been missed at an interval at which it was never sampled.
+    const struct hs_header *header = &process->header;
+    part.sums.max_interval_bytes =
+        fmax(part.sums.max_interval_bytes,
+             fmin((double)header->changed_interval_bytes, (double)header->allocated_bytes));
     memcpy(part.sums.views, site->views, sizeof site->views);
     if (site->thread)
         part.thread = intern_bytes(&model->strings, site->thread->name, HS_THREAD_NAME_BYTES);
@@ -69,7 +75,8 @@ static uint32_t add_site(struct merger *merger, const struct profile_site *site,
 
 // A process with no samples has no site to say how coarse the sampling was, but it was not exact.
 static double unsampled_interval_bytes(const struct hs_header *header) {
-    uint64_t setting = header->interval_setting;
+    uint64_t setting =
+        header->changed_interval_bytes ? header->changed_interval_bytes : header->interval_setting;
     if (setting == HS_INTERVAL_EXACT) return 0;
     bool is_bound = setting != HS_INTERVAL_AUTO && setting < header->allocated_bytes;
     return (double)(is_bound ? setting : header->allocated_bytes);

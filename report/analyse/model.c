@@ -16,6 +16,7 @@ void sums_add(struct sums *sums, const struct sums *more) {
         sums->views[view].count += more->views[view].count;
         sums->views[view].variance += more->views[view].variance;
         sums->views[view].samples += more->views[view].samples;
+        sums->views[view].count_variance += more->views[view].count_variance;
     }
     sums->max_interval_bytes = fmax(sums->max_interval_bytes, more->max_interval_bytes);
 }
@@ -25,6 +26,16 @@ struct interval sums_interval(const struct sums *sums, enum view view) {
     // Mappings are not sampled.
     return interval_of(tally->bytes, tally->variance,
                        view == VIEW_MAPPED ? 0 : sums->max_interval_bytes);
+}
+
+struct interval sums_count_interval(const struct sums *sums, enum view view) {
+    const struct hs_tally *tally = &sums->views[view], *total = &sums->views[VIEW_TOTAL];
+    if (view == VIEW_MAPPED || sums->max_interval_bytes == 0)
+        return (struct interval){tally->count, tally->count};
+    // A view with no sample of its own takes the sizes of all that the site allocated.
+    const struct hs_tally *like = tally->count > 0 ? tally : total;
+    return count_interval_of(tally->count, tally->count_variance, like->count,
+                             like->count_variance);
 }
 
 const struct process *first_process(const struct model *model) {

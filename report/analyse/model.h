@@ -149,6 +149,7 @@ struct model {
 
 void sums_add(struct sums *sums, const struct sums *more);
 struct interval sums_interval(const struct sums *sums, enum view view);
+struct interval sums_count_interval(const struct sums *sums, enum view view);
 
 // The process that started first, and the one with the highest peak.
 const struct process *first_process(const struct model *model);

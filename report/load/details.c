@@ -10,7 +10,8 @@ bool clean_sum(double *sum, double most) {
 
 bool clean_tally(struct hs_tally *tally) {
     return clean_sum(&tally->bytes, MAX_SUM) && clean_sum(&tally->count, MAX_SUM) &&
-           clean_sum(&tally->variance, MAX_SUM * MAX_SUM) && clean_sum(&tally->samples, MAX_SUM);
+           clean_sum(&tally->variance, MAX_SUM * MAX_SUM) && clean_sum(&tally->samples, MAX_SUM) &&
+           clean_sum(&tally->count_variance, MAX_SUM * MAX_SUM);
 }
 
 static bool is_sum(double sum) {

@@ -36,12 +36,14 @@ static uint64_t whole(double number) {
 static void put_views(FILE *out, const struct sums *sums) {
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         const struct hs_tally *tally = &sums->views[view];
-        struct interval interval = sums_interval(sums, view);
+        struct interval interval = sums_interval(sums, view),
+                        blocks = sums_count_interval(sums, view);
         fprintf(out,
                 ", \"%s\": {\"bytes\": %" PRIu64 ", \"count\": %" PRIu64 ", \"bytes_low\": %" PRIu64
-                ", \"bytes_high\": %" PRIu64 ", \"samples\": %" PRIu64 "}",
+                ", \"bytes_high\": %" PRIu64 ", \"count_low\": %" PRIu64
+                ", \"count_high\": %" PRIu64 ", \"samples\": %" PRIu64 "}",
                 view_names[view], whole(tally->bytes), whole(tally->count), whole(interval.low),
-                whole(interval.high), whole(tally->samples));
+                whole(interval.high), whole(blocks.low), whole(blocks.high), whole(tally->samples));
     }
 }
 

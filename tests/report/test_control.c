@@ -48,6 +48,7 @@ START_TEST(a_run_that_became_exact_is_not_called_exact) {
     json_t *report = report_of("profiles");
     ck_assert(json_is_false(value_at(report, "process.exact")));
     assert_sum(report, "second", "live.bytes", ORDER_BYTES);
+    ck_assert_double_ge(sum_under(report, "second", "live.bytes_high"), 2 * ORDER_BYTES);
 }
 
 START_TEST(a_later_child_keeps_the_setting) {

@@ -150,14 +150,35 @@ START_TEST(a_saved_profile_still_reads) {
     json_t *report = report_of("$SOURCE/tests/fixtures/ls.v1.heap");
     ck_assert_str_eq(string_at(report, "process.program"), "/usr/bin/ls");
     ck_assert_str_eq(string_at(report, "process.ended"), "exit");
-    ck_assert_double_eq(number_at(report, "totals.allocated_bytes"), 60033);
-    ck_assert_double_eq(sum_under(report, NULL, "total.bytes"), 60033);
-    ck_assert_double_eq(number_at(report, "totals.peak_bytes"), 54028);
-    ck_assert_double_eq(number_at(report, "totals.live_bytes"), 21439);
+    ck_assert_double_eq(number_at(report, "totals.allocated_bytes"), 60075);
+    ck_assert_double_eq(sum_under(report, NULL, "total.bytes"), 60075);
+    ck_assert_double_eq(number_at(report, "totals.peak_bytes"), 54046);
+    ck_assert_double_eq(number_at(report, "totals.live_bytes"), 21481);
+}
+END_TEST
+
+// It has every kind of record. The program mapped 3 MiB, kept 100,000 bytes every 10 ms for 3 s,
+// and was marked after the first.
+START_TEST(a_saved_snapshot_still_reads) {
+    const char *path = "$SOURCE/tests/fixtures/python.v1.snapshot.heap";
+    json_t *report = report_of(path);
+    ck_assert_double_eq(number_at(report, "totals.allocated_bytes"), 32368008);
+    ck_assert_double_eq(number_at(report, "totals.live_bytes"), 33479054);
+    ck_assert_double_eq(number_at(report, "totals.live.count_high"), 49141);
+    ck_assert_double_eq(number_at(report, "totals.mapped.bytes"), 3162112);
+    ck_assert_double_gt(sum_under(report, "PyRun_StringFlags", "live.bytes"), 30e6);
+    json_t *leaks = parse_json(shell_ok("$HEAPSIEVE leaks --format json %s", path));
+    ck_assert_str_eq(string_at(leaks, "suspects.0.verdict"), "growing");
+    ck_assert_double_eq_tol(number_at(leaks, "suspects.0.bytes_per_second"), 10e6, 1e6);
+    char *stats = shell_ok("$HEAPSIEVE stats %s", path);
+    assert_contains(stats, "warm");
+    assert_contains(stats, "Resident memory: 37.2 MiB");
+    assert_contains(stats, "64 KiB to 128 KiB");
 }
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_saved_snapshot_still_reads);
     tcase_add_test(tests, a_saved_profile_still_reads);
     tcase_add_loop_test(tests, a_bad_file_gets_one_line, 0, COUNT_OF(bad_files));
     tcase_add_loop_test(tests, a_damaged_record_is_refused, 0, 7);

@@ -1,4 +1,5 @@
 // The sampler alone, driven as the hooks drive it.
+#include "report/analyse/interval.h"
 #include "sampler/buffer.h"
 #include "sampler/maths.h"
 #include "sampler/tally.h"
@@ -53,6 +54,24 @@ START_TEST(estimates_and_their_variance_are_unbiased_at_every_size) {
     ck_assert_double_eq_tol(sum.variance, variance,
                             MOST_STANDARD_ERRORS * sqrt(relative_variance) * variance +
                                 256 * sum.samples + 1);
+}
+END_TEST
+
+// Blocks of 16 bytes to 2 KiB, so that the count is noisier than the bytes.
+START_TEST(intervals_of_block_counts_hold) {
+    enum { RUNS = 2000 };
+    int blocks = _i ? 2000 : 200, covered = 0;
+    for (uint64_t seed = 0; seed < RUNS; seed++) {
+        struct hs_buffer buffer = seeded(seed);
+        struct hs_tally sum = {0};
+        for (int i = 0; i < blocks; i++)
+            allocate_into(&sum, &buffer, 16 + (size_t)i * 37 % 2048, R);
+        struct interval interval =
+            count_interval_of(sum.count, sum.count_variance, sum.count, sum.count_variance);
+        covered += interval.low <= blocks && blocks <= interval.high;
+    }
+    ck_assert_int_ge(covered, RUNS * 93 / 100);
+    if (_i) ck_assert_int_le(covered, RUNS * 99 / 100);
 }
 END_TEST
 
@@ -152,6 +171,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, estimates_and_their_variance_are_unbiased_at_every_size, 0,
                         sizeof sizes / sizeof *sizes);
     tcase_add_test(tests, small_blocks_between_large_ones_get_their_own_bytes);
+    tcase_add_loop_test(tests, intervals_of_block_counts_hold, 0, 2);
     tcase_add_test(tests, the_first_gap_is_like_any_other);
     tcase_add_test(tests, gaps_are_rounded_without_bias);
     tcase_add_loop_test(tests, gaps_are_exponential_and_independent, 0, 3);
