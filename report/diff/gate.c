@@ -110,9 +110,10 @@ int gate_change(const struct comparison *comparison, struct limit limit) {
 }
 
 int gate_budget(const struct model *model, enum view view, struct limit limit) {
-    double bytes = whole_estimate(model, view).bytes;
-    struct interval range =
-        view == VIEW_TOTAL ? (struct interval){bytes, bytes} : sums_interval(&model->sums, view);
+    struct estimate whole = whole_estimate(model, view);
+    double bytes = whole.bytes, uncounted_bytes = sqrt(12 * whole.variance);
+    struct interval range = view == VIEW_TOTAL ? (struct interval){bytes, bytes + uncounted_bytes}
+                                               : sums_interval(&model->sums, view);
     if (bytes > limit.bytes && range.low > (1 - BUDGET_MARGIN) * limit.bytes) {
         complain("%s bytes come to %s, above the limit of %s", view_names[view],
                  say_bytes(bytes).text, limit.text);

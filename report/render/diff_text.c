@@ -41,7 +41,7 @@ static void put_heading(struct page *page, const struct comparison *comparison) 
         char *fitted = text_fitted(command, page->columns / 2);
         if (model->processes.count > 1)
             text_append(&fitted, ", %zu processes", model->processes.count);
-        page_line(page, "%-10s%s (%s samples in this view)", side == BEFORE ? "before" : "after",
+        page_line(page, "%-10s%s (samples in this view: %s)", side == BEFORE ? "before" : "after",
                   fitted, say_count(comparison->whole.sides[side].samples, 3).text);
         free(fitted);
         free(command);
