@@ -21,6 +21,7 @@ objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 include preload/build.mk
 include report/build.mk
 include tests/build.mk
+include scripts/package/build.mk
 -include scripts/build.mk
 -include scripts/accuracy/build.mk
 

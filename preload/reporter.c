@@ -28,7 +28,13 @@ static bool try_command(const char *directory, size_t bytes, const char *name) {
     struct hs_line line = HS_LINE(command);
     hs_line_add_bytes(&line, directory, bytes);
     hs_line_add(&line, name);
-    return command[0] == '/' && !line.cut && access(command, X_OK) == 0;
+    if (command[0] != '/' || line.cut || access(command, X_OK) != 0) return false;
+    // A directory passes that test too, and only a directory passes this one.
+    size_t end = line.bytes;
+    hs_line_add(&line, "/");
+    bool is_directory = access(command, F_OK) == 0;
+    command[end] = '\0';
+    return !is_directory;
 }
 
 static bool find_beside_library(void) {

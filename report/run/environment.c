@@ -46,17 +46,26 @@ bool environment_read(struct hs_settings *settings) {
     return true;
 }
 
+// `make install` puts links in ../lib/heapsieve, wherever LIBDIR is. They are left unresolved: that
+// directory holds nothing else, so it can go on LD_LIBRARY_PATH without changing what else loads.
 static char *find_library(const char *name) {
-    static const char *const places[] = {"", "../lib/"};
+    static const char *const places[] = {"", "../lib/heapsieve", "../lib"};
     char *self = realpath("/proc/self/exe", NULL), *library = NULL;
     for (size_t i = 0; self && !library && i < COUNT_OF(places); i++) {
-        char *path = text_format("%.*s%s%s", (int)(file_name(self) - self), self, places[i], name);
-        library = realpath(path, NULL);
-        free(path);
+        char *place = text_format("%.*s%s", (int)(file_name(self) - self), self, places[i]);
+        char *directory = realpath(place, NULL);
+        library = directory ? text_format("%s/%s", directory, name) : NULL;
+        if (library && access(library, R_OK) != 0) {
+            free(library);
+            library = NULL;
+        }
+        free(directory);
+        free(place);
     }
     if (!library)
-        complain("cannot find %s beside %s or in ../lib. Build it with make.", name,
-                 self ? self : "this command");
+        complain("cannot find %s beside %s, or in ../lib/heapsieve or ../lib. Use `make install`, "
+                 "or copy them together.",
+                 name, self ? self : "this command");
     free(self);
     return library;
 }
