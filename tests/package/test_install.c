@@ -3,10 +3,7 @@
 
 #include <string.h>
 
-// The build is current, and -o keeps it from being touched while other tests run it.
-#define MAKE                                                                           \
-    "MAKEFLAGS= make -s -C $SOURCE BUILD=$BUILD -o $HEAPSIEVE -o $LIBRARY -o " \
-    "$BUILD/libheapsieve-jemalloc.so "
+#define MAKE "MAKEFLAGS= make -s -C $SOURCE BUILD=$BUILD "
 
 static const struct {
     const char *prefix;
@@ -60,29 +57,32 @@ START_TEST(the_page_has_every_flag) {
     ck_assert_str_eq(page.err, "");
     assert_contains(page.out, "-n, --top N\n");
     char *flags = shell_ok("for c in $($HEAPSIEVE --help | grep -Eo '^  [a-z]+'); do "
-                           "$HEAPSIEVE $c --help | grep -Eo '^  (-., )?--[a-z-]+'; done");
+                           "$HEAPSIEVE $c --help; done | grep -Eo '^  (-., )?--[a-z-]+'");
     ck_assert_int_gt(count_lines(flags), 30);
     for (char *flag = strtok(flags, "\n"); flag; flag = strtok(NULL, "\n"))
         assert_contains(page.out, formatted("\n     %s", flag));
 }
 
 static const char *const completions[][2] = {
-    {"snaps", "snapshot"},           {"run --max-r", "--max-rate"},
-    {"report --fail", "--fail-above"}, {"report --view te", "temporary"},
-    {"diff --format p", "pprof"},    {"diff --view to", "total"},
-    {"control 1 int", "interval"},   {"run --depth 9 -- sha256s", "sha256sum"},
+    {"snaps", "snapshot"},
+    {"run --max-r", "--max-rate"},
+    {"report --fail", "--fail-above"},
+    {"report --view te", "temporary"},
+    {"diff --format p", "pprof"},
+    {"diff --view to", "total"},
+    {"control 1 int", "interval"},
+    {"run --depth 9 -- sha256s", "sha256sum"},
 };
 
 START_TEST(both_shells_complete) {
     install();
     const char *line = completions[_i][0], *word = completions[_i][1];
-    ck_assert_str_eq(
-        shell_ok("source a*/share/bash-completion/completions/heapsieve; "
-                 "COMP_WORDS=(heapsieve %s); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); "
-                 "_heapsieve $HEAPSIEVE ${COMP_WORDS[-1]} ${COMP_WORDS[-2]}; "
-                 "printf '%%s\\n' \"${COMPREPLY[@]}\" | sort -u",
-                 line),
-        formatted("%s\n", word));
+    ck_assert_str_eq(shell_ok("source a*/share/bash-completion/completions/heapsieve; "
+                              "COMP_WORDS=(heapsieve %s); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); "
+                              "_heapsieve $HEAPSIEVE ${COMP_WORDS[-1]} ${COMP_WORDS[-2]}; "
+                              "printf '%%s\\n' \"${COMPREPLY[@]}\" | sort -u",
+                              line),
+                     formatted("%s\n", word));
     assert_contains(shell_ok("PATH=$BUILD:$PATH zsh -f $SOURCE/tests/package/complete.zsh "
                              "\"$PWD/a b/share/zsh/site-functions\" 'heapsieve %s'",
                              line),
