@@ -8,7 +8,7 @@
 #define MIB (KIB * KIB)
 #define GIB (KIB * MIB)
 
-const char *const hs_report_formats[] = {"text", "json", "pprof", "folded", NULL};
+const char *const hs_report_formats[] = {"text", "json", "pprof", "folded", "svg", "html", NULL};
 
 // These stand in for <ctype.h>, which follows the host's locale.
 static bool is_space(char c) {
@@ -206,7 +206,7 @@ const struct hs_option hs_options[] = {
      parse_live},
     {"MMAP", "SWITCH", "0", "a switch", "1 or 0",
      "1 also records the program's own anonymous mappings", parse_mmap},
-    {"REPORT", "FORMATS", "none", "a list of text, json, pprof and folded", "text,pprof",
+    {"REPORT", "FORMATS", "none", "a list of text, html, svg, json, pprof and folded", "text,pprof",
      "reports to write beside the profile at exit", parse_report},
     {"RUN_ID", "N", "0", "a whole number", "leaving it unset", NULL, parse_run_id},
     {0},

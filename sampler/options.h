@@ -18,6 +18,8 @@ enum {
     HS_REPORT_JSON = 1 << 1,
     HS_REPORT_PPROF = 1 << 2,
     HS_REPORT_FOLDED = 1 << 3,
+    HS_REPORT_SVG = 1 << 4,
+    HS_REPORT_HTML = 1 << 5,
 };
 extern const char *const hs_report_formats[]; // ends with NULL
 

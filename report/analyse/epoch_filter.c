@@ -51,8 +51,7 @@ static bool complain_of_name(const struct model *model, const char *name) {
     return false;
 }
 
-// The first epoch that had not ended.
-static size_t epoch_of(const struct process *process, const struct object *object) {
+size_t epoch_of(const struct process *process, const struct object *object) {
     size_t low = 0, high = process->epochs.count;
     while (low < high) {
         size_t middle = (low + high) / 2;

@@ -103,9 +103,11 @@ static bool set_sizes(const struct flag *flag, const char *value, void *data) {
 
 static const struct flag flags[] = {
     {"view", 0, "VIEW", "peak (the default), live, total, temporary or mapped", set_view, NULL},
-    {"format", 0, "FORMAT", "text (the default), json, pprof or folded", set_format, NULL},
-    {"output", 'o', "FILE", "write to a file; .txt, .json, .pb.gz or .folded implies the format",
-     set_output, NULL},
+    {"format", 0, "FORMAT", "text (the default), html, svg, json, pprof or folded", set_format,
+     NULL},
+    {"output", 'o', "FILE",
+     "write to a file; .txt, .html, .svg, .json, .pb.gz or .folded implies the format", set_output,
+     NULL},
     {"top", 'n', "N", "list this many sites in text, or all (default: what fits a screen)", set_top,
      NULL},
     {"epoch", 0, "NAME", "show only what this epoch allocated that is still live", set_epoch, NULL},
@@ -134,10 +136,10 @@ static bool choose_format(struct request *request) {
     if (request->output && strcmp(request->output, "-") == 0) request->output = NULL;
     if (!request->format)
         request->format = request->output ? format_of_path(request->output) : formats;
-    return request->format ||
-           complain("the name %s implies no format. Add --format, or end it in .txt, .json, "
-                    ".pb.gz or .folded.",
-                    request->output);
+    return request->format || complain("the name %s implies no format. Add --format, or end it in "
+                                       ".txt, .html, .svg, .json, "
+                                       ".pb.gz or .folded.",
+                                       request->output);
 }
 
 static bool choose_view(struct request *request) {
@@ -145,6 +147,7 @@ static bool choose_view(struct request *request) {
     if (request->has_view && request->options.view != VIEW_LIVE)
         return complain("--epoch shows what is still live. Leave out --view.");
     request->options.view = VIEW_LIVE;
+    request->options.is_narrowed = true;
     return true;
 }
 

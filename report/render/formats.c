@@ -10,6 +10,7 @@ const struct format formats[] = {
     {"pprof", {".pb.gz", ".pprof", ".prof"}, true, render_pprof},
     {"folded", {".folded", ".collapsed"}, false, render_folded},
     {"svg", {".svg"}, false, render_svg},
+    {"html", {".html", ".htm"}, false, render_html},
     {0},
 };
 

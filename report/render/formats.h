@@ -18,12 +18,13 @@ struct render_options {
     struct string_pool *alloc_fns;       // patterns for the user's own allocation wrappers
     bool shows_spread;                   // text gives each site's sizes and lifetimes
     const struct comparison *comparison; // what `diff` found
+    bool is_narrowed;                    // the sums are of some stacks, or of one epoch
     uint32_t pid;                        // for stats: the one process to show, or zero
 };
 
 // A failure to write shows in ferror(out).
 typedef void renderer(FILE *out, const struct model *model, const struct render_options *options);
-renderer render_text, render_json, render_pprof, render_folded, render_svg;
+renderer render_text, render_json, render_pprof, render_folded, render_svg, render_html;
 
 // The text report in brief, for the end of a run.
 renderer render_summary;

@@ -7,4 +7,7 @@
 
 renderer render_leaks_text, render_leaks_json;
 
+// What was found, in a few sentences. The caller frees it.
+char *describe_answer(const struct leaks *leaks);
+
 #endif

@@ -94,7 +94,7 @@ static void put_suspect(struct page *page, const struct leaks *leaks,
     free(size);
 }
 
-static char *describe_answer(const struct leaks *leaks) {
+char *describe_answer(const struct leaks *leaks) {
     size_t counts[VERDICT_HEALTHY] = {0};
     double rate = 0;
     for (size_t i = 0; i < leaks->suspects.count; i++) {

@@ -1,0 +1,67 @@
+// The chosen processes' heaps over time, on the clock of the first process.
+'use strict';
+
+const CURVE_STEPS = 400;
+
+// The first of a process's points that is not before a time on its own clock.
+function pointAfter({points}, ns) {
+    let low = 0, high = points.length - 1;
+    while (low < high) {
+        const middle = (low + high) >> 1;
+        if (points.ns[middle] < ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+function addMoment(moment, process) {
+    const {points} = process, ns = moment.ns - process.startNs;
+    if (ns < 0 || ns > process.seenNs) return;
+    const after = pointAfter(process, ns), beforeNs = after ? points.ns[after - 1] : 0;
+    const share = clamp((ns - beforeNs) / (points.ns[after] - beforeNs || 1), 0, 1);
+    const between = (column) =>
+        (after ? column[after - 1] : 0) * (1 - share) + column[after] * share;
+    const live = between(points.live);
+    moment.live.bytes += live;
+    moment.live.variance += between(points.variance);
+    moment.live.interval = Math.max(moment.live.interval, process.interval);
+    moment.highest += ns > points.ns[after] ? live : points.highest[after];
+    moment.resident += points.resident[after];
+}
+
+function momentAt(ns) {
+    const moment = {ns, live: new Sum(), highest: 0, resident: 0};
+    for (const process of chosenProcesses()) addMoment(moment, process);
+    return moment;
+}
+
+// Several processes' highs came at different times, so only one process has a `peak` and highs.
+function traceCurve() {
+    const among = chosenProcesses();
+    const fromNs = among.reduce((ns, process) => Math.min(ns, process.startNs), Infinity);
+    const toNs = among.reduce((ns, p) => Math.max(ns, p.startNs + p.seenNs), fromNs + 1);
+    const moments = Array.from(
+        {length: CURVE_STEPS + 1},
+        (_, i) => momentAt(fromNs + (toNs - fromNs) * (i / CURVE_STEPS)));
+    const peak = among.length > 1 ?
+        null :
+        {ns: fromNs + among[0].peakNs, bytes: processSum(among[0], 'peak').bytes};
+    const tops = moments.map((m) => Math.max(m.live.high, m.resident, peak ? m.highest : 0));
+    return {fromNs, toNs, moments, peak, topBytes: Math.max(1, peak?.bytes ?? 0, ...tops)};
+}
+
+// The epochs of the chosen process, or of the only process that has any.
+function chosenEpochs() {
+    const marked = chosenProcesses().filter((process) => process.epochs.length);
+    if (marked.length !== 1) return [];
+    const [{epochs, startNs}] = marked, process = processes.indexOf(marked[0]);
+    return epochs.name.map((name, epoch) => ({
+                               name,
+                               process,
+                               epoch,
+                               fromNs: startNs + (epochs.endNs[epoch - 1] ?? 0),
+                               toNs: startNs + epochs.endNs[epoch],
+                           }));
+}

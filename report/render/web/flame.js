@@ -1,0 +1,194 @@
+// Draws the flame graph, and moves about in it. The canvas holds only the rows that are in sight.
+'use strict';
+
+const ROW_PIXELS = 20, MOST_FLAME_PIXELS = 480;
+const MODULE_HUES = [28, 210, 145, 268, 50, 180];
+
+const flame = {
+    canvas: $('flame'),
+    scroll: $('flame-scroll'),
+    zoom: null,
+    boxes: [],
+    cursor: null
+};
+
+// The modules on the most stacks have a hue each, which no filter changes.
+const hueOfModule = (() => {
+    const uses = profile.modules.map(() => 0);
+    for (let at = 0; at < stacks.lines.length; at++) uses[functions.module[functionAt(at)]]++;
+    const ranked = [...uses.keys()].filter((module) => profile.modules[module] && uses[module]);
+    ranked.sort((a, b) => uses[b] - uses[a]).splice(MODULE_HUES.length);
+    return new Map(ranked.map((module, i) => [module, MODULE_HUES[i]]));
+})();
+
+// `shade` is from 0 to 1, and sets neighbours apart.
+function moduleColour(module, shade = 0.5) {
+    const hue = hueOfModule.get(module), isDark = state.theme === 'dark';
+    const lightness = (isDark ? 29 : 72) + 9 * shade;
+    if (hue === undefined) return `hsl(215 10% ${lightness + (isDark ? -4 : 7)}%)`;
+    return `hsl(${hue + 12 * (shade - 0.5)} ${isDark ? 52 : hue < 60 ? 88 : 62}% ${lightness}%)`;
+}
+
+// A name that is too long loses its outer scopes before its end.
+function fitName(name, columns) {
+    while (name.length > columns && name.includes('::')) name = name.slice(name.indexOf('::') + 2);
+    return name.length > columns ? `${name.slice(0, columns - 1)}…` : name;
+}
+
+function drawLabel(context, {branch, x, width}, y, columnPixels) {
+    const columns = Math.floor((width - 9) / columnPixels), name = branch.name;
+    if (columns < 3) return;
+    context.textAlign = 'left';
+    context.fillText(fitName(name, columns), x + 4, y + ROW_PIXELS / 2, width - 8);
+    if (name.length + 10 > columns) return;
+    context.textAlign = 'right';
+    context.globalAlpha *= 0.7;
+    context.fillText(branch.figure ??= sayEstimate(branch.sum), x + width - 5, y + ROW_PIXELS / 2);
+}
+
+const boxTop = (box) => box.branch.depth * ROW_PIXELS - flame.scroll.scrollTop;
+
+function drawFlame() {
+    const context = freshContext(flame.canvas), height = flame.canvas.clientHeight;
+    const [text, match] = ['text', 'match'].map(cssValue), column = context.measureText('m').width;
+    context.strokeStyle = text;
+    for (const box of flame.boxes) {
+        const {fn, depth} = box.branch, y = boxTop(box), width = Math.max(box.width - 1, 0.6);
+        if (y < -ROW_PIXELS || y > height) continue;
+        const isFaded = depth < flame.zoom.depth || (matches && !matches[fn]);
+        context.globalAlpha = isFaded ? 0.5 : 1;
+        context.fillStyle =
+            matches?.[fn] ? match : moduleColour(functions.module[fn], (fn * 0.618) % 1);
+        context.fillRect(box.x, y, width, ROW_PIXELS - 1);
+        context.globalAlpha = 1;
+        context.lineWidth = 1.5;
+        if (box.branch === flame.cursor)
+            context.strokeRect(box.x + 1, y + 1, width - 2, ROW_PIXELS - 3);
+        context.fillStyle = text;
+        drawLabel(context, box, y, column);
+    }
+}
+
+function fitFlame() {
+    flame.boxes = flame.zoom.bytes ? layOut(flame.zoom, flame.canvas.clientWidth) : [];
+    const pixels = ROW_PIXELS * ((flame.boxes.at(-1)?.branch.depth ?? -1) + 1);
+    const widthBefore = flame.canvas.clientWidth;
+    $('flame-height').style.height = `${pixels}px`;
+    flame.canvas.style.height = `${Math.min(pixels, MOST_FLAME_PIXELS)}px`;
+    // A scroll bar has come or gone.
+    if (flame.boxes.length && flame.canvas.clientWidth !== widthBefore)
+        flame.boxes = layOut(flame.zoom, flame.canvas.clientWidth);
+    $('unzoom').hidden = !flame.zoom.parent;
+    drawFlame();
+}
+
+function showFlame(changes) {
+    const root = Branch.root(), keepsZoom = flame.zoom && !('inverted' in changes);
+    flame.zoom = keepsZoom ? root.nearest(flame.zoom) : root;
+    flame.cursor = null;
+    const isSumOfPeaks = state.view === 'peak' && chosenProcesses().length > 1;
+    $('flame-title').textContent = state.stretch ?
+        `Allocated ${sayStretch(state.stretch)} and still live` :
+        isSumOfPeaks ? 'Live at each process\'s peak, summed' :
+                       VIEWS[state.view].meaning;
+    $('flame-figure').textContent = sayAmount(weights.whole);
+    hideTooltip();
+    fitFlame();
+}
+
+function showFlameKeys() {
+    const hint = flame.zoom.bytes ? `Width is bytes. Each function is above its ${
+                                        state.inverted ? 'callers' : 'callees'}. Click to zoom.` :
+                                    'No sample falls here.';
+    const makeModuleKey = (module) => makeKey(moduleColour(module), profile.modules[module]);
+    $('flame-keys')
+        .replaceChildren(
+            ...[...hueOfModule.keys()].map(makeModuleKey),
+            make('div.controls', {style: 'margin-left: auto'}, hint));
+    const found = matches && sumOf(matchingSites());
+    $('matched').textContent = !found ?
+        '' :
+        !found.bytes ?
+        'No match' :
+        `Matches hold ${sayAmount(found)}, ${sayPercent(found.bytes, weights.whole.bytes)} of all`;
+}
+watch([...FILTERS, 'inverted', 'wrappers'], showFlame);
+watch([...FILTERS, 'inverted', 'wrappers', 'search', 'theme'], showFlameKeys);
+watch(['search', 'theme'], drawFlame);
+
+function zoomTo(branch) {
+    flame.zoom = branch;
+    fitFlame();
+    const top = (branch.depth - 2) * ROW_PIXELS;
+    if (top < flame.scroll.scrollTop || top > flame.scroll.scrollTop + MOST_FLAME_PIXELS / 2)
+        flame.scroll.scrollTop = top;
+    change({selection: branch.parent && functionSelection(branch.fn)});
+}
+
+function pointAtBox(box, x = box.x) {
+    const {branch} = box, {sum} = branch;
+    flame.cursor = branch;
+    drawFlame();
+    const share = `${sayPercent(sum.bytes, weights.whole.bytes)} of all`;
+    const blocks = `${sayBlocks(sum)} blocks`;
+    showTooltip(
+        flame.canvas, x, boxTop(box) + ROW_PIXELS / 2,
+        make('p.name', {}, branch.parent ? fitText(functions.name[branch.fn]) : 'all'),
+        make('p', {}, make('b', {}, sayAmount(sum)), ` · ${share} · ${blocks}`),
+        make('p.quiet', {}, `${sayRange(sum)}, from ${sayMany(sum.samples, 'sample')}`),
+        branch.parent && make('p.quiet', {}, moduleOf(branch.fn)));
+}
+
+function boxAt({offsetX: x, offsetY: y}) {
+    const depth = Math.floor((y + flame.scroll.scrollTop) / ROW_PIXELS);
+    return flame.boxes.find((b) => b.branch.depth === depth && x >= b.x && x < b.x + b.width);
+}
+
+// `choose` takes the index of the cursor's box, and returns the box to move to, if any.
+function moveFlameCursor(choose) {
+    const cursor = flame.cursor ?? flame.zoom;
+    const index = flame.boxes.findIndex((box) => box.branch === cursor);
+    if (index < 0) return;
+    const box = choose(index, cursor) ?? flame.boxes[index], top = box.branch.depth * ROW_PIXELS;
+    flame.scroll.scrollTop =
+        clamp(flame.scroll.scrollTop, top + ROW_PIXELS - MOST_FLAME_PIXELS, top);
+    pointAtBox(box);
+}
+
+function leaveFlame() {
+    flame.cursor = null;
+    hideTooltip();
+    drawFlame();
+}
+
+function zoomByKey(branch) {
+    zoomTo(flame.cursor = branch);
+    moveFlameCursor(() => null);
+}
+
+const beside = (step) => (index, cursor) =>
+    flame.boxes[index + step]?.branch.depth === cursor.depth ? flame.boxes[index + step] : null;
+
+Object.assign(flame.canvas, {
+    onpointermove(event) {
+        const box = boxAt(event);
+        box ? pointAtBox(box, event.offsetX) : leaveFlame();
+    },
+    onclick(event) {
+        const box = boxAt(event);
+        if (box) zoomTo(box.branch);
+        hideTooltip();
+    },
+    onpointerleave: leaveFlame,
+    onblur: leaveFlame,
+});
+onKeys(flame.canvas, {
+    ArrowUp: () => moveFlameCursor((_, at) => flame.boxes.find((b) => b.branch === at.parent)),
+    ArrowDown: () => moveFlameCursor((_, at) => flame.boxes.find((b) => b.branch.parent === at)),
+    ArrowLeft: () => moveFlameCursor(beside(-1)),
+    ArrowRight: () => moveFlameCursor(beside(1)),
+    Enter: () => zoomByKey(flame.cursor ?? flame.zoom),
+    Backspace: () => zoomByKey(flame.zoom.parent ?? flame.zoom),
+});
+flame.scroll.onscroll = drawFlame;
+$('unzoom').onclick = () => zoomTo(flame.zoom.path[0]);

@@ -1,0 +1,119 @@
+// The answer that the page opens on: what ran, notices, totals and leak suspects.
+'use strict';
+
+function showFacts() {
+    const first = processes[profile.first];
+    const pids = new Set(processes.map((process) => process.pid)).size;
+    const facts = [
+        `pid ${first.pid}`, first.end, sayDuration(first.seenNs), pids > 1 && `${pids} processes`,
+        profile.startedMs && `started ${new Date(profile.startedMs).toLocaleString()}`
+    ];
+    $('facts').textContent = facts.filter((fact) => fact).join(' · ');
+    $('notices').append(...profile.notices.map((text) => make('p.notice', {}, text)));
+    $('footer').textContent =
+        `heapsieve ${profile.version}. Sizes are the bytes that the program ` +
+        'asked for. Errors and whiskers are 95% intervals.';
+}
+
+function totalOf(view, among) {
+    const sum = new Sum();
+    for (const process of among) processSum(process, view, sum);
+    if (state.thread === ALL) return sum;
+    const share = new Sum();
+    for (let part = 0; part < parts.length; part++)
+        if (isChosenPart(part) && among.includes(processes[parts.process[part]]))
+            share.add(parts[view], part, sum.interval);
+    return share;
+}
+
+function makeTotal(view, sum, remark, error = sayError(sum)) {
+    return make(
+        'div.panel', {id: `total-${view}`, title: sayRange(sum)}, make('h3', {}, VIEWS[view].label),
+        make('b', {}, sayEstimate(sum)), make('span.quiet', {}, error),
+        make('p.quiet.clip', {title: remark}, remark));
+}
+
+function makePeak(among) {
+    const peakOf = (process) => processSum(process, 'peak').bytes;
+    const largest = among.reduce((a, b) => peakOf(b) > peakOf(a) ? b : a);
+    const when = among.length > 1 ? `of the largest process, ${largest.name}` :
+                                    `at ${sayDuration(largest.startNs + largest.peakNs)}`;
+    const whose = state.thread === ALL ? '' : 'this thread\'s share, ';
+    return makeTotal('peak', totalOf('peak', [largest]), whose + when);
+}
+
+function makeLive(among) {
+    const [{exited, inherited}] = among;
+    const when = exited ? 'at exit' : 'when last seen';
+    const besides = inherited ? `, besides ${sayBytes(inherited)} inherited` : '';
+    return makeTotal(
+        'live', totalOf('live', among),
+        among.length > 1 ? 'of all processes, each when last seen' : when + besides);
+}
+
+// A process counts every byte that it allocates, so its total is no estimate.
+function makeAllocated(among, estimate) {
+    const remark = estimate.interval ? sayMany(estimate.samples, 'sample') :
+                                       `${sayCount(estimate.samples)} blocks, all recorded`;
+    if (state.thread !== ALL || profile.isNarrowed) return makeTotal('total', estimate, remark);
+    const counted = new Sum();
+    for (const process of among) counted.bytes += process.allocated;
+    return makeTotal('total', counted, remark, 'counted');
+}
+
+function showTotals() {
+    const among = chosenProcesses();
+    const total = totalOf('total', among), temporary = totalOf('temporary', among);
+    const share = `${sayPercent(temporary.bytes, total.bytes)} of the total was soon freed`;
+    $('totals').replaceChildren(
+        makePeak(among), makeLive(among), makeAllocated(among, total),
+        makeTotal('temporary', temporary, share));
+    if (VIEWS.mapped)
+        $('totals').append(makeTotal('mapped', totalOf('mapped', among), 'besides the heap'));
+}
+watch(['process', 'thread'], showTotals);
+
+// A suspect is one stack, or all that share its innermost `depth` lines.
+function selectSuspect({site, depth, process, freedAtExit}) {
+    const innermost = (s) =>
+        stacks.lines.subarray(stacks.starts[s], stacks.starts[s + 1]).subarray(0, depth).join();
+    const shared = innermost(site), line = stacks.lines[blamedStart(site)];
+    const includes = (other) => depth ? innermost(other) === shared : other === site;
+    change({
+        view: freedAtExit ? 'peak' : 'live',
+        process: processes.length > 1 ? process : ALL,
+        thread: ALL,
+        stretch: null,
+        selection: {fn: lines.fn[line], line, includes},
+    });
+    $('details').scrollIntoView({block: 'nearest'});
+}
+
+function makeSuspect(suspect) {
+    const line = stacks.lines[blamedStart(suspect.site)];
+    const rate = {bytes: suspect.rate, low: suspect.rateLow, high: suspect.rateHigh};
+    const hasRate = suspect.verdict === 'growing' || suspect.verdict === 'unsure';
+    const size = `${suspect.freedAtExit ? 'reached' : 'holds'} ${sayBytes(suspect.bytes, 2)}`;
+    const whose = processes.length > 1 ? `${processes[suspect.process].name}: ` : '';
+    const callers =
+        suspect.stacks > 1 ? `from ${suspect.stacks} stacks together` : sayCallers(suspect.site);
+    return make(
+        'button.row', {onclick: () => selectSuspect(suspect)},
+        make(`span.verdict.${suspect.verdict}`, {}, suspect.verdict), makeLineName(line),
+        make('span', {}, hasRate ? `+${sayEstimate(rate)}/s ${sayError(rate)}` : size),
+        make('span'), make('span.quiet.clip', {title: callers}, whose + callers),
+        make('span.quiet', {}, hasRate && size));
+}
+
+function showLeaks() {
+    const {leaks} = profile;
+    if (!leaks) {
+        $('leaks').append('Leaks are judged on a whole profile, and this page shows part of one.');
+        return;
+    }
+    const more = leaks.length - leaks.suspects.length;
+    $('leaks').append(
+        make('p', {}, leaks.answer), ...leaks.notices.map((text) => make('p.notice', {}, text)),
+        ...leaks.suspects.map(makeSuspect));
+    if (more) $('leaks').append(make('p.quiet', {}, `heapsieve leaks lists ${more} more.`));
+}
