@@ -30,7 +30,7 @@ struct culprits culprits_find(const struct model *model, enum view view,
     for (size_t i = 0; i < model->sites.count; i++) {
         const struct site *site = &model->sites.items[i];
         const struct hs_tally *tally = &site->sums.views[view];
-        if (tally->bytes < 0.5 && tally->count < 0.5) continue;
+        if (!has_anything(&site->sums, view)) continue;
         struct walk position = blamed_position(&culprits.wrappers, site->node);
         uint32_t number;
         number_culprit(&index, model, position.frame, site->stack_end, &number);

@@ -1,5 +1,6 @@
 #include "report/analyse/naming.h"
 
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/symbolize/demangle.h"
 
@@ -83,6 +84,7 @@ static uint32_t look_up(struct naming *naming, uint32_t module, uint64_t address
 static const struct symbolizer *open_module(struct naming *naming, uint32_t module,
                                             const struct hs_module *record) {
     struct symbolizer *symbolizer = &naming->symbolizers.items[module];
+    progress_show("reading the symbols of", record->path);
     if (!symbolizer->is_open) symbolizer_open(symbolizer, record, &naming->search);
     return symbolizer;
 }
@@ -104,6 +106,7 @@ uint32_t naming_frame(struct naming *naming, uint32_t module, const struct hs_mo
 }
 
 void naming_free(struct naming *naming) {
+    progress_end();
     for (size_t i = 0; i < naming->symbolizers.count; i++)
         symbolizer_close(&naming->symbolizers.items[i]);
     free(naming->symbolizers.items);

@@ -1,5 +1,9 @@
 #include "report/analyse/rank.h"
 
+bool has_anything(const struct sums *sums, enum view view) {
+    return sums->views[view].bytes >= 0.5 || sums->views[view].count >= 0.5;
+}
+
 void ranking_add(ranking *list, size_t index, const struct sums *sums, enum view view) {
     PUSH(*list,
          (struct ranked){(uint32_t)index, sums->views[view].bytes, sums->views[VIEW_TOTAL].bytes});

@@ -12,6 +12,9 @@ struct ranked {
 
 typedef VECTOR(struct ranked) ranking;
 
+// Whether a row for these sums would show more than zeros.
+bool has_anything(const struct sums *sums, enum view view);
+
 void ranking_add(ranking *list, size_t index, const struct sums *sums, enum view view);
 
 // Heaviest first, and otherwise by index.

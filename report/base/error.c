@@ -1,6 +1,7 @@
 #include "report/base/error.h"
 
 #include "report/base/memory.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 
 #include <stdlib.h>
@@ -11,6 +12,7 @@ bool complain(const char *format, ...) {
     char *message = text_vformat(format, arguments);
     va_end(arguments);
     char *line = text_printable(message);
+    progress_end();
     fprintf(stderr, "heapsieve: %s\n", line);
     free(line);
     free(message);

@@ -67,10 +67,9 @@ size_t utf8_decode(const char *text, uint32_t *character) {
     return value < least[bytes] || value > 0x10ffff || surrogate ? 0 : bytes;
 }
 
-// C0 and C1 controls, and the Unicode line breaks and direction overrides.
-static bool is_control(uint32_t c) {
-    return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
-           (c >= 0x2066 && c <= 0x2069);
+bool is_control_character(uint32_t c) {
+    return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e || c == 0x200f ||
+           (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
 char *text_printable(const char *text) {
@@ -78,7 +77,7 @@ char *text_printable(const char *text) {
     while (*text) {
         uint32_t character;
         size_t bytes = utf8_decode(text, &character);
-        if (bytes && !is_control(character)) {
+        if (bytes && !is_control_character(character)) {
             end = mempcpy(end, text, bytes);
             text += bytes;
         } else {

@@ -25,6 +25,9 @@ const char *file_name(const char *path);
 // Decodes one character. Returns its length, or zero if the bytes are not UTF-8.
 size_t utf8_decode(const char *text, uint32_t *character);
 
+// C0 and C1 controls, and Unicode's line breaks and controls of direction.
+bool is_control_character(uint32_t c);
+
 // Valid UTF-8 on one line: control characters and stray bytes are spelled as \xNN.
 char *text_printable(const char *text);
 

@@ -85,6 +85,18 @@ bool add_function(const struct flag *flag, const char *value, struct string_pool
     return *value || complain("--%s needs a function's name", flag->name);
 }
 
+bool set_colour(const struct flag *flag, const char *value, void *unused) {
+    (void)unused;
+    static const char *const names[] = {
+        [COLOUR_AUTO] = "auto", [COLOUR_ALWAYS] = "always", [COLOUR_NEVER] = "never"};
+    for (enum colour_choice choice = 0; choice < COUNT_OF(names); choice++) {
+        if (strcasecmp(value, names[choice]) != 0) continue;
+        choose_colour(choice);
+        return true;
+    }
+    return complain("--%s %s is not a choice. Try auto, always or never.", flag->name, value);
+}
+
 bool add_directory(const struct flag *flag, const char *value, directory_list *list) {
     struct stat status;
     if (stat(value, &status) != 0 || !S_ISDIR(status.st_mode))

@@ -39,6 +39,11 @@ bool parse_top(const struct flag *flag, const char *value, size_t *top);
 // For an `apply`: adds the value unless it is empty.
 bool add_function(const struct flag *flag, const char *value, struct string_pool *names);
 
+// The `apply` of --color, which needs no request.
+bool set_colour(const struct flag *flag, const char *value, void *unused);
+#define COLOUR_FLAG \
+    { "color", 0, "WHEN", "auto (the default), always or never", set_colour, NULL }
+
 #define SYMBOLS_HELP "look here too for binaries and debug files; may be repeated"
 
 // For an `apply`: adds the value to the list if it names a directory.

@@ -102,6 +102,7 @@ static const struct flag flags[] = {
     {"alloc-fn", 0, "NAME", "blame the callers of this function, as for malloc", add_alloc_fn,
      NULL},
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
+    COLOUR_FLAG,
 };
 
 static const struct usage usage = {

@@ -1,6 +1,7 @@
 #include "report/commands/output.h"
 
 #include "report/base/error.h"
+#include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/load/file.h"
 
@@ -8,11 +9,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MIN_COLUMNS = 60, MAX_COLUMNS = 200, MAX_NUMBERED_NAMES = 10000 };
+enum { MAX_NUMBERED_NAMES = 10000 };
 
 // Closes the stream, which is NULL if it could not be opened.
 static bool write_stream(const struct rendering *rendering, FILE *out, const char *name) {
@@ -26,14 +26,18 @@ static bool write_stream(const struct rendering *rendering, FILE *out, const cha
     return complain("cannot write %s: %s", name, strerror(errno));
 }
 
+static bool check_colour(const struct format *format) {
+    return !is_colour_forced() || strcmp(format->name, "text") == 0 ||
+           complain("--color always is for text, not for %s", format->name);
+}
+
 bool write_to_stdout(struct rendering rendering) {
     if (rendering.format->is_binary && isatty(STDOUT_FILENO))
         return complain("%s is a binary format. Add -o profile%s, or redirect the output.",
                         rendering.format->name, rendering.format->suffixes[0]);
-    struct winsize size;
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= MIN_COLUMNS)
-        rendering.options.columns = size.ws_col < MAX_COLUMNS ? size.ws_col : MAX_COLUMNS;
-    return write_stream(&rendering, fdopen(dup(STDOUT_FILENO), "w"), "the report");
+    rendering.options.columns = terminal_columns(stdout);
+    return check_colour(rendering.format) &&
+           write_stream(&rendering, fdopen(dup(STDOUT_FILENO), "w"), "the report");
 }
 
 bool write_to_path(struct rendering rendering, const char *path) {
@@ -42,10 +46,11 @@ bool write_to_path(struct rendering rendering, const char *path) {
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && profile_file_peek(path, &header))
         return complain("%s is a profile, which the report would destroy. Give -o another name.",
                         path);
-    return write_stream(&rendering, fopen(path, "we"), path);
+    return check_colour(rendering.format) && write_stream(&rendering, fopen(path, "we"), path);
 }
 
 bool write_beside(struct rendering rendering, const char *profile_path) {
+    if (!check_colour(rendering.format)) return false;
     size_t stem_bytes = strlen(profile_path);
     if (ends_with(profile_path, ".heap")) stem_bytes -= strlen(".heap");
     char *path = NULL;

@@ -1,6 +1,7 @@
 // heapsieve report: renders profiles.
 #include "report/analyse/epoch_filter.h"
 #include "report/analyse/merge.h"
+#include "report/analyse/site_filter.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/commands/commands.h"
@@ -8,6 +9,7 @@
 #include "report/commands/output.h"
 #include "report/diff/gate.h"
 #include "report/render/page.h"
+#include "report/render/text_tables.h"
 #include "sampler/options.h"
 
 #include <stdlib.h>
@@ -24,6 +26,9 @@ struct request {
     directory_list symbols;
     struct string_pool alloc_fns;
     struct hs_settings settings; // for its run_id
+    site_filter filter;
+    const char *table_flag; // the one that chose layout.table, or NULL
+    struct text_layout layout;
     struct render_options options;
 };
 
@@ -101,6 +106,58 @@ static bool set_sizes(const struct flag *flag, const char *value, void *data) {
     return true;
 }
 
+static bool add_pattern(const struct flag *flag, const char *value, void *data) {
+    return site_filter_add(&((struct request *)data)->filter, value,
+                           strcmp(flag->name, "ignore") == 0);
+}
+
+static bool choose_table(const struct flag *flag, struct request *request, text_table *table) {
+    if (request->table_flag && request->table_flag != flag->name)
+        return complain("--%s and --%s ask for different tables. Give one of them.",
+                        request->table_flag, flag->name);
+    request->table_flag = flag->name;
+    request->layout.table = table;
+    return true;
+}
+
+static bool set_by(const struct flag *flag, const char *value, void *data) {
+    static const char *const names[] = {[GROUP_FUNCTION] = "function",
+                                        [GROUP_LINE] = "line",
+                                        [GROUP_MODULE] = "module",
+                                        [GROUP_THREAD] = "thread"};
+    struct request *request = data;
+    if (strcasecmp(value, "stack") == 0) return choose_table(flag, request, put_stack_table);
+    for (enum grouping grouping = 0; grouping < COUNT_OF(names); grouping++) {
+        if (strcasecmp(value, names[grouping]) != 0) continue;
+        request->layout.grouping = grouping;
+        return choose_table(flag, request, put_group_table);
+    }
+    return complain("--%s %s is not a grouping. Try function, line, module, thread or stack.",
+                    flag->name, value);
+}
+
+static bool set_cumulative(const struct flag *flag, const char *value, void *data) {
+    (void)flag;
+    (void)value;
+    ((struct request *)data)->layout.by_cumulative = true;
+    return true;
+}
+
+static bool set_tree(const struct flag *flag, const char *value, void *data) {
+    (void)value;
+    return choose_table(flag, data, put_call_tree);
+}
+
+static bool set_list(const struct flag *flag, const char *value, void *data) {
+    ((struct request *)data)->layout.function = value;
+    return *value ? choose_table(flag, data, put_listing)
+                  : complain("--%s needs a function's name", flag->name);
+}
+
+static bool add_sources(const struct flag *flag, const char *value, void *data) {
+    return add_directory(flag, value, &((struct request *)data)->layout.sources);
+}
+
 static const struct flag flags[] = {
     {"view", 0, "VIEW", "peak (the default), live, total, temporary or mapped", set_view, NULL},
     {"format", 0, "FORMAT", "text (the default), html, svg, json, pprof or folded", set_format,
@@ -110,6 +167,19 @@ static const struct flag flags[] = {
      NULL},
     {"top", 'n', "N", "list this many sites in text, or all (default: what fits a screen)", set_top,
      NULL},
+    {"focus", 0, "REGEX",
+     "keep only stacks with a function, file or module that matches; may be repeated", add_pattern,
+     NULL},
+    {"ignore", 0, "REGEX", "leave out such stacks; may be repeated", add_pattern, NULL},
+    {"by", 0, "GROUPING", "in text, sum by function, line, module, thread or stack", set_by, NULL},
+    {"cum", 0, NULL, "in text, sort functions, lines or modules by cumulative bytes",
+     set_cumulative, NULL},
+    {"tree", 0, NULL, "in text, show the call tree", set_tree, NULL},
+    {"list", 0, "FUNCTION", "in text, show this function's source with the bytes of each line",
+     set_list, NULL},
+    {"source", 0, "DIR", "look here first for the source to list; may be repeated", add_sources,
+     NULL},
+    COLOUR_FLAG,
     {"epoch", 0, "NAME", "show only what this epoch allocated that is still live", set_epoch, NULL},
     {"sizes", 0, NULL, "in text, add each site's commonest block sizes and lifetimes", set_sizes,
      NULL},
@@ -151,12 +221,40 @@ static bool choose_view(struct request *request) {
     return true;
 }
 
+static bool choose_layout(struct request *request) {
+    struct text_layout *layout = &request->layout;
+    if (layout->by_cumulative && !layout->table) {
+        layout->table = put_group_table;
+        request->table_flag = "cum";
+    }
+    if (layout->by_cumulative &&
+        (layout->table != put_group_table || layout->grouping == GROUP_THREAD))
+        return complain("--cum sorts only the tables by function, line and module");
+    if (layout->sources.count && layout->table != put_listing)
+        return complain("--source is for --list FUNCTION");
+    if (!layout->table) return true;
+    if (request->options.shows_spread)
+        return complain("--sizes is for the table of sites. Leave out --%s.", request->table_flag);
+    return (request->format == formats && request->beside <= 1) ||
+           complain("--%s is for text only. --focus and --ignore narrow every format.",
+                    request->table_flag);
+}
+
+// Folded stacks have no place for the notice.
+static bool narrow(const struct request *request, struct model *model) {
+    if (request->filter.count) {
+        const char *notice = site_filter_apply(&request->filter, model, request->options.view);
+        if (request->format->render == render_folded) complain("%s", notice);
+    }
+    return request->layout.table != put_listing || check_listing(model, &request->options);
+}
+
 static bool load(const struct request *request, const struct targets *targets,
                  struct model *model) {
     bool is_brief = request->format == formats && !request->beside && !request->epoch &&
                     !request->options.shows_spread;
     return (is_brief ? model_load_with : model_load_detailed)(model, targets, request->symbols) &&
-           (!request->epoch || keep_epoch(model, request->epoch));
+           (!request->epoch || keep_epoch(model, request->epoch)) && narrow(request, model);
 }
 
 static bool write_report(struct request *request, const struct targets *targets) {
@@ -201,10 +299,14 @@ static bool report(struct request *request, char **names) {
 int command_report(int argc, char **argv) {
     struct request request = {.options = {.view = VIEW_PEAK,
                                           .columns = DEFAULT_COLUMNS,
+                                          .layout = &request.layout,
                                           .alloc_fns = &request.alloc_fns}};
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
-    if (first && choose_format(&request) && choose_view(&request) && report(&request, argv + first))
+    if (first && choose_format(&request) && choose_view(&request) && choose_layout(&request) &&
+        report(&request, argv + first))
         status = request.verdict;
+    site_filter_free(&request.filter);
+    free((void *)request.layout.sources.items);
     string_pool_free(&request.alloc_fns);
     free((void *)request.symbols.items);
     return status;

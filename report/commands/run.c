@@ -62,8 +62,9 @@ static int parse_run_flags(int argc, char **argv, int *status) {
 static void put_summary(const struct targets *targets) {
     struct model model;
     if (model_load(&model, targets))
-        render_summary(stderr, &model,
-                       &(struct render_options){.view = VIEW_PEAK, .columns = DEFAULT_COLUMNS});
+        render_summary(
+            stderr, &model,
+            &(struct render_options){.view = VIEW_PEAK, .columns = terminal_columns(stderr)});
     model_free(&model);
 }
 

@@ -32,6 +32,7 @@ static bool set_pid(const struct flag *flag, const char *value, void *data) {
 static const struct flag flags[] = {
     {"format", 0, "FORMAT", "text (the default) or json", set_format, NULL},
     {"pid", 0, "PID", "of several processes, show this one (default: the largest)", set_pid, NULL},
+    COLOUR_FLAG,
 };
 
 static const struct usage usage = {

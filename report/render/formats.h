@@ -9,9 +9,11 @@
 
 struct comparison;
 struct leaks;
+struct text_layout;
 
 struct render_options {
-    const struct leaks *leaks; // what `leaks` found
+    const struct leaks *leaks;        // what `leaks` found
+    const struct text_layout *layout; // which table text holds, or NULL for the sites
     enum view view;
     size_t top;                          // rows of text; zero for as many as fit a screen
     size_t columns;                      // width of text

@@ -1,12 +1,14 @@
 #include "report/render/labels.h"
 
+#include "report/analyse/short_name.h"
 #include "report/base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { MAX_ARGUMENTS_SHOWN = 64 };
+enum { MAX_ARGUMENTS_SHOWN = 64, MIN_NAME_COLUMNS = 16 };
 
 char *frame_label(const struct model *model, const struct frame *frame) {
     if (frame->function) return text_copy(frame->function);
@@ -20,6 +22,35 @@ char *frame_place(const struct model *model, const struct frame *frame) {
     if (!frame->file) return text_copy(frame->function && module ? file_name(module) : "");
     if (!frame->line) return text_copy(file_name(frame->file));
     return text_format("%s:%" PRIu32, file_name(frame->file), frame->line);
+}
+
+char *frame_name(const struct model *model, const struct frame *frame) {
+    return frame->function ? short_name(frame->function) : frame_label(model, frame);
+}
+
+// A closure's number means nothing without the function that holds it.
+static const char *inner_scopes(const char *name) {
+    const char *scope = strstr(name, "::");
+    return scope && scope[2] != '{' ? scope + strlen("::") : NULL;
+}
+
+char *fitted_name(const struct model *model, const struct frame *frame, size_t columns) {
+    char *name = frame_name(model, frame);
+    const char *rest = name;
+    while (text_columns(rest) > columns && inner_scopes(rest)) rest = inner_scopes(rest);
+    char *fitted = text_fitted(rest, columns);
+    free(name);
+    return fitted;
+}
+
+char *fitted_frame(const struct model *model, const struct frame *frame, size_t columns) {
+    char *place = frame_place(model, frame);
+    size_t taken = *place ? text_columns(place) + 2 : 0;
+    char *text = fitted_name(
+        model, frame, columns > taken + MIN_NAME_COLUMNS ? columns - taken : MIN_NAME_COLUMNS);
+    if (*place) text_append(&text, "  %s", place);
+    free(place);
+    return text;
 }
 
 const char *stack_end_label(enum hs_stack_end end, bool has_frames) {

@@ -7,6 +7,15 @@
 // The function, or else "module+0xADDRESS". The caller frees it.
 char *frame_label(const struct model *model, const struct frame *frame);
 
+// Likewise, with the function's short name.
+char *frame_name(const struct model *model, const struct frame *frame);
+
+// That name, printable and in at most `columns`. It loses its outer scopes first.
+char *fitted_name(const struct model *model, const struct frame *frame, size_t columns);
+
+// The name and the place. Where both cannot fit, a part of the name is kept all the same.
+char *fitted_frame(const struct model *model, const struct frame *frame, size_t columns);
+
 // "file.c:12", or else the module of a named function, or else nothing. The caller frees it.
 char *frame_place(const struct model *model, const struct frame *frame);
 

@@ -1,5 +1,4 @@
 // The answer first, then each suspect in a few lines, then what to try next.
-#include "report/analyse/short_name.h"
 #include "report/base/text.h"
 #include "report/render/labels.h"
 #include "report/render/leaks.h"
@@ -16,15 +15,11 @@ static struct phrase say_seconds(double seconds) {
     return say_duration(seconds < 1e10 ? (uint64_t)(seconds * 1e9) : UINT64_MAX);
 }
 
-static char *name_of(const struct model *model, uint32_t index) {
-    const struct frame *frame = &model->frames.items[index];
-    return frame->function ? short_name(frame->function) : frame_label(model, frame);
-}
-
 static void put_callers(struct page *page, const struct leaks *leaks, struct walk walk) {
     char *text = NULL;
     while ((walk = telling_caller(&leaks->wrappers, walk)).frame != NONE) {
-        char *name = name_of(leaks->model, walk.frame);
+        char *name = fitted_name(leaks->model, &leaks->model->frames.items[walk.frame],
+                                 page->columns - INDENT - strlen("from "));
         bool fits = !text || INDENT + strlen(text) + strlen(" < ") + strlen(name) <= page->columns;
         if (fits) text_append(&text, "%s%s", text ? " < " : "from ", name);
         free(name);
@@ -35,19 +30,18 @@ static void put_callers(struct page *page, const struct leaks *leaks, struct wal
 }
 
 // The line to blame after a label, and then its callers.
-static void put_stack(struct page *page, const struct leaks *leaks, const char *label,
+static void put_stack(struct page *page, const struct leaks *leaks, struct span label,
                       uint32_t site_index, uint32_t stacks) {
     const struct model *model = leaks->model;
     const struct site *site = &model->sites.items[site_index];
     struct walk walk = blamed_position(&leaks->wrappers, site->node);
     if (walk.frame == NONE) {
-        page_line(page, "%-*s%s", INDENT, label, stack_end_label(site->stack_end, false));
+        page_line(page, "%-*s%s", INDENT, label.text, stack_end_label(site->stack_end, false));
         return;
     }
-    char *name = name_of(model, walk.frame);
-    char *place = frame_place(model, &model->frames.items[walk.frame]);
-    page_line(page, "%-*s%s  %s", INDENT, label, name, place);
-    free(place);
+    char *name = fitted_frame(model, &model->frames.items[walk.frame], page->columns - INDENT);
+    struct phrase padded = say("%-*s", INDENT, label.text);
+    PAGE_SPANS(page, {label.style, padded.text}, {STYLE_NAME, name});
     free(name);
     if (stacks > 1)
         page_line(page, "%*sfrom %" PRIu32 " stacks taken together", INDENT, "", stacks);
@@ -77,7 +71,9 @@ static void put_suspect(struct page *page, const struct leaks *leaks,
     const struct model *model = leaks->model;
     const struct growth *growth = &suspect->growth;
     const struct process *process = &model->processes.items[suspect->process];
-    put_stack(page, leaks, labels[growth->verdict], suspect->site, suspect->stacks);
+    enum style style = growth->verdict == VERDICT_GROWING ? STYLE_ALARM : STYLE_WARNING;
+    put_stack(page, leaks, (struct span){style, labels[growth->verdict]}, suspect->site,
+              suspect->stacks);
     char *size = describe_size(model, suspect);
     if (model->processes.count > 1) text_append(&size, "; pid %" PRIu32, process->header.pid);
     if (growth->verdict > VERDICT_UNSURE) {
@@ -142,7 +138,9 @@ static void put_objects(struct page *page, const struct leaks *leaks) {
     for (size_t i = 0; i < leaks->objects.count; i++) {
         const struct object *object = leaks->objects.items[i].object;
         const struct site_part *part = &model->parts.items[object->part];
-        put_stack(page, leaks, say_seconds(object_age_seconds(model, object)).text, part->site, 1);
+        put_stack(page, leaks,
+                  (struct span){STYLE_PLAIN, say_seconds(object_age_seconds(model, object)).text},
+                  part->site, 1);
         page_line(page, "%*s%s, thread %s, pid %" PRIu32 "; heap then %s", INDENT, "",
                   say_bytes((double)object->size_bytes).text,
                   part->thread && *part->thread ? part->thread : "?",
@@ -158,11 +156,10 @@ void render_leaks_text(FILE *out, const struct model *model, const struct render
     char *answer = describe_answer(leaks);
     page_paragraph(&page, "", answer);
     free(answer);
-    for (size_t i = 0; i < leaks->notices.count; i++)
-        page_paragraph(&page, "Note: ", leaks->notices.items[i]);
+    for (size_t i = 0; i < leaks->notices.count; i++) page_note(&page, leaks->notices.items[i]);
     put_suspects(&page, leaks, options->top);
     if (leaks->lists_objects) put_objects(&page, leaks);
     page_gap(&page);
-    page_line(&page,
-              "More: --objects, --help; `heapsieve report --view live` shows all that is live.");
+    page_styled(&page, STYLE_FAINT,
+                "More: --objects, --help; `heapsieve report --view live` shows all that is live.");
 }

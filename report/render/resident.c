@@ -69,7 +69,8 @@ void put_resident_text(struct page *page, const struct model *model,
         page_line(page, "Resident memory was never read.");
     } else {
         char *time = describe_time(&resident);
-        page_line(page, "Resident memory: %s %s", say_bytes(resident.bytes).text, time);
+        page_styled(page, STYLE_HEADING, "Resident memory: %s %s", say_bytes(resident.bytes).text,
+                    time);
         free(time);
         for (enum resident_part part = 0; part < PART_COUNT; part++)
             put_part(page, &resident, part);

@@ -48,7 +48,7 @@ void put_sizes(struct page *page, const struct model *model, const struct proces
     while (spread.sizes[last].bytes == 0) last--;
     size_t step = (last - first) / SIZE_ROWS + 1;
     page_gap(page);
-    page_line(page, "%-20s %9s %35s %s", "Block sizes", "allocated", "", "blocks");
+    page_styled(page, STYLE_HEADING, "%-20s %9s %35s %s", "Block sizes", "allocated", "", "blocks");
     for (size_t low = first; low <= last; low += step) {
         size_t high = low + step - 1 < last ? low + step - 1 : last;
         struct sums sums = {0};
@@ -66,7 +66,7 @@ void put_lifetimes(struct page *page, const struct model *model, const struct pr
     struct spread spread = spread_of_process(model, process);
     if (spread.bytes < 1) return;
     page_gap(page);
-    page_line(page, "%-20s %9s", "Lifetimes", "allocated");
+    page_styled(page, STYLE_HEADING, "%-20s %9s", "Lifetimes", "allocated");
     for (size_t i = 0; i < HS_LIFETIME_CLASSES; i++) {
         const struct hs_tally *sum = &spread.lifetimes[i];
         if (sum->bytes > 0)
@@ -101,8 +101,8 @@ static char *draw_timings(const struct hs_cost *cost) {
 void put_own_cost(struct page *page, const struct model *model, const struct process *process) {
     (void)model;
     page_gap(page);
-    page_line(page, "%-14s %8s %-20s %7s  %s", "Profiler's cost", "time", "(95% interval)", "each",
-              "16ns  1us  32us 1ms");
+    page_styled(page, STYLE_HEADING, "%-14s %8s %-20s %7s  %s", "Profiler's cost", "time",
+                "(95% interval)", "each", "16ns  1us  32us 1ms");
     for (size_t i = 0; i < HS_COST_PHASES; i++) {
         struct phase_cost cost = phase_cost_of(&process->header.costs[i]);
         if (cost.timed_passes == 0) {

@@ -43,8 +43,8 @@ static void put_totals(struct page *page, const struct model *model,
     struct amount peak = {process->sums.views[VIEW_PEAK].bytes,
                           sums_interval(&process->sums, VIEW_PEAK)};
     page_gap(page);
-    page_line(page, "%-11s %9s %8s %10s %8s  a second, last %s", "Heap", "bytes", "", "a second",
-              "", say_duration(recent.end_ns - recent.start_ns).text);
+    page_styled(page, STYLE_HEADING, "%-11s %9s %8s %10s %8s  a second, last %s", "Heap", "bytes",
+                "", "a second", "", say_duration(recent.end_ns - recent.start_ns).text);
     page_line(page, "%-11s %s  %s %s", "  allocated",
               say_amount(counted(whole.allocated_bytes)).text,
               say_amount(speed_of(&whole, counted(whole.allocated_bytes))).text,
@@ -60,8 +60,7 @@ static void put_totals(struct page *page, const struct model *model,
                   say_amount(counted((double)process->header.resident_bytes)).text,
                   say_duration(process->header.resident_ns).text);
     if (was_stopped(process))
-        page_paragraph(page,
-                       "Note: ", "What was allocated while sampling was off counts as freed.");
+        page_note(page, "What was allocated while sampling was off counts as freed.");
 }
 
 static void put_epoch(struct page *page, const struct process *process, size_t index) {
@@ -85,8 +84,8 @@ static void put_epochs(struct page *page, const struct model *model,
     size_t count = process->epochs.count + 1, first = count > EPOCH_ROWS ? count - EPOCH_ROWS : 0;
     if (count == 1 && !process->header.dropped_marks) return;
     page_gap(page);
-    page_line(page, "Epochs%6s %9s %9s %9s %5s %9s %5s %s", "time", "before", "allocated", "freed",
-              "share", "after", "", "name");
+    page_styled(page, STYLE_HEADING, "Epochs%6s %9s %9s %9s %5s %9s %5s %s", "time", "before",
+                "allocated", "freed", "share", "after", "", "name");
     if (first) page_line(page, "  (--format json has the %zu before these)", first);
     for (size_t i = first; i < count; i++) put_epoch(page, process, i);
     if (process->header.dropped_marks)
@@ -116,7 +115,7 @@ static void put_threads(struct page *page, const struct model *model,
     if (!order.count) return;
     ranking_sort(&order);
     page_gap(page);
-    page_line(page, "%-20s %9s %8s", "Threads by name", "allocated", "threads");
+    page_styled(page, STYLE_HEADING, "%-20s %9s %8s", "Threads by name", "allocated", "threads");
     struct thread rest = {.name = "[the rest]"};
     for (size_t i = 0; i < order.count; i++) {
         const struct thread *thread = &process->threads.items[order.items[i].index];
@@ -139,8 +138,8 @@ static stats_section *const sections[] = {
 static void put_title(struct page *page, const struct model *model, const struct process *process) {
     char *command = command_label(model, process), *end = describe_end(process);
     char *fitted = text_fitted(command, page->columns - 45);
-    page_line(page, "%s (pid %" PRIu32 ", %s, %s)", fitted, process->header.pid, end,
-              say_duration(process->seen_ns).text);
+    page_styled(page, STYLE_HEADING, "%s (pid %" PRIu32 ", %s, %s)", fitted, process->header.pid,
+                end, say_duration(process->seen_ns).text);
     free(fitted);
     free(end);
     free(command);
@@ -166,6 +165,5 @@ void render_stats_text(FILE *out, const struct model *model, const struct render
             put_process(&page, model, process);
     }
     if (model->notices.count) page_gap(&page);
-    for (size_t i = 0; i < model->notices.count; i++)
-        page_paragraph(&page, "Note: ", model->notices.items[i]);
+    for (size_t i = 0; i < model->notices.count; i++) page_note(&page, model->notices.items[i]);
 }

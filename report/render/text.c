@@ -2,6 +2,7 @@
 #include "report/base/text.h"
 #include "report/render/formats.h"
 #include "report/render/text_parts.h"
+#include "report/render/text_tables.h"
 
 #include <stdlib.h>
 
@@ -9,14 +10,14 @@ enum {
     SCREEN_LINES = 23, // and one for the prompt
     LINES_AROUND_SITES = 5,
     MIN_SITES = 3,
+    MIN_TABLE_LINES = 10,
     SUMMARY_SITES = 3,
     PROCESS_ROWS = 4,
     FEW_SAMPLES = 20,
 };
 
 static void put_notices(struct page *page, const struct model *model) {
-    for (size_t i = 0; i < model->notices.count; i++)
-        page_paragraph(page, "Note: ", model->notices.items[i]);
+    for (size_t i = 0; i < model->notices.count; i++) page_note(page, model->notices.items[i]);
 }
 
 static bool has_few_samples(const struct model *model, enum view view) {
@@ -52,6 +53,18 @@ static void put_sites(struct page *page, const struct model *model,
     culprits_free(&culprits);
 }
 
+static void put_table(struct page *page, const struct model *model,
+                      const struct render_options *options, size_t taken_lines) {
+    struct wrappers wrappers = wrappers_new(model, options->alloc_fns);
+    page_gap(page);
+    options->layout->table(page, &wrappers, options,
+                           taken_lines + MIN_TABLE_LINES < SCREEN_LINES ? SCREEN_LINES - taken_lines
+                                                                        : MIN_TABLE_LINES);
+    page_gap(page);
+    put_hints(page, model, options->view, NULL);
+    wrappers_free(&wrappers);
+}
+
 void render_text(FILE *out, const struct model *model, const struct render_options *options) {
     struct page page = {out, options->columns, 0};
     put_overview(&page, model, "");
@@ -62,8 +75,12 @@ void render_text(FILE *out, const struct model *model, const struct render_optio
     }
     size_t taken = page.lines + LINES_AROUND_SITES + 1 + has_few_samples(model, options->view);
     size_t rows = taken + 2 * MIN_SITES < SCREEN_LINES ? (SCREEN_LINES - taken) / 2 : MIN_SITES;
-    put_sites(&page, model, options, options->top ? options->top : rows);
-    page_line(&page, "More: --view peak|live|total|temporary, --top N, --alloc-fn NAME, --help");
+    if (options->layout && options->layout->table && has_anything(&model->sums, options->view))
+        put_table(&page, model, options, taken);
+    else
+        put_sites(&page, model, options, options->top ? options->top : rows);
+    page_styled(&page, STYLE_FAINT,
+                "More: --view live|total|temporary, --top N, --tree, --list FUNCTION, --help");
 }
 
 void render_summary(FILE *out, const struct model *model, const struct render_options *options) {

@@ -31,7 +31,7 @@ void put_run_title(struct page *page, const struct model *model, const char *pre
                           say_duration(first->header.updated_ns).text);
     size_t taken = strlen(prefix) + strlen(facts) + strlen(" ()");
     char *fitted = text_fitted(command, page->columns > taken + 8 ? page->columns - taken : 8);
-    page_line(page, "%s%s (%s)", prefix, fitted, facts);
+    page_styled(page, STYLE_HEADING, "%s%s (%s)", prefix, fitted, facts);
     free(fitted);
     free(facts);
     free(command);
@@ -87,7 +87,7 @@ static void put_mapped(struct page *page, const struct model *model) {
     double bytes = model->sums.views[VIEW_MAPPED].bytes, peak_bytes = 0;
     for (size_t i = 0; i < model->processes.count; i++)
         peak_bytes += (double)model->processes.items[i].header.mapped_peak_bytes;
-    if (peak_bytes > 0)
+    if (peak_bytes > 0 && !model->is_filtered)
         page_line(page, "  %-5s %9s %-9s besides the heap, %s at most: --view mapped", "mmap",
                   say_bytes(bytes).text, "counted", say_bytes(peak_bytes).text);
 }
@@ -96,6 +96,10 @@ void put_overview(struct page *page, const struct model *model, const char *pref
     put_run_title(page, model, prefix);
     put_figure(page, "peak", &largest_process(model)->sums, VIEW_PEAK, describe_peak(model));
     put_figure(page, "live", &model->sums, VIEW_LIVE, describe_live(model));
-    put_total(page, model);
+    if (model->is_filtered)
+        put_figure(page, "total", &model->sums, VIEW_TOTAL,
+                   text_copy("all three only of the stacks shown"));
+    else
+        put_total(page, model);
     put_mapped(page, model);
 }

@@ -28,6 +28,11 @@ static struct phrase say_view(const struct sums *sums, enum view view) {
     return say_estimate(sums->views[view].bytes, sums_interval(sums, view));
 }
 
+static double total_bytes(const struct model *model, const struct process *process) {
+    return model->is_filtered ? process->sums.views[VIEW_TOTAL].bytes
+                              : (double)process->header.allocated_bytes;
+}
+
 // A plain exit goes without saying, which leaves room for the arguments.
 static char *describe_process(const struct model *model, const struct process *process,
                               size_t columns) {
@@ -72,7 +77,7 @@ static void put_rest(struct page *page, const struct model *model, const struct 
     for (size_t i = 0; i < count; i++) {
         const struct process *process = &model->processes.items[rest[i].index];
         sums_add(&sums, &process->sums);
-        allocated_bytes += (double)process->header.allocated_bytes;
+        allocated_bytes += total_bytes(model, process);
     }
     char *text = describe_rest(model, rest, count);
     page_line(page, "%9s %9s %9s %7s  %s", "", say_view(&sums, VIEW_LIVE).text,
@@ -82,15 +87,15 @@ static void put_rest(struct page *page, const struct model *model, const struct 
 
 void put_process_table(struct page *page, const struct model *model, enum view view, size_t rows) {
     ranking order = rank_processes(model, view);
-    page_line(page, "%9s %9s %9s %7s  %s", "peak", "live", "total", "pid", "process");
+    page_styled(page, STYLE_HEADING, "%9s %9s %9s %7s  %s", "peak", "live", "total", "pid",
+                "process");
     if (rows < order.count && order.count - rows == 1) rows++;
     for (size_t i = 0; i < order.count && i < rows; i++) {
         const struct process *process = &model->processes.items[order.items[i].index];
         char *text = describe_process(model, process, page->columns - FIGURES_COLUMNS);
         page_line(page, "%9s %9s %9s %7" PRIu32 "  %s", say_view(&process->sums, VIEW_PEAK).text,
                   say_view(&process->sums, VIEW_LIVE).text,
-                  say_bytes((double)process->header.allocated_bytes).text, process->header.pid,
-                  text);
+                  say_bytes(total_bytes(model, process)).text, process->header.pid, text);
         free(text);
     }
     if (order.count > rows) put_rest(page, model, order.items + rows, order.count - rows);

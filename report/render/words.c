@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-__attribute__((format(printf, 1, 2))) static struct phrase say(const char *format, ...) {
+struct phrase say(const char *format, ...) {
     struct phrase phrase;
     va_list arguments;
     va_start(arguments, format);

@@ -11,6 +11,8 @@ struct phrase {
     char text[48];
 };
 
+struct phrase say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 // "1.23 MiB": at most three digits, in powers of 1024.
 struct phrase say_bytes(double bytes);
 

@@ -2,6 +2,7 @@
 #include "report/top/screen.h"
 
 #include "report/base/error.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/control/running.h"
 
@@ -31,6 +32,7 @@ static void catch_endings(void) {
 
 bool screen_open(void) {
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) return false;
+    progress_forbid();
     setlocale(LC_CTYPE, "C.UTF-8"); // as all our text is
     if (!newterm(NULL, stdout, stdin)) return false;
     if (!tigetstr("cup")) {

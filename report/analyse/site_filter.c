@@ -1,0 +1,142 @@
+#include "report/analyse/site_filter.h"
+
+#include "report/analyse/short_name.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
+#include "report/render/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *flag_of(bool ignores) {
+    return ignores ? "--ignore" : "--focus";
+}
+
+bool site_filter_add(site_filter *filter, const char *text, bool ignores) {
+    if (!*text) return complain("%s needs a regular expression", flag_of(ignores));
+    regex_t *compiled = zeroed(1, sizeof *compiled);
+    int error = regcomp(compiled, text, REG_EXTENDED | REG_NOSUB);
+    if (!error) {
+        PUSH(*filter, (struct pattern){text, ignores, compiled});
+        return true;
+    }
+    char reason[128];
+    regerror(error, compiled, reason, sizeof reason);
+    free(compiled);
+    return complain("%s %s is not a regular expression: %s", flag_of(ignores), text, reason);
+}
+
+static bool matches(const struct pattern *pattern, const char *text) {
+    return text && regexec(pattern->compiled, text, 0, NULL, 0) == 0;
+}
+
+// Only a pattern with a slash sees directories, or a project's name would match all its code.
+static bool matches_frame(const struct pattern *pattern, const struct model *model,
+                          const struct frame *frame) {
+    const char *module = model->modules.items[frame->module].path;
+    char *name = frame->function ? short_name(frame->function) : NULL;
+    bool takes_paths = strchr(pattern->text, '/');
+    bool found =
+        matches(pattern, name) || matches(pattern, frame->function) ||
+        (frame->file && matches(pattern, takes_paths ? frame->file : file_name(frame->file))) ||
+        (module && matches(pattern, takes_paths ? module : file_name(module)));
+    free(name);
+    return found;
+}
+
+static void mark_dropped(const struct pattern *pattern, const struct model *model, bool *dropped) {
+    bool *matched = zeroed(model->frames.count, sizeof *matched);
+    for (size_t i = 0; i < model->frames.count; i++)
+        matched[i] = matches_frame(pattern, model, &model->frames.items[i]);
+    for (size_t i = 0; i < model->sites.count; i++) {
+        struct walk walk = walk_from(model, model->sites.items[i].node);
+        while (walk.frame != NONE && !matched[walk.frame]) walk_out(model, &walk);
+        dropped[i] |= (walk.frame != NONE) == pattern->ignores;
+    }
+    free(matched);
+}
+
+// Returns each site's new number, or NONE.
+static uint32_t *drop_sites(struct model *model, const bool *dropped) {
+    uint32_t *numbers = zeroed(model->sites.count, sizeof *numbers), kept = 0;
+    for (size_t i = 0; i < model->sites.count; i++) {
+        numbers[i] = dropped[i] ? NONE : kept;
+        if (!dropped[i]) model->sites.items[kept++] = model->sites.items[i];
+    }
+    model->sites.count = kept;
+    return numbers;
+}
+
+// Drops the items whose `field` refers to something dropped, and renumbers it in the rest.
+#define FOLLOW(vector, field, numbers)                           \
+    do {                                                         \
+        size_t kept = 0;                                         \
+        for (size_t at = 0; at < (vector).count; at++) {         \
+            uint32_t old = (vector).items[at].field;             \
+            if (old == NONE || (numbers)[old] == NONE) continue; \
+            (vector).items[kept] = (vector).items[at];           \
+            (vector).items[kept++].field = (numbers)[old];       \
+        }                                                        \
+        (vector).count = kept;                                   \
+    } while (0)
+
+static void drop_parts(struct model *model, const uint32_t *sites) {
+    uint32_t *parts = zeroed(model->parts.count, sizeof *parts), count = 0;
+    for (size_t i = 0; i < model->parts.count; i++)
+        parts[i] = sites[model->parts.items[i].site] == NONE ? NONE : count++;
+    FOLLOW(model->parts, site, sites);
+    FOLLOW(model->objects, part, parts);
+    FOLLOW(model->size_classes, part, parts);
+    free(parts);
+}
+
+// The intervals stay: what was not sampled may still have matched.
+static void sum_anew(struct model *model) {
+    memset(model->sums.views, 0, sizeof model->sums.views);
+    for (size_t i = 0; i < model->processes.count; i++)
+        memset(model->processes.items[i].sums.views, 0, sizeof model->sums.views);
+    for (size_t i = 0; i < model->parts.count; i++) {
+        const struct site_part *part = &model->parts.items[i];
+        sums_add(&model->processes.items[part->process].sums, &part->sums);
+        sums_add(&model->sums, &part->sums);
+    }
+}
+
+static const char *add_notice(const site_filter *filter, struct model *model, enum view view,
+                              double whole_bytes) {
+    char *text = text_copy("With");
+    for (size_t i = 0; i < filter->count; i++)
+        text_append(&text, " %s %s", flag_of(filter->items[i].ignores), filter->items[i].text);
+    if (model->sites.count)
+        text_append(&text, ", this shows %s of the %s in the %s view.",
+                    say_percent(model->sums.views[view].bytes, whole_bytes).text,
+                    say_bytes(whole_bytes).text, view_names[view]);
+    else
+        text_append(&text, ", no stack is left of the %s in the %s view.",
+                    say_bytes(whole_bytes).text, view_names[view]);
+    const char *notice = intern(&model->strings, text);
+    PUSH(model->notices, notice);
+    free(text);
+    return notice;
+}
+
+const char *site_filter_apply(const site_filter *filter, struct model *model, enum view view) {
+    double whole_bytes = model->sums.views[view].bytes;
+    bool *dropped = zeroed(model->sites.count, sizeof *dropped);
+    for (size_t i = 0; i < filter->count; i++) mark_dropped(&filter->items[i], model, dropped);
+    uint32_t *sites = drop_sites(model, dropped);
+    drop_parts(model, sites);
+    sum_anew(model);
+    model->is_filtered = true;
+    free(sites);
+    free(dropped);
+    return add_notice(filter, model, view, whole_bytes);
+}
+
+void site_filter_free(site_filter *filter) {
+    for (size_t i = 0; i < filter->count; i++) {
+        regfree(filter->items[i].compiled);
+        free(filter->items[i].compiled);
+    }
+    free(filter->items);
+}

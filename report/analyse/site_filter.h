@@ -1,0 +1,28 @@
+// Narrows a model to the stacks that --focus and --ignore leave.
+#ifndef HEAPSIEVE_REPORT_ANALYSE_SITE_FILTER_H
+#define HEAPSIEVE_REPORT_ANALYSE_SITE_FILTER_H
+
+#include "report/analyse/model.h"
+
+#include <regex.h>
+
+struct pattern {
+    const char *text;
+    bool ignores;
+    regex_t *compiled;
+};
+
+// All zero keeps everything.
+typedef VECTOR(struct pattern) site_filter;
+
+// Adds an extended regular expression. Complains and returns false if it is none.
+bool site_filter_add(site_filter *filter, const char *text, bool ignores);
+
+// A pattern matches a stack if it matches the function, file or module of any frame. Keeps the
+// stacks that match every pattern to focus on and none to ignore, and sums them anew. Counted
+// figures and timelines stay whole. Returns the notice that it added, about its share of the view.
+const char *site_filter_apply(const site_filter *filter, struct model *model, enum view view);
+
+void site_filter_free(site_filter *filter);
+
+#endif
