@@ -16,7 +16,7 @@ objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean help
+.PHONY: all everything clean help
 
 include preload/build.mk
 include report/build.mk
@@ -26,6 +26,8 @@ include scripts/package/build.mk
 -include scripts/accuracy/build.mk
 
 all: $(LIBRARIES) $(COMMAND) ## Build the library and the command
+
+everything: all $(TESTS) $(TEST_INPUTS) $(BENCH_PROGRAMS) ## Build the tests and the benchmark too
 
 clean: ## Remove all that was built
 	rm -rf $(BUILD)

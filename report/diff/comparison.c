@@ -35,7 +35,7 @@ static double uncounted_variance(const struct model *model) {
     double variance = 0;
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct process *process = &model->processes.items[i];
-        if (process->header.end != HS_END_NONE || !process->sums.max_interval_bytes) continue;
+        if (process->header.end != HS_END_NONE || process->sums.max_interval_bytes == 0) continue;
         double threads = 0;
         for (size_t j = 0; j < process->threads.count; j++)
             threads += process->threads.items[j].threads;
