@@ -269,7 +269,8 @@ static bool write_report(struct request *request, const struct targets *targets)
         if (request->beside & 1u << i) done = write_beside(rendering, targets->paths.items[0]);
     }
     if (done && request->budget.text && request->verdict == STATUS_OK)
-        request->verdict = gate_budget(&model, request->options.view, request->budget);
+        request->verdict =
+            gate_budget(&model, request->options.view, request->filter.count > 0, request->budget);
     model_free(&model);
     return done;
 }

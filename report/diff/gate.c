@@ -17,10 +17,10 @@
 #define BUDGET_MARGIN 0.1 // an interval within this share of a budget leaves it to the estimate
 #define THIN_REMEDY "Record with a finer --interval, or exact, or do more work."
 
+// Any other notice, even one that is yet to be invented, is taken to mean unseen allocations.
 enum {
-    BLIND_NOTICES = HS_NOTICE_ALLOCATOR_IN_PROGRAM | HS_NOTICE_ALLOCATOR_AHEAD |
-                    HS_NOTICE_JEMALLOC_API | HS_NOTICE_PREFIXED_API | HS_NOTICE_PYTHON_POOLS |
-                    HS_NOTICE_GO_HEAP | HS_NOTICE_STOPPED,
+    SEEING_NOTICES = HS_NOTICE_SIZE_LIMIT | HS_NOTICE_CANNOT_GROW | HS_NOTICE_THINNED |
+                     HS_NOTICE_NO_DETAILS | HS_NOTICE_COUNTED_TWICE | HS_NOTICE_POOL_OVERLAP,
 };
 
 bool limit_parse(const char *text, bool takes_percent, struct limit *limit) {
@@ -43,7 +43,7 @@ bool limit_parse(const char *text, bool takes_percent, struct limit *limit) {
 static const char *blind_spot(const struct model *model, enum view view) {
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct hs_header *header = &model->processes.items[i].header;
-        if (view != VIEW_MAPPED && header->notices & BLIND_NOTICES)
+        if (view != VIEW_MAPPED && header->notices & ~(uint32_t)SEEING_NOTICES)
             return "did not see all allocations. Its notices give the remedy";
         if (view == VIEW_MAPPED && (!(header->flags & HS_FLAG_MMAP) || header->missed_mappings))
             return "did not record all mappings. Run with --mmap 1";
@@ -109,11 +109,14 @@ int gate_change(const struct comparison *comparison, struct limit limit) {
     return STATUS_BAD_INPUT;
 }
 
-int gate_budget(const struct model *model, enum view view, struct limit limit) {
-    struct estimate whole = whole_estimate(model, view);
-    double bytes = whole.bytes, uncounted_bytes = sqrt(12 * whole.variance);
-    struct interval range = view == VIEW_TOTAL ? (struct interval){bytes, bytes + uncounted_bytes}
-                                               : sums_interval(&model->sums, view);
+int gate_budget(const struct model *model, enum view view, bool is_filtered, struct limit limit) {
+    double bytes = model->sums.views[view].bytes;
+    struct interval range = sums_interval(&model->sums, view);
+    if (view == VIEW_TOTAL && !is_filtered) {
+        struct estimate counted = whole_estimate(model, view);
+        bytes = counted.bytes;
+        range = (struct interval){bytes, bytes + sqrt(12 * counted.variance)}; // open buffers
+    }
     if (bytes > limit.bytes && range.low > (1 - BUDGET_MARGIN) * limit.bytes) {
         complain("%s bytes come to %s, above the limit of %s", view_names[view],
                  say_bytes(bytes).text, limit.text);

@@ -17,7 +17,8 @@ bool limit_parse(const char *text, bool takes_percent, struct limit *limit);
 // Holds the growth from before to after to the limit.
 int gate_change(const struct comparison *comparison, struct limit limit);
 
-// Holds one view of one model to the limit.
-int gate_budget(const struct model *model, enum view view, struct limit limit);
+// Holds one view of one model to the limit. The count of total bytes is no use if sites were
+// filtered out.
+int gate_budget(const struct model *model, enum view view, bool is_filtered, struct limit limit);
 
 #endif

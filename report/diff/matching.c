@@ -1,5 +1,6 @@
 #include "report/diff/matching.h"
 
+#include "report/analyse/short_name.h"
 #include "report/base/text.h"
 
 #include <stdlib.h>
@@ -71,6 +72,42 @@ static const char *frame_name(const struct frame *frame, const struct file *file
     return name;
 }
 
+// Numbers a function's name without its scopes and parameters, together with its source's name.
+static void number_stem(struct index *stems, const char *function, const char *file,
+                        struct string_pool *strings, uint32_t *number) {
+    char *name = short_name(function);
+    const char *colon = strrchr(name, ':'), *stem = intern(strings, colon ? colon + 1 : name);
+    free(name);
+    INDEX_ADD(stems, number, (uintptr_t)stem, (uintptr_t)intern(strings, file_name(file)));
+}
+
+// gcc gives an inlined copy of a static C++ function only its bare name. It takes the full name
+// of the function in the same source that has that stem, if there is just one.
+static void qualify_inlined(const struct model models[SIDES], struct matching *matching,
+                            struct string_pool *strings) {
+    struct index stems = {0};
+    VECTOR(const char *) full_names = {0}; // NULL where there are several
+    for (int pass = 0; pass < 2 * SIDES; pass++) {
+        enum side side = (enum side)(pass % SIDES);
+        bool is_collecting = pass < SIDES;
+        for (size_t i = 0; i < models[side].frames.count; i++) {
+            const struct frame *frame = &models[side].frames.items[i];
+            const char **name = &matching->names[side][i];
+            bool is_full = strchr(*name, '(');
+            if (!frame->file || is_full != is_collecting) continue;
+            if (!is_full && frame->inlined_into == NONE) continue;
+            uint32_t number;
+            number_stem(&stems, *name, frame->file, strings, &number);
+            if (number >= full_names.count) PUSH(full_names, is_full ? *name : NULL);
+            const char **full = &full_names.items[number];
+            if (is_full && *full != *name) *full = NULL;
+            if (!is_full && *full) *name = *full;
+        }
+    }
+    free((void *)full_names.items);
+    index_free(&stems);
+}
+
 struct matching matching_new(const struct model models[SIDES], struct string_pool *strings) {
     struct matching matching = {0};
     struct index index = {0};
@@ -101,6 +138,7 @@ struct matching matching_new(const struct model models[SIDES], struct string_poo
         }
         free(file_of[side]);
     }
+    qualify_inlined(models, &matching, strings);
     free(files);
     index_free(&index);
     return matching;

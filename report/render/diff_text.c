@@ -50,7 +50,7 @@ static void put_heading(struct page *page, const struct comparison *comparison) 
     page_line(page, "%-10s%s", view_names[comparison->view], whole);
     free(whole);
     for (size_t i = 0; i < comparison->notices.count; i++)
-        page_paragraph(page, "note      ", comparison->notices.items[i]);
+        page_note(page, comparison->notices.items[i]);
     page_gap(page);
 }
 
@@ -72,7 +72,7 @@ static void put_site(struct page *page, const struct comparison *comparison,
         text_append(&callers, "%s%s", callers ? " < " : "", caller);
         free(caller);
     }
-    if (callers) page_line(page, "%12sfrom %s", "", callers);
+    if (callers) page_styled(page, STYLE_FAINT, "%12sfrom %s", "", callers);
     free(callers);
     free(name);
 }
@@ -88,7 +88,8 @@ void render_diff_text(FILE *out, const struct model *model, const struct render_
         page_line(&page, "No site changed beyond the noise.");
         return;
     }
-    page_line(&page, "%10s %-9s %9s %9s  %s", "change", "error", "before", "after", "site");
+    page_styled(&page, STYLE_HEADING, "%10s %-9s %9s %9s  %s", "change", "error", "before", "after",
+                "site");
     for (size_t i = 0; i < real && i < rows; i++)
         put_site(&page, comparison, comparison->sites.items[i]);
     page_gap(&page);

@@ -46,6 +46,15 @@ START_TEST(sites_outlive_a_rebuild) {
     ck_assert_str_eq(string_at(diff, "sites.0.callers.0"), "main");
 }
 
+START_TEST(a_static_function_may_become_inlined) {
+    shell_ok("echo 'char *volatile kept; namespace app { static void load(int n) { kept = new "
+             "char[n]; } } int main() { app::load(100); }' >a.cpp; "
+             "build() { g++ -g $1 a.cpp && $HEAPSIEVE run --interval exact -o $2 ./a.out; }; "
+             "build -O0 before.heap && build -O2 after.heap");
+    char *text = shell_ok("$HEAPSIEVE diff before.heap after.heap");
+    assert_contains(text, "No site changed");
+}
+
 START_TEST(unnamed_frames_go_by_their_file) {
     record_builds("strip old/app new/app2");
     json_t *diff = difference();
@@ -107,6 +116,7 @@ START_TEST(a_coarse_side_may_have_missed_a_site) {
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, sites_outlive_a_rebuild);
+    tcase_add_test(tests, a_static_function_may_become_inlined);
     tcase_add_test(tests, unnamed_frames_go_by_their_file);
     tcase_add_test(tests, one_stripped_build_goes_by_address);
     tcase_add_test(tests, each_format_shows_the_change);

@@ -86,6 +86,8 @@ static const struct {
     {"report small --fail-above 7M", 1, "peak bytes come to"},
     {"report small --fail-above 9M", 0, ""},
     {"report small --view total --fail-above 15M", 1, "total bytes come to 15.6 MiB"},
+    {"report small --view total --focus heaviest --fail-above 8M", 0, ""},
+    {"report small --view total --focus heaviest --fail-above 4M", 1, "total bytes come to"},
     {"report thin --fail-above 9M", 2, "too few samples"},
     {"report thin --fail-above 1G", 0, ""},
     {"report stopped --fail-above 1G", 2, "did not see all"},
