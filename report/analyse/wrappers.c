@@ -129,6 +129,14 @@ struct walk telling_caller(const struct wrappers *wrappers, struct walk walk) {
     return unnamed;
 }
 
+bool is_wrapper_frame(const struct wrappers *wrappers, uint32_t frame) {
+    return kind_of(wrappers, frame) == KIND_WRAPPER;
+}
+
+bool is_start_frame(const struct wrappers *wrappers, uint32_t frame) {
+    return kind_of(wrappers, frame) == KIND_START;
+}
+
 struct wrappers wrappers_new(const struct model *model, const struct string_pool *patterns) {
     bool *is_program = zeroed(model->modules.count, sizeof *is_program);
     for (size_t i = 0; i < model->processes.count; i++)

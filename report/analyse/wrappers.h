@@ -20,6 +20,10 @@ struct walk blamed_position(const struct wrappers *wrappers, uint32_t node);
 // The code that starts a program or a thread ends the stack.
 struct walk telling_caller(const struct wrappers *wrappers, struct walk walk);
 
+// Whether a frame is a wrapper wherever it stands, and whether it starts a program or a thread.
+bool is_wrapper_frame(const struct wrappers *wrappers, uint32_t frame);
+bool is_start_frame(const struct wrappers *wrappers, uint32_t frame);
+
 void wrappers_free(struct wrappers *wrappers);
 
 #endif

@@ -18,6 +18,8 @@ struct line {
     uint32_t function;
     uint32_t file;
     uint32_t number;
+    bool is_wrapper;
+    bool is_start;
 };
 
 struct step {
@@ -27,6 +29,7 @@ struct step {
 
 struct stacks {
     const struct model *model;
+    struct wrappers wrappers;
     struct string_pool names, modules, files;
     struct index function_index, line_index, step_index;
     VECTOR(struct function) functions;
@@ -51,11 +54,14 @@ static uint32_t line_in(struct stacks *stacks, const char *name, const char *mod
     return found;
 }
 
-static uint32_t line_of(struct stacks *stacks, const struct frame *frame) {
+static uint32_t line_of(struct stacks *stacks, uint32_t index) {
+    const struct frame *frame = &stacks->model->frames.items[index];
     char *label = frame_label(stacks->model, frame);
     uint32_t line = line_in(stacks, label, stacks->model->modules.items[frame->module].path,
                             frame->file, frame->line);
     free(label);
+    stacks->lines.items[line].is_wrapper = is_wrapper_frame(&stacks->wrappers, index);
+    stacks->lines.items[line].is_start = is_start_frame(&stacks->wrappers, index);
     return line;
 }
 
@@ -115,10 +121,13 @@ static void put_names(FILE *out, const struct stacks *stacks) {
     PUT_COLUMN(out, "fn", stacks->lines.count, stacks->lines.items[i].function);
     PUT_COLUMN(out, "file", stacks->lines.count, stacks->lines.items[i].file);
     PUT_COLUMN(out, "number", stacks->lines.count, stacks->lines.items[i].number);
+    PUT_COLUMN(out, "isWrapper", stacks->lines.count, stacks->lines.items[i].is_wrapper);
+    PUT_COLUMN(out, "isStart", stacks->lines.count, stacks->lines.items[i].is_start);
     fputc('}', out);
 }
 
 static void stacks_free(struct stacks *stacks) {
+    wrappers_free(&stacks->wrappers);
     string_pool_free(&stacks->names);
     string_pool_free(&stacks->modules);
     string_pool_free(&stacks->files);
@@ -136,22 +145,21 @@ static void stacks_free(struct stacks *stacks) {
 
 void put_page_stacks(FILE *out, const struct model *model, const struct render_options *options) {
     struct stacks stacks = {.model = model,
+                            .wrappers = wrappers_new(model, options->alloc_fns),
                             .frame_lines = zeroed(model->frames.count, sizeof(uint32_t)),
                             .node_steps = {zeroed(model->nodes.count, sizeof(uint32_t)),
                                            zeroed(model->nodes.count, sizeof(uint32_t))}};
-    for (size_t i = 0; i < model->frames.count; i++)
-        stacks.frame_lines[i] = line_of(&stacks, &model->frames.items[i]);
-    struct wrappers wrappers = wrappers_new(model, options->alloc_fns);
+    for (uint32_t i = 0; i < model->frames.count; i++) stacks.frame_lines[i] = line_of(&stacks, i);
     const struct site *sites = model->sites.items;
     open_table(out, "sites", model->sites.count);
     PUT_COLUMN(out, "step", model->sites.count, step_of(&stacks, &sites[i]));
-    PUT_COLUMN(out, "wrappers", model->sites.count, count_wrappers(&wrappers, sites[i].node));
+    PUT_COLUMN(out, "wrappers", model->sites.count,
+               count_wrappers(&stacks.wrappers, sites[i].node));
     fputc('}', out);
     open_table(out, "steps", stacks.steps.count);
     PUT_COLUMN(out, "caller", stacks.steps.count, page_index(stacks.steps.items[i].caller));
     PUT_COLUMN(out, "line", stacks.steps.count, stacks.steps.items[i].line);
     fputc('}', out);
     put_names(out, &stacks);
-    wrappers_free(&wrappers);
     stacks_free(&stacks);
 }

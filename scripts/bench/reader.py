@@ -3,9 +3,12 @@
 import struct
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
+
+from browser import browser
 
 from .output import Verdict, table
 from .runner import Runner
@@ -40,13 +43,26 @@ def measure(runner: Runner, profile: Path, form: str) -> tuple[float, float]:
     return median(float(x[0]) for x in lines), median(float(x[2]) for x in lines) / 1e6
 
 
+def page_seconds(runner: Runner, profile: Path) -> float:
+    """The median time from asking a running Chromium for the HTML report until it is drawn."""
+    path, seconds = profile.with_suffix(".html"), []
+    subprocess.run([runner.build / "heapsieve", "report", "-o", path, profile], check=True)
+    for _ in range(runner.rounds):
+        with browser() as page:
+            start = time.monotonic()
+            page.open(path)
+            seconds.append(time.monotonic() - start)
+            assert page.text("#row-count") == f"{SITES:,} lines"
+    return median(seconds)
+
+
 def report(runner: Runner) -> Iterator[Verdict]:
     rows = []
     with tempfile.TemporaryDirectory(prefix="heapsieve-bench-") as directory:
         small, large = Path(directory, "small"), Path(directory, "large")
         small.write_bytes(made_up_profile(SITES // GROWTH))
         large.write_bytes(made_up_profile(SITES))
-        for form in ("text", "json", "pprof", "folded"):
+        for form in ("text", "json", "pprof", "folded", "svg", "html"):
             less, more = measure(runner, small, form), measure(runner, large, form)
             rows.append([form, *(f"{s:.2f} s, {mb:.0f} MB" for s, mb in (less, more))])
             yield Verdict(f"{form} report of {SITES:,} sites", "< 2 s, 200 MB", rows[-1][2],
@@ -54,4 +70,7 @@ def report(runner: Runner) -> Iterator[Verdict]:
             growth = max(more[0] / less[0], more[1] / less[1])
             yield Verdict(f"{form} report at {GROWTH}× the sites", f"≤ {2 * GROWTH}× the cost",
                           f"{growth:.1f}×", growth <= 2 * GROWTH)
+        seconds = page_seconds(runner, large)
+        yield Verdict(f"html page of {SITES:,} sites opens in", "< 2 s", f"{seconds:.2f} s",
+                      seconds < 2)
     table(["Format", f"{SITES // GROWTH:,} sites", f"{SITES:,} sites"], rows)

@@ -8,7 +8,7 @@ const MOST_NEIGHBOURS = 8;
 function neighboursOf({fn, line}, sites, step) {
     const found = new Map();
     for (const site of sites) {
-        const start = shownStart(site), end = stacks.starts[site + 1];
+        const start = stacks.starts[site], end = stacks.starts[site + 1];
         for (let at = start; at < end; at++) {
             if (line === undefined ? functionAt(at) !== fn : stacks.lines[at] !== line) continue;
             if (at + step >= start && at + step < end) {
@@ -41,7 +41,7 @@ function makeNeighbours(title, rows, whole) {
 
 function makeHeaviestStack(sites, whole) {
     const site = sites.reduce((a, b) => weights.bytes[b] > weights.bytes[a] ? b : a);
-    const stack = stacks.lines.subarray(shownStart(site), stacks.starts[site + 1]);
+    const stack = stackOf(site);
     const share = sayPercent(weights.bytes[site], whole.bytes);
     const title =
         sites.length > 1 ? `Heaviest of ${sayMany(sites.length, 'stack')}: ${share}` : 'Stack';

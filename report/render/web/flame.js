@@ -24,9 +24,10 @@ const hueOfModule = (() => {
 // `shade` is from 0 to 1, and sets neighbours apart.
 function moduleColour(module, shade = 0.5) {
     const hue = hueOfModule.get(module), isDark = state.theme === 'dark';
-    const lightness = (isDark ? 29 : 72) + 9 * shade;
-    if (hue === undefined) return `hsl(215 10% ${lightness + (isDark ? -4 : 7)}%)`;
-    return `hsl(${hue + 12 * (shade - 0.5)} ${isDark ? 52 : hue < 60 ? 88 : 62}% ${lightness}%)`;
+    const lightness = (isDark ? 58 : 72) + 9 * shade;
+    if (hue === undefined) return `hsl(215 10% ${lightness + 7}%)`;
+    return `hsl(${hue + 12 * (shade - 0.5)} ${(hue < 60 ? 88 : 62) - (isDark ? 16 : 0)}% ${
+        lightness}%)`;
 }
 
 // A name that is too long loses its outer scopes before its end.
@@ -50,13 +51,14 @@ const boxTop = (box) => box.branch.depth * ROW_PIXELS - flame.scroll.scrollTop;
 
 function drawFlame() {
     const context = freshContext(flame.canvas), height = flame.canvas.clientHeight;
-    const [text, match] = ['text', 'match'].map(cssValue), column = context.measureText('m').width;
-    context.strokeStyle = text;
+    const [text, match] = ['flame-text', 'match'].map(cssValue),
+                 column = context.measureText('m').width;
+    context.strokeStyle = cssValue('text');
     for (const box of flame.boxes) {
         const {fn, depth} = box.branch, y = boxTop(box), width = Math.max(box.width - 1, 0.6);
         if (y < -ROW_PIXELS || y > height) continue;
         const isFaded = depth < flame.zoom.depth || (matches && !matches[fn]);
-        context.globalAlpha = isFaded ? 0.5 : 1;
+        context.globalAlpha = isFaded ? 0.55 : 1;
         context.fillStyle =
             matches?.[fn] ? match : moduleColour(functions.module[fn], (fn * 0.618) % 1);
         context.fillRect(box.x, y, width, ROW_PIXELS - 1);
@@ -102,9 +104,7 @@ function showFlameKeys() {
                                     'No sample falls here.';
     const makeModuleKey = (module) => makeKey(moduleColour(module), profile.modules[module]);
     $('flame-keys')
-        .replaceChildren(
-            ...[...hueOfModule.keys()].map(makeModuleKey),
-            make('div.controls', {style: 'margin-left: auto'}, hint));
+        .replaceChildren(...[...hueOfModule.keys()].map(makeModuleKey), make('div.hint', {}, hint));
     const found = matches && sumOf(matchingSites());
     $('matched').textContent = !found ?
         '' :
@@ -112,8 +112,8 @@ function showFlameKeys() {
         'No match' :
         `Matches hold ${sayAmount(found)}, ${sayPercent(found.bytes, weights.whole.bytes)} of all`;
 }
-watch([...FILTERS, 'inverted', 'wrappers'], showFlame);
-watch([...FILTERS, 'inverted', 'wrappers', 'search', 'theme'], showFlameKeys);
+watch([...FILTERS, 'inverted', 'whole'], showFlame);
+watch([...FILTERS, 'inverted', 'whole', 'search', 'theme'], showFlameKeys);
 watch(['search', 'theme'], drawFlame);
 
 function zoomTo(branch) {

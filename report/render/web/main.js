@@ -36,7 +36,7 @@ const shortcuts = {
     'l': () => timeline.canvas.focus(),
     's': () => tableBody.querySelector('[tabindex="0"]')?.focus(),
     't': switchTheme,
-    'w': () => change({wrappers: !state.wrappers, selection: null}),
+    'w': () => change({whole: !state.whole, selection: null}),
     'Escape': stepBack,
 };
 Object.keys(VIEWS).forEach((view, i) => shortcuts[i + 1] = () => chooseView(view));

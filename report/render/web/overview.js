@@ -75,22 +75,26 @@ watch(['process', 'thread'], showTotals);
 
 // A suspect is one stack, or all that share its innermost `depth` lines.
 function selectSuspect({site, depth, process, freedAtExit}) {
-    const innermost = (s) =>
-        stacks.lines.subarray(stacks.starts[s], stacks.starts[s + 1]).subarray(0, depth).join();
-    const shared = innermost(site), line = stacks.lines[blamedStart(site)];
-    const includes = (other) => depth ? innermost(other) === shared : other === site;
+    const {sites, steps} = profile, line = blamedLine(site);
+    const includes = (other) => {
+        let a = sites.step[site], b = sites.step[other];
+        for (let i = 0; i < depth && a !== b; i++, a = steps.caller[a], b = steps.caller[b])
+            if (steps.line[a] !== steps.line[b]) return false;
+        return depth > 0 || other === site;
+    };
     change({
         view: freedAtExit ? 'peak' : 'live',
         process: processes.length > 1 ? process : ALL,
         thread: ALL,
         stretch: null,
+        search: '',
         selection: {fn: lines.fn[line], line, includes},
     });
     $('details').scrollIntoView({block: 'nearest'});
 }
 
 function makeSuspect(suspect) {
-    const line = stacks.lines[blamedStart(suspect.site)];
+    const line = blamedLine(suspect.site);
     const rate = {bytes: suspect.rate, low: suspect.rateLow, high: suspect.rateHigh};
     const hasRate = suspect.verdict === 'growing' || suspect.verdict === 'unsure';
     const size = `${suspect.freedAtExit ? 'reached' : 'holds'} ${sayBytes(suspect.bytes, 2)}`;

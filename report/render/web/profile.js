@@ -5,22 +5,33 @@ const profile = JSON.parse($('profile').textContent);
 const {functions, lines, parts, processes} = profile;
 
 // Every site's lines, end to end and innermost first. Site s has those from starts[s] up to
-// starts[s + 1].
-const stacks = (() => {
+// starts[s + 1]. A brief stack begins at the line to blame, and has neither wrappers nor the code
+// that starts a program or a thread.
+function flattenStacks(isBrief) {
     const {sites, steps} = profile, depths = new Int32Array(steps.length);
     for (let step = 0; step < steps.length; step++)
         depths[step] = steps.caller[step] < 0 ? 1 : depths[steps.caller[step]] + 1;
+    const all = new Int32Array(sites.step.reduce((sum, step) => sum + depths[step], 0));
     const starts = new Int32Array(sites.length + 1);
-    for (let site = 0; site < sites.length; site++)
-        starts[site + 1] = starts[site] + depths[sites.step[site]];
-    const all = new Int32Array(starts[sites.length]);
-    for (let site = 0, at = 0; site < sites.length; site++)
-        for (let step = sites.step[site]; step >= 0; step = steps.caller[step])
-            all[at++] = steps.line[step];
-    return {starts, lines: all};
-})();
+    for (let site = 0, at = 0; site < sites.length; starts[++site] = at) {
+        let step = sites.step[site];
+        for (let i = 0; isBrief && i < sites.wrappers[site]; i++) step = steps.caller[step];
+        all[at++] = steps.line[step];
+        while ((step = steps.caller[step]) >= 0) {
+            const line = steps.line[step];
+            if (isBrief && lines.isStart[line]) break;
+            if (!isBrief || !lines.isWrapper[line]) all[at++] = line;
+        }
+    }
+    return {starts, lines: all.subarray(0, starts[sites.length])};
+}
 
-const blamedStart = (site) => stacks.starts[site] + profile.sites.wrappers[site];
+const briefStacks = flattenStacks(true);
+let stacks = briefStacks;  // those that are shown
+
+const stackOf = (site, from = stacks) =>
+    from.lines.subarray(from.starts[site], from.starts[site + 1]);
+const blamedLine = (site) => briefStacks.lines[briefStacks.starts[site]];
 const functionAt = (position) => lines.fn[stacks.lines[position]];
 const nameOf = (fn) => functions.shortName[fn] || functions.name[fn];
 const moduleOf = (fn) => profile.modules[functions.module[fn]];
@@ -35,9 +46,8 @@ function placeOf(line, isWholePath = false) {
 
 // The first few callers of the line that is to blame.
 function sayCallers(site) {
-    const names = [], first = blamedStart(site) + 1;
-    for (let at = first; at < stacks.starts[site + 1] && at < first + 6; at++)
-        names.push(nameOf(functionAt(at)));
+    const names =
+        Array.from(stackOf(site, briefStacks).subarray(1, 7), (line) => nameOf(lines.fn[line]));
     return names.length ? `from ${names.join(' < ')}` : '';
 }
 

@@ -10,7 +10,7 @@ const state = {
     stretch: null,  // {fromNs, toNs}, and for an epoch also {process, epoch, name}
     search: '',
     inverted: false,
-    wrappers: false,
+    whole: false,  // stacks keep their wrappers and start-up code
     grouping: 'line',
     selection: null,  // {fn, line, includes(site)}; the heaviest row of the table if null
     theme: matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light',
@@ -80,11 +80,10 @@ function weigh() {
 }
 watch(FILTERS, weigh);
 
-// Where a site's lines begin, as far as the page shows them.
-const shownStart = (site) => state.wrappers ? stacks.starts[site] : blamedStart(site);
+watch(['whole'], () => stacks = state.whole ? flattenStacks(false) : briefStacks);
 
 function stackHas(site, isWanted) {
-    for (let at = shownStart(site); at < stacks.starts[site + 1]; at++)
+    for (let at = stacks.starts[site]; at < stacks.starts[site + 1]; at++)
         if (isWanted(functionAt(at))) return true;
     return false;
 }

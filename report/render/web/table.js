@@ -23,7 +23,7 @@ class Row extends Sum {
     get selection() {
         const {fn, line, site} = this;
         if (line === undefined) return functionSelection(fn);
-        const isOfLine = (other) => stacks.lines[shownStart(other)] === line;
+        const isOfLine = (other) => stacks.lines[stacks.starts[other]] === line;
         return {fn, line, includes: site === undefined ? isOfLine : (other) => other === site};
     }
 }
@@ -32,12 +32,12 @@ class Row extends Sum {
 function rowsOfFunctions() {
     const rows = new Array(functions.length), lastSite = new Int32Array(functions.length).fill(-1);
     for (const site of weights.sites) {
-        for (let at = shownStart(site); at < stacks.starts[site + 1]; at++) {
+        for (let at = stacks.starts[site]; at < stacks.starts[site + 1]; at++) {
             const fn = functionAt(at);
             if (lastSite[fn] !== site) (rows[fn] ??= new Row(fn)).add(weights, site);
             lastSite[fn] = site;
         }
-        rows[functionAt(shownStart(site))].ownBytes += weights.bytes[site];
+        rows[functionAt(stacks.starts[site])].ownBytes += weights.bytes[site];
     }
     return rows.filter((row) => !matches || matches[row.fn]);
 }
@@ -45,7 +45,7 @@ function rowsOfFunctions() {
 function rowsOfSites(isByStack) {
     const rows = new Array(isByStack ? profile.sites.length : lines.length);
     for (const site of matchingSites()) {
-        const line = stacks.lines[shownStart(site)];
+        const line = stacks.lines[stacks.starts[site]];
         rows[isByStack ? site : line] ??=
             new Row(lines.fn[line], line, isByStack ? site : undefined);
         rows[isByStack ? site : line].add(weights, site);
@@ -90,7 +90,7 @@ const COLUMNS = [
         cell: (r) => sayBytes(r.ownBytes, knownDigits(r)),
         grouping: 'function'
     },
-    {label: 'Blocks', width: 64, key: (r) => r.count, cell: (r) => sayBlocks(r)},
+    {label: 'Blocks', width: 64, key: (r) => r.count, cell: sayBlocks},
     {
         label: 'Mean size',
         width: 84,
@@ -175,7 +175,7 @@ function showTable() {
     $('row-count').textContent = sayMany(table.rows.length, grouping);
     showRows();
 }
-const TABLE_INPUTS = [...FILTERS, 'wrappers', 'search', 'grouping'];
+const TABLE_INPUTS = [...FILTERS, 'whole', 'search', 'grouping'];
 watch(['selection'], () => markRow(null));
 watch(TABLE_INPUTS, showTable);
 

@@ -41,11 +41,11 @@ function showToolbar() {
     $('stretch').hidden = !state.stretch;
     if (state.stretch) $('stretch').textContent = `Allocated ${sayStretch(state.stretch)}  ✕`;
     $('invert').checked = state.inverted;
-    $('wrappers').checked = state.wrappers;
+    $('whole').checked = state.whole;
     if ($('search').value !== state.search) $('search').value = state.search;
 }
 watch(['view', 'process', 'thread'], showFilters);
-watch([...FILTERS, 'inverted', 'wrappers', 'search'], showToolbar);
+watch([...FILTERS, 'inverted', 'whole', 'search'], showToolbar);
 
 $('process').onchange = ({target}) =>
     change({process: Number(target.value), thread: ALL, stretch: null, selection: null});
@@ -53,4 +53,4 @@ $('thread').onchange = ({target}) => change({thread: Number(target.value), selec
 $('stretch').onclick = () => change({stretch: null});
 $('search').oninput = ({target}) => change({search: target.value, selection: null});
 $('invert').onchange = ({target}) => change({inverted: target.checked});
-$('wrappers').onchange = ({target}) => change({wrappers: target.checked, selection: null});
+$('whole').onchange = ({target}) => change({whole: target.checked, selection: null});

@@ -35,7 +35,7 @@ class Branch {
         const children = new Map();
         let child = null;
         for (const site of this.sites) {
-            const start = shownStart(site), end = stacks.starts[site + 1];
+            const start = stacks.starts[site], end = stacks.starts[site + 1];
             if (this.depth >= end - start) continue;
             const fn = functionAt(state.inverted ? start + this.depth : end - 1 - this.depth);
             if (child?.fn !== fn) child = children.get(fn);

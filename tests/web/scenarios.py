@@ -1,0 +1,222 @@
+"""scenarios.py NAME: uses the HTML report as a reader would, in the current directory."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from browser import SHIFT, Page, browser
+
+HOST = os.environ["HOSTS"] + "/web_host"
+SVG = "{http://www.w3.org/2000/svg}"
+VIEWS = ["peak", "live", "total", "temporary"]
+HOSTILE = os.fsdecode(b"</script><!--\"'\n\x1b[1m\xff\xef\xbf\xbf&]]>{{data}}<img src=x onerror=alert(1)>")
+PRINTED = "</script><!--\"'\\x0a\\x1b[1m\\xff"
+
+
+def heapsieve(*arguments: str) -> str:
+    return subprocess.run([os.environ["HEAPSIEVE"], *arguments], check=True,
+                          stdout=subprocess.PIPE).stdout.decode()
+
+
+def record(interval: str = "exact", host: str = HOST, name: str = "first") -> None:
+    heapsieve("run", "-o", "p/", "--interval", interval, "--seed", "1", "--", host, name)
+    heapsieve("report", "p", "-o", "p.html")
+    heapsieve("report", "p", "-o", "p.svg", "--view", "live")
+
+
+def report(*flags: str) -> Any:
+    return json.loads(heapsieve("report", "p", "--format", "json", *flags))
+
+
+def expect(actual: object, wanted: object) -> None:
+    assert actual == wanted, f"{actual!r} is not {wanted!r}"
+
+
+def rows(page: Page) -> dict[str, str]:
+    """The bytes of each of the host's functions in the table, in its order."""
+    names, sizes = page.texts("#sites td .name"), page.texts("#sites td:nth-child(3)")
+    own = ("remember", "load_config", "format_reply", "serve", "back_up")
+    return {name: size for name, size in zip(names, sizes) if name in own}
+
+
+def expect_sums(page: Page, sums: str, wanted: list[Any]) -> None:
+    """The page's Sums are those of the JSON report, which has rounded them."""
+    actual = page.value(f"{sums}.map((s) => [s.bytes, s.low, s.high, s.count, s.samples])")
+    fields = ("bytes", "bytes_low", "bytes_high", "count", "samples")
+    expected = [[figures[field] for field in fields] for figures in wanted]
+    assert expected
+    expect(len(actual), len(expected))
+    for ours, theirs in zip(sorted(actual), sorted(expected)):
+        assert all(abs(a - b) <= 0.51 + b * 1e-6 for a, b in zip(ours, theirs)), (ours, theirs)
+
+
+def figures() -> None:
+    record("256K")
+    whole = report()
+    with browser() as page:
+        page.open("p.html")
+        page.click("#groupings [value=stack]")
+        for view in VIEWS:
+            page.click(f"#views [value={view}]")
+            expect_sums(page, "[weights.whole]", [whole["totals"][view]])
+            expect_sums(page, "table.rows", [s[view] for s in whole["sites"] if s[view]["bytes"]])
+        text = heapsieve("report", "p")
+        for view in ("peak", "live", "total"):
+            figure, error = page.texts(f"#total-{view} b, #total-{view} span")
+            assert re.search(f"{view} +{figure} +{error} ", text), (figure, error, text)
+        page.click("#epochs button")
+        expect_sums(page, "[weights.whole]", [report("--epoch", "first")["totals"]["live"]])
+        sizes = sum(size["bytes"] for site in whole["sites"] for size in site["sizes"])
+        assert abs(page.value("spreadOf(null).sizes.reduce((n, s) => n + s.bytes, 0)") - sizes) < 9
+
+
+def click_box(page: Page, name: str) -> None:
+    x, y = page.locate("#flame", 0, 0)
+    across, down = page.value("flame.boxes.map((box) => [box.branch.name, box.x + box.width / 2, "
+                              f"boxTop(box) + 9]).find(([name]) => name === '{name}').slice(1)")
+    page.drag((x + across, y + down), (x + across, y + down))
+
+
+def mouse() -> None:
+    record()
+    with browser() as page:
+        page.open("p.html")
+        page.click("#views [value=live]")
+        expect(list(rows(page).items()), [("remember", "4.00 MiB"), ("back_up", "512 KiB")])
+        expect(page.texts("#callers .row > :nth-child(odd)"),
+               ["serve", "3.00 MiB", "load_config", "1.00 MiB"])
+        expect(page.texts("#sizes tr[title*=Selected] td:nth-child(odd)"),
+               ["512 B to 1 KiB", "1.00 MiB", "8 KiB to 16 KiB", "3.00 MiB"])
+        page.click("#sites th:nth-child(5) button")
+        expect(list(rows(page)), ["back_up", "remember"])
+
+        # Recursion counts once.
+        page.click("#groupings [value=function]")
+        expect(rows(page)["load_config"], "1.00 MiB")
+        click_box(page, "load_config")
+        expect(page.value("flame.zoom.path.map((b) => b.name)"), ["all", "main", "load_config"])
+        expect(sorted(page.texts("#callees .row > :nth-child(odd)")),
+               ["1.00 MiB", "1.00 MiB", "load_config", "remember"])
+        page.click("#unzoom")
+        page.click("#invert")
+        click_box(page, "serve")
+        expect(page.value("flame.zoom.path.map((b) => b.name)"), ["all", "remember", "serve"])
+
+        # The host sleeps for 200 ms after its first epoch.
+        x, y = page.locate("#timeline", 0)
+        middle = x + page.value("timeline.x(timeline.epochs[0].toNs + 1e8)")
+        page.drag((middle, y), (x + 1, y))
+        expect(rows(page), {"remember": "1.00 MiB", "load_config": "1.00 MiB"})
+        page.drag((middle, page.locate("#timeline")[1]), page.locate("#timeline", 0.999))
+        expect(rows(page), {"remember": "3.00 MiB", "serve": "3.00 MiB", "back_up": "512 KiB"})
+        page.click("#stretch")
+        expect(rows(page)["remember"], "4.00 MiB")
+
+
+def keyboard() -> None:
+    record()
+    with browser() as page:
+        page.open("p.html", width=400, scheme="dark")
+        assert page.value("document.documentElement.scrollWidth <= innerWidth")
+        paper = "getComputedStyle(document.body).backgroundColor"
+        dark = page.value(paper)
+        page.press("t")
+        assert page.value(paper) != dark
+
+        page.press("3", "s", "ArrowDown")
+        expect(page.text("#details h2"), "remember")
+        page.press("f", "ArrowDown", "ArrowDown", "ArrowRight", "Enter")
+        expect(page.value("flame.zoom.path.map((b) => b.name)"), ["all", "serve", "remember"])
+        assert page.text("#tooltip").startswith("remember3.00 MiB")
+        page.press("Backspace")
+        expect(page.value("flame.zoom.name"), "serve")
+        page.press("Escape", "w")
+        assert "_start" in page.value("flame.boxes.map((box) => box.branch.name)")
+
+        page.press("/", *"^load_con|back_up")
+        expect(page.text("#matched"), "Matches hold 1.50 MiB, 12% of all")
+        expect(rows(page), {"remember": "1.00 MiB", "back_up": "512 KiB"})
+        page.press("(")
+        expect(page.text("#matched"), "No match")
+        page.press("Escape", "l")
+        page.press("End", modifiers=SHIFT)
+        assert page.text("#flame-title").endswith("and still live")
+        expect(rows(page), {"remember": "4.00 MiB", "back_up": "512 KiB"})
+
+        # The selects come before the search, and list the heaviest first.
+        page.press("Escape", "/")
+        page.press("Tab", modifiers=SHIFT)
+        page.press("ArrowDown")
+        expect(page.text("#thread :checked"), "first · 3.0 MiB")
+        expect(rows(page), {"remember": "3.00 MiB"})
+        page.press("Tab", modifiers=SHIFT)
+        page.press("End")
+        expect(rows(page), {"back_up": "512 KiB"})
+        expect(page.text("#total-live b"), "512 KiB")
+
+
+def hostile() -> None:
+    host = Path("a" + HOSTILE.replace(".", ""))
+    host.parent.mkdir()
+    subprocess.run(["objcopy", "--strip-debug", "--remove-section=.note.gnu.build-id",
+                    "--redefine-sym", f"remember={HOSTILE.replace('=', ' ')}", HOST, host],
+                   check=True)
+    record(host=f"./{host}", name=HOSTILE)
+    image = ElementTree.parse("p.svg")
+    expect({element.tag.removeprefix(SVG) for element in image.iter()},
+           {"svg", "g", "rect", "text", "title"})
+    assert any(str(title.text).startswith(PRINTED) for title in image.iter(SVG + "title"))
+    with browser() as page:
+        page.open("p.svg")
+        page.open("p.html")
+        expect(page.value("[document.scripts.length, document.images.length]"), [2, 0])
+        for selector in ("title", "h1", "#epochs", "#thread"):
+            assert "</script><!--\"" in page.text(selector), page.text(selector)
+        assert "\\x0a\\x1b[1m\\xff" in page.text("h1")
+        assert PRINTED in page.text("#sites")
+        page.press("f", "ArrowDown", "ArrowDown")
+        assert PRINTED in page.text("#tooltip")
+
+
+def empty_and_old() -> None:
+    """A run with no sample, written at its exit, and a saved profile with its leak suspects."""
+    heapsieve("run", "-o", "p.heap", "--report", "html,svg", "--", "true")
+    assert "nothing to draw" in Path("p.svg").read_text()
+    fixture = os.environ["SOURCE"] + "/tests/fixtures/ls.v1.heap"
+    heapsieve("report", fixture, "-o", "old.html")
+    suspects = json.loads(heapsieve("leaks", fixture, "--format", "json"))["suspects"]
+    with browser() as page:
+        page.open("p.html")
+        page.press(*"1234iwts", "f", "ArrowDown", "Enter", "l", "ArrowRight", "?", "Escape")
+        expect(page.text("#row-count"), "0 lines")
+        page.open("old.html")
+        expect(page.texts(".notice"), json.loads(
+            heapsieve("report", fixture, "--format", "json"))["notices"])
+        expect(len(page.texts("#leaks .row")), min(len(suspects), 50))
+        page.click("#leaks .row")
+        expect_sums(page, "[sumOf(weights.sites.filter(state.selection.includes))]",
+                    [suspects[0]["live"]])
+
+
+def still_image() -> None:
+    record()
+    boxes = {}
+    for group in ElementTree.parse("p.svg").iter(SVG + "g"):
+        name, tooltip = str(group[0].text).split("\n")
+        boxes[name, tooltip.split(",")[0]] = {k: float(group[1].attrib[k]) for k in ("x", "y", "width")}
+    serve, config = boxes["serve", "3.00 MiB"], boxes["load_config", "1.00 MiB"]
+    assert abs((serve["width"] + 1) - 3 * (config["width"] + 1)) < 0.5
+    assert serve["x"] + serve["width"] < config["x"]
+    expect(boxes["remember", "3.00 MiB"], {**serve, "y": serve["y"] + 18})
+
+
+SCENARIOS: list[Callable[[], None]] = [figures, mouse, keyboard, hostile, empty_and_old, still_image]
+
+if __name__ == "__main__":
+    {scenario.__name__: scenario for scenario in SCENARIOS}[sys.argv[1]]()
