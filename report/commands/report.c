@@ -217,7 +217,7 @@ static bool choose_view(struct request *request) {
     if (request->has_view && request->options.view != VIEW_LIVE)
         return complain("--epoch shows what is still live. Leave out --view.");
     request->options.view = VIEW_LIVE;
-    request->options.is_narrowed = true;
+    request->options.is_one_epoch = true;
     return true;
 }
 

@@ -11,6 +11,8 @@ enum { WIDTH = 1200, MARGIN = 12, ROW = 18, PADDING = 4, MIN_LABEL_COLUMNS = 5 }
 #define COLUMN 6.7 // at least the width of a character in an 11 pixel monospaced font
 #define TITLE_COLUMN 9.1
 #define MIN_BOX_WIDTH 0.5
+#define MIN_LABEL_WIDTH (2 * PADDING + MIN_LABEL_COLUMNS * COLUMN)
+enum { MOST_BARE_ROWS = 8 }; // below the last that has a label
 
 struct box {
     uint32_t branch;
@@ -30,7 +32,7 @@ static int by_place(const void *left, const void *right) {
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->branch, b->branch);
 }
 
-static box_list lay_out(const struct call_tree *tree, size_t *rows) {
+static box_list lay_out(const struct call_tree *tree) {
     box_list boxes = {0};
     double whole = tree->branches.items[CALL_TREE_ROOT].weight;
     for (uint32_t i = 0; whole > 0 && i < tree->branches.count; i++) {
@@ -41,7 +43,6 @@ static box_list lay_out(const struct call_tree *tree, size_t *rows) {
     }
     SORT(boxes, by_place);
     struct box *next_child = zeroed(tree->branches.count, sizeof *next_child);
-    *rows = 1;
     for (size_t i = 0; i < boxes.count; i++) {
         struct box *box = &boxes.items[i];
         if (box->parent != NONE) {
@@ -50,10 +51,17 @@ static box_list lay_out(const struct call_tree *tree, size_t *rows) {
             next_child[box->parent].x += box->width;
         }
         next_child[box->branch] = (struct box){.x = box->x, .depth = box->depth + 1};
-        if (box->depth >= *rows) *rows = box->depth + 1;
     }
     free(next_child);
     return boxes;
+}
+
+static size_t count_rows(const box_list *boxes, double least_width) {
+    size_t rows = 0;
+    for (size_t i = 0; i < boxes->count; i++)
+        if (boxes->items[i].width >= least_width && boxes->items[i].depth >= rows)
+            rows = boxes->items[i].depth + 1;
+    return rows;
 }
 
 static void put_text(FILE *out, double x, size_t y, const char *attributes, const char *text,
@@ -109,9 +117,8 @@ static const char *within(const char *name, size_t columns) {
 
 static void put_label(FILE *out, const struct box *box, size_t y, const char *name,
                       const char *figure) {
-    double room = (box->width - 2 * PADDING) / COLUMN;
-    if (room < MIN_LABEL_COLUMNS) return;
-    size_t columns = (size_t)room;
+    if (box->width < MIN_LABEL_WIDTH) return;
+    size_t columns = (size_t)((box->width - 2 * PADDING) / COLUMN);
     char *shortened = strstr(name, "::") ? short_name(name) : text_copy(name);
     char *label = text_printable(shortened);
     put_text(out, box->x + PADDING, y, "", within(label, columns), columns);
@@ -143,12 +150,18 @@ static void put_box(FILE *out, const struct flame_graph *graph, const struct box
 // Styles are attributes, since the sites that show images from their users strip style sheets.
 void put_flame_graph(FILE *out, const struct flame_graph *graph) {
     char *heading = NULL;
-    size_t heading_bytes, rows;
+    size_t heading_bytes;
     FILE *stream = allocated(open_memstream(&heading, &heading_bytes));
     size_t top = put_heading(stream, graph);
     fclose(stream);
-    box_list boxes = lay_out(graph->tree, &rows);
-    size_t height = top + rows * ROW + MARGIN;
+    box_list boxes = lay_out(graph->tree);
+    size_t rows = count_rows(&boxes, 0);
+    size_t most_rows = count_rows(&boxes, MIN_LABEL_WIDTH) + MOST_BARE_ROWS;
+    const char *remark = !rows              ? "There is nothing to draw."
+                         : rows > most_rows ? "Deeper calls, all too narrow to name, are left out."
+                                            : NULL;
+    if (rows > most_rows) rows = most_rows;
+    size_t height = top + (rows + (remark != NULL)) * ROW + MARGIN;
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
@@ -156,8 +169,9 @@ void put_flame_graph(FILE *out, const struct flame_graph *graph) {
             "font-family=\"Menlo, Consolas, 'DejaVu Sans Mono', monospace\">\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#ffffff\"/>\n%s",
             WIDTH, height, WIDTH, height, (char *)allocated(heading));
-    for (size_t i = 0; i < boxes.count; i++) put_box(out, graph, &boxes.items[i], top);
-    if (!boxes.count) put_text(out, MARGIN, top, "", "There is nothing to draw.", SIZE_MAX);
+    for (size_t i = 0; i < boxes.count; i++)
+        if (boxes.items[i].depth < rows) put_box(out, graph, &boxes.items[i], top);
+    if (remark) put_text(out, MARGIN, top + rows * ROW, "", remark, SIZE_MAX);
     fputs("\n</svg>\n", out);
     free(boxes.items);
     free(heading);

@@ -20,7 +20,7 @@ struct render_options {
     struct string_pool *alloc_fns;       // patterns for the user's own allocation wrappers
     bool shows_spread;                   // text gives each site's sizes and lifetimes
     const struct comparison *comparison; // what `diff` found
-    bool is_narrowed;                    // the sums are of some stacks, or of one epoch
+    bool is_one_epoch;                   // the live sums are only of what an epoch allocated
     uint32_t pid;                        // for stats: the one process to show, or zero
 };
 

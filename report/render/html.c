@@ -25,7 +25,7 @@ EMBED(web_script, WEB("interval.js") WEB("words.js") WEB("dom.js") WEB("profile.
 static void put_data(FILE *out, const struct model *model, const struct render_options *options) {
     fprintf(out, "{\"view\":\"%s\"", view_names[options->view]);
     put_text_member(out, "version", text_copy(HEAPSIEVE_VERSION));
-    put_number_member(out, "isNarrowed", options->is_narrowed);
+    put_number_member(out, "isFiltered", model->is_filtered);
     PUT_LIST(out, "views", VIEW_COUNT, put_page_string(out, view_names[i]));
     PUT_LIST(out, "notices", model->notices.count, put_page_string(out, model->notices.items[i]));
     put_page_processes(out, model, options);

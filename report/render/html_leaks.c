@@ -5,6 +5,14 @@
 
 enum { MOST_SUSPECTS = 50 };
 
+static void put_estimate(FILE *out, const char *name, double bytes, struct interval interval) {
+    fprintf(out, ",\"%s\":{\"bytes\":", name);
+    put_page_number(out, bytes);
+    put_number_member(out, "low", interval.low);
+    put_number_member(out, "high", interval.high);
+    fputc('}', out);
+}
+
 static void put_suspect(FILE *out, const struct suspect *suspect) {
     static const char *const verdicts[] = {[VERDICT_GROWING] = "growing",
                                            [VERDICT_UNSURE] = "unsure",
@@ -17,15 +25,15 @@ static void put_suspect(FILE *out, const struct suspect *suspect) {
     put_number_member(out, "stacks", suspect->stacks);
     put_number_member(out, "depth", suspect->stacks > 1 ? (double)suspect->depth : 0);
     put_number_member(out, "freedAtExit", growth->is_freed_at_exit);
-    put_number_member(out, "bytes", growth->bytes_at_end);
-    put_number_member(out, "rate", growth->bytes_per_second);
-    put_number_member(out, "rateLow", growth->rate.low);
-    put_number_member(out, "rateHigh", growth->rate.high);
+    put_number_member(out, "bytesAtEnd", growth->bytes_at_end);
+    put_estimate(out, "live", suspect->sums.views[VIEW_LIVE].bytes,
+                 sums_interval(&suspect->sums, VIEW_LIVE));
+    put_estimate(out, "rate", growth->bytes_per_second, growth->rate);
     fputc('}', out);
 }
 
 void put_page_leaks(FILE *out, const struct model *model, const struct render_options *options) {
-    if (options->is_narrowed) return; // the sums may no longer continue the histories
+    if (options->is_one_epoch) return; // the live sums no longer continue the histories
     struct leak_options leak_options = {0};
     if (options->alloc_fns) leak_options.alloc_fns = *options->alloc_fns;
     struct leaks leaks = leaks_find(model, &leak_options);

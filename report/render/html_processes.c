@@ -34,6 +34,7 @@ static void put_process(FILE *out, const struct model *model, const struct proce
         (double)(header->started_unix_ns - first_process(model)->header.started_unix_ns));
     put_number_member(out, "seenNs", (double)process->seen_ns);
     put_number_member(out, "peakNs", (double)header->peak_ns);
+    put_number_member(out, "peakBytes", header->peak_bytes);
     put_number_member(out, "allocated", (double)header->allocated_bytes);
     put_number_member(out, "inherited", (double)header->inherited_bytes);
     put_number_member(out, "samples", (double)header->samples);

@@ -75,6 +75,13 @@ def figures() -> None:
         sizes = sum(size["bytes"] for site in whole["sites"] for size in site["sizes"])
         assert abs(page.value("spreadOf(null).sizes.reduce((n, s) => n + s.bytes, 0)") - sizes) < 9
 
+        # What was counted for whole processes is not the total of some stacks.
+        heapsieve("report", "p", "--focus", "serve", "-o", "serve.html")
+        page.open("serve.html")
+        expect_sums(page, "[totalOf('total', processes)]",
+                    [report("--focus", "serve")["totals"]["total"]])
+        assert page.text("#total-total span").startswith("±")
+
 
 def click_box(page: Page, name: str) -> None:
     x, y = page.locate("#flame", 0, 0)
@@ -179,7 +186,7 @@ def hostile() -> None:
         for selector in ("title", "h1", "#epochs", "#thread"):
             assert "</script><!--\"" in page.text(selector), page.text(selector)
         assert "\\x0a\\x1b[1m\\xff" in page.text("h1")
-        assert PRINTED in page.text("#sites")
+        assert page.value("document.querySelector('#sites .clip').title").startswith(PRINTED)
         page.press("f", "ArrowDown", "ArrowDown")
         assert PRINTED in page.text("#tooltip")
 
@@ -201,7 +208,7 @@ def empty_and_old() -> None:
         expect(len(page.texts("#leaks .row")), min(len(suspects), 50))
         page.click("#leaks .row")
         expect_sums(page, "[sumOf(weights.sites.filter(state.selection.includes))]",
-                    [suspects[0]["live"]])
+                    suspects[:1])
 
 
 def still_image() -> None:

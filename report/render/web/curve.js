@@ -45,11 +45,12 @@ function traceCurve() {
     const moments = Array.from(
         {length: CURVE_STEPS + 1},
         (_, i) => momentAt(fromNs + (toNs - fromNs) * (i / CURVE_STEPS)));
-    const peak = among.length > 1 ?
-        null :
-        {ns: fromNs + among[0].peakNs, bytes: processSum(among[0], 'peak').bytes};
-    const tops = moments.map((m) => Math.max(m.live.high, m.resident, peak ? m.highest : 0));
-    return {fromNs, toNs, moments, peak, topBytes: Math.max(1, peak?.bytes ?? 0, ...tops)};
+    const peak =
+        among.length > 1 ? null : {ns: fromNs + among[0].peakNs, bytes: among[0].peakBytes};
+    const heaps = moments.map((m) => Math.max(m.live.high, peak ? m.highest : 0));
+    const heapBytes = Math.max(1, peak?.bytes ?? 0, ...heaps);
+    const residentBytes = Math.max(...moments.map((m) => m.resident));
+    return {fromNs, toNs, moments, peak, heapBytes, residentBytes};
 }
 
 // The epochs of the chosen process, or of the only process that has any.

@@ -55,15 +55,17 @@ function freshContext(canvas) {
     return context;
 }
 
-// Shows the tooltip near a point of a canvas.
+// Shows the tooltip near a point of a canvas: above it if there is room, so that callees stay in
+// sight.
 function showTooltip(canvas, x, y, ...lines) {
     const tooltip = $('tooltip'), origin = canvas.getBoundingClientRect();
     tooltip.replaceChildren(...lines.filter((line) => line));
     tooltip.hidden = false;
     tooltip.style.left = '0';
-    const {offsetWidth: width, offsetHeight: height} = tooltip, below = origin.top + y + 18;
+    const {offsetWidth: width, offsetHeight: height} = tooltip,
+                                             above = origin.top + y - height - 14;
     tooltip.style.left = `${clamp(origin.left + x + 12, 4, innerWidth - width - 20)}px`;
-    tooltip.style.top = `${below + height < innerHeight ? below : below - height - 36}px`;
+    tooltip.style.top = `${above > 0 ? above : origin.top + y + 18}px`;
 }
 
 function hideTooltip() {

@@ -30,8 +30,9 @@ function moduleColour(module, shade = 0.5) {
         lightness}%)`;
 }
 
-// A name that is too long loses its outer scopes before its end.
+// A name that is too long loses its module or its outer scopes before its end.
 function fitName(name, columns) {
+    if (name.length > columns) name = name.replace(/^.*\+(?=0x[0-9a-f]+$)/, '');
     while (name.length > columns && name.includes('::')) name = name.slice(name.indexOf('::') + 2);
     return name.length > columns ? `${name.slice(0, columns - 1)}…` : name;
 }
@@ -43,7 +44,7 @@ function drawLabel(context, {branch, x, width}, y, columnPixels) {
     context.fillText(fitName(name, columns), x + 4, y + ROW_PIXELS / 2, width - 8);
     if (name.length + 10 > columns) return;
     context.textAlign = 'right';
-    context.globalAlpha *= 0.7;
+    context.globalAlpha *= 0.75;
     context.fillText(branch.figure ??= sayEstimate(branch.sum), x + width - 5, y + ROW_PIXELS / 2);
 }
 
@@ -67,6 +68,7 @@ function drawFlame() {
         if (box.branch === flame.cursor)
             context.strokeRect(box.x + 1, y + 1, width - 2, ROW_PIXELS - 3);
         context.fillStyle = text;
+        context.globalAlpha = fn !== null && isUnnamed(fn) ? 0.65 : 1;
         drawLabel(context, box, y, column);
     }
 }

@@ -55,7 +55,7 @@ function makeLive(among) {
 function makeAllocated(among, estimate) {
     const remark = estimate.interval ? sayMany(estimate.samples, 'sample') :
                                        `${sayCount(estimate.samples)} blocks, all recorded`;
-    if (state.thread !== ALL || profile.isNarrowed) return makeTotal('total', estimate, remark);
+    if (state.thread !== ALL || profile.isFiltered) return makeTotal('total', estimate, remark);
     const counted = new Sum();
     for (const process of among) counted.bytes += process.allocated;
     return makeTotal('total', counted, remark, 'counted');
@@ -95,9 +95,10 @@ function selectSuspect({site, depth, process, freedAtExit}) {
 
 function makeSuspect(suspect) {
     const line = blamedLine(suspect.site);
-    const rate = {bytes: suspect.rate, low: suspect.rateLow, high: suspect.rateHigh};
+    const {rate} = suspect;
     const hasRate = suspect.verdict === 'growing' || suspect.verdict === 'unsure';
-    const size = `${suspect.freedAtExit ? 'reached' : 'holds'} ${sayBytes(suspect.bytes, 2)}`;
+    const size = suspect.freedAtExit ? `reached about ${sayBytes(suspect.bytesAtEnd, 2)}` :
+                                       `holds ${sayAmount(suspect.live)}`;
     const whose = processes.length > 1 ? `${processes[suspect.process].name}: ` : '';
     const callers =
         suspect.stacks > 1 ? `from ${suspect.stacks} stacks together` : sayCallers(suspect.site);
@@ -112,7 +113,7 @@ function makeSuspect(suspect) {
 function showLeaks() {
     const {leaks} = profile;
     if (!leaks) {
-        $('leaks').append('Leaks are judged on a whole profile, and this page shows part of one.');
+        $('leaks').append('Leaks are judged on a whole profile, and this page shows one epoch.');
         return;
     }
     const more = leaks.length - leaks.suspects.length;

@@ -35,11 +35,12 @@ const blamedLine = (site) => briefStacks.lines[briefStacks.starts[site]];
 const functionAt = (position) => lines.fn[stacks.lines[position]];
 const nameOf = (fn) => functions.shortName[fn] || functions.name[fn];
 const moduleOf = (fn) => profile.modules[functions.module[fn]];
+const isUnnamed = (fn) => nameOf(fn).startsWith(`${moduleOf(fn)}+0x`);
 
 // "server.c:120", or else the module.
 function placeOf(line, isWholePath = false) {
     const path = profile.files[lines.file[line]], fn = lines.fn[line];
-    if (!path) return nameOf(fn).startsWith(`${moduleOf(fn)}+`) ? '' : moduleOf(fn);
+    if (!path) return isUnnamed(fn) ? '' : moduleOf(fn);
     const file = isWholePath ? path : path.slice(path.lastIndexOf('/') + 1);
     return lines.number[line] ? `${file}:${lines.number[line]}` : file;
 }

@@ -68,14 +68,17 @@ function makeRowName({fn, line, site}) {
 }
 
 const meanSize = (row) => row.bytes / row.count || 0;
+
+// A narrow page leaves out the columns of the kind 'extra'.
 const COLUMNS = [
     {
         label: 'Share',
+        kind: 'extra',
         width: 54,
         key: (r) => r.bytes,
         cell: (r) => sayPercent(r.bytes, weights.whole.bytes)
     },
-    {label: '', width: 100, cell: (r) => makeBar(r, table.fullBytes)},
+    {label: '', kind: 'extra', width: 100, cell: (r) => makeBar(r, table.fullBytes)},
     {label: 'Bytes', width: 78, key: (r) => r.bytes, cell: sayEstimate},
     {
         label: 'Error',
@@ -85,19 +88,21 @@ const COLUMNS = [
     },
     {
         label: 'Own',
+        kind: 'extra',
         width: 78,
         key: (r) => r.ownBytes,
         cell: (r) => sayBytes(r.ownBytes, knownDigits(r)),
         grouping: 'function'
     },
-    {label: 'Blocks', width: 64, key: (r) => r.count, cell: sayBlocks},
+    {label: 'Blocks', kind: 'extra', width: 64, key: (r) => r.count, cell: sayBlocks},
     {
         label: 'Mean size',
+        kind: 'extra',
         width: 84,
         key: meanSize,
         cell: (r) => sayBytes(meanSize(r), knownDigits(r.blocks))
     },
-    {label: 'Where', key: (r) => nameOf(r.fn).toLowerCase(), cell: makeRowName, isText: true},
+    {label: 'Where', key: (r) => nameOf(r.fn).toLowerCase(), cell: makeRowName, kind: 'left'},
 ];
 
 const table = {
@@ -115,7 +120,7 @@ const tableBody = $('sites').tBodies[0];
 const currentSelection = () => state.selection ?? table.heaviest?.selection ?? null;
 
 function sortBy(column) {
-    table.sign = column === table.column ? -table.sign : column.isText ? 1 : -1;
+    table.sign = column === table.column ? -table.sign : column.kind === 'left' ? 1 : -1;
     table.column = column;
     showRows();
     $('sites').querySelector('[aria-sort] button').focus();
@@ -123,7 +128,7 @@ function sortBy(column) {
 
 function makeHeader(column) {
     const cell = make(
-        column.isText ? 'th.left' : 'th', {scope: 'col'},
+        `th.${column.kind ?? 'figure'}`, {scope: 'col'},
         column.key && make('button', {onclick: () => sortBy(column)}, column.label));
     if (column.width) cell.style.width = `${column.width}px`;
     if (column === table.column)
@@ -138,8 +143,12 @@ function markRow(element) {
     }
 }
 
+function markDefaultRow() {
+    markRow(state.selection ? null : tableBody.rows[table.rows.indexOf(table.heaviest)]);
+}
+
 function makeRow(row) {
-    const cells = shownColumns().map((c) => make(c.isText ? 'td.left' : 'td', {}, c.cell(row)));
+    const cells = shownColumns().map((c) => make(`td.${c.kind ?? 'figure'}`, {}, c.cell(row)));
     const onfocus = ({target}) => {
         change({selection: row.selection});
         markRow(target);
@@ -163,7 +172,7 @@ function showRows() {
     tableBody.replaceChildren();
     table.shown = 0;
     showMoreRows();
-    markRow(state.selection ? null : tableBody.rows[table.rows.indexOf(table.heaviest)]);
+    markDefaultRow();
 }
 
 function showTable() {
@@ -176,7 +185,7 @@ function showTable() {
     showRows();
 }
 const TABLE_INPUTS = [...FILTERS, 'whole', 'search', 'grouping'];
-watch(['selection'], () => markRow(null));
+watch(['selection'], markDefaultRow);
 watch(TABLE_INPUTS, showTable);
 
 function moveInTable({target}, step) {

@@ -12,6 +12,9 @@ const timeline = {
     cursorNs: null,
     anchorNs: null,  // where the stretch that is being selected began
 
+    get topBytes() {
+        return Math.max(this.curve.heapBytes, $('resident').checked ? this.curve.residentBytes : 0);
+    },
     share(ns) {
         return (ns - this.curve.fromNs) / (this.curve.toNs - this.curve.fromNs);
     },
@@ -20,7 +23,7 @@ const timeline = {
     },
     y(bytes) {
         const height = this.canvas.clientHeight - this.top - this.bottom;
-        return this.top + height * (1 - bytes / this.curve.topBytes);
+        return this.top + height * (1 - bytes / this.topBytes);
     },
     nsAt(x) {
         const {fromNs, toNs} = this.curve, share = (x - this.left) / (this.x(toNs) - this.left);
@@ -35,7 +38,7 @@ function roundStep(span, unit, count) {
 }
 
 function drawAxes(context) {
-    const {fromNs, toNs, topBytes} = timeline.curve, width = timeline.x(toNs) - timeline.left;
+    const {topBytes, curve: {fromNs, toNs}} = timeline, width = timeline.x(toNs) - timeline.left;
     const unit = Math.floor(Math.log2(topBytes) / 10),
           byteStep = roundStep(topBytes, 1024 ** unit, 5);
     context.textAlign = 'right';
@@ -76,7 +79,8 @@ function drawCurves(context) {
     fill((m) => m.live.bytes, () => 0, 0.1);
     fill((m) => m.live.high, (m) => m.live.low, 0.2);
     if (peak) stroke(moments, (m) => m.highest, 'bar', 1);
-    stroke(moments.filter((m) => m.resident), (m) => m.resident, 'alarm', 1);
+    if ($('resident').checked)
+        stroke(moments.filter((m) => m.resident), (m) => m.resident, 'alarm', 1);
     stroke(moments, (m) => m.live.bytes, 'accent', 1.75);
     if (!peak?.bytes) return;
     context.beginPath();
@@ -111,11 +115,13 @@ function drawTimeline() {
 
 const selectStretch = (stretch) => change({stretch, view: 'live', selection: null});
 
+// A button has a least width, so the narrow ones lie on top.
 function makeEpoch(epoch) {
     const from = 100 * timeline.share(epoch.fromNs), to = 100 * timeline.share(epoch.toNs);
     return make(
         'button.clip', {
-            style: `left: ${from}%; width: ${to - from}%`,
+            style:
+                `left: ${from}%; width: ${to - from}%; z-index: ${Math.round(100 - (to - from))}`,
             title: `What epoch ${epoch.name} allocated that is still live`,
             onclick: () => selectStretch(state.stretch === epoch ? null : epoch),
         },
@@ -124,12 +130,13 @@ function makeEpoch(epoch) {
 
 function showTimeline() {
     Object.assign(timeline, {curve: traceCurve(), epochs: chosenEpochs(), cursorNs: null});
-    const {moments, peak} = timeline.curve;
+    const {peak, heapBytes, residentBytes} = timeline.curve;
     $('epochs').replaceChildren(...timeline.epochs.map(makeEpoch));
     $('timeline-keys').replaceChildren(makeKey('var(--accent)', 'live'));
     if (peak) $('timeline-keys').append(makeKey('var(--bar)', 'highest between readings'));
-    if (moments.some((moment) => moment.resident))
-        $('timeline-keys').append(makeKey('var(--alarm)', 'resident'));
+    // A resident size far above the heap would flatten its curve.
+    $('resident').checked = residentBytes < 3 * heapBytes;
+    $('resident').parentElement.hidden = !residentBytes;
 }
 
 function showTimelineNote() {
@@ -142,7 +149,7 @@ function showTimelineNote() {
                      undated,
                      live)} of the live bytes have no recorded birth, so no stretch holds them.` :
              'Drag across a stretch to see what was allocated then and is still live.') +
-        (state.thread === ALL && !profile.isNarrowed ? '' : ' The curve is of whole processes.');
+        (state.thread === ALL && !profile.isFiltered ? '' : ' The curve is of whole processes.');
     timeline.epochs.forEach(
         (epoch, i) =>
             $('epochs').children[i].setAttribute('aria-pressed', epoch === state.stretch));
@@ -173,6 +180,7 @@ function leaveTimeline() {
     drawTimeline();
 }
 
+$('resident').onchange = drawTimeline;
 Object.assign(timeline.canvas, {
     onpointerdown(event) {
         timeline.canvas.setPointerCapture(event.pointerId);
