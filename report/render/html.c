@@ -10,10 +10,10 @@
 // The assembler reads the files, so that no program has to run when building for another machine.
 #define WEB(file) ".incbin \"report/render/web/" file "\"\n"
 #define EMBED(name, files)                                                           \
-    extern const char name[];                                                        \
     __asm__(".pushsection .rodata\n.globl " #name "\n" #name ":\n" files ".byte 0\n" \
             ".popsection")
 
+extern const char web_page[], web_style[], web_script[];
 EMBED(web_page, WEB("page.html"));
 EMBED(web_style, WEB("page.css"));
 // clang-format off

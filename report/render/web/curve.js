@@ -16,6 +16,17 @@ function pointAfter({points}, ns) {
     return low;
 }
 
+// The peak is a reading too, which falls between the others.
+function insertPeak(process) {
+    const {points, peakNs: ns, peakBytes: live} = process, at = pointAfter(process, ns);
+    if (points.ns[at] <= ns) return;
+    const {variance} = processSum(process, 'peak'), resident = points.resident[at - 1] ?? 0;
+    const point = {ns, live, variance, highest: live, resident};
+    for (const [column, value] of Object.entries(point)) points[column].splice(at, 0, value);
+    points.length++;
+}
+processes.forEach(insertPeak);
+
 function addMoment(moment, process) {
     const {points} = process, ns = moment.ns - process.startNs;
     if (ns < 0 || ns > process.seenNs) return;
@@ -47,6 +58,8 @@ function traceCurve() {
         (_, i) => momentAt(fromNs + (toNs - fromNs) * (i / CURVE_STEPS)));
     const peak =
         among.length > 1 ? null : {ns: fromNs + among[0].peakNs, bytes: among[0].peakBytes};
+    if (peak) moments.push(momentAt(peak.ns));
+    moments.sort((a, b) => a.ns - b.ns);
     const heaps = moments.map((m) => Math.max(m.live.high, peak ? m.highest : 0));
     const heapBytes = Math.max(1, peak?.bytes ?? 0, ...heaps);
     const residentBytes = Math.max(...moments.map((m) => m.resident));

@@ -30,7 +30,7 @@ function makeTotal(view, sum, remark, error = sayError(sum)) {
     return make(
         'div.panel', {id: `total-${view}`, title: sayRange(sum)}, make('h3', {}, VIEWS[view].label),
         make('b', {}, sayEstimate(sum)), make('span.quiet', {}, error),
-        make('p.quiet.clip', {title: remark}, remark));
+        make('p.quiet', {}, remark));
 }
 
 function makePeak(among) {
@@ -73,15 +73,28 @@ function showTotals() {
 }
 watch(['process', 'thread'], showTotals);
 
-// A suspect is one stack, or all that share its innermost `depth` lines.
-function selectSuspect({site, depth, process, freedAtExit}) {
-    const {sites, steps} = profile, line = blamedLine(site);
-    const includes = (other) => {
-        let a = sites.step[site], b = sites.step[other];
-        for (let i = 0; i < depth && a !== b; i++, a = steps.caller[a], b = steps.caller[b])
-            if (steps.line[a] !== steps.line[b]) return false;
-        return depth > 0 || other === site;
-    };
+// A suspect is one stack, or those that share some lines from the one to blame outwards.
+const sharedLines = ({site, depth}) => depth ? depth - profile.sites.wrappers[site] : Infinity;
+
+function fitsSuspect(suspect, site) {
+    if (!suspect.depth) return site === suspect.site;
+    const {steps} = profile;
+    let a = blamedStep(suspect.site), b = blamedStep(site);
+    for (let i = sharedLines(suspect); i > 0 && a !== b; i--) {
+        if (steps.line[a] !== steps.line[b]) return false;
+        [a, b] = [steps.caller[a], steps.caller[b]];
+    }
+    return true;
+}
+
+// A stack that fits several suspects belongs to the narrowest that grows.
+function selectSuspect(suspect) {
+    const {process, freedAtExit} = suspect, line = blamedLine(suspect.site);
+    const narrower = profile.leaks.suspects.filter(
+        (other) => other.process === process && other.verdict === 'growing' &&
+            sharedLines(other) > sharedLines(suspect));
+    const includes = (site) =>
+        fitsSuspect(suspect, site) && !narrower.some((other) => fitsSuspect(other, site));
     change({
         view: freedAtExit ? 'peak' : 'live',
         process: processes.length > 1 ? process : ALL,

@@ -4,6 +4,12 @@
 const profile = JSON.parse($('profile').textContent);
 const {functions, lines, parts, processes} = profile;
 
+function blamedStep(site) {
+    let step = profile.sites.step[site];
+    for (let i = 0; i < profile.sites.wrappers[site]; i++) step = profile.steps.caller[step];
+    return step;
+}
+
 // Every site's lines, end to end and innermost first. Site s has those from starts[s] up to
 // starts[s + 1]. A brief stack begins at the line to blame, and has neither wrappers nor the code
 // that starts a program or a thread.
@@ -14,8 +20,7 @@ function flattenStacks(isBrief) {
     const all = new Int32Array(sites.step.reduce((sum, step) => sum + depths[step], 0));
     const starts = new Int32Array(sites.length + 1);
     for (let site = 0, at = 0; site < sites.length; starts[++site] = at) {
-        let step = sites.step[site];
-        for (let i = 0; isBrief && i < sites.wrappers[site]; i++) step = steps.caller[step];
+        let step = isBrief ? blamedStep(site) : sites.step[site];
         all[at++] = steps.line[step];
         while ((step = steps.caller[step]) >= 0) {
             const line = steps.line[step];

@@ -78,7 +78,7 @@ const COLUMNS = [
         key: (r) => r.bytes,
         cell: (r) => sayPercent(r.bytes, weights.whole.bytes)
     },
-    {label: '', kind: 'extra', width: 100, cell: (r) => makeBar(r, table.fullBytes)},
+    {label: '', kind: 'extra', width: 84, cell: (r) => makeBar(r, table.fullBytes)},
     {label: 'Bytes', width: 78, key: (r) => r.bytes, cell: sayEstimate},
     {
         label: 'Error',
