@@ -27,7 +27,7 @@ static uint32_t find_group(struct grouper *grouper, uint32_t index) {
     const char *module = grouper->model->modules.items[frame->module].path;
     if (grouper->grouping == GROUP_MODULE) return group_at(grouper, module, index, 0, 0);
     if (!frame->function) return group_at(grouper, NULL, index, (uintptr_t)module, frame->address);
-    char *shortened = short_name(frame->function);
+    char *shortened = short_name_at(frame);
     const char *name = intern(&grouper->groups.names, shortened);
     free(shortened);
     return grouper->grouping == GROUP_LINE
@@ -48,16 +48,22 @@ static void add_once(struct group *group, uint32_t site, const struct sums *sums
     group->last_site = site;
 }
 
-static void add_site(struct grouper *grouper, uint32_t index, struct walk blamed,
+static void add_site(struct grouper *grouper, const struct wrappers *wrappers, uint32_t index,
                      bool with_wrappers) {
     const struct model *model = grouper->model;
     const struct site *site = &model->sites.items[index];
+    struct walk blamed = blamed_position(wrappers, site->node);
     struct group *group = group_of(grouper, blamed.frame);
     sums_add(&group->flat, &site->sums);
     add_once(group, index, &site->sums);
     for (struct walk walk = with_wrappers ? walk_from(model, site->node) : blamed;
-         walk.frame != NONE; walk_out(model, &walk))
+         walk.frame != NONE;) {
         add_once(group_of(grouper, walk.frame), index, &site->sums);
+        if (with_wrappers)
+            walk_out(model, &walk);
+        else
+            walk = next_caller(wrappers, walk);
+    }
 }
 
 static void add_threads(struct grouper *grouper, enum view view) {
@@ -79,9 +85,8 @@ struct groups groups_find(const struct wrappers *wrappers, enum view view, enum 
                               .frame_groups = zeroed(model->frames.count, sizeof(uint32_t))};
     if (grouping == GROUP_THREAD) add_threads(&grouper, view);
     for (uint32_t i = 0; grouping != GROUP_THREAD && i < model->sites.count; i++) {
-        const struct site *site = &model->sites.items[i];
-        if (has_anything(&site->sums, view))
-            add_site(&grouper, i, blamed_position(wrappers, site->node), with_wrappers);
+        if (has_anything(&model->sites.items[i].sums, view))
+            add_site(&grouper, wrappers, i, with_wrappers);
     }
     free(grouper.frame_groups);
     index_free(&grouper.index);

@@ -21,7 +21,7 @@ struct groups {
     struct string_pool names;
 };
 
-// The wrappers that a blamed frame called are in no group, unless `with_wrappers`.
+// Wrappers, and the code that starts a program or a thread, are left out unless `with_wrappers`.
 struct groups groups_find(const struct wrappers *wrappers, enum view view, enum grouping grouping,
                           bool with_wrappers);
 

@@ -3,6 +3,7 @@
 #include "report/base/memory.h"
 #include "report/base/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 // From an opening bracket to just past its partner, or to the end.
@@ -62,4 +63,13 @@ char *short_name(const char *function) {
     out = append_short(out, rest, function + bytes);
     *out = '\0';
     return *name ? name : memcpy(name, function, bytes + 1);
+}
+
+bool is_anonymous(const struct frame *frame) {
+    return frame->function && frame->file && strcmp(frame->function, "operator()") == 0;
+}
+
+char *short_name_at(const struct frame *frame) {
+    if (!is_anonymous(frame)) return short_name(frame->function);
+    return text_format("%s@%s:%" PRIu32, frame->function, file_name(frame->file), frame->line);
 }

@@ -27,6 +27,9 @@ static const char *const wrapper_names[] = {
     "Perl_more_sv Perl_more_bodies Perl_savepv* av_*alloc_array av_fast_*alloc* av_buffer_*alloc*",
     "av_strdup x264_malloc ngx_*alloc ngx_palloc_* ngx_pstrdup do_xmalloc xmallocz",
     "_obstack_* call_chunkfun _objalloc_alloc bfd_*alloc bfd_hash_allocate ggc_internal_*alloc",
+    // Redis's strings, which like std::string allocate only what their caller asks them to hold
+    "_sdsnewlen sdsnew* sdstrynewlen sdsempty sdsdup *sdsMakeRoomFor* sdscat* sdscpy* sdsgrowzero",
+    "sdsResize sdsRemoveFreeSpace sdsfromlonglong sdssplit* sdsjoin*",
     // HotSpot, V8 and Node.js
     "os::*alloc os::strdup* AllocateHeap ReallocateHeap ChunkPool::allocate Arena::grow Arena::A*",
     "v8::internal::*AllocWithRetry *ArrayBufferAllocator::*llocate* node::*::AllocFor*",
@@ -118,13 +121,25 @@ struct walk blamed_position(const struct wrappers *wrappers, uint32_t node) {
     return walk.frame == NONE || kind_of(wrappers, walk.frame) == KIND_START ? innermost : walk;
 }
 
-struct walk telling_caller(const struct wrappers *wrappers, struct walk walk) {
-    struct walk unnamed = {NONE, NONE};
+struct walk next_caller(const struct wrappers *wrappers, struct walk walk) {
     for (walk_out(wrappers->model, &walk); walk.frame != NONE; walk_out(wrappers->model, &walk)) {
         enum kind kind = kind_of(wrappers, walk.frame);
-        if (kind == KIND_CALLER) return walk;
+        if (kind == KIND_CALLER || kind == KIND_UNNAMED) return walk;
         if (kind == KIND_START) break;
-        if (kind == KIND_UNNAMED && unnamed.frame == NONE) unnamed = walk;
+    }
+    return (struct walk){NONE, NONE};
+}
+
+struct walk telling_caller(const struct wrappers *wrappers, struct walk walk) {
+    const struct frame *frames = wrappers->model->frames.items, *callee = &frames[walk.frame];
+    struct walk unnamed = {NONE, NONE};
+    while ((walk = next_caller(wrappers, walk)).frame != NONE) {
+        const struct frame *frame = &frames[walk.frame];
+        if (frame->function && (frame->function != callee->function || is_anonymous(frame)))
+            return walk;
+        // A library with no names that calls named code, and has no named caller, only starts it.
+        bool tells = !frame->function && (!callee->function || wrappers->is_program[frame->module]);
+        if (tells && unnamed.frame == NONE) unnamed = walk;
     }
     return unnamed;
 }

@@ -16,8 +16,11 @@ struct wrappers wrappers_new(const struct model *model, const struct string_pool
 // The position to blame in the stack of a node. If all are wrappers, that is the innermost.
 struct walk blamed_position(const struct wrappers *wrappers, uint32_t node);
 
-// The next caller worth showing, past wrappers, and past unnamed frames if a named one follows.
-// The code that starts a program or a thread ends the stack.
+// The next caller that is no wrapper. The code that starts a program or a thread ends the stack.
+struct walk next_caller(const struct wrappers *wrappers, struct walk walk);
+
+// Likewise, but also past a function's calls to itself, and past unnamed frames if a named one
+// follows.
 struct walk telling_caller(const struct wrappers *wrappers, struct walk walk);
 
 // Whether a frame is a wrapper wherever it stands, and whether it starts a program or a thread.

@@ -15,7 +15,7 @@ void put_json_string(FILE *out, const char *text) {
             fputs(REPLACEMENT_CHARACTER, out);
         else if (c == '"' || c == '\\')
             fprintf(out, "\\%c", *text);
-        else if (c < 0x20 || (c >= 0x7f && c < 0xa0))
+        else if (is_control_character(c))
             fprintf(out, "\\u%04x", (unsigned)c);
         else
             for (size_t i = 0; i < bytes; i++) putc_unlocked(text[i], out);

@@ -25,7 +25,7 @@ char *frame_place(const struct model *model, const struct frame *frame) {
 }
 
 char *frame_name(const struct model *model, const struct frame *frame) {
-    return frame->function ? short_name(frame->function) : frame_label(model, frame);
+    return frame->function ? short_name_at(frame) : frame_label(model, frame);
 }
 
 // A closure's number means nothing without the function that holds it.
@@ -44,6 +44,7 @@ char *fitted_name(const struct model *model, const struct frame *frame, size_t c
 }
 
 char *fitted_frame(const struct model *model, const struct frame *frame, size_t columns) {
+    if (is_anonymous(frame)) return fitted_name(model, frame, columns);
     char *place = frame_place(model, frame);
     size_t taken = *place ? text_columns(place) + 2 : 0;
     char *text = fitted_name(

@@ -72,7 +72,8 @@ void put_group_table(struct page *page, const struct wrappers *wrappers,
     const struct text_layout *layout = options->layout;
     enum view view = options->view;
     bool is_flat = layout->grouping == GROUP_THREAD;
-    struct groups groups = groups_find(wrappers, view, layout->grouping, false);
+    struct groups groups =
+        groups_find(wrappers, view, layout->grouping, layout->grouping == GROUP_MODULE);
     ranking order = rank_groups(&groups, view, layout->by_cumulative);
     size_t rows = options->top ? options->top : lines - 1;
     page_styled(page, STYLE_HEADING, "By %s, %s:", nouns[layout->grouping],

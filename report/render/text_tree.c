@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MIN_NAME_COLUMNS = 24, STEP_COLUMNS = 2 };
+enum { MIN_NAME_COLUMNS = 24 };
 
 #define LEAST_SHARE 0.02 // of a branch that is shown, unless --top says how many
 
@@ -21,6 +21,7 @@ struct tree {
     struct page *page;
     const struct model *model;
     enum view view;
+    double least_bytes; // of a row
     struct call_tree calls;
     VECTOR(struct branch) branches; // beside those of `calls`
 };
@@ -57,10 +58,13 @@ static void choose_branches(struct tree *tree, size_t top) {
     for (uint32_t i = CALL_TREE_ROOT + 1; i < tree->branches.count; i++)
         PUSH(order, (struct ranked){i, tree->branches.items[i].sums.views[tree->view].bytes, 0});
     ranking_sort(&order);
-    double least_bytes = LEAST_SHARE * tree->model->sums.views[tree->view].bytes;
+    tree->least_bytes = !top ? LEAST_SHARE * tree->model->sums.views[tree->view].bytes
+                        : top < order.count ? order.items[top - 1].bytes
+                                            : 0;
     for (size_t i = 0; i < order.count; i++) {
         uint32_t index = order.items[i].index, parent = tree->calls.branches.items[index].parent;
-        tree->branches.items[index].is_shown = top ? i < top : order.items[i].bytes >= least_bytes;
+        tree->branches.items[index].is_shown =
+            top ? i < top : order.items[i].bytes >= tree->least_bytes;
         PUSH(tree->branches.items[parent].children, index);
     }
     free(order.items);
@@ -85,37 +89,52 @@ static void put_branch(const struct tree *tree, uint32_t index, const char *guid
     free(label);
 }
 
+// A branch's children: those to show, which come first, and the rest.
+struct brood {
+    const uint32_t *children;
+    size_t shown;
+    size_t hidden; // zero if they are too light even for a row together
+    struct sums rest;
+};
+
+static struct brood brood_of(const struct tree *tree, uint32_t parent, bool has_room) {
+    const struct branch *branches = tree->branches.items;
+    struct brood brood = {.children = branches[parent].children.items};
+    size_t count = branches[parent].children.count;
+    while (has_room && brood.shown < count && branches[brood.children[brood.shown]].is_shown)
+        brood.shown++;
+    for (size_t i = brood.shown; i < count; i++)
+        sums_add(&brood.rest, &branches[brood.children[i]].sums);
+    if (brood.rest.views[tree->view].bytes >= tree->least_bytes) brood.hidden = count - brood.shown;
+    return brood;
+}
+
 // An only child stands straight under its caller, so that deep stacks do not run off the page.
 static void put_children(const struct tree *tree, uint32_t parent, const char *guides) {
-    const struct branch *branches = tree->branches.items;
-    while (branches[parent].children.count == 1 &&
-           branches[branches[parent].children.items[0]].is_shown) {
-        parent = branches[parent].children.items[0];
+    struct brood brood = brood_of(tree, parent, true);
+    for (; brood.shown == 1 && !brood.hidden; brood = brood_of(tree, parent, true)) {
+        parent = brood.children[0];
         put_branch(tree, parent, guides, "");
     }
-    const uint32_t *children = branches[parent].children.items;
-    size_t count = branches[parent].children.count, shown = 0;
-    bool has_room = CELLS_COLUMNS + text_columns(guides) + 2 * STEP_COLUMNS + MIN_NAME_COLUMNS <=
-                    tree->page->columns;
-    for (; has_room && shown < count && branches[children[shown]].is_shown; shown++) {
-        bool is_last = shown + 1 == count;
-        put_branch(tree, children[shown], guides, is_last ? "└ " : "├ ");
+    bool has_room = CELLS_COLUMNS + text_columns(guides) + MIN_NAME_COLUMNS <= tree->page->columns;
+    brood = brood_of(tree, parent, has_room);
+    for (size_t i = 0; i < brood.shown; i++) {
+        bool is_last = i + 1 == brood.shown && !brood.hidden;
+        put_branch(tree, brood.children[i], guides, is_last ? "└ " : "├ ");
         char *deeper = text_format("%s%s", guides, is_last ? "  " : "│ ");
-        put_children(tree, children[shown], deeper);
+        put_children(tree, brood.children[i], deeper);
         free(deeper);
     }
-    if (shown == count) return;
-    struct sums rest = {0};
-    for (size_t i = shown; i < count; i++) sums_add(&rest, &branches[children[i]].sums);
-    put_row(tree, &rest, guides, "└ ", STYLE_FAINT,
-            say("%zu %s", count - shown, has_room ? "more" : "more, too deep to fit").text);
+    if (brood.hidden)
+        put_row(tree, &brood.rest, guides, "└ ", STYLE_FAINT,
+                say("%zu %s", brood.hidden, has_room ? "smaller" : "too deep to fit").text);
 }
 
 void put_call_tree(struct page *page, const struct wrappers *wrappers,
                    const struct render_options *options, size_t lines) {
     (void)lines;
     const struct model *model = wrappers->model;
-    struct tree tree = {page, model, options->view, call_tree_new(""), {0}};
+    struct tree tree = {page, model, options->view, 0, call_tree_new(""), {0}};
     PUSH(tree.branches, (struct branch){.frame = NONE});
     char **names = (char **)zeroed(model->frames.count, sizeof *names);
     for (size_t i = 0; i < model->sites.count; i++)
