@@ -6,14 +6,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-// From an opening bracket to just past its partner, or to the end.
+// From an opening bracket to just past its partner. One with no partner is only text, and stays.
 static const char *past_brackets(const char *text) {
+    const char *start = text;
     int depth = 0;
     do {
         if (strchr("<([", *text)) depth++;
         if (strchr(">)]", *text) && text[-1] != '-') depth--;
     } while (*++text && depth > 0);
-    return text;
+    return depth > 0 ? start : text;
 }
 
 // The length of what must be kept whole here, although it holds brackets.

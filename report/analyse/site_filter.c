@@ -114,6 +114,7 @@ static const char *add_notice(const site_filter *filter, struct model *model, en
     else
         text_append(&text, ", no stack is left of the %s in the %s view.",
                     say_bytes(whole_bytes).text, view_names[view]);
+    text_append(&text, " Timelines and counted figures are still of all stacks.");
     const char *notice = intern(&model->strings, text);
     PUSH(model->notices, notice);
     free(text);

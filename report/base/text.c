@@ -87,10 +87,25 @@ char *text_printable(const char *text) {
     return allocated(realloc(result, (size_t)(end - result) + 1));
 }
 
+// In $'...', a shell reads \xNN back as the byte.
+static char *quoted_with_escapes(const char *text) {
+    char *escaped = zeroed(strlen(text) + 1, 2), *end = escaped;
+    for (; *text; *end++ = *text++)
+        if (*text == '\'' || *text == '\\') *end++ = '\\';
+    char *printable = text_printable(escaped), *result = text_format("$'%s'", printable);
+    free(printable);
+    free(escaped);
+    return result;
+}
+
 char *text_quoted(const char *text) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
     if (*text && !text[strspn(text, plain)]) return text_copy(text);
+    char *printable = text_printable(text);
+    bool needs_escapes = strcmp(printable, text) != 0;
+    free(printable);
+    if (needs_escapes) return quoted_with_escapes(text);
     char *result = zeroed(strlen(text) + 1, 4), *end = result;
     *end++ = '\'';
     for (; *text; text++) end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);

@@ -31,7 +31,7 @@ bool is_control_character(uint32_t c);
 // Valid UTF-8 on one line: control characters and stray bytes are spelled as \xNN.
 char *text_printable(const char *text);
 
-// One word that a shell reads back as `text`.
+// One printable word that a shell reads back as `text`.
 char *text_quoted(const char *text);
 
 // The number of characters in valid UTF-8.

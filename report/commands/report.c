@@ -6,10 +6,10 @@
 #include "report/base/text.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
+#include "report/commands/layout.h"
 #include "report/commands/output.h"
 #include "report/diff/gate.h"
 #include "report/render/page.h"
-#include "report/render/text_tables.h"
 #include "sampler/options.h"
 
 #include <stdlib.h>
@@ -27,7 +27,6 @@ struct request {
     struct string_pool alloc_fns;
     struct hs_settings settings; // for its run_id
     site_filter filter;
-    const char *table_flag; // the one that chose layout.table, or NULL
     struct text_layout layout;
     struct render_options options;
 };
@@ -111,51 +110,8 @@ static bool add_pattern(const struct flag *flag, const char *value, void *data) 
                            strcmp(flag->name, "ignore") == 0);
 }
 
-static bool choose_table(const struct flag *flag, struct request *request, text_table *table) {
-    if (request->table_flag && request->table_flag != flag->name)
-        return complain("--%s and --%s ask for different tables. Give one of them.",
-                        request->table_flag, flag->name);
-    request->table_flag = flag->name;
-    request->layout.table = table;
-    return true;
-}
-
-static bool set_by(const struct flag *flag, const char *value, void *data) {
-    static const char *const names[] = {[GROUP_FUNCTION] = "function",
-                                        [GROUP_LINE] = "line",
-                                        [GROUP_MODULE] = "module",
-                                        [GROUP_THREAD] = "thread"};
-    struct request *request = data;
-    if (strcasecmp(value, "stack") == 0) return choose_table(flag, request, put_stack_table);
-    for (enum grouping grouping = 0; grouping < COUNT_OF(names); grouping++) {
-        if (strcasecmp(value, names[grouping]) != 0) continue;
-        request->layout.grouping = grouping;
-        return choose_table(flag, request, put_group_table);
-    }
-    return complain("--%s %s is not a grouping. Try function, line, module, thread or stack.",
-                    flag->name, value);
-}
-
-static bool set_cumulative(const struct flag *flag, const char *value, void *data) {
-    (void)flag;
-    (void)value;
-    ((struct request *)data)->layout.by_cumulative = true;
-    return true;
-}
-
-static bool set_tree(const struct flag *flag, const char *value, void *data) {
-    (void)value;
-    return choose_table(flag, data, put_call_tree);
-}
-
-static bool set_list(const struct flag *flag, const char *value, void *data) {
-    ((struct request *)data)->layout.function = value;
-    return *value ? choose_table(flag, data, put_listing)
-                  : complain("--%s needs a function's name", flag->name);
-}
-
-static bool add_sources(const struct flag *flag, const char *value, void *data) {
-    return add_directory(flag, value, &((struct request *)data)->layout.sources);
+static bool set_layout(const struct flag *flag, const char *value, void *data) {
+    return parse_layout(flag, value, &((struct request *)data)->layout);
 }
 
 static const struct flag flags[] = {
@@ -171,13 +127,14 @@ static const struct flag flags[] = {
      "keep only stacks with a function, file or module that matches; may be repeated", add_pattern,
      NULL},
     {"ignore", 0, "REGEX", "leave out such stacks; may be repeated", add_pattern, NULL},
-    {"by", 0, "GROUPING", "in text, sum by function, line, module, thread or stack", set_by, NULL},
-    {"cum", 0, NULL, "in text, sort functions, lines or modules by cumulative bytes",
-     set_cumulative, NULL},
-    {"tree", 0, NULL, "in text, show the call tree", set_tree, NULL},
+    {"by", 0, "GROUPING", "in text, sum by function, line, module, thread or stack", set_layout,
+     NULL},
+    {"cum", 0, NULL, "in text, sort functions, lines or modules by cumulative bytes", set_layout,
+     NULL},
+    {"tree", 0, NULL, "in text, show the call tree", set_layout, NULL},
     {"list", 0, "FUNCTION", "in text, show this function's source with the bytes of each line",
-     set_list, NULL},
-    {"source", 0, "DIR", "look here first for the source to list; may be repeated", add_sources,
+     set_layout, NULL},
+    {"source", 0, "DIR", "look here first for the source to list; may be repeated", set_layout,
      NULL},
     COLOUR_FLAG,
     {"epoch", 0, "NAME", "show only what this epoch allocated that is still live", set_epoch, NULL},
@@ -222,28 +179,17 @@ static bool choose_view(struct request *request) {
 }
 
 static bool choose_layout(struct request *request) {
-    struct text_layout *layout = &request->layout;
-    if (layout->by_cumulative && !layout->table) {
-        layout->table = put_group_table;
-        request->table_flag = "cum";
-    }
-    if (layout->by_cumulative &&
-        (layout->table != put_group_table || layout->grouping == GROUP_THREAD))
-        return complain("--cum sorts only the tables by function, line and module");
-    if (layout->sources.count && layout->table != put_listing)
-        return complain("--source is for --list FUNCTION");
-    if (!layout->table) return true;
-    if (request->options.shows_spread)
-        return complain("--sizes is for the table of sites. Leave out --%s.", request->table_flag);
-    return (request->format == formats && request->beside <= 1) ||
-           complain("--%s is for text only. --focus and --ignore narrow every format.",
-                    request->table_flag);
+    return settle_layout(&request->layout, request->format == formats && request->beside <= 1,
+                         request->options.shows_spread);
 }
 
 // Folded stacks have no place for the notice.
 static bool narrow(const struct request *request, struct model *model) {
     if (request->filter.count) {
         const char *notice = site_filter_apply(&request->filter, model, request->options.view);
+        if (request->budget.text && !model->sites.count)
+            return complain(
+                "no stack is left to hold against --fail-above. Check --focus and --ignore.");
         if (request->format->render == render_folded) complain("%s", notice);
     }
     return request->layout.table != put_listing || check_listing(model, &request->options);

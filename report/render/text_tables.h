@@ -15,6 +15,7 @@ text_table put_group_table, put_stack_table, put_call_tree, put_listing;
 
 struct text_layout {
     text_table *table; // or NULL for the sites
+    const char *flag;  // that chose it
     enum grouping grouping;
     bool by_cumulative;
     const char *function; // to list

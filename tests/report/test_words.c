@@ -18,6 +18,7 @@ static const char *const names[][3] = {
     {"_ZN45_$LT$app..cold..Row$u20$as$u20$app..Clone$GT$5clone17h0123456789abcdefE",
      "<app::cold::Row as app::Clone>::clone", "app::cold::Row::clone"},
     {"_RINvNtCs1234_3app4rows4loadhEB4_", "app::rows::load::<u8>", "app::rows::load"},
+    {"odd[name", "odd[name", "odd[name"},
     {"_Zbroken", "_Zbroken", "_Zbroken"},
 };
 
