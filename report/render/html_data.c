@@ -22,7 +22,7 @@ void put_page_string(FILE *out, const char *text) {
 // Most numbers are whole, and printf would take most of the time over them.
 void put_page_number(FILE *out, double number) {
     if (!(number >= 0 && number < 0x1p53 && number == floor(number))) {
-        fprintf(out, "%.13g", isfinite(number) ? number : 0);
+        fprintf(out, "%.10g", isfinite(number) ? number : 0);
         return;
     }
     char digits[20], *end = digits;
@@ -30,6 +30,27 @@ void put_page_number(FILE *out, double number) {
     do *end++ = (char)('0' + rest % 10);
     while (rest /= 10);
     while (end > digits) putc_unlocked(*--end, out);
+}
+
+static size_t run_length(const double *values, size_t from, size_t count) {
+    if (from < 2) return 0;
+    double last = values[from - 1], step = last - values[from - 2];
+    if (step != 0 && (step != 1 || last != floor(last))) return 0;
+    size_t end = from;
+    while (end < count && values[end] == values[end - 1] + step) end++;
+    return end - from;
+}
+
+void put_column(FILE *out, const char *name, const double *values, size_t count) {
+    fprintf(out, ",\"%s\":{\"runs\":[", name);
+    for (size_t i = 0; i < count;) {
+        size_t run = run_length(values, i, count);
+        if (i) putc_unlocked(',', out);
+        if (run > 1) putc_unlocked('-', out);
+        put_page_number(out, run > 1 ? (double)run : fmax(values[i], -1));
+        i += run > 1 ? run : 1;
+    }
+    fputs("]}\n", out);
 }
 
 void put_text_member(FILE *out, const char *name, char *text) {

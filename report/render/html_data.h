@@ -5,6 +5,8 @@
 
 #include "report/render/formats.h"
 
+#include <stdlib.h>
+
 // Each writes some members of the object, with a comma before each.
 renderer put_page_stacks, put_page_amounts, put_page_processes, put_page_leaks;
 
@@ -30,8 +32,18 @@ void open_table(FILE *out, const char *name, size_t rows);
         fputs("]\n", out);                     \
     } while (0)
 
-#define PUT_COLUMN(out, name, count, value) \
-    PUT_LIST(out, name, count, put_page_number(out, (double)(value)))
+// Writes `,"name":{"runs":[...]}`. No value is below -1, so a lower number, -n, can say that the
+// next n values go on as the last two did: equal, or rising by one.
+void put_column(FILE *out, const char *name, const double *values, size_t count);
+
+// Likewise, for a value that is an expression in `i`.
+#define PUT_COLUMN(out, name, count, value)                               \
+    do {                                                                  \
+        double *values = zeroed(count, sizeof *values);                   \
+        for (size_t i = 0; i < (count); i++) values[i] = (double)(value); \
+        put_column(out, name, values, count);                             \
+        free(values);                                                     \
+    } while (0)
 
 // The columns of a tally, which is an expression in `i`.
 #define PUT_TALLIES(out, rows, tally)                                   \

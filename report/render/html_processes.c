@@ -5,6 +5,8 @@
 #include "report/render/labels.h"
 #include "report/render/text_parts.h"
 
+#include <math.h>
+
 static void put_timeline(FILE *out, const struct process *process) {
     const struct hs_point *points = process->points.items;
     size_t count = process->points.count;
@@ -51,7 +53,7 @@ void put_page_processes(FILE *out, const struct model *model,
     (void)options;
     const struct process *first = first_process(model);
     put_number_member(out, "first", (double)(first - model->processes.items));
-    put_number_member(out, "startedMs", (double)first->header.started_unix_ns / 1e6);
+    put_number_member(out, "startedMs", floor((double)first->header.started_unix_ns / 1e6));
     PUT_LIST(out, "processes", model->processes.count,
              put_process(out, model, &model->processes.items[i]));
 }

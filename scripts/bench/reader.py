@@ -13,7 +13,7 @@ from browser import browser
 from .output import Verdict, table
 from .runner import Runner
 
-SITES, GROWTH, HEADER_BYTES, FRAME_WORDS = 100_000, 4, 1024, 2
+SITES, GROWTH, HEADER_BYTES, FRAME_WORDS = 100_000, 4, 2048, 2
 
 
 def made_up_profile(sites: int) -> bytes:
@@ -25,8 +25,8 @@ def made_up_profile(sites: int) -> bytes:
         caller = first + (i - 1) // 2 * FRAME_WORDS if i else 0
         records.append(struct.pack("<HHIII", 3, FRAME_WORDS, caller, module, 16 * i))
     for i in range(sites):
-        tally = (64.0 + i, 1.0, 0.0, 1.0)
-        records.append(struct.pack("<HHIIIQd16d", 5, 20, first + i * FRAME_WORDS, 0, 0, 0, 0.0,
+        tally = (64.0 + i, 1.0, 0.0, 1.0, 0.0)
+        records.append(struct.pack("<HHIIIQQd20d", 5, 25, first + i * FRAME_WORDS, 0, 0, 0, 0, 0.0,
                                    *tally * 4))
     body = b"".join(records)
     header = struct.pack("<8sIIQ", b"\x89HSIEVE\n", 1, HEADER_BYTES, HEADER_BYTES + len(body))

@@ -1,5 +1,5 @@
 // web_host NAME: two epochs, a thread and a child, for the HTML page to tell apart. The first epoch
-// and the thread are called NAME.
+// and the thread are called NAME. With no NAME, it leaks slowly.
 #include "preload/heapsieve.h"
 #include "tests/hosts/host.h"
 
@@ -38,8 +38,23 @@ SITE static void back_up(void) {
     for (int i = 0; i < 4096; i++) keep(malloc(128));
 }
 
+// Each of 2^depth stacks leaks one block, so only together do they show growth.
+SITE static void drip(int depth) { // NOLINT(misc-no-recursion)
+    static int drops;
+    if (depth) {
+        drip(depth - 1);
+        drip(depth - 1);
+        return;
+    }
+    keep(drops++ % 3 ? malloc(1000) : strdup("a block from a wrapper"));
+    usleep(6000);
+}
+
 int main(int argc, char **argv) {
-    REQUIRE(argc == 2);
+    if (argc < 2) {
+        drip(8);
+        return 0;
+    }
     load_config(3);
     REQUIRE(heapsieve_mark(argv[1]) == 0);
     usleep(200000);

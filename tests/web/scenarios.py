@@ -16,6 +16,7 @@ HOST = os.environ["HOSTS"] + "/web_host"
 SVG = "{http://www.w3.org/2000/svg}"
 VIEWS = ["peak", "live", "total", "temporary"]
 HOSTILE = os.fsdecode(b"</script><!--\"'\n\x1b[1m\xff\xef\xbf\xbf&]]>{{data}}<img src=x onerror=alert(1)>")
+SELECTED = "[sumOf(weights.sites.filter(state.selection.includes))]"
 PRINTED = "</script><!--\"'\\x0a\\x1b[1m\\xff"
 
 
@@ -197,7 +198,7 @@ def empty_and_old() -> None:
     assert "nothing to draw" in Path("p.svg").read_text()
     fixture = os.environ["SOURCE"] + "/tests/fixtures/ls.v1.heap"
     heapsieve("report", fixture, "-o", "old.html")
-    suspects = json.loads(heapsieve("leaks", fixture, "--format", "json"))["suspects"]
+    found = json.loads(heapsieve("leaks", fixture, "--format", "json"))["suspects"]
     with browser() as page:
         page.open("p.html")
         page.press(*"1234iwts", "f", "ArrowDown", "Enter", "l", "ArrowRight", "?", "Escape")
@@ -205,10 +206,24 @@ def empty_and_old() -> None:
         page.open("old.html")
         expect(page.texts(".notice"), json.loads(
             heapsieve("report", fixture, "--format", "json"))["notices"])
-        expect(len(page.texts("#leaks .row")), min(len(suspects), 50))
+        expect(len(page.texts("#leaks .row")), min(len(found), 50))
         page.click("#leaks .row")
-        expect_sums(page, "[sumOf(weights.sites.filter(state.selection.includes))]",
-                    suspects[:1])
+        expect_sums(page, SELECTED, found[:1])
+
+
+def suspects() -> None:
+    heapsieve("run", "-o", "p/", "--interval", "exact", "--", HOST)
+    heapsieve("report", "p", "-o", "p.html")
+    found = json.loads(heapsieve("leaks", "p", "--format", "json"))["suspects"]
+    pooled = [i for i, suspect in enumerate(found) if suspect["stacks"] > 1]
+    assert pooled, found
+    with browser() as page:
+        page.open("p.html")
+        expect(page.texts("#leaks .verdict")[pooled[0]], "growing")
+        for i in pooled:
+            page.click(f"#leaks button:nth-of-type({i + 1})")
+            expect(page.text("#details h2"), "drip")
+            expect_sums(page, SELECTED, [found[i]])
 
 
 def still_image() -> None:
@@ -223,7 +238,8 @@ def still_image() -> None:
     expect(boxes["remember", "3.00 MiB"], {**serve, "y": serve["y"] + 18})
 
 
-SCENARIOS: list[Callable[[], None]] = [figures, mouse, keyboard, hostile, empty_and_old, still_image]
+SCENARIOS: list[Callable[[], None]] = [figures, mouse, keyboard, hostile, empty_and_old,
+                                       suspects, still_image]
 
 if __name__ == "__main__":
     {scenario.__name__: scenario for scenario in SCENARIOS}[sys.argv[1]]()

@@ -1,8 +1,8 @@
 // The HTML page and the SVG flame graph. Each scenario of scenarios.py is a test.
 #include "tests/support/support.h"
 
-static const char *const scenarios[] = {"figures", "mouse",         "keyboard",
-                                        "hostile", "empty_and_old", "still_image"};
+static const char *const scenarios[] = {"figures",       "mouse",    "keyboard",   "hostile",
+                                        "empty_and_old", "suspects", "still_image"};
 
 START_TEST(scenario_passes) {
     shell_ok("PYTHONPATH=$SOURCE/scripts python3 -B $SOURCE/tests/web/scenarios.py %s",

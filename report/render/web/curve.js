@@ -22,7 +22,8 @@ function insertPeak(process) {
     if (points.ns[at] <= ns) return;
     const {variance} = processSum(process, 'peak'), resident = points.resident[at - 1] ?? 0;
     const point = {ns, live, variance, highest: live, resident};
-    for (const [column, value] of Object.entries(point)) points[column].splice(at, 0, value);
+    for (const [column, value] of Object.entries(point))
+        points[column] = [...points[column].slice(0, at), value, ...points[column].slice(at)];
     points.length++;
 }
 processes.forEach(insertPeak);

@@ -45,7 +45,7 @@ function drawLabel(context, {branch, x, width}, y, columnPixels) {
     if (name.length + 10 > columns) return;
     context.textAlign = 'right';
     context.globalAlpha *= 0.75;
-    context.fillText(branch.figure ??= sayEstimate(branch.sum), x + width - 5, y + ROW_PIXELS / 2);
+    context.fillText(sayEstimate(branch.sum), x + width - 5, y + ROW_PIXELS / 2);
 }
 
 const boxTop = (box) => box.branch.depth * ROW_PIXELS - flame.scroll.scrollTop;

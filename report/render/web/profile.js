@@ -1,7 +1,32 @@
 // The profile, as report/render/html_*.c wrote it. Sites, lines and functions are row numbers.
 'use strict';
 
+// put_column in html_data.h describes the runs.
+function expandRuns(runs, length) {
+    const values = new Float64Array(length);
+    for (let i = 0, at = 0; i < runs.length; i++) {
+        if (runs[i] >= -1) {
+            values[at++] = runs[i];
+            continue;
+        }
+        const step = values[at - 1] - values[at - 2];
+        for (const end = at - runs[i]; at < end; at++) values[at] = values[at - 1] + step;
+    }
+    return values;
+}
+
+// Expands the columns of a table, and of the tables in it.
+function expandColumns(table) {
+    for (const [name, value] of Object.entries(table)) {
+        if (value.runs)
+            table[name] = expandRuns(value.runs, table.length);
+        else if (typeof value === 'object' && !Array.isArray(value))
+            expandColumns(value);
+    }
+}
+
 const profile = JSON.parse($('profile').textContent);
+[profile, ...profile.processes].forEach(expandColumns);
 const {functions, lines, parts, processes} = profile;
 
 function blamedStep(site) {

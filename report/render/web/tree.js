@@ -6,6 +6,7 @@ class Branch {
     sites = [];
     bytes = 0;
     #children = null;
+    #sum = null;
 
     // The root has neither.
     constructor(parent = null, fn = null) {
@@ -23,7 +24,9 @@ class Branch {
     }
 
     get sum() {
-        return this.parent ? sumOf(this.sites) : weights.whole;
+        if (!this.parent) return weights.whole;
+        const isAllOfParent = this.depth > 1 && this.sites.length === this.parent.sites.length;
+        return this.#sum ??= isAllOfParent ? this.parent.sum : sumOf(this.sites);
     }
 
     // Heaviest first.
