@@ -123,7 +123,7 @@ def browser() -> Iterator[Page]:
     program = shutil.which(os.environ.get("CHROMIUM", "chromium"))
     assert program, "there is no chromium on the PATH; install it, or set CHROMIUM"
     flags = FLAGS + ["--no-sandbox"] * (os.geteuid() == 0)  # its sandbox refuses root
-    with tempfile.TemporaryDirectory(prefix="heapsieve-browser-", ignore_cleanup_errors=True) as home:
+    with tempfile.TemporaryDirectory(prefix="heapsieve-", ignore_cleanup_errors=True) as home:
         # Chromium reads commands from descriptor 3 and replies on 4.
         with subprocess.Popen(["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh",
                                program, *flags, f"--user-data-dir={home}"],

@@ -15,7 +15,8 @@ from browser import SHIFT, Page, browser
 HOST = os.environ["HOSTS"] + "/web_host"
 SVG = "{http://www.w3.org/2000/svg}"
 VIEWS = ["peak", "live", "total", "temporary"]
-HOSTILE = os.fsdecode(b"</script><!--\"'\n\x1b[1m\xff\xef\xbf\xbf&]]>{{data}}<img src=x onerror=alert(1)>")
+HOSTILE = os.fsdecode(
+    b"</script><!--\"'\n\x1b[1m\xff\xef\xbf\xbf&]]>{{data}}<img src=x onerror=alert(1)>")
 SELECTED = "[sumOf(weights.sites.filter(state.selection.includes))]"
 PRINTED = "</script><!--\"'\\x0a\\x1b[1m\\xff"
 
@@ -231,7 +232,8 @@ def still_image() -> None:
     boxes = {}
     for group in ElementTree.parse("p.svg").iter(SVG + "g"):
         name, tooltip = str(group[0].text).split("\n")
-        boxes[name, tooltip.split(",")[0]] = {k: float(group[1].attrib[k]) for k in ("x", "y", "width")}
+        place = {key: float(group[1].attrib[key]) for key in ("x", "y", "width")}
+        boxes[name, tooltip.split(",")[0]] = place
     serve, config = boxes["serve", "3.00 MiB"], boxes["load_config", "1.00 MiB"]
     assert abs((serve["width"] + 1) - 3 * (config["width"] + 1)) < 0.5
     assert serve["x"] + serve["width"] < config["x"]
