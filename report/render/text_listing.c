@@ -155,9 +155,14 @@ static void put_function(const struct listing *listing, const struct group *func
     const struct model *model = listing->model;
     enum view view = listing->options->view;
     double bytes = function->cumulative.views[view].bytes;
-    page_styled(listing->page, STYLE_HEADING, "%s: %s, %s (%s)", function->name,
-                say_estimate(bytes, sums_interval(&function->cumulative, view)).text,
-                view_title(model, view), say_percent(bytes, model->sums.views[view].bytes).text);
+    struct interval interval = sums_interval(&function->cumulative, view);
+    struct phrase error = say_error(bytes, interval);
+    char *name = fitted_name(model, &model->frames.items[function->frame], listing->page->columns);
+    page_styled(listing->page, STYLE_HEADING, "%s", name);
+    free(name);
+    page_line(listing->page, "%s%s%s with all that it calls, or %s of the %s view",
+              say_estimate(bytes, interval).text, *error.text ? " " : "", error.text,
+              say_percent(bytes, model->sums.views[view].bytes).text, view_names[view]);
     VECTOR(struct listed_line) lines = {0};
     for (size_t i = 0; i < listing->lines.list.count; i++) {
         const struct group *group = &listing->lines.list.items[i];

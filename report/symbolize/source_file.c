@@ -38,7 +38,8 @@ static bool try_path(struct source_file *source, const char *path) {
 
 struct source_file source_file_read(const char *path, directory_list directories) {
     struct source_file source = {0};
-    for (const char *end = path; end; end = strchr(end, '/')) {
+    const char *end = path;
+    do {
         end += *end == '/';
         for (size_t i = 0; i < directories.count; i++) {
             char *candidate = text_format("%s/%s", directories.items[i], end);
@@ -46,7 +47,7 @@ struct source_file source_file_read(const char *path, directory_list directories
             free(candidate);
             if (found) return source;
         }
-    }
+    } while ((end = strchr(end, '/')));
     try_path(&source, path);
     return source;
 }

@@ -74,7 +74,7 @@ static const char *const tables[][2] = {
     {"--tree", " 75% 12.0 MiB ├ main\n 75% 12.0 MiB │ descend\n 12% 2.00 MiB │ leaf\n"
                " 25% 4.00 MiB └ work\n 25% 4.00 MiB leaf\n"},
     {"--tree --top 1", "callers first\n 75% 12.0 MiB main\n"},
-    {"--list descend", "descend: 12.0 MiB, live at the peak (75%)\n"},
+    {"--list descend", "descend\n12.0 MiB with all that it calls, or 75% of the peak view\n"},
     {"--list descend", "\n10.0 MiB 10.0 MiB 16 kept = malloc(MIB);"},
     {"--list 'le.f'", "\n6.00 MiB 6.00 MiB 11 kept = malloc(bytes);\n 12 }\n"},
     {"", " descend nested.c:16\n from main\n"},
