@@ -1,6 +1,7 @@
 // A function's source, with the bytes of each line beside it.
 #include "report/base/error.h"
 #include "report/base/text.h"
+#include "report/render/labels.h"
 #include "report/render/text_tables.h"
 #include "report/symbolize/source_file.h"
 
