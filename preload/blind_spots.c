@@ -7,7 +7,6 @@
 #include "unwind/modules.h"
 
 #include <dlfcn.h>
-#include <sys/auxv.h>
 
 enum { GO_BUILD_ID_NOTE = 4 };
 
@@ -72,7 +71,7 @@ void hs_blind_spots_find(void) {
     find_shadowing_allocator();
     find_python_pools();
     struct hs_image program;
-    if (!hs_image_at(getauxval(AT_ENTRY), &program)) return;
+    if (!hs_image_at(hs_auxiliary(AT_ENTRY), &program)) return;
     find_own_apis(program.map);
     // What another constructor has loaded by now may be unloaded, so only our own link is kept.
     struct hs_image ours;

@@ -14,6 +14,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#if !__GLIBC_PREREQ(2, 34)
+pid_t _Fork(void);
+int execveat(int directory, const char *path, char *const arguments[], char *const variables[],
+             int flags);
+#endif
+
 static struct hs_ledger *const ledger = &hs_process.ledger;
 
 static struct {

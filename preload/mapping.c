@@ -8,8 +8,11 @@
 
 #include <dlfcn.h>
 #include <stdarg.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
+
+#ifndef MREMAP_DONTUNMAP
+#define MREMAP_DONTUNMAP 4 // since glibc 2.32
+#endif
 
 static struct hs_ledger *const ledger = &hs_process.ledger;
 
@@ -84,7 +87,7 @@ struct change {
 };
 
 static struct hs_extent pages_of(const void *start, size_t bytes) {
-    uintptr_t page_bytes = getauxval(AT_PAGESZ);
+    uintptr_t page_bytes = hs_auxiliary(AT_PAGESZ);
     return (struct hs_extent){(uintptr_t)start,
                               ((uintptr_t)start + bytes + page_bytes - 1) & -page_bytes};
 }

@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -16,7 +15,7 @@ void hs_output_open(const char *pattern) {
     struct hs_line line = HS_LINE(directory);
     if (pattern[0] != '/') hs_line_add_absolute(&line, "");
     // Copied, since a host that retitles itself may write over it.
-    const char *path = (const char *)getauxval(AT_EXECFN),
+    const char *path = (const char *)hs_auxiliary(AT_EXECFN),
                *slash = path ? strrchr(path, '/') : NULL;
     line = HS_LINE(program);
     hs_line_add(&line, slash ? slash + 1 : path ? path : "program");

@@ -2,15 +2,19 @@
 
 #include <sys/mman.h>
 
+enum { NO_SUCH_ADVICE = -1 };
+
 struct hs_phase_page *hs_phase_page;
 
 static bool is_wiped;
+static long emulated_pid;   // not zero under an emulator that takes any advice and follows none
 static uintptr_t *withheld; // holds its own address, unlike whatever a child maps in its place
 
 static bool withhold_page(void) {
     uintptr_t *page = hs_map(HS_PAGE_BYTES);
     if (!page) return false;
     *page = (uintptr_t)page;
+    if (emulated_pid) emulated_pid = HS_SYSCALL(getpid);
     HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_DONTFORK);
     HS_STORE(withheld, page, RELEASE);
     return true;
@@ -19,7 +23,9 @@ static bool withhold_page(void) {
 bool hs_phase_open(void) {
     static struct hs_phase_page without_memory;
     struct hs_phase_page *page = hs_map(HS_PAGE_BYTES);
-    is_wiped = page && HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_WIPEONFORK) == 0;
+    if (HS_SYSCALL(madvise, page, HS_PAGE_BYTES, NO_SUCH_ADVICE) == 0) emulated_pid = -1;
+    is_wiped =
+        page && !emulated_pid && HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_WIPEONFORK) == 0;
     HS_STORE(hs_phase_page, page ? page : &without_memory, RELEASE);
     return page;
 }
@@ -33,10 +39,13 @@ void hs_phase_settle(bool is_profiled) {
 }
 
 // A vfork child has another pid, but has the page, and rightly goes on with its parent's books.
+// qemu makes every vfork a fork, so there the pid tells.
 HS_COLD enum hs_phase hs_phase_unless_forked(void) {
     uintptr_t *page = HS_LOAD(withheld, ACQUIRE);
     if (!page) return HS_PREPARING;
-    if (hs_is_readable((uintptr_t)page) && *page == (uintptr_t)page) return HS_PROFILED;
+    if (emulated_pid ? emulated_pid == HS_SYSCALL(getpid)
+                     : hs_is_readable((uintptr_t)page) && *page == (uintptr_t)page)
+        return HS_PROFILED;
     if (!__atomic_compare_exchange_n(&withheld, &page, NULL, false, __ATOMIC_ACQ_REL,
                                      __ATOMIC_ACQUIRE))
         return HS_PREPARING;

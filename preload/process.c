@@ -15,7 +15,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 
 struct hs_process hs_process;
 
@@ -38,7 +37,7 @@ static bool open_profile(uint32_t parent_pid, uint32_t flags) {
     header->inherited_bytes = inherited_bytes;
     struct hs_span command = hs_environment_command();
     header->command = hs_store_text(&ledger->store, command.text, command.bytes);
-    header->program = hs_sites_module(&ledger->sites, getauxval(AT_ENTRY));
+    header->program = hs_sites_module(&ledger->sites, hs_auxiliary(AT_ENTRY));
     if (!settings->enabled) hs_store_notice(&ledger->store, HS_NOTICE_STOPPED);
     hs_blind_spots_record(&ledger->store);
     hs_process.wants_file = settings->live;
@@ -62,7 +61,7 @@ HS_COLD void hs_process_create_file(void) {
 // libc's clock_gettime may be interposed by something that allocates.
 static void find_clock(void) {
     struct hs_image vdso;
-    void *clock = hs_image_at(getauxval(AT_SYSINFO_EHDR), &vdso)
+    void *clock = hs_image_at(hs_auxiliary(AT_SYSINFO_EHDR), &vdso)
                       ? hs_symbols_defined(vdso.map, HS_VDSO_CLOCK)
                       : NULL;
     if (clock) HS_STORE(hs_read_clock, (__typeof__(hs_read_clock))clock, RELAXED);
@@ -74,7 +73,7 @@ static bool start(bool sees_forks) {
     struct hs_settings *settings = &hs_process.settings;
     hs_warn_open();
     // A setuid program's environment is its caller's, who must not choose where it writes.
-    if (getauxval(AT_SECURE)) return false;
+    if (hs_auxiliary(AT_SECURE)) return false;
     hs_process.pid = (uint32_t)HS_SYSCALL(getpid);
     hs_environment_read(settings, hs_process.pid);
     if (settings->only_pid && settings->only_pid != hs_process.pid) return false;

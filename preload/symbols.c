@@ -4,7 +4,6 @@
 #include "unwind/modules.h"
 
 #include <dlfcn.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 
 struct symbols {
@@ -22,11 +21,40 @@ static void *dynamic_entry(const struct link_map *map, ElfW(Sxword) tag) {
     return NULL;
 }
 
+struct relocations {
+    const ElfW(Rela) *first;
+    const ElfW(Rela) *end;
+};
+
+// Those that may name a symbol: of the PLT, or else of data.
+static struct relocations relocations_of(const struct link_map *map, bool of_plt) {
+    const ElfW(Rela) *start = dynamic_entry(map, of_plt ? DT_JMPREL : DT_RELA);
+    struct relocations relocations = {start, start};
+    for (const ElfW(Dyn) *entry = map->l_ld; start && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == (of_plt ? DT_PLTRELSZ : DT_RELASZ))
+            relocations.end = start + entry->d_un.d_val / sizeof *start;
+        if (entry->d_tag == DT_RELACOUNT && !of_plt) relocations.first = start + entry->d_un.d_val;
+    }
+    return relocations;
+}
+
+static uint32_t symbols_relocated(const struct link_map *map) {
+    uint32_t count = 1;
+    for (int of_plt = 0; of_plt < 2; of_plt++)
+        for (struct relocations rest = relocations_of(map, of_plt); rest.first < rest.end;
+             rest.first++)
+            if (ELF64_R_SYM(rest.first->r_info) >= count)
+                count = (uint32_t)ELF64_R_SYM(rest.first->r_info) + 1;
+    return count;
+}
+
 static struct symbols symbols_of(const struct link_map *map) {
     const uint32_t *hash = dynamic_entry(map, DT_HASH);
     if (!hash) hash = dynamic_entry(map, DT_GNU_HASH);
     struct symbols symbols = {dynamic_entry(map, DT_SYMTAB), dynamic_entry(map, DT_STRTAB), 0};
     if (hash && symbols.entries && symbols.names) symbols.count = hash[1];
+    // The GNU table of a module that exports nothing does not count its imports.
+    if (symbols.count == 1) symbols.count = symbols_relocated(map);
     return symbols;
 }
 
@@ -42,28 +70,17 @@ bool hs_symbols_imported(const struct link_map *map, hs_symbol_test *test) {
     return false;
 }
 
-static const void *binding_in(const struct link_map *map, ElfW(Sxword) tag, ElfW(Sxword) size_tag,
-                              const char *name) {
+const void *hs_symbols_binding(const struct link_map *map, const char *name) {
     struct symbols symbols = symbols_of(map);
-    const ElfW(Rela) *relocations = dynamic_entry(map, tag);
-    size_t count = 0, first = 0;
-    for (const ElfW(Dyn) *entry = map->l_ld;
-         symbols.count && relocations && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == size_tag) count = entry->d_un.d_val / sizeof *relocations;
-        if (entry->d_tag == DT_RELACOUNT && tag == DT_RELA)
-            first = entry->d_un.d_val; // these name no symbol
-    }
-    for (size_t i = first; i < count; i++) {
-        const ElfW(Sym) *symbol = &symbols.entries[ELF64_R_SYM(relocations[i].r_info)];
-        if (symbol->st_shndx == SHN_UNDEF && strcmp(symbols.names + symbol->st_name, name) == 0)
-            return *(const void *const *)(map->l_addr + relocations[i].r_offset);
+    for (int of_plt = 0; symbols.count && of_plt < 2; of_plt++) {
+        for (struct relocations rest = relocations_of(map, of_plt); rest.first < rest.end;
+             rest.first++) {
+            const ElfW(Sym) *symbol = &symbols.entries[ELF64_R_SYM(rest.first->r_info)];
+            if (symbol->st_shndx == SHN_UNDEF && strcmp(symbols.names + symbol->st_name, name) == 0)
+                return *(const void *const *)(map->l_addr + rest.first->r_offset);
+        }
     }
     return NULL;
-}
-
-const void *hs_symbols_binding(const struct link_map *map, const char *name) {
-    const void *target = binding_in(map, DT_JMPREL, DT_PLTRELSZ, name);
-    return target ? target : binding_in(map, DT_RELA, DT_RELASZ, name);
 }
 
 static void *address_if_named(const struct link_map *map, struct symbols symbols, uint32_t i,
@@ -113,7 +130,7 @@ void hs_symbols_withdraw(hs_symbol_test *test) {
     struct symbols symbols = symbols_of(image.map);
     const ElfW(Phdr) *segment = hs_image_segment_at(&image, (uintptr_t)symbols.entries);
     if (!segment || segment->p_flags != PF_R) return;
-    uintptr_t start = (uintptr_t)symbols.entries & -getauxval(AT_PAGESZ);
+    uintptr_t start = (uintptr_t)symbols.entries & -hs_auxiliary(AT_PAGESZ);
     size_t bytes = (uintptr_t)(symbols.entries + symbols.count) - start;
     bool is_writable = false;
     for (uint32_t i = 1; i < symbols.count; i++) {

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 enum {
     FIRST_CAPACITY = 256,
@@ -158,7 +157,7 @@ struct hs_region *hs_regions_from(const struct hs_regions *regions, uintptr_t ad
 // Over at most PAGES_A_READ pages' worth, which need not be aligned.
 static uint64_t read_resident(struct hs_regions *regions, uintptr_t start, uintptr_t end) {
     static uint64_t entries[PAGES_A_READ + 1];
-    uintptr_t page_bytes = getauxval(AT_PAGESZ), first = start / page_bytes;
+    uintptr_t page_bytes = hs_auxiliary(AT_PAGESZ), first = start / page_bytes;
     size_t pages = (end - 1) / page_bytes - first + 1;
     if (!regions->reads_left ||
         HS_SYSCALL(pread64, regions->pagemap, entries, pages * sizeof *entries,
@@ -181,7 +180,7 @@ uint64_t hs_regions_resident(struct hs_regions *regions, const struct hs_region 
     if (!region->resident_bytes) return 0;
     if (region->resident_bytes == region->end - region->start) return end - start;
     if (start == region->start && end == region->end) return region->resident_bytes;
-    uint64_t read_bytes = PAGES_A_READ * getauxval(AT_PAGESZ), bytes = 0;
+    uint64_t read_bytes = PAGES_A_READ * hs_auxiliary(AT_PAGESZ), bytes = 0;
     uint64_t stride = (end - start) / read_bytes / MOST_READS_AN_EXTENT + 1;
     for (uintptr_t at = start; at < end; at += stride * read_bytes)
         bytes += stride * read_resident(regions, at, end - at < read_bytes ? end : at + read_bytes);

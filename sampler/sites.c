@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 
 void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code *find_code,
@@ -47,18 +46,18 @@ static struct hs_line path_of(const struct hs_code *code) {
     struct hs_line line = HS_LINE(path);
     if (!code->path) return line;
     if (code->path[0]) {
-        if (code->start == getauxval(AT_SYSINFO_EHDR))
+        if (code->start == hs_auxiliary(AT_SYSINFO_EHDR))
             hs_line_add(&line, code->path);
         else
             hs_line_add_absolute(&line, code->path);
         return line;
     }
     // AT_BASE is zero if the loader was run as a program, and is then what /proc/self/exe names.
-    long bytes = getauxval(AT_BASE)
+    long bytes = hs_auxiliary(AT_BASE)
                      ? HS_SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1)
                      : 0;
     if (bytes <= 0) {
-        hs_line_add_absolute(&line, (const char *)getauxval(AT_EXECFN));
+        hs_line_add_absolute(&line, (const char *)hs_auxiliary(AT_EXECFN));
         return line;
     }
     line.bytes = (size_t)bytes;
@@ -127,7 +126,7 @@ static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs
     hs_ref module = 0;
     for (uint32_t i = 0; i < stack->depth; i++) {
         uintptr_t address = stack->frames[i];
-        if (!code.path || address < code.start || address >= code.end)
+        if (address - code.segment_start >= code.segment_bytes)
             module = find_module(sites, address, &code);
         if (code.is_profiler) continue;
         if (!module) return false;

@@ -24,6 +24,9 @@ static inline uint64_t hs_stack_hash_step(uint64_t hash, uintptr_t frame) {
 struct hs_code {
     uintptr_t start;
     uintptr_t end;
+    uintptr_t
+        segment_start; // around the address asked about: other modules may lie between segments
+    size_t segment_bytes;
     uintptr_t bias;
     const char *path; // as the loader has it: perhaps relative, and empty for the executable
     const uint8_t *build_id;

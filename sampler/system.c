@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 static int read_clock_by_trap(clockid_t clock, struct timespec *time) {
@@ -60,6 +61,13 @@ void hs_unmap(void *memory, size_t bytes) {
 int hs_stat_descriptor(int descriptor, struct stat *status) {
     long result = HS_SYSCALL(newfstatat, descriptor, "", status, AT_EMPTY_PATH);
     return (int)(result && result != -EBADF ? HS_SYSCALL(fstat, descriptor, status) : result);
+}
+
+uintptr_t hs_auxiliary(unsigned long type) {
+    int hosts_errno = errno;
+    uintptr_t value = getauxval(type);
+    errno = hosts_errno;
+    return value;
 }
 
 // Every sandbox allows futex. This use of it compares the word, then wakes and moves no waiter.

@@ -51,6 +51,9 @@ int hs_stat_descriptor(int descriptor, struct stat *status);
 size_t hs_mapped_bytes(void);
 void *hs_count_mapping(long result, size_t bytes);
 
+// getauxval, which would set errno for an entry that is absent, as the vDSO's can be.
+uintptr_t hs_auxiliary(unsigned long type);
+
 // Asks the kernel whether a read of this address would succeed.
 bool hs_is_readable(uintptr_t address);
 

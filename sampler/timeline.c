@@ -1,7 +1,6 @@
 #include "sampler/timeline.h"
 
 #include <fcntl.h>
-#include <sys/auxv.h>
 
 enum { FIRST_STEP_SHIFT = 23, MOST_EPOCHS = 4096 }; // the first step is 8 ms
 
@@ -23,7 +22,7 @@ void hs_timeline_read_resident(struct hs_store *store, uint64_t now_ns) {
     const char *text = line;
     take_number(&text);
     static uint64_t page_bytes;
-    if (!page_bytes) page_bytes = getauxval(AT_PAGESZ);
+    if (!page_bytes) page_bytes = hs_auxiliary(AT_PAGESZ);
     store->header->resident_bytes = take_number(&text) * page_bytes;
     store->header->resident_file_bytes = take_number(&text) * page_bytes;
     store->header->resident_ns = now_ns;

@@ -6,7 +6,6 @@
 
 #include <dlfcn.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 uint32_t hs_modules_unloaded;
 
@@ -27,8 +26,8 @@ static bool read_header(uintptr_t address, bool known_readable, struct hs_image 
 }
 
 static void read_program(struct hs_image *image) {
-    image->segments = (const void *)getauxval(AT_PHDR);
-    image->segment_count = getauxval(AT_PHNUM);
+    image->segments = (const void *)hs_auxiliary(AT_PHDR);
+    image->segment_count = hs_auxiliary(AT_PHNUM);
 }
 
 // Under the lock.
@@ -61,7 +60,8 @@ bool hs_image_at(uintptr_t address, struct hs_image *image) {
 // free of a watched link waits for our lock, so none vanishes under us. A module's own memory may
 // be gone already, so only the links are read: code lies between its bias and its dynamic section.
 static const struct link_map *search_list(uintptr_t address) {
-    uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
+    uintptr_t vdso = hs_auxiliary(AT_SYSINFO_EHDR);
+    const struct link_map *found = NULL;
     for (const struct link_map *map = _r_debug.r_map, *next;
          (next = HS_LOAD(map->l_next, ACQUIRE));) {
         if (!watch((uintptr_t)next)) return NULL;
@@ -70,9 +70,12 @@ static const struct link_map *search_list(uintptr_t address) {
         map = next;
         // The vDSO's code comes after its dynamic section, and fits in two pages.
         uintptr_t end = map->l_addr == vdso ? vdso + 2 * HS_PAGE_BYTES : (uintptr_t)map->l_ld;
-        if (map->l_addr && address >= map->l_addr && address < end) return map;
+        // The kernel leaves holes in the loader's own span, and other modules may lie in them.
+        if (map->l_addr && address >= map->l_addr && address < end &&
+            (!found || map->l_addr > found->l_addr))
+            found = map;
     }
-    return NULL;
+    return found;
 }
 
 bool hs_image_at(uintptr_t address, struct hs_image *image) {
@@ -138,6 +141,10 @@ bool hs_modules_find_code(uintptr_t address, struct hs_code *code) {
         const ElfW(Phdr) *segment = &image.segments[i];
         if (segment->p_type != PT_LOAD) continue;
         uintptr_t start = code->bias + segment->p_vaddr, page = start & -(uintptr_t)HS_PAGE_BYTES;
+        if (address - start < segment->p_memsz) {
+            code->segment_start = start;
+            code->segment_bytes = segment->p_memsz;
+        }
         if (page < code->start) code->start = page;
         if (start + segment->p_memsz > code->end) code->end = start + segment->p_memsz;
     }
@@ -145,7 +152,7 @@ bool hs_modules_find_code(uintptr_t address, struct hs_code *code) {
     if (code->build_id_bytes > HS_MAX_BUILD_ID_BYTES) code->build_id_bytes = 0;
     uint64_t first_seen = hs_table_get(&watched, (uintptr_t)image.map);
     code->generation = first_seen ? (uint32_t)(first_seen - 1) : hs_modules_generation();
-    code->is_profiler = (uintptr_t)&watched >= code->start && (uintptr_t)&watched < code->end;
+    code->is_profiler = hs_image_segment_at(&image, (uintptr_t)&watched);
     return address >= code->start && address < code->end && address - code->start <= UINT32_MAX;
 }
 
