@@ -35,4 +35,4 @@ clean: ## Remove all that was built
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -type f -name '*.d' -not -path '$(BUILD)/aarch64/*' -not -path '$(BUILD)/old-glibc/*' 2>/dev/null)

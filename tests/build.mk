@@ -4,6 +4,10 @@
 TEST_SOURCES := $(sort $(wildcard tests/*/test_*.c))
 TESTS := $(TEST_SOURCES:%.c=$(BUILD)/%)
 HOSTS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/hosts/*.c tests/hosts/*.cpp)))
+# This one single-steps itself, as only x86 lets a program do.
+ifeq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
+HOSTS := $(filter-out %/interrupted,$(HOSTS))
+endif
 PLUGINS := $(patsubst %,$(BUILD)/%.so,$(basename $(wildcard tests/plugins/*.c tests/plugins/*.cpp)))
 TEST_INPUTS = $(LIBRARIES) $(COMMAND) $(HOSTS) $(PLUGINS)
 
@@ -11,7 +15,7 @@ TEST_FLAGS = $(shell $(PKG_CONFIG) --cflags check jansson) \
 	-DSOURCE_DIR='"$(CURDIR)"' -DBUILD_DIR='"$(abspath $(BUILD))"'
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs check jansson) -lm
 # -fno-builtin keeps every allocation that a host's source shows.
-HOST_FLAGS := -D_GNU_SOURCE -I. -O2 -g -Wall -Wextra -fno-builtin -pthread -MMD -MP
+HOST_FLAGS := -D_GNU_SOURCE -I. -O2 -g -Wall -Wextra -fno-builtin -pthread -MMD -MP $(HOST_CPPFLAGS)
 
 $(BUILD)/tests/%.o: tests/%.c
 	@mkdir -p $(@D)

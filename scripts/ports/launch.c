@@ -14,8 +14,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "%s: not called by its full path\n", called);
         return 126;
     }
-    // A cheaper cipher for pointer authentication than the architected one.
-    char *options[] = {QEMU, "-cpu", "max,pauth-impdef=on", "-0", argv[0], program};
+    char *options[] = {QEMU, "-0", argv[0], program};
     size_t count = sizeof options / sizeof *options;
     char *arguments[count + (size_t)argc];
     memcpy(arguments, options, sizeof options);

@@ -19,6 +19,15 @@ static const struct hazard forks[] = {
 };
 HAZARD_TEST(a_child_keeps_its_own_books, forks)
 
+START_TEST(a_child_keeps_its_own_books_where_the_kernel_wipes_no_page) {
+    struct hazard hazard = forks[_i];
+    hazard.command = formatted("$HOSTS/old_kernel %s", hazard.command);
+    json_t *report = assert_unharmed(&hazard, "", EXACT);
+    assert_marks(report, hazard.marks, true);
+    assert_only_notice(report, NULL);
+}
+END_TEST
+
 // tcmalloc still holds its locks when such a handler runs, so there the host hangs alone too.
 START_TEST(the_hosts_fork_handler_may_run_before_ours) {
     const struct hazard hazard = {"$HOSTS/forking early_handler", .marks = 3,
@@ -68,9 +77,13 @@ HAZARD_TEST(a_handler_may_interrupt_the_library_anywhere, handlers)
 
 void add_tests(TCase *tests) {
     add_hazard_test(tests, a_child_keeps_its_own_books, forks);
+    tcase_add_loop_test(tests, a_child_keeps_its_own_books_where_the_kernel_wipes_no_page, 0,
+                        sizeof forks / sizeof *forks);
     tcase_add_loop_test(tests, a_storm_of_forks_from_many_threads_loses_nothing, 0, ALLOCATORS);
     tcase_add_test(tests, the_hosts_fork_handler_may_run_before_ours);
     tcase_add_test(tests, a_vfork_child_does_not_end_its_parents_profile);
     tcase_add_test(tests, children_draw_different_samples);
+#ifdef __x86_64__
     add_hazard_test(tests, a_handler_may_interrupt_the_library_anywhere, handlers);
+#endif
 }

@@ -78,9 +78,10 @@ END_TEST
 
 // The filter kills the host for any call that is neither in the manual's table nor its own.
 START_TEST(the_manual_lists_every_system_call) {
-    char *calls = shell_ok("sed -n '/^## System calls/,$p' $SOURCE/docs/guarantees.md | grep '^|' "
-                           "| grep -oP '(?<=`)[a-z_0-9]+(?=`)' |"
-                           "sed 's/^/SYS_/' | cc -E -P -include sys/syscall.h - | xargs");
+    char *calls =
+        shell_ok("sed -n '/^## System calls/,$p' $SOURCE/docs/guarantees.md | grep '^|' "
+                 "| grep -oP '(?<=`)[a-z_0-9]+(?=`)' |"
+                 "sed 's/^/SYS_/' | cc -E -P -include sys/syscall.h - | grep -x '[0-9]*' | xargs");
     json_t *report = profile_of(0, _i ? EXACT " HEAPSIEVE_MMAP=1" : "",
                                 formatted("$HOSTS/sandboxed %s", strtok(calls, "\n")));
     ck_assert_double_gt(sum_under(report, "branch", "total.bytes"), 0);

@@ -1,6 +1,8 @@
 // Makes children in every way. The parent calls `marked` once, and so does each child that may.
 #include "tests/hosts/modes.h"
 
+#include <errno.h>
+
 #include <link.h>
 #include <sched.h>
 #include <signal.h>
@@ -49,12 +51,14 @@ static void early_handler(void) {
     with_child_of(fork);
 }
 
+static void nothing(void) {}
+
 static void shared_memory(void) {
     pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork): the hazard itself
     if (!child) _exit(0);
     await_success(child);
-    char *arguments[] = {"true", NULL};
-    REQUIRE(posix_spawnp(&child, "true", NULL, NULL, arguments, environ) == 0);
+    char *arguments[] = {program_invocation_name, "nothing", NULL};
+    REQUIRE(posix_spawn(&child, arguments[0], NULL, NULL, arguments, environ) == 0);
     await_success(child);
     marked();
 }
@@ -140,4 +144,4 @@ static void twins(void) {
 }
 
 MAIN_OF_MODES(MODE(without_handlers), MODE(raw_clone), MODE(early_handler), MODE(shared_memory),
-              MODE(daemonize), MODE(storm), MODE(loader_locked), MODE(twins))
+              MODE(nothing), MODE(daemonize), MODE(storm), MODE(loader_locked), MODE(twins))

@@ -5,6 +5,7 @@
 #include "tests/hosts/host.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,6 +46,8 @@ static inline pthread_t start_thread(void *(*run)(void *), void *argument, size_
     pthread_attr_t attributes;
     pthread_t thread;
     REQUIRE(pthread_attr_init(&attributes) == 0);
+    if (stack_bytes && stack_bytes < (size_t)PTHREAD_STACK_MIN)
+        stack_bytes = (size_t)PTHREAD_STACK_MIN;
     REQUIRE(!stack_bytes || pthread_attr_setstacksize(&attributes, stack_bytes) == 0);
     REQUIRE(pthread_create(&thread, &attributes, run, argument) == 0);
     pthread_attr_destroy(&attributes);

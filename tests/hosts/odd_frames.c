@@ -1,5 +1,6 @@
 // Allocates from frames that no short rule describes, and from one that no table does.
 #include "tests/hosts/host.h"
+#include "tests/hosts/machine.h"
 
 #include <alloca.h>
 #include <signal.h>
@@ -35,16 +36,8 @@ SITE static void interrupted(void) {
 
 void based_on_another_register(size_t bytes);
 void without_tables(size_t bytes);
-__asm__(".text\n"
-        ".type based_on_another_register, @function\n"
-        "based_on_another_register:\n"
-        ".cfi_startproc\n push %rbx\n .cfi_def_cfa_offset 16\n .cfi_offset rbx, -16\n"
-        " mov %rsp, %rbx\n .cfi_def_cfa_register rbx\n sub $100, %rsp\n and $-64, %rsp\n"
-        " call allocate\n mov %rbx, %rsp\n pop %rbx\n .cfi_def_cfa rsp, 8\n ret\n .cfi_endproc\n"
-        ".size based_on_another_register, . - based_on_another_register\n"
-        ".type without_tables, @function\n"
-        "without_tables:\n push %rbp\n mov %rsp, %rbp\n call allocate\n pop %rbp\n ret\n"
-        ".size without_tables, . - without_tables\n");
+FUNCTION(based_on_another_register, BASED_ON_ANOTHER_REGISTER);
+FUNCTION(without_tables, WITH_FRAME_POINTER);
 
 SITE static void outermost(void) {
     realigned(100);

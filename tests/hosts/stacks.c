@@ -1,4 +1,5 @@
 // Allocates on stacks that are not the thread's own, and under frames that mislead.
+#include "tests/hosts/machine.h"
 #include "tests/hosts/modes.h"
 
 #include <signal.h>
@@ -54,27 +55,23 @@ typedef void trampoline(void (*callee)(void), uintptr_t junk);
 static trampoline *compile(const char *code, size_t bytes) {
     char *page = memcpy(guarded(PAGE_BYTES), code, bytes);
     REQUIRE(mprotect(page, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0);
+    __builtin___clear_cache(page, page + bytes);
     return (trampoline *)page;
 }
 
 SITE static void compiled(void) {
-    // push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret
-    const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+    const char code[] = CODE_WITH_FRAME_POINTER;
     compile(code, sizeof code)(marked, 0);
 }
 
-// Its table says that %rbp leads to the caller.
 trampoline with_wrong_table;
-__asm__(".text\n.type with_wrong_table, @function\nwith_wrong_table:\n.cfi_startproc\n"
-        " push %rbp\n mov %rsi, %rbp\n .cfi_def_cfa rbp, 16\n .cfi_offset rbp, -16\n"
-        " call *%rdi\n pop %rbp\n ret\n.cfi_endproc\n"
-        ".size with_wrong_table, . - with_wrong_table\n");
+FUNCTION(with_wrong_table, WITH_WRONG_TABLE);
 
 static void junk(void) {
-    // push %rbp; mov %rsi, %rbp; call *%rdi; pop %rbp; ret
-    const char code[] = "\x55\x48\x89\xf5\xff\xd7\x5d\xc3";
+    const char code[] = CODE_WITH_JUNK_POINTER;
     trampoline *without_table = compile(code, sizeof code);
-    uintptr_t page = (uintptr_t)guarded(PAGE_BYTES), loop[2] = {0, (uintptr_t)with_wrong_table + 6};
+    uintptr_t page = (uintptr_t)guarded(PAGE_BYTES),
+              loop[2] = {0, (uintptr_t)with_wrong_table + WRONG_TABLE_RETURN};
     loop[0] = (uintptr_t)loop;
     memset((void *)page, 0xa5, PAGE_BYTES);
     const uintptr_t values[] = {

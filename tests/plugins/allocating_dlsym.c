@@ -3,6 +3,12 @@
 
 #include <dlfcn.h>
 
+#ifdef __x86_64__
+#define FIRST_VERSION "GLIBC_2.2.5"
+#else
+#define FIRST_VERSION "GLIBC_2.17"
+#endif
+
 static char *first, *second;
 
 void *dlsym(void *scope, const char *name) {
@@ -13,7 +19,7 @@ void *dlsym(void *scope, const char *name) {
         first[0] = 'x';
     }
     free(malloc(16));
-    __typeof__(dlsym) *next = (__typeof__(dlsym) *)dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+    __typeof__(dlsym) *next = (__typeof__(dlsym) *)dlvsym(RTLD_NEXT, "dlsym", FIRST_VERSION);
     return next(scope, name); // a tail call, so that RTLD_NEXT counts from our caller
 }
 

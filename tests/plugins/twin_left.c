@@ -1,3 +1,3 @@
-#include "tests/plugins/twin.h"
+#include "tests/hosts/machine.h"
 
-TWIN(twin_left, 264);
+FUNCTION(twin_left, WITH_FRAME_OF(256));

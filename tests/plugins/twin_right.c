@@ -1,3 +1,3 @@
-#include "tests/plugins/twin.h"
+#include "tests/hosts/machine.h"
 
-TWIN(twin_right, 1032);
+FUNCTION(twin_right, WITH_FRAME_OF(1024));

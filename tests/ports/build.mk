@@ -1,5 +1,6 @@
 # The suites that run against the library as built for another system.
-PORTED_TESTS = $(filter $(addprefix $(BUILD)/tests/,preload/% unwind/% hazards/%),$(TESTS))
+PORTED_TESTS = $(filter $(addprefix $(BUILD)/tests/,preload/test_exact preload/test_family preload/test_settings \
+	preload/test_bounds preload/test_mapping unwind/% hazards/%),$(TESTS))
 PORTED_PICK = $(foreach test,$(1),$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
 
 .PHONY: port-inputs test-aarch64 test-old-glibc

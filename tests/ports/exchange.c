@@ -3,12 +3,16 @@
 
 START_TEST(a_snapshot_reads_the_same_on_both_machines) {
     const char *maker = _i ? "$BUILD" : BUILD_DIR;
-    shell_ok(EXACT " HEAPSIEVE_OUTPUT=raw.heap LD_PRELOAD=%s/libheapsieve.so %s/tests/hosts/known peak &&"
-             "%s/heapsieve snapshot raw.heap -o made.heap", maker, maker, maker);
+    shell_ok(EXACT
+             " HEAPSIEVE_OUTPUT=raw.heap LD_PRELOAD=%s/libheapsieve.so %s/tests/hosts/known peak &&"
+             "%s/heapsieve snapshot raw.heap -o made.heap",
+             maker, maker, maker);
     char *here = shell_ok("$HEAPSIEVE report --format json made.heap");
-    ck_assert(json_equal(parse_json(here), parse_json(shell_ok("$BUILD/heapsieve report --format json made.heap"))));
+    ck_assert(json_equal(parse_json(here),
+                         parse_json(shell_ok("$BUILD/heapsieve report --format json made.heap"))));
     assert_sum(parse_json(here), "at_peak", "peak.bytes", 100000);
-    ck_assert_str_eq(shell_ok("$HEAPSIEVE report made.heap"), shell_ok("$BUILD/heapsieve report made.heap"));
+    ck_assert_str_eq(shell_ok("$HEAPSIEVE report made.heap"),
+                     shell_ok("$BUILD/heapsieve report made.heap"));
 }
 END_TEST
 

@@ -36,8 +36,8 @@ END_TEST
 START_TEST(a_bad_setting_gets_one_line_and_the_default) {
     const char *settings[] = {"HEAPSIEVE_INTERVAL=fast", "HEAPSIEVE_INTERVL=1K",
                               "HEAPSIEVE_DEPTH=$'1\\n2'"};
-    const char *messages[] = {"heapsieve: HEAPSIEVE_INTERVAL=fast is not auto, exact or a size "
-                              "from 1 to 1G; using auto. Try 512K.\n",
+    const char *messages[] = {("heapsieve: HEAPSIEVE_INTERVAL=fast is not auto, exact or a size "
+                               "from 1 to 1G; using auto. Try 512K.\n"),
                               "heapsieve: HEAPSIEVE_INTERVL is not an option",
                               "HEAPSIEVE_DEPTH=1?2 is not"};
     struct outcome outcome = run_profiled(0, settings[_i], "$HOSTS/known peak");

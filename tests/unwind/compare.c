@@ -3,6 +3,7 @@
 #define UNW_LOCAL_ONLY
 #include "unwind/walk.h"
 
+#include <execinfo.h>
 #include <libunwind.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,20 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
 } self;
 static unsigned long calls, stacks, whole, different;
 
+#ifdef __aarch64__
+
+// libunwind 1.6 cannot read the tables of code that signs its return addresses. libgcc can.
+static bool agrees(const struct hs_stack *stack, uintptr_t caller_sp) {
+    (void)caller_sp;
+    void *pcs[DEPTH];
+    int count = backtrace(pcs, DEPTH);
+    for (int i = 0; i < (int)stack->depth; i++)
+        if (i >= count || (uintptr_t)pcs[count - 1 - i] - stack->frames[i] > 1) return false;
+    return count - (int)stack->depth <= 2; // ours: malloc, and this unless it is inlined
+}
+
+#else
+
 // libunwind is stepped one frame at a time, since its unw_backtrace takes short cuts of its own.
 static bool agrees(const struct hs_stack *stack, uintptr_t caller_sp) {
     unw_context_t context;
@@ -28,12 +43,14 @@ static bool agrees(const struct hs_stack *stack, uintptr_t caller_sp) {
     while (sp != caller_sp && unw_step(&cursor) > 0) unw_get_reg(&cursor, UNW_REG_SP, &sp);
     for (uint32_t i = stack->depth; i-- > 0;) {
         unw_get_reg(&cursor, UNW_REG_IP, &pc);
-        bool has_caller = unw_step(&cursor) > 0, is_last = i == 0;
+        bool goes_on = i == 0 || unw_step(&cursor) > 0;
         // A frame that was interrupted, or planted, is recorded at its very address.
-        if (pc - stack->frames[i] > 1 || (!has_caller && !is_last)) return false;
+        if (pc - stack->frames[i] > 1 || !goes_on) return false;
     }
     return true;
 }
+
+#endif
 
 void *malloc(size_t bytes) {
     if (!self.is_busy && (++calls <= ALL_OF_THE_FIRST || calls % THEN_ONE_IN == 0)) {
