@@ -130,5 +130,7 @@ def browser() -> Iterator[Page]:
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             try:
                 yield Page(process)
-            finally:
+            except BaseException:
                 process.terminate()
+                raise
+        # Leaving that block closed the pipe, at which Chromium shuts down in good order.

@@ -14,6 +14,7 @@ from .output import Verdict, table
 from .runner import Runner
 
 SITES, GROWTH, HEADER_BYTES, FRAME_WORDS = 100_000, 4, 2048, 2
+BROWSER_START_SECONDS = 3  # Chromium answers while it is still busy starting
 
 
 def made_up_profile(sites: int) -> bytes:
@@ -49,6 +50,7 @@ def page_seconds(runner: Runner, profile: Path) -> float:
     subprocess.run([runner.build / "heapsieve", "report", "-o", path, profile], check=True)
     for _ in range(runner.rounds):
         with browser() as page:
+            time.sleep(BROWSER_START_SECONDS)
             start = time.monotonic()
             page.open(path)
             seconds.append(time.monotonic() - start)

@@ -59,7 +59,7 @@ function drawFlame() {
         const {fn, depth} = box.branch, y = boxTop(box), width = Math.max(box.width - 1, 0.6);
         if (y < -ROW_PIXELS || y > height) continue;
         const isFaded = depth < flame.zoom.depth || (matches && !matches[fn]);
-        context.globalAlpha = isFaded ? 0.55 : 1;
+        context.globalAlpha = isFaded ? 0.4 : 1;
         context.fillStyle =
             matches?.[fn] ? match : moduleColour(functions.module[fn], (fn * 0.618) % 1);
         context.fillRect(box.x, y, width, ROW_PIXELS - 1);
@@ -67,8 +67,8 @@ function drawFlame() {
         context.lineWidth = 1.5;
         if (box.branch === flame.cursor)
             context.strokeRect(box.x + 1, y + 1, width - 2, ROW_PIXELS - 3);
-        context.fillStyle = text;
-        context.globalAlpha = fn !== null && isUnnamed(fn) ? 0.65 : 1;
+        context.fillStyle = isFaded ? context.strokeStyle : text;
+        context.globalAlpha = fn !== null && isUnnamed(fn) ? 0.75 : 1;
         drawLabel(context, box, y, column);
     }
 }
