@@ -37,12 +37,9 @@ void render_diff_json(FILE *out, const struct model *model, const struct render_
         fprintf(out, ",\n \"%s\": ", side == BEFORE ? "before" : "after");
         put_json_process(out, &comparison->models[side], first_process(&comparison->models[side]));
     }
-    fputs(",\n \"notices\": [", out);
-    for (size_t i = 0; i < comparison->notices.count; i++) {
-        if (i) fputs(", ", out);
-        put_json_string(out, comparison->notices.items[i]);
-    }
-    fputs("],\n \"totals\": {", out);
+    fputs(",\n \"notices\": ", out);
+    put_json_strings(out, comparison->notices.items, comparison->notices.count);
+    fputs(",\n \"totals\": {", out);
     put_change(out, &comparison->whole);
     fputs("},\n \"sites\": [", out);
     for (size_t i = 0; i < comparison->sites.count; i++) {

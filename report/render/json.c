@@ -19,15 +19,6 @@ static void put_field(FILE *out, const char *name, const char *text) {
     put_json_string(out, text);
 }
 
-static void put_strings(FILE *out, const char *const *strings, size_t count) {
-    fputc('[', out);
-    for (size_t i = 0; i < count; i++) {
-        if (i) fputs(", ", out);
-        put_json_string(out, strings[i]);
-    }
-    fputc(']', out);
-}
-
 // printf takes far longer over a double than over an integer.
 static uint64_t whole(double number) {
     return number < 0x1p63 ? (uint64_t)round(number) : INT64_MAX;
@@ -48,7 +39,7 @@ static void put_views(FILE *out, const struct sums *sums) {
 }
 
 void put_json_notices(FILE *out, const struct model *model) {
-    put_strings(out, model->notices.items, model->notices.count);
+    put_json_strings(out, model->notices.items, model->notices.count);
 }
 
 void put_json_amount(FILE *out, struct amount amount) {
@@ -124,7 +115,7 @@ void put_json_process(FILE *out, const struct model *model, const struct process
     const struct hs_header *header = &process->header;
     fprintf(out, "{\"pid\": %" PRIu32 ", \"parent_pid\": %" PRIu32 ", \"command\": ", header->pid,
             header->parent_pid);
-    put_strings(out, process->command.items, process->command.count);
+    put_json_strings(out, process->command.items, process->command.count);
     fputs(", ", out);
     put_field(out, "program",
               process->program == NONE ? NULL : model->modules.items[process->program].path);

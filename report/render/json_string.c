@@ -23,3 +23,12 @@ void put_json_string(FILE *out, const char *text) {
     }
     putc_unlocked('"', out);
 }
+
+void put_json_strings(FILE *out, const char *const *strings, size_t count) {
+    fputc('[', out);
+    for (size_t i = 0; i < count; i++) {
+        if (i) fputs(", ", out);
+        put_json_string(out, strings[i]);
+    }
+    fputc(']', out);
+}

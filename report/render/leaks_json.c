@@ -64,13 +64,10 @@ void render_leaks_json(FILE *out, const struct model *model, const struct render
     const struct leaks *leaks = options->leaks;
     fputs("{\"schema\": 1,\n \"process\": ", out);
     put_json_process(out, model, first_process(model));
-    fprintf(out, ",\n \"too_short\": %s, \"suppressed_bytes\": %.0f,\n \"notices\": [",
+    fprintf(out, ",\n \"too_short\": %s, \"suppressed_bytes\": %.0f,\n \"notices\": ",
             leaks->judged_processes ? "false" : "true", leaks->suppressed_bytes);
-    for (size_t i = 0; i < leaks->notices.count; i++) {
-        if (i) fputs(", ", out);
-        put_json_string(out, leaks->notices.items[i]);
-    }
-    fputs("],\n \"suspects\": [", out);
+    put_json_strings(out, (const char *const *)leaks->notices.items, leaks->notices.count);
+    fputs(",\n \"suspects\": [", out);
     for (size_t i = 0; i < leaks->suspects.count; i++) {
         fputs(i ? ",\n  " : "\n  ", out);
         put_suspect(out, model, &leaks->suspects.items[i]);

@@ -100,13 +100,10 @@ static void put_object(FILE *out, const struct resident *resident) {
     put_bytes(out, "absent_live_bytes", resident->absent_live_bytes);
     put_bytes(out, "given_back_bytes", resident->given_back_bytes);
     put_bytes(out, "swapped_bytes", resident->swapped_bytes);
-    fprintf(out, ", \"mappings_recorded\": %s, \"remainder\": \"%s\", \"notes\": [",
+    fprintf(out, ", \"mappings_recorded\": %s, \"remainder\": \"%s\", \"notes\": ",
             resident->are_mappings_recorded ? "true" : "false", resident->remainder);
-    for (size_t i = 0; i < resident->notes.count; i++) {
-        if (i) fputs(", ", out);
-        put_json_string(out, resident->notes.items[i]);
-    }
-    fputs("]}", out);
+    put_json_strings(out, (const char *const *)resident->notes.items, resident->notes.count);
+    fputc('}', out);
 }
 
 void put_resident_json(FILE *out, const struct model *model, const struct process *process) {
