@@ -1,5 +1,6 @@
 #include "report/analyse/details.h"
 
+#include "report/base/clock.h"
 #include "report/load/details.h"
 
 #include <math.h>
@@ -25,9 +26,7 @@ double live_at_checkpoint(const struct model *model, const struct site_part *par
 }
 
 static uint64_t ns_since(clockid_t clock, uint64_t then_ns) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    uint64_t now_ns = clock_now_ns(clock);
     return now_ns > then_ns ? now_ns - then_ns : 0;
 }
 

@@ -1,4 +1,5 @@
 // heapsieve top: a live view of a running process's sites.
+#include "report/base/clock.h"
 #include "report/base/error.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
@@ -9,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { PLAIN_COLUMNS = 120, PLAIN_LINES = 30, SECOND_NS = 1000000000 };
+enum { PLAIN_COLUMNS = 120, PLAIN_LINES = 30 };
 
 struct request {
     enum top_order order;

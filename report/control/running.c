@@ -1,8 +1,7 @@
 #include "report/control/running.h"
 
+#include "report/base/clock.h"
 #include "report/base/error.h"
-
-#include <time.h>
 
 bool running_find(struct targets *targets, const char *target) {
     if (!targets_add(targets, target)) return false;
@@ -19,9 +18,7 @@ bool running_find(struct targets *targets, const char *target) {
 }
 
 uint64_t running_now_ns(const struct hs_header *header) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    uint64_t clock_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    uint64_t clock_ns = clock_now_ns(CLOCK_MONOTONIC);
     uint64_t started_ns = header->started_monotonic_ns, updated_ns = header->updated_ns;
     return clock_ns > started_ns + updated_ns ? clock_ns - started_ns : updated_ns;
 }

@@ -1,5 +1,6 @@
 #include "report/symbolize/elf_file.h"
 
+#include "report/base/clock.h"
 #include "report/base/text.h"
 
 #include <elfutils/libdwelf.h>
@@ -36,8 +37,7 @@ struct elf_file elf_file_open(int descriptor) {
         file.path = realpath(link, NULL);
         free(link);
         file.bytes = (uint64_t)status.st_size;
-        file.mtime_ns =
-            (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+        file.mtime_ns = ns_of_time(status.st_mtim);
     }
     close(descriptor);
     return file;

@@ -1,5 +1,6 @@
 #include "report/symbolize/perf_map.h"
 
+#include "report/base/clock.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 
@@ -62,8 +63,7 @@ void perf_map_parse(struct perf_map *map, FILE *in) {
 // Pids are reused, and anyone may write to /tmp.
 static bool belongs_to(const struct profile_file *file, const struct stat *status) {
     const struct hs_header *header = &file->profile.header;
-    double written = (double)status->st_mtim.tv_sec + (double)status->st_mtim.tv_nsec / 1e9 -
-                     (double)header->started_unix_ns / 1e9;
+    double written = seconds_of_time(status->st_mtim) - (double)header->started_unix_ns / 1e9;
     double latest = (double)header->updated_ns / 1e9 +
                     (header->end == HS_END_NONE ? UNSEEN_END_SECONDS : CLOCK_SLACK_SECONDS);
     return status->st_uid == file->owner && written >= -CLOCK_SLACK_SECONDS &&

@@ -1,5 +1,6 @@
 #include "report/symbolize/source_file.h"
 
+#include "report/base/clock.h"
 #include "report/base/text.h"
 
 #include <errno.h>
@@ -26,8 +27,7 @@ static bool try_path(struct source_file *source, const char *path) {
     source->error = in ? 0 : errno;
     if (!in) return false;
     source->path = text_copy(path);
-    source->modified_unix_seconds =
-        (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
+    source->modified_unix_seconds = seconds_of_time(status.st_mtim);
     char *line = NULL;
     for (size_t bytes = 0; getline(&line, &bytes, in) >= 0;)
         PUSH(source->lines, without_tabs(line));

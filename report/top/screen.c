@@ -1,6 +1,7 @@
 // ncurses itself gives the terminal back on Ctrl-Z, and turns a resize into a key.
 #include "report/top/screen.h"
 
+#include "report/base/clock.h"
 #include "report/base/error.h"
 #include "report/base/progress.h"
 #include "report/base/text.h"
@@ -15,7 +16,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LINES_FOR_KEYS = 4, MILLISECOND_NS = 1000000 };
+enum { LINES_FOR_KEYS = 4 };
 
 static volatile sig_atomic_t ending_signal;
 
