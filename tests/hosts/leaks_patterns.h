@@ -7,11 +7,21 @@
 #include <stdlib.h>
 
 // The leaks come first.
-#define PATTERNS(X)                                                                        \
-    X(steady)                                                                              \
-    X(slow)                                                                                \
-    X(rare) X(late) X(vector) X(backlog) X(scattered) X(loaded) X(lazy) X(lru) X(evicting) \
-        X(sawtooth) X(ripple) X(churn)
+#define PATTERNS(X) \
+    X(steady)       \
+    X(slow)         \
+    X(rare)         \
+    X(late)         \
+    X(vector)       \
+    X(backlog)      \
+    X(scattered)    \
+    X(loaded)       \
+    X(lazy)         \
+    X(lru)          \
+    X(evicting)     \
+    X(sawtooth)     \
+    X(ripple)       \
+    X(churn)
 #define AS_ENUM(name) PATTERN_##name,
 enum pattern { PATTERNS(AS_ENUM) PATTERN_COUNT, LEAK_COUNT = PATTERN_loaded };
 
