@@ -18,6 +18,7 @@ static const struct format diff_formats[] = {
     {.name = "json", .render = render_diff_json},
     {.name = "pprof", .suffixes = {".pb.gz"}, .is_binary = true, .render = render_diff_pprof},
     {.name = "svg", .render = render_diff_svg},
+    {0},
 };
 
 struct request {
@@ -27,12 +28,6 @@ struct request {
     directory_list symbols;
     struct string_pool alloc_fns;
 };
-
-static const struct format *diff_format_named(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(diff_formats); i++)
-        if (strcasecmp(name, diff_formats[i].name) == 0) return &diff_formats[i];
-    return NULL;
-}
 
 static bool set_view(const struct flag *flag, const char *value, void *data) {
     return parse_view(flag, value, &((struct request *)data)->rendering.options.view);
@@ -45,7 +40,7 @@ static bool set_limit(const struct flag *flag, const char *value, void *data) {
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
     struct request *request = data;
-    request->rendering.format = diff_format_named(value);
+    request->rendering.format = format_among(diff_formats, value);
     return request->rendering.format ||
            complain("--%s %s is not a format of diff. Try text, json, pprof or svg.", flag->name,
                     value);
@@ -92,7 +87,7 @@ static const struct usage usage = {
 static bool choose_format(struct request *request) {
     if (request->rendering.format) return true;
     const struct format *implied = request->output ? format_of_path(request->output) : formats;
-    request->rendering.format = implied ? diff_format_named(implied->name) : NULL;
+    request->rendering.format = implied ? format_among(diff_formats, implied->name) : NULL;
     return request->rendering.format ||
            complain("the name %s implies no format of diff. Add --format, or end it in .txt, "
                     ".json, .pb.gz or .svg.",

@@ -17,8 +17,11 @@
 
 enum { OBJECTS_IN_TEXT = 12, OBJECTS_IN_JSON = 256, MOST_OBJECTS = 4096 };
 
-static const struct format leak_formats[] = {{.name = "text", .render = render_leaks_text},
-                                             {.name = "json", .render = render_leaks_json}};
+static const struct format leak_formats[] = {
+    {.name = "text", .render = render_leaks_text},
+    {.name = "json", .render = render_leaks_json},
+    {0},
+};
 
 struct request {
     struct rendering rendering;
@@ -30,10 +33,10 @@ struct request {
 };
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
-    for (size_t i = 0; i < COUNT_OF(leak_formats); i++)
-        if (strcasecmp(value, leak_formats[i].name) == 0)
-            return (((struct request *)data)->rendering.format = &leak_formats[i]);
-    return complain("--%s %s is not a format of leaks. Try text or json.", flag->name, value);
+    struct request *request = data;
+    request->rendering.format = format_among(leak_formats, value);
+    return request->rendering.format ||
+           complain("--%s %s is not a format of leaks. Try text or json.", flag->name, value);
 }
 
 static bool set_top(const struct flag *flag, const char *value, void *data) {
@@ -151,8 +154,8 @@ static int judge(struct request *request, const struct model *model) {
 static int examine(struct request *request, char **names) {
     struct targets targets = {0};
     struct model model = {0};
-    bool is_sound = *names || complain("leaks needs a profile, a directory of them or a pid");
-    while (is_sound && *names) is_sound = targets_add(&targets, *names++);
+    bool is_sound = *names ? targets_add_all(&targets, names)
+                           : complain("leaks needs a profile, a directory of them or a pid");
     int status = is_sound && model_load_detailed(&model, &targets, request->symbols)
                      ? judge(request, &model)
                      : STATUS_BAD_INPUT;

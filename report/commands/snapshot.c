@@ -60,10 +60,8 @@ static bool snapshot(const struct request *request, char **names) {
         return complain("snapshot needs a profile and a file to write, as in: heapsieve snapshot "
                         "TARGET -o saved.heap");
     struct targets targets = {0};
-    bool done = true;
-    for (; done && *names; names++) done = targets_add(&targets, *names);
-    done = done && may_write(request->output, &targets) &&
-           save_snapshot(&targets, request->symbols, request->output);
+    bool done = targets_add_all(&targets, names) && may_write(request->output, &targets) &&
+                save_snapshot(&targets, request->symbols, request->output);
     targets_free(&targets);
     return done;
 }

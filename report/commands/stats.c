@@ -9,20 +9,18 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
 static const struct format stats_formats[] = {
     {"text", {".txt"}, false, render_stats_text},
     {"json", {".json"}, false, render_stats_json},
+    {0},
 };
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
-    for (size_t i = 0; i < COUNT_OF(stats_formats); i++) {
-        if (strcasecmp(value, stats_formats[i].name) != 0) continue;
-        ((struct rendering *)data)->format = &stats_formats[i];
-        return true;
-    }
-    return complain("--%s %s is not a format of stats. Try text or json.", flag->name, value);
+    struct rendering *rendering = data;
+    rendering->format = format_among(stats_formats, value);
+    return rendering->format ||
+           complain("--%s %s is not a format of stats. Try text or json.", flag->name, value);
 }
 
 static bool set_pid(const struct flag *flag, const char *value, void *data) {
@@ -53,11 +51,10 @@ static bool stats(struct rendering rendering, char **names) {
     struct targets targets = {0};
     struct model model = {0};
     rendering.model = &model;
-    bool done = true;
-    for (; done && *names; names++) done = targets_add(&targets, *names);
-    done = done && model_load_detailed(&model, &targets, (directory_list){0}) &&
-           (!rendering.options.pid || has_process(&model, rendering.options.pid)) &&
-           write_to_stdout(rendering);
+    bool done = targets_add_all(&targets, names) &&
+                model_load_detailed(&model, &targets, (directory_list){0}) &&
+                (!rendering.options.pid || has_process(&model, rendering.options.pid)) &&
+                write_to_stdout(rendering);
     model_free(&model);
     targets_free(&targets);
     return done;

@@ -87,6 +87,12 @@ bool targets_add(struct targets *targets, const char *target) {
            complain("%s holds no profile%s", target, targets->run_id ? " of that run" : "");
 }
 
+bool targets_add_all(struct targets *targets, char *const *names) {
+    for (; *names; names++)
+        if (!targets_add(targets, *names)) return false;
+    return true;
+}
+
 bool targets_open(const struct targets *targets, size_t index, struct profile_file *file) {
     if (!profile_file_open(targets->paths.items[index], file)) return false;
     file->live_pid = index < targets->pids.count ? targets->pids.items[index] : 0;

@@ -17,6 +17,9 @@ struct targets {
 // file has that name. Complains and returns false if there is none.
 bool targets_add(struct targets *targets, const char *target);
 
+// Adds each of a list that ends with NULL, and stops at the first that fails.
+bool targets_add_all(struct targets *targets, char *const *names);
+
 // Returns how many profiles the directory gave, or -1 with errno set.
 int targets_add_directory(struct targets *targets, const char *directory);
 

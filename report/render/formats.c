@@ -14,10 +14,14 @@ const struct format formats[] = {
     {0},
 };
 
-const struct format *format_named(const char *name) {
-    for (const struct format *format = formats; format->name; format++)
+const struct format *format_among(const struct format *table, const char *name) {
+    for (const struct format *format = table; format->name; format++)
         if (strcasecmp(format->name, name) == 0) return format;
     return NULL;
+}
+
+const struct format *format_named(const char *name) {
+    return format_among(formats, name);
 }
 
 const struct format *format_of_path(const char *path) {

@@ -39,7 +39,8 @@ struct format {
 };
 extern const struct format formats[]; // ends with a NULL name; the first is the default
 
-// Each returns NULL if there is none.
+// Each returns NULL if there is none. A command's own table ends as `formats` does.
+const struct format *format_among(const struct format *table, const char *name);
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
 
