@@ -2,24 +2,22 @@
 
 #include "report/analyse/resident.h"
 #include "report/base/text.h"
-#include "report/render/json_string.h"
 #include "report/render/words.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 static const struct {
-    const char *field;
     const char *name;
     const char *remark;
 } parts[PART_COUNT] = {
-    [PART_LIVE] = {"live_bytes", "live heap", ""},
-    [PART_FREE] = {"allocator_free_bytes", "allocator", "held free, and its overhead"},
-    [PART_MAPPINGS] = {"mapped_bytes", "own mappings", "by stack: report --view mapped"},
-    [PART_FILES] = {"file_bytes", "files", "code, static data and mapped files"},
-    [PART_STACKS] = {"stack_bytes", "stacks", ""},
-    [PART_PROFILER] = {"profiler_bytes", "profiler", ""},
-    [PART_REMAINDER] = {"remainder_bytes", "remainder", ""},
+    [PART_LIVE] = {"live heap", ""},
+    [PART_FREE] = {"allocator", "held free, and its overhead"},
+    [PART_MAPPINGS] = {"own mappings", "by stack: report --view mapped"},
+    [PART_FILES] = {"files", "code, static data and mapped files"},
+    [PART_STACKS] = {"stacks", ""},
+    [PART_PROFILER] = {"profiler", ""},
+    [PART_REMAINDER] = {"remainder", ""},
 };
 
 static char *describe_time(const struct resident *resident) {
@@ -78,40 +76,5 @@ void put_resident_text(struct page *page, const struct model *model,
     }
     for (size_t i = 0; i < resident.notes.count; i++)
         page_paragraph(page, "Note: ", resident.notes.items[i]);
-    resident_free(&resident);
-}
-
-static void put_bytes(FILE *out, const char *field, double bytes) {
-    if (isnan(bytes))
-        fprintf(out, ", \"%s\": null", field);
-    else
-        fprintf(out, ", \"%s\": %.0f", field, fmin(bytes, 0x1p62));
-}
-
-static void put_object(FILE *out, const struct resident *resident) {
-    static const char *const sources[] = {
-        [RESIDENT_TOTALS] = "totals", [RESIDENT_AT_EXIT] = "exit", [RESIDENT_NOW] = "now"};
-    fprintf(out, "{\"source\": \"%s\", \"seconds\": %.6f, \"age_seconds\": %.6f",
-            sources[resident->source], (double)resident->ns / 1e9, (double)resident->age_ns / 1e9);
-    put_bytes(out, "bytes", resident->bytes);
-    for (size_t i = 0; i < PART_COUNT; i++) put_bytes(out, parts[i].field, resident->parts[i]);
-    put_bytes(out, "live_bytes_low", resident->live_interval.low);
-    put_bytes(out, "live_bytes_high", resident->live_interval.high);
-    put_bytes(out, "absent_live_bytes", resident->absent_live_bytes);
-    put_bytes(out, "given_back_bytes", resident->given_back_bytes);
-    put_bytes(out, "swapped_bytes", resident->swapped_bytes);
-    fprintf(out, ", \"mappings_recorded\": %s, \"remainder\": \"%s\", \"notes\": ",
-            resident->are_mappings_recorded ? "true" : "false", resident->remainder);
-    put_json_strings(out, (const char *const *)resident->notes.items, resident->notes.count);
-    fputc('}', out);
-}
-
-void put_resident_json(FILE *out, const struct model *model, const struct process *process) {
-    struct resident resident = resident_of(model, process);
-    fputs(",\n   \"resident\": ", out);
-    if (resident.source == RESIDENT_UNKNOWN)
-        fputs("null", out);
-    else
-        put_object(out, &resident);
     resident_free(&resident);
 }
