@@ -24,6 +24,8 @@ static struct hs_ledger *const ledger = &hs_process.ledger;
 static uint64_t spare_ns(void) {
     const struct hs_header *header = ledger->store.header;
     if (header->resident_bytes < header->resident_file_bytes + LEAST_ANONYMOUS_BYTES) return 0;
+    // With a heap that was never large and no mappings to name, the remainder says as much.
+    if (ledger->peak_bytes < LEAST_ANONYMOUS_BYTES && !hs_process.settings.mmap) return 0;
     uint64_t allowed_ns = ledger->now_ns / RUN_NS_PER_ALLOWED_NS;
     if (allowed_ns > MOST_ALLOWED_NS) allowed_ns = MOST_ALLOWED_NS;
     uint64_t needed_ns = header->resident_bytes / HS_PAGE_BYTES * PAGE_NS +
