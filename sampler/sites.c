@@ -121,17 +121,37 @@ static hs_ref find_frame(struct hs_sites *sites, hs_ref caller, hs_ref module, u
     return publish(sites, key, sizeof *frame);
 }
 
+// NULL if its module finds no room.
+static const struct hs_segment *find_segment(struct hs_sites *sites, uintptr_t address) {
+    struct hs_recent *recent = &sites->recent;
+    for (const struct hs_segment *known = recent->segments;
+         known < recent->segments + HS_RECENT_SEGMENTS; known++)
+        if (address - known->start < known->bytes) return known;
+    struct hs_code code;
+    hs_ref module = find_module(sites, address, &code);
+    if (!module && !code.is_profiler) return NULL;
+    struct hs_segment *segment = &recent->segments[recent->next_segment++ % HS_RECENT_SEGMENTS];
+    *segment = (struct hs_segment){code.segment_start, code.segment_bytes, code.start, module};
+    return segment;
+}
+
 static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs_ref *innermost) {
-    struct hs_code code = {0};
-    hs_ref module = 0;
-    for (uint32_t i = 0; i < stack->depth; i++) {
+    struct hs_recent *recent = &sites->recent;
+    uint32_t i = 0;
+    while (i < recent->depth && i < stack->depth && recent->addresses[i] == stack->frames[i]) i++;
+    if (i) *innermost = recent->frames[i - 1];
+    for (recent->depth = i; i < stack->depth; i++) {
         uintptr_t address = stack->frames[i];
-        if (address - code.segment_start >= code.segment_bytes)
-            module = find_module(sites, address, &code);
-        if (code.is_profiler) continue;
-        if (!module) return false;
-        *innermost = find_frame(sites, *innermost, module, (uint32_t)(address - code.start));
-        if (!*innermost) return false;
+        const struct hs_segment *segment = find_segment(sites, address);
+        if (!segment) return false;
+        if (segment->module) {
+            *innermost = find_frame(sites, *innermost, segment->module,
+                                    (uint32_t)(address - segment->module_start));
+            if (!*innermost) return false;
+        }
+        if (i >= HS_RECENT_FRAMES) continue;
+        recent->addresses[i] = address;
+        recent->frames[recent->depth++] = *innermost;
     }
     return true;
 }
@@ -163,6 +183,7 @@ learn_stack(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread,
     if ((int32_t)(stack->generation - sites->generation) > 0) {
         sites->generation = stack->generation;
         hs_table_clear(&sites->stacks);
+        sites->recent = (struct hs_recent){0};
     }
     hs_ref ref = find_site(sites, stack, thread);
     if (!ref) return overflow_site(sites);

@@ -9,6 +9,22 @@
 #include "sampler/store.h"
 #include "sampler/table.h"
 
+enum { HS_RECENT_SEGMENTS = 8, HS_RECENT_FRAMES = 128 };
+
+// What the latest new stacks were made of, which the next will mostly share.
+struct hs_recent {
+    struct hs_segment {
+        uintptr_t start;
+        size_t bytes;
+        uintptr_t module_start;
+        hs_ref module; // zero for the profiler's own
+    } segments[HS_RECENT_SEGMENTS];
+    uint32_t next_segment;
+    uint32_t depth;
+    uintptr_t addresses[HS_RECENT_FRAMES]; // outermost first
+    hs_ref frames[HS_RECENT_FRAMES];
+};
+
 struct hs_sites {
     struct hs_store *store;
     hs_find_code *find_code;
@@ -17,6 +33,7 @@ struct hs_sites {
     struct hs_table stacks;  // a short cut from raw addresses to sites, for one generation
     uint32_t generation;
     hs_ref overflow;
+    struct hs_recent recent; // likewise for one generation
 };
 
 void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code *find_code,

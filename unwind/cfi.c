@@ -98,7 +98,7 @@ static void set_place(struct machine *machine, uint8_t opcode, uint64_t column) 
     if (column < HS_REGISTERS) machine->row->place[column] = place;
 }
 
-static void execute(struct machine *machine) {
+static inline void execute(struct machine *machine) {
     struct hs_bytes *code = &machine->code;
     struct hs_row *row = machine->row;
     uint64_t code_factor = machine->function->code_factor;
