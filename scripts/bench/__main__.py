@@ -82,7 +82,7 @@ def introduce(runner: Runner, settings: dict[str, str]) -> None:
               f"Timed workloads are of size {runner.size}; a profiler that records every block is "
               f"stopped after {runner.cap_seconds:g} s.\n"
               f"Workloads under callgrind are of size {runner.counted_size}. There the clock runs "
-              "50 times ahead or more,\nso `default` samples more than it would, and its "
+              "50 times ahead or more,\nso `default` gets a 25th of its MAX_RATE, and its "
               "instructions are an upper bound.")
 
 

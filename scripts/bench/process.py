@@ -15,6 +15,10 @@ from .configs import Config
 from .workloads import Workload
 
 HUNG_SECONDS = 1800.0
+# The throttle's budget is for a second of the clock, in which a program under callgrind does far
+# less. Scaled down by less than that, the budget buys at least as many samples as in a real run.
+DEFAULT_MAX_RATE = 8000
+CALLGRIND_SLOWDOWN = 25
 
 
 class BadRun(Exception):
@@ -103,8 +107,9 @@ def time_run(build: Path, workload: Workload, config: Config, directory: Path, c
 def count_instructions(workload: Workload, config: Config, directory: Path) -> int:
     """The count restarts at an exec, so `env` keeps the preload out of valgrind at no cost."""
     command = ["valgrind", "--tool=callgrind", "--trace-children=yes", "--log-file=valgrind.log",
-               "--callgrind-out-file=callgrind.out", "env", *variables(workload, config),
-               *workload.command]
+               "--callgrind-out-file=callgrind.out", "env",
+               f"HEAPSIEVE_MAX_RATE={DEFAULT_MAX_RATE // CALLGRIND_SLOWDOWN}",
+               *variables(workload, config), *workload.command]
     execute(command, workload, directory, HUNG_SECONDS)
     check_profiler_ran(workload, config, directory)
     total = re.search(r"^summary: (\d+)", (directory / "callgrind.out").read_text(), re.MULTILINE)
