@@ -2,6 +2,7 @@
 
 #include "report/analyse/details.h"
 #include "report/analyse/flow.h"
+#include "report/analyse/notices.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/render/words.h"
@@ -86,13 +87,6 @@ static void add_live(struct model *model, const struct object *object) {
     sums_add(&model->sites.items[part->site].sums, &more);
     sums_add(&model->processes.items[part->process].sums, &more);
     sums_add(&model->sums, &more);
-}
-
-// Frees the text.
-static void add_notice(struct model *model, char *text) {
-    const char *notice = intern(&model->strings, text);
-    PUSH(model->notices, notice);
-    free(text);
 }
 
 static void note_unrecorded(struct model *model) {

@@ -189,3 +189,10 @@ void add_notices(struct model *model) {
     for (size_t i = 0; i < model->modules.count; i++) note_module(&notes, &model->modules.items[i]);
     index_free(&notes.said);
 }
+
+const char *add_notice(struct model *model, char *text) {
+    const char *notice = intern(&model->strings, text);
+    PUSH(model->notices, notice);
+    free(text);
+    return notice;
+}

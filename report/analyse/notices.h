@@ -7,4 +7,7 @@
 // Fills model->notices. What holds for several processes of one program is said once.
 void add_notices(struct model *model);
 
+// Adds one more, and frees the text. Returns the model's copy.
+const char *add_notice(struct model *model, char *text);
+
 #endif

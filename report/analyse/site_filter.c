@@ -1,5 +1,6 @@
 #include "report/analyse/site_filter.h"
 
+#include "report/analyse/notices.h"
 #include "report/analyse/short_name.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
@@ -102,8 +103,8 @@ static void sum_anew(struct model *model) {
     }
 }
 
-static const char *add_notice(const site_filter *filter, struct model *model, enum view view,
-                              double whole_bytes) {
+static const char *note_filter(const site_filter *filter, struct model *model, enum view view,
+                               double whole_bytes) {
     char *text = text_copy("With");
     for (size_t i = 0; i < filter->count; i++)
         text_append(&text, " %s %s", flag_of(filter->items[i].ignores), filter->items[i].text);
@@ -115,10 +116,7 @@ static const char *add_notice(const site_filter *filter, struct model *model, en
         text_append(&text, ", no stack is left of the %s in the %s view.",
                     say_bytes(whole_bytes).text, view_names[view]);
     text_append(&text, " Timelines and counted figures are still of all stacks.");
-    const char *notice = intern(&model->strings, text);
-    PUSH(model->notices, notice);
-    free(text);
-    return notice;
+    return add_notice(model, text);
 }
 
 const char *site_filter_apply(const site_filter *filter, struct model *model, enum view view) {
@@ -131,7 +129,7 @@ const char *site_filter_apply(const site_filter *filter, struct model *model, en
     model->is_filtered = true;
     free(sites);
     free(dropped);
-    return add_notice(filter, model, view, whole_bytes);
+    return note_filter(filter, model, view, whole_bytes);
 }
 
 void site_filter_free(site_filter *filter) {
