@@ -44,6 +44,9 @@ tidy = findings=$$(clang-tidy --quiet $(1) -- $(2) 2>&1) || { printf '%s\n' "$$f
 tidy/%.c: always
 	@$(call tidy,$*.c,$(BASE_FLAGS) $(LINT_FLAGS))
 
+# scripts/ports/aarch64 defines these when it builds the launcher.
+tidy/scripts/ports/launch.c: LINT_FLAGS += -DPORT_DIR='"port"' -DQEMU='"qemu"'
+
 tidy/%.cpp: always
 	@$(call tidy,$*.cpp,$(LINT_CXX_FLAGS))
 

@@ -16,7 +16,7 @@ static const void *next_record(const void *after, enum hs_kind kind) {
     return NULL;
 }
 
-#define EACH(type, name, kind) for (const type *name = NULL; (name = next_record(name, kind));)
+#define EACH(type, name, kind) for (const type *(name) = NULL; ((name) = next_record(name, kind));)
 
 static void allocate(uintptr_t site, uintptr_t address, uint64_t bytes, uint64_t now_ns) {
     hs_ledger_advance(&ledger, now_ns);
