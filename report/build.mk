@@ -9,7 +9,7 @@ $(BUILD)/command/%.o: %.c
 	$(COMPILE) $(COMMAND_FLAGS) -c $< -o $@
 
 # The assembler embeds these, which the compiler's list of dependencies does not know.
-$(BUILD)/command/report/render/html.o: $(wildcard report/render/web/*)
+$(BUILD)/command/report/render/html/report.o: $(wildcard report/render/web/*)
 
 $(COMMAND): $(COMMAND_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@

@@ -3,9 +3,9 @@
 #include "report/analyse/details.h"
 #include "report/analyse/flow.h"
 #include "report/analyse/notices.h"
+#include "report/analyse/words.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
-#include "report/render/words.h"
 
 #include <stdlib.h>
 #include <string.h>

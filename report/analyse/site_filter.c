@@ -2,9 +2,9 @@
 
 #include "report/analyse/notices.h"
 #include "report/analyse/short_name.h"
+#include "report/analyse/words.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
-#include "report/render/words.h"
 
 #include <stdlib.h>
 #include <string.h>

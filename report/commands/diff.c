@@ -8,7 +8,7 @@
 #include "report/commands/flags.h"
 #include "report/commands/output.h"
 #include "report/diff/gate.h"
-#include "report/render/page.h"
+#include "report/render/text/page.h"
 
 #include <stdlib.h>
 #include <string.h>

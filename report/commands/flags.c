@@ -3,7 +3,7 @@
 #include "report/base/error.h"
 #include "report/base/memory.h"
 #include "report/base/text.h"
-#include "report/render/page.h"
+#include "report/render/text/page.h"
 
 #include <getopt.h>
 #include <stdlib.h>

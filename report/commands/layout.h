@@ -3,7 +3,7 @@
 #define HEAPSIEVE_REPORT_COMMANDS_LAYOUT_H
 
 #include "report/commands/flags.h"
-#include "report/render/text_tables.h"
+#include "report/render/text/tables.h"
 
 // For an `apply`: takes --by, --cum, --tree, --list or --source.
 bool parse_layout(const struct flag *flag, const char *value, struct text_layout *layout);

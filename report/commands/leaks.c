@@ -2,13 +2,13 @@
 #include "report/render/leaks.h"
 
 #include "report/analyse/merge.h"
+#include "report/analyse/words.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/commands/output.h"
-#include "report/render/page.h"
-#include "report/render/words.h"
+#include "report/render/text/page.h"
 #include "sampler/options.h"
 
 #include <errno.h>

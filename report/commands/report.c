@@ -9,7 +9,7 @@
 #include "report/commands/layout.h"
 #include "report/commands/output.h"
 #include "report/diff/gate.h"
-#include "report/render/page.h"
+#include "report/render/text/page.h"
 #include "sampler/options.h"
 
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/render/formats.h"
-#include "report/render/page.h"
+#include "report/render/text/page.h"
 #include "report/run/child.h"
 #include "report/run/destination.h"
 #include "report/run/environment.h"

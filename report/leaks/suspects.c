@@ -1,8 +1,8 @@
 #include "report/leaks/suspects.h"
 
+#include "report/analyse/words.h"
 #include "report/base/text.h"
 #include "report/leaks/evidence.h"
-#include "report/render/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

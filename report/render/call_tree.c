@@ -1,6 +1,6 @@
 #include "report/render/call_tree.h"
 
-#include "report/render/labels.h"
+#include "report/analyse/labels.h"
 
 #include <stdlib.h>
 

@@ -2,9 +2,9 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_DIFF_H
 #define HEAPSIEVE_REPORT_RENDER_DIFF_H
 
+#include "report/analyse/words.h"
 #include "report/diff/comparison.h"
 #include "report/render/formats.h"
-#include "report/render/words.h"
 
 renderer render_diff_text, render_diff_json, render_diff_pprof, render_diff_svg;
 

@@ -1,7 +1,7 @@
 // Folded stacks, as flame graph tools read them: "outermost;...;innermost BYTES".
+#include "report/analyse/labels.h"
 #include "report/base/text.h"
 #include "report/render/formats.h"
-#include "report/render/labels.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define HEAPSIEVE_REPORT_RENDER_RESIDENT_H
 
 #include "report/analyse/model.h"
-#include "report/render/page.h"
+#include "report/render/text/page.h"
 
 void put_resident_text(struct page *page, const struct model *model, const struct process *process);
 

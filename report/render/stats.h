@@ -3,9 +3,9 @@
 #define HEAPSIEVE_REPORT_RENDER_STATS_H
 
 #include "report/analyse/spread.h"
+#include "report/analyse/words.h"
 #include "report/render/formats.h"
-#include "report/render/page.h"
-#include "report/render/words.h"
+#include "report/render/text/page.h"
 
 // Text is about the process with the highest peak, and JSON about each, unless the options name
 // one.

@@ -1,8 +1,8 @@
 #include "report/top/table.h"
 
+#include "report/analyse/words.h"
 #include "report/base/text.h"
-#include "report/render/text_parts.h"
-#include "report/render/words.h"
+#include "report/render/text/parts.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_TOP_TABLE_H
 #define HEAPSIEVE_REPORT_TOP_TABLE_H
 
-#include "report/render/page.h"
+#include "report/render/text/page.h"
 #include "report/top/watch.h"
 
 enum top_order { ORDER_LIVE, ORDER_ALLOCATION, ORDER_GROWTH, ORDER_COUNT };

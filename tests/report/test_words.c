@@ -1,7 +1,7 @@
 // Names, intervals and rounding.
 #include "report/analyse/short_name.h"
+#include "report/analyse/words.h"
 #include "report/base/memory.h"
-#include "report/render/words.h"
 #include "report/symbolize/demangle.h"
 #include "tests/support/support.h"
 

@@ -1,7 +1,7 @@
-// The profile, as report/render/html_*.c wrote it. Sites, lines and functions are row numbers.
+// The profile, as report/render/html/ wrote it. Sites, lines and functions are row numbers.
 'use strict';
 
-// put_column in html_data.h describes the runs.
+// put_column in html/data.h describes the runs.
 function expandRuns(runs, length) {
     const values = new Float64Array(length);
     for (let i = 0, at = 0; i < runs.length; i++) {

@@ -1,0 +1,165 @@
+// The page's stacks. A site is a step, a step is a line and the step that called it, and a line is
+// a place in a function. Inlined calls are steps like any other.
+#include "report/analyse/labels.h"
+#include "report/analyse/short_name.h"
+#include "report/analyse/wrappers.h"
+#include "report/base/text.h"
+#include "report/render/html/data.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct function {
+    const char *name;
+    uint32_t module;
+};
+
+struct line {
+    uint32_t function;
+    uint32_t file;
+    uint32_t number;
+    bool is_wrapper;
+    bool is_start;
+};
+
+struct step {
+    uint32_t caller;
+    uint32_t line;
+};
+
+struct stacks {
+    const struct model *model;
+    struct wrappers wrappers;
+    struct string_pool names, modules, files;
+    struct index function_index, line_index, step_index;
+    VECTOR(struct function) functions;
+    VECTOR(struct line) lines;
+    VECTOR(struct step) steps;
+    uint32_t *frame_lines;
+    uint32_t *node_steps[2]; // plus one, once known: in whole stacks, and in those that were cut
+    VECTOR(struct walk) pending; // scratch
+};
+
+static uint32_t line_in(struct stacks *stacks, const char *name, const char *module,
+                        const char *file, uint32_t number) {
+    struct function function = {intern(&stacks->names, name),
+                                string_number(&stacks->modules, module ? file_name(module) : "")};
+    struct line line = {.file = string_number(&stacks->files, file ? file : ""), .number = number};
+    if (INDEX_ADD(&stacks->function_index, &line.function, (uintptr_t)function.name,
+                  function.module))
+        PUSH(stacks->functions, function);
+    uint32_t found;
+    if (INDEX_ADD(&stacks->line_index, &found, line.function, (uint64_t)line.file << 32 | number))
+        PUSH(stacks->lines, line);
+    return found;
+}
+
+static uint32_t line_of(struct stacks *stacks, uint32_t index) {
+    const struct frame *frame = &stacks->model->frames.items[index];
+    char *label = frame_label(stacks->model, frame);
+    uint32_t line = line_in(stacks, label, stacks->model->modules.items[frame->module].path,
+                            frame->file, frame->line);
+    free(label);
+    stacks->lines.items[line].is_wrapper = is_wrapper_frame(&stacks->wrappers, index);
+    stacks->lines.items[line].is_start = is_start_frame(&stacks->wrappers, index);
+    return line;
+}
+
+static uint32_t step_to(struct stacks *stacks, uint32_t caller, uint32_t line) {
+    uint32_t step;
+    if (INDEX_ADD(&stacks->step_index, &step, (uint64_t)caller << 32 | line))
+        PUSH(stacks->steps, (struct step){caller, line});
+    return step;
+}
+
+static uint32_t step_of(struct stacks *stacks, const struct site *site) {
+    const struct model *model = stacks->model;
+    const char *end = stack_end_label(site->stack_end, site->node != NONE);
+    uint32_t *known = stacks->node_steps[end != NULL];
+    struct walk walk = walk_from(model, site->node);
+    for (; walk.frame != NONE && !known[walk.node]; walk_out(model, &walk))
+        PUSH(stacks->pending, walk);
+    uint32_t step = walk.frame != NONE ? known[walk.node] - 1
+                    : end              ? step_to(stacks, NONE, line_in(stacks, end, NULL, NULL, 0))
+                                       : NONE;
+    while (stacks->pending.count) {
+        walk = stacks->pending.items[--stacks->pending.count];
+        step = step_to(stacks, step, stacks->frame_lines[walk.frame]);
+        known[walk.node] = step + 1;
+    }
+    return step;
+}
+
+static size_t count_wrappers(const struct wrappers *wrappers, uint32_t node) {
+    struct walk blamed = blamed_position(wrappers, node), walk = walk_from(wrappers->model, node);
+    size_t count = 0;
+    for (; walk.node != blamed.node || walk.frame != blamed.frame; count++)
+        walk_out(wrappers->model, &walk);
+    return count;
+}
+
+// Empty if it is the name itself.
+static void put_short_name(FILE *out, const char *name) {
+    char *shortened = short_name(name);
+    put_page_string(out, strcmp(shortened, name) == 0 ? "" : shortened);
+    free(shortened);
+}
+
+static void put_names(FILE *out, const struct stacks *stacks) {
+    PUT_LIST(out, "modules", stacks->modules.strings.count,
+             put_page_string(out, stacks->modules.strings.items[i]));
+    PUT_LIST(out, "files", stacks->files.strings.count,
+             put_page_string(out, stacks->files.strings.items[i]));
+    const struct function *functions = stacks->functions.items;
+    size_t count = stacks->functions.count;
+    open_table(out, "functions", count);
+    PUT_LIST(out, "name", count, put_page_string(out, functions[i].name));
+    PUT_LIST(out, "shortName", count, put_short_name(out, functions[i].name));
+    PUT_COLUMN(out, "module", count, functions[i].module);
+    fputc('}', out);
+    open_table(out, "lines", stacks->lines.count);
+    PUT_COLUMN(out, "fn", stacks->lines.count, stacks->lines.items[i].function);
+    PUT_COLUMN(out, "file", stacks->lines.count, stacks->lines.items[i].file);
+    PUT_COLUMN(out, "number", stacks->lines.count, stacks->lines.items[i].number);
+    PUT_COLUMN(out, "isWrapper", stacks->lines.count, stacks->lines.items[i].is_wrapper);
+    PUT_COLUMN(out, "isStart", stacks->lines.count, stacks->lines.items[i].is_start);
+    fputc('}', out);
+}
+
+static void stacks_free(struct stacks *stacks) {
+    wrappers_free(&stacks->wrappers);
+    string_pool_free(&stacks->names);
+    string_pool_free(&stacks->modules);
+    string_pool_free(&stacks->files);
+    index_free(&stacks->function_index);
+    index_free(&stacks->line_index);
+    index_free(&stacks->step_index);
+    free(stacks->functions.items);
+    free(stacks->lines.items);
+    free(stacks->steps.items);
+    free(stacks->frame_lines);
+    free(stacks->node_steps[0]);
+    free(stacks->node_steps[1]);
+    free(stacks->pending.items);
+}
+
+void put_page_stacks(FILE *out, const struct model *model, const struct render_options *options) {
+    struct stacks stacks = {.model = model,
+                            .wrappers = wrappers_new(model, options->alloc_fns),
+                            .frame_lines = zeroed(model->frames.count, sizeof(uint32_t)),
+                            .node_steps = {zeroed(model->nodes.count, sizeof(uint32_t)),
+                                           zeroed(model->nodes.count, sizeof(uint32_t))}};
+    for (uint32_t i = 0; i < model->frames.count; i++) stacks.frame_lines[i] = line_of(&stacks, i);
+    const struct site *sites = model->sites.items;
+    open_table(out, "sites", model->sites.count);
+    PUT_COLUMN(out, "step", model->sites.count, step_of(&stacks, &sites[i]));
+    PUT_COLUMN(out, "wrappers", model->sites.count,
+               count_wrappers(&stacks.wrappers, sites[i].node));
+    fputc('}', out);
+    open_table(out, "steps", stacks.steps.count);
+    PUT_COLUMN(out, "caller", stacks.steps.count, page_index(stacks.steps.items[i].caller));
+    PUT_COLUMN(out, "line", stacks.steps.count, stacks.steps.items[i].line);
+    fputc('}', out);
+    put_names(out, &stacks);
+    stacks_free(&stacks);
+}

@@ -1,0 +1,83 @@
+// A difference as `pprof -diff_base` saves one: the earlier samples are negative, and bear a label
+// that makes pprof give percentages of their sum.
+#include "report/render/diff.h"
+#include "report/analyse/labels.h"
+#include "report/base/text.h"
+#include "report/render/pprof/fields.h"
+#include "report/render/pprof/protobuf.h"
+
+#include <stdlib.h>
+
+// A function and its one location have the same id.
+struct writer {
+    message profile, item, part;
+    struct string_pool strings;
+    struct index functions;
+};
+
+static uint32_t printable_id(struct writer *writer, const char *text) {
+    char *printable = text_printable(text);
+    uint32_t id = string_number(&writer->strings, printable);
+    free(printable);
+    return id;
+}
+
+static uint32_t locate(struct writer *writer, const struct branch *branch) {
+    uint32_t number;
+    if (!INDEX_ADD(&writer->functions, &number, (uintptr_t)branch->name)) return number + 1;
+    proto_number(&writer->item, FUNCTION_ID, number + 1);
+    proto_number(&writer->item, FUNCTION_NAME, printable_id(writer, branch->name));
+    if (branch->file)
+        proto_number(&writer->item, FUNCTION_FILENAME, printable_id(writer, branch->file));
+    proto_nest(&writer->profile, PROFILE_FUNCTION, &writer->item);
+    proto_number(&writer->item, LOCATION_ID, number + 1);
+    proto_number(&writer->part, LINE_FUNCTION_ID, number + 1);
+    proto_nest(&writer->item, LOCATION_LINE, &writer->part);
+    proto_nest(&writer->profile, PROFILE_LOCATION, &writer->item);
+    return number + 1;
+}
+
+static void put_side(struct writer *writer, const struct name_tree *stacks, enum side side) {
+    const struct branch *branches = stacks->branches.items;
+    message packed = {0};
+    double carry = 0;
+    for (uint32_t leaf = 0; leaf < stacks->branches.count; leaf++) {
+        uint64_t bytes = round_carrying(branches[leaf].own_bytes[side], &carry);
+        if (!bytes) continue;
+        for (uint32_t i = leaf; i != NONE; i = branches[i].parent)
+            proto_varint(&packed, locate(writer, &branches[i]));
+        proto_nest(&writer->item, SAMPLE_LOCATION_ID, &packed);
+        proto_number(&writer->item, SAMPLE_VALUE, side == BEFORE ? -bytes : bytes);
+        if (side == BEFORE) {
+            proto_number(&writer->part, LABEL_KEY, printable_id(writer, "pprof::base"));
+            proto_number(&writer->part, LABEL_STRING, printable_id(writer, "true"));
+            proto_nest(&writer->item, SAMPLE_LABEL, &writer->part);
+        }
+        proto_nest(&writer->profile, PROFILE_SAMPLE, &writer->item);
+    }
+    free(packed.items);
+}
+
+void render_diff_pprof(FILE *out, const struct model *model, const struct render_options *options) {
+    (void)model;
+    const struct comparison *comparison = options->comparison;
+    struct writer writer = {0};
+    printable_id(&writer, ""); // must be the first
+    char *type = text_format("%s_space", view_names[comparison->view]);
+    proto_number(&writer.item, VALUE_TYPE, printable_id(&writer, type));
+    proto_number(&writer.item, VALUE_UNIT, printable_id(&writer, "bytes"));
+    proto_nest(&writer.profile, PROFILE_SAMPLE_TYPE, &writer.item);
+    for (enum side side = 0; side < SIDES; side++) put_side(&writer, &comparison->stacks, side);
+    for (size_t i = 0; i < comparison->notices.count; i++)
+        proto_number(&writer.profile, PROFILE_COMMENT,
+                     printable_id(&writer, comparison->notices.items[i]));
+    for (size_t i = 0; i < writer.strings.strings.count; i++)
+        proto_string(&writer.profile, PROFILE_STRING_TABLE, writer.strings.strings.items[i]);
+    proto_write_gzipped(out, &writer.profile);
+    free(type);
+    free(writer.profile.items);
+    free(writer.item.items);
+    free(writer.part.items);
+    string_pool_free(&writer.strings);
+    index_free(&writer.functions);
+}

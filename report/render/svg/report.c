@@ -1,0 +1,130 @@
+// One view as a flame graph, coloured by module.
+#include "report/analyse/labels.h"
+#include "report/analyse/words.h"
+#include "report/base/text.h"
+#include "report/render/formats.h"
+#include "report/render/svg/flame_graph.h"
+
+#include <stdlib.h>
+
+static const uint32_t module_colours[] = {0xf6b26b, 0x9cc7f0, 0x9fd8b0, 0xd5b8f0, 0xf3dc84};
+enum { NAMED_MODULES = COUNT_OF(module_colours), OTHER_COLOUR = 0xd5d9de, KEY_COLUMNS = 24 };
+
+static const char *const view_meanings[VIEW_COUNT] = {
+    [VIEW_TOTAL] = "Allocated in all",         [VIEW_LIVE] = "Live when last seen",
+    [VIEW_PEAK] = "Live at the peak",          [VIEW_TEMPORARY] = "Allocated and soon freed",
+    [VIEW_MAPPED] = "Mapped besides the heap",
+};
+
+struct branch_facts {
+    struct sums sums;
+    const struct module *module; // or NULL
+};
+
+struct drawing {
+    const struct model *model;
+    enum view view;
+    struct call_tree tree;
+    struct branch_facts *facts;
+    const char *named_paths[NAMED_MODULES]; // NULL where unused
+};
+
+static void add_facts(struct drawing *drawing, const struct site *site, uint32_t branch) {
+    const struct model *model = drawing->model;
+    call_tree_weigh(&drawing->tree, branch, site->sums.views[drawing->view].bytes);
+    struct walk walk = walk_from(model, site->node);
+    for (; branch != NONE; branch = drawing->tree.branches.items[branch].parent) {
+        sums_add(&drawing->facts[branch].sums, &site->sums);
+        if (walk.frame == NONE) continue;
+        drawing->facts[branch].module =
+            &model->modules.items[model->frames.items[walk.frame].module];
+        walk_out(model, &walk);
+    }
+}
+
+// The modules that cover the most of the picture get a colour each. Returns how many did.
+static size_t name_modules(struct drawing *drawing) {
+    struct string_pool paths = {0};
+    double *areas = zeroed(drawing->model->modules.count + 1, sizeof *areas);
+    const char **originals = (const char **)zeroed(drawing->model->modules.count, sizeof(char *));
+    for (size_t i = 0; i < drawing->tree.branches.count; i++) {
+        const struct module *module = drawing->facts[i].module;
+        if (!module || !module->path) continue;
+        uint32_t number = string_number(&paths, module->path);
+        originals[number] = module->path;
+        areas[number] += drawing->tree.branches.items[i].weight;
+    }
+    size_t count = 0;
+    for (; count < NAMED_MODULES && count < paths.strings.count; count++) {
+        size_t largest = 0;
+        for (size_t i = 0; i < paths.strings.count; i++)
+            if (areas[i] > areas[largest]) largest = i;
+        drawing->named_paths[count] = originals[largest];
+        areas[largest] = -1;
+    }
+    free((void *)originals);
+    free(areas);
+    string_pool_free(&paths);
+    return count;
+}
+
+static char *describe_bytes(const struct sums *sums, enum view view) {
+    double bytes = sums->views[view].bytes;
+    struct interval interval = sums_interval(sums, view);
+    struct phrase error = say_error(bytes, interval);
+    return text_format("%s%s%s", say_estimate(bytes, interval).text, *error.text ? " " : "",
+                       error.text);
+}
+
+static struct flame_look look_of(uint32_t branch, void *context) {
+    const struct drawing *drawing = context;
+    const struct branch_facts *facts = &drawing->facts[branch];
+    const char *path = facts->module ? facts->module->path : NULL;
+    struct flame_look look = {OTHER_COLOUR, describe_bytes(&facts->sums, drawing->view), NULL};
+    for (size_t i = 0; path && i < NAMED_MODULES; i++)
+        if (drawing->named_paths[i] == path) look.colour = module_colours[i];
+    double whole = drawing->tree.branches.items[CALL_TREE_ROOT].weight;
+    look.tooltip = text_format("%s, %s of all", look.figure,
+                               say_percent(facts->sums.views[drawing->view].bytes, whole).text);
+    if (path) text_append(&look.tooltip, ", in %s", file_name(path));
+    return look;
+}
+
+static char *describe_view(const struct drawing *drawing) {
+    size_t profiles = drawing->model->processes.count;
+    char *bytes = describe_bytes(&drawing->facts[CALL_TREE_ROOT].sums, drawing->view);
+    char *text = text_format("%s: %s", view_meanings[drawing->view], bytes);
+    if (profiles > 1) text_append(&text, ", summed over %zu profiles", profiles);
+    text_append(&text, ". Width is bytes, and callers are above what they call.");
+    free(bytes);
+    return text;
+}
+
+static void put_drawing(FILE *out, struct drawing *drawing) {
+    const struct model *model = drawing->model;
+    struct flame_key keys[NAMED_MODULES + 1];
+    size_t named = name_modules(drawing);
+    for (size_t i = 0; i < named; i++)
+        keys[i] = (struct flame_key){module_colours[i],
+                                     text_fitted(file_name(drawing->named_paths[i]), KEY_COLUMNS)};
+    keys[named] = (struct flame_key){OTHER_COLOUR, "other"};
+    char *title = command_label(model, first_process(model)), *subtitle = describe_view(drawing);
+    put_flame_graph(out,
+                    &(struct flame_graph){&drawing->tree, title, subtitle, model->notices.items,
+                                          model->notices.count, keys, named + 1, look_of, drawing});
+    for (size_t i = 0; i < named; i++) free((void *)keys[i].meaning);
+    free(subtitle);
+    free(title);
+}
+
+void render_svg(FILE *out, const struct model *model, const struct render_options *options) {
+    struct drawing drawing = {.model = model, .view = options->view, .tree = call_tree_new("all")};
+    uint32_t *leaves = call_tree_add_sites(&drawing.tree, model, options->view);
+    drawing.facts = zeroed(drawing.tree.branches.count, sizeof *drawing.facts);
+    for (size_t i = 0; i < model->sites.count; i++)
+        add_facts(&drawing, &model->sites.items[i], leaves[i]);
+    put_drawing(out, &drawing);
+    free(drawing.facts);
+    free(leaves);
+    call_tree_free(&drawing.tree);
+}

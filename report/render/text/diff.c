@@ -1,0 +1,98 @@
+#include "report/render/diff.h"
+#include "report/analyse/labels.h"
+#include "report/analyse/short_name.h"
+#include "report/base/text.h"
+#include "report/render/text/page.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { DEFAULT_ROWS = 10 };
+
+struct phrase say_change(double bytes) {
+    struct phrase phrase;
+    const char *sign = bytes >= 0.5 ? "+" : bytes <= -0.5 ? "-" : "";
+    snprintf(phrase.text, sizeof phrase.text, "%s%.40s", sign, say_bytes(fabs(bytes)).text);
+    return phrase;
+}
+
+// The wider side of the interval.
+static double margin_bytes(const struct change *change) {
+    struct interval interval = change_interval(change);
+    return fmax(interval.high - change->bytes, change->bytes - interval.low);
+}
+
+char *describe_change(const struct change *change) {
+    double before = change->sides[BEFORE].bytes, margin = margin_bytes(change);
+    char *text =
+        text_format("%s to %s: %s", say_bytes(before).text,
+                    say_bytes(change->sides[AFTER].bytes).text, say_change(change->bytes).text);
+    if (before > 0) text_append(&text, " (%+.1f%%)", 100 * change->bytes / before);
+    if (margin > 0)
+        text_append(&text, " ±%s%s", say_bytes(margin).text,
+                    change->is_real ? "" : ", within the noise");
+    return text;
+}
+
+static void put_heading(struct page *page, const struct comparison *comparison) {
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct model *model = &comparison->models[side];
+        char *command = command_label(model, first_process(model));
+        char *fitted = text_fitted(command, page->columns / 2);
+        if (model->processes.count > 1)
+            text_append(&fitted, ", %zu processes", model->processes.count);
+        page_line(page, "%-10s%s (samples in this view: %s)", side == BEFORE ? "before" : "after",
+                  fitted, say_count(comparison->whole.sides[side].samples, 3).text);
+        free(fitted);
+        free(command);
+    }
+    char *whole = describe_change(&comparison->whole);
+    page_line(page, "%-10s%s", view_names[comparison->view], whole);
+    free(whole);
+    for (size_t i = 0; i < comparison->notices.count; i++)
+        page_note(page, comparison->notices.items[i]);
+    page_gap(page);
+}
+
+static char *display_name(const struct branch *branch) {
+    return branch->name[0] == '[' ? text_copy(branch->name) : short_name(branch->name);
+}
+
+static void put_site(struct page *page, const struct comparison *comparison,
+                     const struct branch *site) {
+    const struct change *change = &site->change;
+    double margin = margin_bytes(change);
+    char *name = display_name(site), *callers = NULL;
+    page_line(
+        page, "%10s %s%-8s %9s %9s  %s  %s", say_change(change->bytes).text, margin > 0 ? "±" : " ",
+        margin > 0 ? say_bytes(margin).text : "", say_bytes(change->sides[BEFORE].bytes).text,
+        say_bytes(change->sides[AFTER].bytes).text, name, site->file ? file_name(site->file) : "");
+    while ((site = leading_caller(comparison, site))) {
+        char *caller = display_name(site);
+        text_append(&callers, "%s%s", callers ? " < " : "", caller);
+        free(caller);
+    }
+    if (callers) page_styled(page, STYLE_FAINT, "%12sfrom %s", "", callers);
+    free(callers);
+    free(name);
+}
+
+void render_diff_text(FILE *out, const struct model *model, const struct render_options *options) {
+    (void)model;
+    const struct comparison *comparison = options->comparison;
+    struct page page = {.out = out, .columns = options->columns};
+    put_heading(&page, comparison);
+    size_t real = 0, rows = options->top ? options->top : DEFAULT_ROWS;
+    while (real < comparison->sites.count && comparison->sites.items[real]->change.is_real) real++;
+    if (!real) {
+        page_line(&page, "No site changed beyond the noise.");
+        return;
+    }
+    page_styled(&page, STYLE_HEADING, "%10s %-9s %9s %9s  %s", "change", "error", "before", "after",
+                "site");
+    for (size_t i = 0; i < real && i < rows; i++)
+        put_site(&page, comparison, comparison->sites.items[i]);
+    page_gap(&page);
+    page_line(&page, "%zu of %zu sites changed beyond the noise.%s", real, comparison->sites.count,
+              real > rows ? " To list them: --top all" : "");
+}

@@ -1,0 +1,105 @@
+#include "report/analyse/labels.h"
+#include "report/analyse/words.h"
+#include "report/base/text.h"
+#include "report/render/text/parts.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A process that calls exec leaves a profile for each program that it was.
+static char *describe_tree(const struct model *model) {
+    struct index pids = {0};
+    uint32_t number;
+    for (size_t i = 0; i < model->processes.count; i++)
+        INDEX_ADD(&pids, &number, model->processes.items[i].header.pid);
+    char *text = text_format("%" PRIu32 " process%s", pids.count, pids.count == 1 ? "" : "es");
+    if (pids.count < model->processes.count)
+        text_append(&text, ", %zu profiles", model->processes.count);
+    index_free(&pids);
+    return text;
+}
+
+void put_run_title(struct page *page, const struct model *model, const char *prefix) {
+    const struct process *first = first_process(model);
+    char *end = describe_end(first), *command = command_label(model, first);
+    char *facts =
+        model->processes.count > 1
+            ? describe_tree(model)
+            : text_format("pid %" PRIu32 ", %s%s %s", first->header.pid, end,
+                          first->header.end == HS_END_NONE ? ", last active at" : " after",
+                          say_duration(first->header.updated_ns).text);
+    size_t taken = strlen(prefix) + strlen(facts) + strlen(" ()");
+    char *fitted = text_fitted(command, page->columns > taken + 8 ? page->columns - taken : 8);
+    page_styled(page, STYLE_HEADING, "%s%s (%s)", prefix, fitted, facts);
+    free(fitted);
+    free(facts);
+    free(command);
+    free(end);
+}
+
+// Frees the remark.
+static void put_figure(struct page *page, const char *name, const struct sums *sums, enum view view,
+                       char *remark) {
+    double bytes = sums->views[view].bytes;
+    struct interval interval = sums_interval(sums, view);
+    struct phrase error = say_error(bytes, interval);
+    page_line(page, "  %-5s %9s %s%*s %s", name, say_estimate(bytes, interval).text, error.text,
+              9 - (int)text_columns(error.text), "", remark);
+    free(remark);
+}
+
+static char *describe_peak(const struct model *model) {
+    const struct process *largest = largest_process(model);
+    if (model->processes.count > 1)
+        return text_format("of the largest process, %s", process_name(model, largest));
+    return text_format("at %s", say_duration(largest->header.peak_ns).text);
+}
+
+static char *describe_live(const struct model *model) {
+    const struct process *process = model->processes.items;
+    if (model->processes.count > 1) return text_copy("of all processes, each when last seen");
+    char *text = text_copy(process->running          ? "now"
+                           : process->caught_running ? "at the snapshot"
+                           : has_exited(process)     ? "at exit"
+                                                     : "at the end");
+    if (process->header.flags & HS_FLAG_FORKED)
+        text_append(&text, ", besides %s inherited from pid %" PRIu32,
+                    say_bytes((double)process->header.inherited_bytes).text,
+                    process->header.parent_pid);
+    return text;
+}
+
+static void put_total(struct page *page, const struct model *model) {
+    const struct hs_tally *total = &model->sums.views[VIEW_TOTAL];
+    bool exact = model->sums.max_interval_bytes == 0;
+    char *remark = text_format("%s %s", say_count((double)model->samples, 3).text,
+                               exact ? "blocks, all recorded" : "samples");
+    if (total->bytes > 0)
+        text_append(&remark, "; %s%s temporary", exact ? "" : "about ",
+                    say_percent(model->sums.views[VIEW_TEMPORARY].bytes, total->bytes).text);
+    page_line(page, "  %-5s %9s %-9s %s", "total", say_bytes((double)model->allocated_bytes).text,
+              exact ? "" : "counted", remark);
+    free(remark);
+}
+
+static void put_mapped(struct page *page, const struct model *model) {
+    double bytes = model->sums.views[VIEW_MAPPED].bytes, peak_bytes = 0;
+    for (size_t i = 0; i < model->processes.count; i++)
+        peak_bytes += (double)model->processes.items[i].header.mapped_peak_bytes;
+    if (peak_bytes > 0 && !model->is_filtered)
+        page_line(page, "  %-5s %9s %-9s besides the heap, %s at most: --view mapped", "mmap",
+                  say_bytes(bytes).text, "counted", say_bytes(peak_bytes).text);
+}
+
+void put_overview(struct page *page, const struct model *model, const char *prefix) {
+    put_run_title(page, model, prefix);
+    put_figure(page, "peak", &largest_process(model)->sums, VIEW_PEAK, describe_peak(model));
+    put_figure(page, "live", &model->sums, VIEW_LIVE, describe_live(model));
+    if (model->is_filtered)
+        put_figure(page, "total", &model->sums, VIEW_TOTAL,
+                   text_copy("all three only of the stacks shown"));
+    else
+        put_total(page, model);
+    put_mapped(page, model);
+}

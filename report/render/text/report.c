@@ -1,0 +1,91 @@
+// The report for people: the overview, what it lacks, the top sites and what to try next.
+#include "report/base/text.h"
+#include "report/render/formats.h"
+#include "report/render/text/parts.h"
+#include "report/render/text/tables.h"
+
+#include <stdlib.h>
+
+enum {
+    SCREEN_LINES = 23, // and one for the prompt
+    LINES_AROUND_SITES = 5,
+    MIN_SITES = 3,
+    MIN_TABLE_LINES = 10,
+    SUMMARY_SITES = 3,
+    PROCESS_ROWS = 4,
+    FEW_SAMPLES = 20,
+};
+
+static void put_notices(struct page *page, const struct model *model) {
+    for (size_t i = 0; i < model->notices.count; i++) page_note(page, model->notices.items[i]);
+}
+
+static bool has_few_samples(const struct model *model, enum view view) {
+    const struct sums *sums = &model->sums;
+    struct interval interval = sums_interval(sums, view);
+    return sums->views[view].samples < FEW_SAMPLES && interval.high > 1.2 * sums->views[view].bytes;
+}
+
+static void put_hints(struct page *page, const struct model *model, enum view view,
+                      const struct module *unnamed) {
+    if (has_few_samples(model, view))
+        page_line(page, "Few samples. For more, run again with --interval 4K or --interval exact.");
+    if (!unnamed) return;
+    char *name = text_fitted(file_name(unnamed->path), 24);
+    page_line(page, "To name %s+0x..., install its debug package or build with -g.", name);
+    free(name);
+}
+
+static void put_sites(struct page *page, const struct model *model,
+                      const struct render_options *options, size_t rows) {
+    struct culprits culprits = culprits_find(model, options->view, options->alloc_fns);
+    const struct module *unnamed = NULL;
+    page_gap(page);
+    if (culprits.list.count)
+        unnamed = put_site_table(page, model, &culprits, options, rows);
+    else if (options->view == VIEW_MAPPED && !(first_process(model)->header.flags & HS_FLAG_MMAP))
+        page_line(page,
+                  "Mappings were not recorded. Run again with HEAPSIEVE_MMAP=1, or --mmap 1.");
+    else
+        page_line(page, "No site has anything in the %s view.", view_names[options->view]);
+    page_gap(page);
+    put_hints(page, model, options->view, unnamed);
+    culprits_free(&culprits);
+}
+
+static void put_table(struct page *page, const struct model *model,
+                      const struct render_options *options, size_t taken_lines) {
+    struct wrappers wrappers = wrappers_new(model, options->alloc_fns);
+    page_gap(page);
+    options->layout->table(page, &wrappers, options,
+                           taken_lines + MIN_TABLE_LINES < SCREEN_LINES ? SCREEN_LINES - taken_lines
+                                                                        : MIN_TABLE_LINES);
+    page_gap(page);
+    put_hints(page, model, options->view, NULL);
+    wrappers_free(&wrappers);
+}
+
+void render_text(FILE *out, const struct model *model, const struct render_options *options) {
+    struct page page = {out, options->columns, 0};
+    put_overview(&page, model, "");
+    put_notices(&page, model);
+    if (model->processes.count > 1) {
+        page_gap(&page);
+        put_process_table(&page, model, options->view, options->top ? options->top : PROCESS_ROWS);
+    }
+    size_t taken = page.lines + LINES_AROUND_SITES + 1 + has_few_samples(model, options->view);
+    size_t rows = taken + 2 * MIN_SITES < SCREEN_LINES ? (SCREEN_LINES - taken) / 2 : MIN_SITES;
+    if (options->layout && options->layout->table && has_anything(&model->sums, options->view))
+        put_table(&page, model, options, taken);
+    else
+        put_sites(&page, model, options, options->top ? options->top : rows);
+    page_styled(&page, STYLE_FAINT,
+                "More: --view live|total|temporary, --top N, --tree, --list FUNCTION, --help");
+}
+
+void render_summary(FILE *out, const struct model *model, const struct render_options *options) {
+    struct page page = {out, options->columns, 0};
+    put_overview(&page, model, "heapsieve: ");
+    put_notices(&page, model);
+    put_sites(&page, model, options, SUMMARY_SITES);
+}

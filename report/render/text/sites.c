@@ -1,0 +1,97 @@
+#include "report/analyse/labels.h"
+#include "report/analyse/words.h"
+#include "report/base/text.h"
+#include "report/render/text/parts.h"
+#include "report/render/text/tables.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIGURES_COLUMNS = 33, PATH_INDENT = 8 };
+
+struct table {
+    struct page *page;
+    const struct model *model;
+    enum view view;
+    const struct module *unnamed;
+};
+
+static const struct frame *shown_frame(struct table *table, uint32_t index) {
+    const struct frame *frame = &table->model->frames.items[index];
+    const struct module *module = &table->model->modules.items[frame->module];
+    if (!frame->function && !table->unnamed && module->path && module->quality <= SYMBOLS_NAMES)
+        table->unnamed = module;
+    return frame;
+}
+
+static char *describe_culprit(struct table *table, const struct culprit *culprit, size_t room) {
+    if (culprit->frame == NONE) return text_copy(stack_end_label(culprit->stack_end, false));
+    return fitted_frame(table->model, shown_frame(table, culprit->frame), room);
+}
+
+char *culprit_label(const struct model *model, const struct culprit *culprit, size_t columns) {
+    return describe_culprit(&(struct table){.model = model}, culprit, columns);
+}
+
+static void put_row(struct table *table, const struct sums *sums, enum style style,
+                    const char *label) {
+    struct interval interval = sums_interval(sums, table->view);
+    int digits = interval.low == interval.high ? 3 : 2;
+    struct phrase figures = say("%s %6s  ", say_cells(table->model, sums, table->view).text,
+                                say_count(sums->views[table->view].count, digits).text);
+    PAGE_SPANS(table->page, {STYLE_PLAIN, figures.text}, {style, label});
+}
+
+static void put_path(struct table *table, const struct call_path *path, double bytes) {
+    size_t room = table->page->columns - PATH_INDENT - strlen("99% from ");
+    char *text = NULL;
+    double covered = 0;
+    for (size_t i = 0; i < path->count; i++) {
+        char *name = fitted_name(table->model, shown_frame(table, path->frames[i]), room);
+        bool fits = !text || strlen(text) + strlen(" < ") + strlen(name) <= room;
+        if (fits) text_append(&text, "%s%s", text ? " < " : "", name);
+        free(name);
+        if (!fits) break;
+        covered = path->bytes[i];
+    }
+    if (text && covered >= 0.995 * bytes)
+        page_line(table->page, "%*sfrom %s", PATH_INDENT, "", text);
+    else if (text)
+        page_line(table->page, "%*s%s from %s", PATH_INDENT, "", say_percent(covered, bytes).text,
+                  text);
+    free(text);
+}
+
+static void put_rest(struct table *table, const struct culprits *culprits, size_t first) {
+    struct sums rest = {0};
+    for (size_t i = first; i < culprits->order.count; i++)
+        sums_add(&rest, &culprits->list.items[culprits->order.items[i].index].sums);
+    size_t count = culprits->order.count - first;
+    char *label = text_format("%zu more site%s", count, count == 1 ? "" : "s");
+    put_row(table, &rest, STYLE_PLAIN, label);
+    free(label);
+}
+
+const struct module *put_site_table(struct page *page, const struct model *model,
+                                    const struct culprits *culprits,
+                                    const struct render_options *options, size_t rows) {
+    enum view view = options->view;
+    struct site_classes classes = site_classes_new(model);
+    struct table table = {page, model, view, NULL};
+    page_styled(page, STYLE_HEADING, "%s %6s  %s, by site",
+                say_cell_headings(model, view, "bytes").text,
+                view == VIEW_MAPPED ? "ranges" : "blocks", view_title(model, view));
+    for (size_t i = 0; i < culprits->order.count && i < rows; i++) {
+        const struct culprit *culprit = &culprits->list.items[culprits->order.items[i].index];
+        char *label = describe_culprit(&table, culprit, page->columns - FIGURES_COLUMNS);
+        put_row(&table, &culprit->sums, STYLE_NAME, label);
+        free(label);
+        struct call_path path = culprit_path(model, culprits, culprit);
+        put_path(&table, &path, culprit->sums.views[view].bytes);
+        if (options->shows_spread) put_culprit_spread(page, &classes, culprits, culprit);
+    }
+    site_classes_free(&classes);
+    if (culprits->order.count > rows) put_rest(&table, culprits, rows);
+    return table.unnamed;
+}
