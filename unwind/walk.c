@@ -97,10 +97,11 @@ static enum hs_step apply(struct walk *walk, union hs_rule rule) {
 }
 
 static bool is_signal_return(struct walk *walk) {
+    if (!HS_BARE_SIGNAL_RETURN) return false;
     uintptr_t address = walk->registers.pc + 1, first, second;
     // Two aligned words hold the eight bytes of code, wherever they start.
     uintptr_t aligned = address & -words(1), shift = 8 * (address - aligned);
-    if (!HS_BARE_SIGNAL_RETURN || !hs_window_read(&walk->window, aligned, &first)) return false;
+    if (!hs_window_read(&walk->window, aligned, &first)) return false;
     if (shift && hs_window_read(&walk->window, aligned + words(1), &second))
         first = first >> shift | second << (64 - shift);
     return first == HS_BARE_SIGNAL_RETURN;
