@@ -4,6 +4,7 @@
 #include "preload/listeners.h"
 #include "preload/process.h"
 #include "preload/thread.h"
+#include "sampler/tally.h"
 #include "unwind/modules.h"
 
 enum { FILE_AFTER_BYTES = 1 << 20 };
@@ -12,6 +13,12 @@ static struct hs_ledger *const ledger = &hs_process.ledger;
 
 static struct hs_moment moment_now(void) {
     return (struct hs_moment){hs_thread_now_ns(), hs_thread_stamp()};
+}
+
+// Between safepoints, exact mode only adds whole numbers. Until the sums outgrow a double that
+// neither rounds nor raises a flag, so it can spare the slow reading of the host's state.
+static bool sums_are_exact(void) {
+    return HS_LOAD(ledger->allocated_bytes, RELAXED) < HS_EXACT_SUM_BYTES;
 }
 
 static void take_sample(const struct hs_call *call, void *block, double count, uint64_t now_ns) {
@@ -36,7 +43,8 @@ static void take_sample(const struct hs_call *call, void *block, double count, u
     } else {
         hs_ledger_drop_sample(ledger);
     }
-    hs_buffer_draw(&hs_self.buffer, hs_thread_refill(now_ns));
+    if (hs_self.buffer.interval != HS_INTERVAL_EXACT)
+        hs_buffer_draw(&hs_self.buffer, hs_thread_refill(now_ns));
     hs_cost_lap(HS_COST_RECORD, lap_ns);
 }
 
@@ -86,16 +94,20 @@ void *hs_track(const struct hs_call *call, void *block) {
         return block;
     }
     hs_set_mode(HS_RECORDING);
-    hs_float_state floats = hs_float_enter();
     hs_buffer_close(buffer);
+    bool is_profiled = hs_process_prepare();
+    bool may_round = buffer->interval != HS_INTERVAL_EXACT ||
+                     hs_buffer_is_spent(buffer, call->bytes) || !sums_are_exact();
+    hs_float_state floats = {0};
+    if (may_round) floats = hs_float_enter();
     double count = 0;
-    if (HS_LIKELY(hs_process_prepare()))
+    if (HS_LIKELY(is_profiled))
         count = record(call, block);
     else
         hs_thread_ignore(call->bytes);
     hs_self.last_block = (uintptr_t)block;
     hs_buffer_open(buffer);
-    hs_float_leave(floats);
+    if (may_round) hs_float_leave(floats);
     hs_set_mode(HS_IN_HOST);
     if (hs_has_listeners()) hs_listeners_see_block((uintptr_t)block, call->bytes, count);
     return block;
@@ -133,9 +145,11 @@ static void leave_ledger(void) {
 
 static void settle(uint32_t number, struct hs_moment freed) {
     uint64_t lap_ns = hs_cost_start();
-    hs_float_state floats = hs_float_enter();
+    bool may_round = hs_live_block(&ledger->live, number)->count != 1 || !sums_are_exact();
+    hs_float_state floats = {0};
+    if (may_round) floats = hs_float_enter();
     hs_ledger_settle(ledger, number, freed);
-    hs_float_leave(floats);
+    if (may_round) hs_float_leave(floats);
     hs_cost_lap(HS_COST_FREE, lap_ns);
 }
 

@@ -63,7 +63,7 @@ static inline bool hs_buffer_is_spent(const struct hs_buffer *buffer, size_t byt
 }
 
 // Counts a block into a closed buffer. Returns how many blocks it stands for, or zero if it is not
-// sampled. After a sample, the next call must be hs_buffer_draw.
+// sampled. After a sample that is not exact, the next call must be hs_buffer_draw.
 static inline double hs_buffer_take(struct hs_buffer *buffer, size_t bytes) {
     buffer->end += bytes;
     if (buffer->interval == HS_INTERVAL_EXACT) return 1;

@@ -79,7 +79,7 @@ void hs_details_born(struct hs_details *details, struct hs_block *block, struct 
     object->size_bytes = block->size_bytes;
     object->count = (float)block->count;
     object->position = details->store->header->allocated_bytes;
-    object->heap_bytes = (float)details->store->header->live_bytes;
+    object->heap_bytes = hs_to_float(details->store->header->live_bytes);
     object->born_ns = block->born_ns;
     HS_STORE(object->site, block->site, RELEASE); // pairs with the reader
 }
@@ -129,7 +129,7 @@ __attribute__((noinline)) void hs_details_checkpoint(struct hs_details *details,
     const struct hs_site *site = hs_store_at(details->store, site_ref);
     uint32_t shift = hs_history_shift(now_ns);
     uint64_t first = (site->changed_ns >> shift) + 1;
-    float live_bytes = (float)site->live.bytes;
+    float live_bytes = hs_to_float(site->live.bytes);
     // Checkpoints that are never written stay zero.
     if (site->live.samples == 0 || site->lacks_history) return;
     hs_ref ref = (hs_ref)hs_table_get(&details->records, key_of(site_ref, HISTORY_KEY));

@@ -4,7 +4,7 @@
 
 #include <sys/mman.h>
 
-enum { FIRST_BUCKET_BITS = 10, MOST_BUCKET_BITS = 32, BUCKETS_A_BLOCK = 2 };
+enum { FIRST_BUCKET_BITS = 10, MOST_BUCKET_BITS = 32, CACHED_BUCKETS = 1 << 15 };
 
 static uint32_t *first_bucket(uintptr_t buckets) {
     return (uint32_t *)(buckets & ~(uintptr_t)63);
@@ -14,11 +14,11 @@ static size_t bucket_count(uintptr_t buckets) {
     return (size_t)1 << (buckets & 63);
 }
 
-// Each 64 KiB of addresses gets a run of buckets, one for 32 bytes, at a scattered place.
+// Each 16 MiB of addresses gets a run of buckets, one for 32 bytes, at a scattered place.
 static uint32_t *bucket_of(uintptr_t buckets, uintptr_t address) {
-    uint64_t run = (address >> 16) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    uint64_t run = (address >> 24) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
     return first_bucket(buckets) +
-           ((run + (address >> 5) + (address >> 12 & 15)) & (bucket_count(buckets) - 1));
+           ((run + (address >> 5) + (address >> 16 & 255)) & (bucket_count(buckets) - 1));
 }
 
 // A sequence lock, paired with hs_live_may_hold. Stores between the two calls are releases, which
@@ -52,10 +52,15 @@ static size_t shelf_bytes(int shelf) {
     return sizeof(struct hs_block) << (shelf + HS_FIRST_SHELF_BITS);
 }
 
+// Spare buckets keep chains short, until they would crowd the processor's cache instead.
+static bool is_crowded(const struct hs_live *live) {
+    size_t buckets = bucket_count(live->buckets);
+    return live->highest >= (buckets < CACHED_BUCKETS ? buckets / 16 : buckets / 2);
+}
+
 // Without more buckets the chains only get longer.
 __attribute__((noinline)) static uint32_t add_block(struct hs_live *live) {
-    if (!live->buckets || live->highest == bucket_count(live->buckets) / BUCKETS_A_BLOCK)
-        add_buckets(live);
+    if (!live->buckets || is_crowded(live)) add_buckets(live);
     int shelf =
         31 - __builtin_clz(live->highest + (1U << HS_FIRST_SHELF_BITS)) - HS_FIRST_SHELF_BITS;
     if (!live->buckets || shelf == HS_SHELVES) return 0;

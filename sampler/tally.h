@@ -9,6 +9,21 @@
 #include "sampler/layout.h"
 #include "sampler/system.h"
 
+#include <float.h>
+
+// While a process has allocated less, its estimates are far enough under 2^49 too.
+#define HS_EXACT_SUM_BYTES (UINT64_C(1) << 46)
+
+// Cuts the digits off first, so that the conversion itself has nothing to round.
+static inline float hs_to_float(double value) {
+    union {
+        double number;
+        uint64_t word;
+    } bits = {value};
+    bits.word &= UINT64_MAX << (DBL_MANT_DIG - FLT_MANT_DIG);
+    return (float)bits.number;
+}
+
 // Adding 2^52 steps pushes all that is finer than one step out of a double.
 static inline double hs_round_to(double value, double step) {
     return (value + step * 0x1p52) - step * 0x1p52;

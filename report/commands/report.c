@@ -141,7 +141,8 @@ static const struct flag flags[] = {
     {"sizes", 0, NULL, "in text, add each site's commonest block sizes and lifetimes", set_sizes,
      NULL},
     {"alloc-fn", 0, "NAME",
-     "in text, blame the callers of this function, as for malloc; may hold * and be repeated",
+     "in text and html, blame the callers of this function, as for malloc; may hold * and be "
+     "repeated",
      add_alloc_fn, NULL},
     {"fail-above", 0, "SIZE",
      "exit with 1 if the view is larger than this, and with 2 if the profile cannot tell",
