@@ -5,9 +5,11 @@ $(BUILD)/tests/api/host: $(API_HOST_SOURCES) tests/api/host.h preload/heapsieve.
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(filter-out -MMD -MP,$(HOST_FLAGS)) $(API_HOST_SOURCES) -lm -o $@
 
-# The library linked in, with pools in place of the hooks.
+# The library linked in, with pools in place of the hooks. Those on mmap are hidden, since the
+# sanitizer calls it before instrumented code may run.
 API_TSAN_SOURCES := $(API_HOST_SOURCES) $(call sources,sampler unwind) \
 	$(filter-out preload/hooks.c preload/jemalloc.c,$(call sources,preload))
 $(BUILD)/tests/api/host_tsan: $(call objects,tsan,$(API_TSAN_SOURCES))
 	@mkdir -p $(@D)
+	objcopy -L mmap -L mmap64 -L munmap -L mremap -L mprotect $(BUILD)/tsan/preload/mapping.o
 	$(CC) -fsanitize=thread -pthread -Wl,--export-dynamic-symbol=heapsieve_functions $^ -lm -o $@
