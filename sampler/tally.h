@@ -1,7 +1,7 @@
 // What one sample adds to a site's sums.
 //
 // Each term is rounded to a multiple of a power of two. Sums of such doubles are exact, up to
-// 2^49 bytes, 2^37 blocks and variances of 2^61 and 2^51, so a free takes back just what its block
+// 2^49 bytes, 2^37 blocks and variances of 2^61 and 2^53, so a free takes back just what its block
 // added and the live sums never drift.
 #ifndef HEAPSIEVE_SAMPLER_TALLY_H
 #define HEAPSIEVE_SAMPLER_TALLY_H
@@ -30,12 +30,13 @@ static inline double hs_round_to(double value, double step) {
 }
 
 // A block of s bytes that stands for c = 1/p blocks has variance (s/p)^2 (1 - p) = s^2 c (c - 1).
+// Variances are rounded up, which errs towards wider intervals.
 static inline struct hs_tally hs_tally_of(uint64_t size_bytes, double count) {
     double size = (double)(int64_t)size_bytes;
     if (count == 1) return (struct hs_tally){size, 1, 0, 1, 0};
     return (struct hs_tally){hs_round_to(size * count, 0x1p-4), hs_round_to(count, 0x1p-16),
                              hs_round_to(size * size * count * (count - 1) + 128, 256), 1,
-                             hs_round_to(count * (count - 1) + 0.125, 0.25)};
+                             hs_round_to(count * (count - 1) + 0.499, 1)};
 }
 
 static inline void hs_tally_add(struct hs_tally *sum, struct hs_tally term) {
