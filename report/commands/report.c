@@ -237,8 +237,7 @@ static bool report(struct request *request, char **names) {
         return complain("report needs a profile, or a directory of them. To make one: heapsieve "
                         "run -- PROGRAM");
     struct targets targets = {.run_id = request->settings.run_id};
-    bool done = true;
-    for (; done && *names; names++) done = targets_add(&targets, *names);
+    bool done = targets_add_all(&targets, names);
     if (done) done = (request->beside ? write_each_report : write_report)(request, &targets);
     targets_free(&targets);
     return done;
