@@ -2,7 +2,11 @@
 
 #include <fcntl.h>
 
-enum { FIRST_STEP_SHIFT = 23, MOST_EPOCHS = 4096 }; // the first step is 8 ms
+enum {
+    FIRST_STEP_SHIFT = 23,   // 8 ms
+    READING_STEP_SHIFT = 27, // 134 ms
+    MOST_EPOCHS = 4096,
+};
 
 static uint64_t take_number(const char **text) {
     uint64_t number = 0;
@@ -40,6 +44,14 @@ static void halve(struct hs_timeline_state *timeline, struct hs_timeline *record
     }
 }
 
+// A reading can take 60 microseconds, which at every point would be most of the profiler's cost.
+// While the points are close, it goes to the first few and then to those that outlast the halvings.
+static bool wants_reading(const struct hs_timeline_state *timeline, uint64_t now_ns) {
+    uint64_t place = (uint64_t)(timeline->points + 1) << (FIRST_STEP_SHIFT + timeline->doublings);
+    return !(place & (place - 1)) || place % (UINT64_C(1) << READING_STEP_SHIFT) == 0 ||
+           (now_ns - timeline->read_ns) >> READING_STEP_SHIFT > 1;
+}
+
 HS_COLD void hs_timeline_add_point(struct hs_timeline_state *timeline, struct hs_store *store,
                                    uint64_t now_ns) {
     bool is_first_event = !timeline->due_ns;
@@ -49,17 +61,18 @@ HS_COLD void hs_timeline_add_point(struct hs_timeline_state *timeline, struct hs
         if (!hs_store_draft(store, HS_KIND_TIMELINE, sizeof(struct hs_timeline), false)) return;
         timeline->record = hs_store_publish(store, sizeof(struct hs_timeline));
     }
-    hs_timeline_read_resident(store, now_ns);
     const struct hs_header *header = store->header;
     struct hs_timeline *record = hs_store_at(store, timeline->record);
     if (timeline->points == HS_TIMELINE_POINTS) halve(timeline, record);
+    bool is_read = wants_reading(timeline, now_ns);
+    if (is_read) hs_timeline_read_resident(store, timeline->read_ns = now_ns);
     record->points[timeline->points++] =
         (struct hs_point){.ns = header->updated_ns,
                           .allocated_bytes = header->allocated_bytes,
                           .live_bytes = header->live_bytes,
                           .live_variance = header->live_variance,
                           .highest_bytes = timeline->highest_bytes,
-                          .resident_bytes = header->resident_bytes};
+                          .resident_bytes = is_read ? header->resident_bytes : 0};
     HS_STORE(record->count, timeline->points, RELEASE); // pairs with the reader
     timeline->highest_bytes = header->live_bytes;
 }

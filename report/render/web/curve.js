@@ -16,6 +16,13 @@ function pointAfter({points}, ns) {
     return low;
 }
 
+// The resident size is not read at every point.
+function holdResident({points}) {
+    let latest = 0;
+    points.resident = Array.from(points.resident, (bytes) => latest = bytes || latest);
+}
+processes.forEach(holdResident);
+
 // The peak is a reading too, which falls between the others.
 function insertPeak(process) {
     const {points, peakNs: ns, peakBytes: live} = process, at = pointAfter(process, ns);
