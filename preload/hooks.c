@@ -34,7 +34,7 @@ static inline void release(void *block) {
 }
 
 // The filter is in .bss, so its routes are empty until our constructor has run. Until then these
-// stand in, and what passes for their counters is whatever follows them. That is harmless, since
+// stand in, and what passes for their cells is whatever follows them. That is harmless, since
 // every route is the same, and readable, since .data is followed by .bss with the filter in it.
 __attribute__((section(".data"))) static void (*first_routes[UINT8_MAX + 1])(void *) = {
     [0 ... UINT8_MAX] = release};
@@ -42,15 +42,16 @@ static const struct hs_filter *gate = (const struct hs_filter *)first_routes;
 
 __attribute__((constructor)) static void open_gate(void) {
     hs_next_ready();
-    for (size_t count = 0; count <= UINT8_MAX; count++)
-        hs_filter.routes[count] = count ? slow_free : hs_next.free;
+    hs_filter.routes[0] = hs_next.free;
+    for (size_t cell = 1; cell <= UINT8_MAX; cell++)
+        hs_filter.routes[cell] = cell - HS_CELL_ONE < HS_CELL_TAGS ? release : slow_free;
     HS_STORE(gate, &hs_filter, RELEASE); // pairs with free
 }
 
 // The jump through the table is both the branch and the tail call.
 HS_EXPORT void free(void *block) {
     const struct hs_filter *filter = HS_LOAD(gate, ACQUIRE);
-    filter->routes[filter->counters[hs_filter_index((uintptr_t)block)]](block);
+    filter->routes[filter->cells[hs_filter_index((uintptr_t)block)]](block);
 }
 
 // The size is only a hint, and the next free_sized may not belong to the next malloc.
@@ -103,7 +104,9 @@ __attribute__((noinline)) static void *slow_realloc(void *block, size_t bytes) {
 }
 
 static inline void *resize(void *block, size_t bytes) {
-    if (hs_overflows(bytes) || hs_filter_may_hold(block)) return slow_realloc(block, bytes);
+    if (hs_overflows(bytes)) return slow_realloc(block, bytes);
+    if (!block) return hs_next.realloc_null(bytes);
+    if (hs_filter_may_hold(block)) return slow_realloc(block, bytes);
     return hs_next.realloc(block, bytes);
 }
 

@@ -1,7 +1,9 @@
 #include "preload/next.h"
 
 #include "preload/mapping.h"
+#include "preload/symbols.h"
 #include "sampler/filter.h"
+#include "unwind/modules.h"
 
 #include <dlfcn.h>
 
@@ -14,7 +16,11 @@ static void free_before_resolving(void *block) {
     if (block && hs_next_ready()) hs_next.free(block);
 }
 
-struct hs_next hs_next = {.free = free_before_resolving};
+static void *realloc_null(size_t bytes) {
+    return hs_next.realloc(NULL, bytes);
+}
+
+struct hs_next hs_next = {.free = free_before_resolving, .realloc_null = realloc_null};
 
 // Threads that race here store the same values.
 HS_COLD bool hs_next_resolve(void) {
@@ -36,6 +42,18 @@ HS_COLD bool hs_next_resolve(void) {
     hs_leave_libc(visit);
     hs_self.is_resolving = false;
     return true;
+}
+
+// glibc's realloc and jemalloc's take longer to find that the block is NULL than our hook takes in
+// all. An unknown allocator's malloc might call realloc, and so come back to us for ever. These two
+// names are exported by glibc, jemalloc, tcmalloc and mimalloc.
+void hs_next_shorten(void) {
+    struct hs_image image;
+    if (hs_image_at((uintptr_t)hs_next.malloc, &image) &&
+        hs_image_segment_at(&image, (uintptr_t)hs_next.realloc) &&
+        (hs_symbols_defined(image.map, "__libc_malloc") ||
+         hs_symbols_defined(image.map, "mallocx")))
+        HS_STORE(hs_next.realloc_null, hs_next.malloc, RELAXED);
 }
 
 // Each block follows its size.

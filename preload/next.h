@@ -12,6 +12,7 @@ struct hs_next {
     void *(*malloc)(size_t);
     void *(*calloc)(size_t, size_t);
     void *(*realloc)(void *, size_t);
+    void *(*realloc_null)(size_t); // realloc of NULL, by the quickest way that is safe
     int (*posix_memalign)(void **, size_t, size_t);
     void *(*aligned_alloc)(size_t, size_t);
     void *(*memalign)(size_t, size_t);
@@ -23,6 +24,9 @@ struct hs_next {
 extern HS_HIDDEN struct hs_next hs_next;
 
 bool hs_next_resolve(void);
+
+// Sends realloc of NULL straight to malloc, if the allocator is known to treat them alike.
+void hs_next_shorten(void);
 
 // False only when dlsym allocates while we ask it for the allocator, as it does before glibc 2.34.
 static inline bool hs_next_ready(void) {

@@ -157,6 +157,7 @@ void hs_process_forked(void) {
 __attribute__((constructor)) static void construct(void) {
     hs_next_ready();
     struct hs_libc_visit visit = hs_enter_libc();
+    hs_next_shorten();
     hs_operators_prepare();
     hs_ending_prepare();
     hs_privileges_prepare();

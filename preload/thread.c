@@ -7,7 +7,12 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-enum { DESKS_AT_A_TIME = 8, KEYS_A_BLOCK = 32, LEAST_NAME_DELAY_NS = 20000 };
+enum {
+    REPEATS_FOR_A_MEMO = 64,
+    DESKS_AT_A_TIME = 8,
+    KEYS_A_BLOCK = 32,
+    LEAST_NAME_DELAY_NS = 20000
+};
 
 static struct hs_ledger *const ledger = &hs_process.ledger;
 
@@ -18,6 +23,7 @@ static struct {
     char *spare;
     size_t spare_count;
     uint32_t serials;
+    size_t memo_bytes;
     struct hs_pace young;
 } desks;
 
@@ -90,6 +96,7 @@ HS_COLD bool hs_thread_arrive(uint64_t now_ns, size_t bytes) {
     if (desk) {
         desk->owner = &hs_self;
         desk->trail = hs_trail_open(desk + 1, (uint32_t)hs_process.settings.depth);
+        if (desk->memo) hs_memo_clear(desk->memo);
         hs_throttle_open(&desk->throttle, &hs_self.buffer, now_ns);
         hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.young, now_ns);
         desk->steps = (struct hs_steps){.random = hs_hash(hs_process.seed, hs_self.serial, 0)};
@@ -154,6 +161,7 @@ HS_COLD static void read_name(struct hs_desk *desk, uint64_t now_ns) {
         if (hs_self.thread) thread_at(hs_self.thread)->threads--;
         thread_at(ref)->threads++;
         hs_self.thread = ref;
+        if (desk->memo) hs_memo_clear(desk->memo);
     }
     uint64_t delay_ns = (now_ns - desk->arrived_ns) / 2 + LEAST_NAME_DELAY_NS;
     desk->name_due_ns = now_ns + (delay_ns < HS_SECOND_NS ? delay_ns : HS_SECOND_NS);
@@ -174,6 +182,24 @@ void hs_thread_publish(uint64_t now_ns) {
     if (HS_UNLIKELY(desk && now_ns >= desk->name_due_ns)) read_name(desk, now_ns);
     if (HS_LIKELY(desk)) hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.young, now_ns);
     publish_bytes(&hs_self, hs_buffer_top(&hs_self.buffer));
+}
+
+// Only threads that keep coming back to their stacks get one, and only so many of them.
+HS_COLD static void earn_memo(struct hs_desk *desk) {
+    if (desks.memo_bytes + HS_MEMO_BYTES > hs_process.settings.max_size_bytes / 32) return;
+    desk->memo = hs_map(HS_MEMO_BYTES);
+    if (desk->memo) desks.memo_bytes += HS_MEMO_BYTES;
+}
+
+__attribute__((noinline)) hs_ref hs_thread_site(const struct hs_stack *stack) {
+    struct hs_desk *desk = hs_self.desk;
+    hs_ref site = hs_sites_recall(&ledger->sites, stack, hs_self.thread);
+    if (!site) return hs_sites_find(&ledger->sites, stack, hs_self.thread);
+    if (desk->memo)
+        hs_memo_keep(desk->memo, desk->trail, site);
+    else if (++desk->repeats == REPEATS_FOR_A_MEMO)
+        earn_memo(desk);
+    return site;
 }
 
 // A thread that ended without its destructors has left a desk that points at nothing, or at

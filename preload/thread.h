@@ -6,7 +6,7 @@
 #include "preload/self.h"
 #include "preload/steps.h"
 #include "sampler/throttle.h"
-#include "unwind/trail.h"
+#include "unwind/memo.h"
 
 // What a thread needs beyond its TLS. Desks are reused, so threads in turn cost no more than one.
 struct hs_desk {
@@ -17,6 +17,8 @@ struct hs_desk {
     uint64_t arrived_ns;
     uint64_t name_due_ns;
     struct hs_trail *trail; // in the memory that follows
+    struct hs_memo *memo;   // of stacks with their sites; NULL until the desk has earned one
+    uint32_t repeats;       // walks that found a known stack, while it has no memo
     struct hs_steps steps;
 };
 
@@ -35,6 +37,16 @@ uint64_t hs_thread_refill(uint64_t now_ns);
 
 // Its second half, under the ledger's lock: brings the byte count and the thread's name up to date.
 void hs_thread_publish(uint64_t now_ns);
+
+// The site of the stack that was just walked, under the ledger's lock.
+hs_ref hs_thread_site(const struct hs_stack *stack);
+
+// The site of the caller's stack if the memo has it, else zero. Needs a desk, and no lock.
+static inline hs_ref hs_thread_recall(const struct hs_caller *caller, uint64_t now_ns) {
+    struct hs_desk *desk = hs_self.desk;
+    // A site is of one thread name, which is about to be read again.
+    return desk->memo && now_ns < desk->name_due_ns ? hs_memo_recall(desk->memo, caller) : 0;
+}
 
 // Publishes every other thread's open buffer, under the ledger's lock.
 void hs_threads_publish_others(void);

@@ -43,7 +43,8 @@ static void leave_ledger(void) {
 
 static void settle(uint32_t number, struct hs_moment freed) {
     uint64_t lap_ns = hs_cost_start();
-    bool may_round = hs_live_block(&ledger->live, number)->count != 1 || !hs_ledger_sums_are_exact(ledger);
+    bool may_round =
+        hs_live_block(&ledger->live, number)->count != 1 || !hs_ledger_sums_are_exact(ledger);
     hs_float_state floats = {0};
     if (may_round) floats = hs_float_enter();
     hs_ledger_settle(ledger, number, freed);
@@ -97,7 +98,8 @@ HS_FLAT void hs_track_resized(uint32_t ticket, void *block, bool was_freed) {
             // They hear of it from hs_track: a callback that allocated now would look like reentry.
             if (hs_has_listeners()) hs_listeners_note_free(ticket);
         } else {
-            hs_live_index(&ledger->live, ticket, hs_live_block(&ledger->live, ticket), (uintptr_t)block);
+            hs_live_index(&ledger->live, ticket, hs_live_block(&ledger->live, ticket),
+                          (uintptr_t)block);
         }
     }
     leave_ledger();

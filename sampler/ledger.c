@@ -97,20 +97,22 @@ static void add_live(struct hs_ledger *ledger, struct hs_site *site, struct hs_t
     publish_live_sum(ledger);
 }
 
-// Returns what the block had added.
-static inline struct hs_tally subtract_live(struct hs_ledger *ledger,
-                                            const struct hs_block *block) {
-    struct hs_tally tally = hs_tally_of(block->size_bytes, block->count);
-    hs_tally_subtract(&touch_site(ledger, block->site)->live, tally);
-    hs_tally_subtract(&ledger->live_sum, tally);
-    publish_live_sum(ledger);
-    return tally;
+static inline struct hs_tally tally_of(const struct hs_block *block) {
+    return hs_tally_of(block->size_bytes, block->count);
 }
 
-static inline void discard(struct hs_ledger *ledger, uint32_t number,
-                           const struct hs_block *block) {
+static inline struct hs_site *subtract_live(struct hs_ledger *ledger, hs_ref ref,
+                                            struct hs_tally tally) {
+    struct hs_site *site = touch_site(ledger, ref);
+    hs_tally_subtract(&site->live, tally);
+    hs_tally_subtract(&ledger->live_sum, tally);
+    publish_live_sum(ledger);
+    return site;
+}
+
+static inline void discard(struct hs_ledger *ledger, uint32_t number, struct hs_block *block) {
     hs_details_gone(&ledger->details, block);
-    hs_live_delete(&ledger->live, number);
+    hs_live_delete(&ledger->live, number, block);
 }
 
 // Takes a block that is out of the index off the books, with no claim that it was freed just now.
@@ -118,7 +120,7 @@ __attribute__((noinline)) static void write_off(struct hs_ledger *ledger, uint32
                                                 enum hs_fate fate) {
     struct hs_block *block = hs_live_block(&ledger->live, number);
     hs_notes_retire_all(&ledger->notes, &block->notes, fate);
-    subtract_live(ledger, block);
+    subtract_live(ledger, block->site, tally_of(block));
     discard(ledger, number, block);
 }
 
@@ -189,10 +191,9 @@ static void allow_for(struct hs_ledger *ledger, struct hs_site *site, double int
 }
 
 static void reweigh(struct hs_ledger *ledger, struct hs_block *block, double count) {
-    subtract_live(ledger, block);
+    struct hs_site *site = subtract_live(ledger, block->site, tally_of(block));
     block->count = count;
-    add_live(ledger, hs_store_at(&ledger->store, block->site),
-             hs_tally_of(block->size_bytes, count));
+    add_live(ledger, site, tally_of(block));
     hs_details_reweighed(&ledger->details, block);
 }
 
@@ -211,29 +212,34 @@ HS_COLD static void thin(struct hs_ledger *ledger) {
     }
 }
 
+// A block that is still on the books at a new one's address was freed by a way that we cannot see.
+HS_COLD static void forget_unseen(struct hs_ledger *ledger, uintptr_t address) {
+    forget(ledger, address, HS_FATE_FREED);
+    hs_ledger_miss_free(ledger);
+}
+
 void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
     struct hs_header *header = ledger->store.header;
     hs_ledger_advance(ledger, sample->born.now_ns);
-    // A block that is still on the books at this address was freed by a way that we cannot see.
-    if (HS_UNLIKELY(forget(ledger, sample->address, HS_FATE_FREED))) hs_ledger_miss_free(ledger);
+    if (HS_UNLIKELY(hs_live_find(&ledger->live, sample->address)))
+        forget_unseen(ledger, sample->address);
     bool is_exact = sample->interval == HS_INTERVAL_EXACT;
     if (HS_UNLIKELY(!is_exact && ledger->live.indexed >= ledger->live_limit)) thin(ledger);
-    uint32_t number = hs_live_create(&ledger->live);
-    if (!number) {
+    uint32_t number;
+    struct hs_block *block = hs_live_create(&ledger->live, &number);
+    if (!block) {
         hs_ledger_drop_sample(ledger);
         return;
     }
-    hs_ref ref = hs_sites_find(&ledger->sites, &sample->stack, sample->thread);
-    struct hs_block *block = hs_live_block(&ledger->live, number);
-    block->site = ref;
+    block->site = sample->site;
     block->size_bytes = sample->size_bytes;
     block->count = sample->count;
     block->born_ns = ledger->now_ns;
     block->stamp = sample->born.stamp;
-    hs_live_index(&ledger->live, number, sample->address);
+    hs_live_index(&ledger->live, number, block, sample->address);
 
     struct hs_tally tally = hs_tally_of(sample->size_bytes, sample->count);
-    struct hs_site *site = touch_site(ledger, ref);
+    struct hs_site *site = touch_site(ledger, sample->site);
     if (!is_exact) allow_for(ledger, site, (double)(int64_t)sample->interval);
     hs_tally_add(&site->total, tally);
     __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill here leaves live below total, not above
@@ -243,15 +249,22 @@ void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
     hs_details_born(&ledger->details, block, tally);
 }
 
-void hs_ledger_settle(struct hs_ledger *ledger, uint32_t number, struct hs_moment freed) {
-    hs_ledger_advance(ledger, freed.now_ns);
-    const struct hs_block *block = hs_live_block(&ledger->live, number);
+static inline void book_free(struct hs_ledger *ledger, const struct hs_block *block,
+                             struct hs_tally tally, uint32_t stamp) {
     uint64_t lifetime_ns = ledger->now_ns - block->born_ns;
-    struct hs_tally tally = subtract_live(ledger, block);
-    if (freed.stamp == block->stamp || lifetime_ns < TEMPORARY_NS)
-        hs_tally_add(&((struct hs_site *)hs_store_at(&ledger->store, block->site))->temporary,
-                     tally);
+    struct hs_site *site = subtract_live(ledger, block->site, tally);
+    if (stamp == block->stamp || lifetime_ns < TEMPORARY_NS) hs_tally_add(&site->temporary, tally);
     hs_details_freed(&ledger->details, block, tally.bytes, lifetime_ns);
+}
+
+void hs_ledger_settle(struct hs_ledger *ledger, uint32_t number, struct hs_moment freed) {
+    struct hs_block *block = hs_live_block(&ledger->live, number);
+    hs_ledger_advance(ledger, freed.now_ns);
+    // The same either way, but the first has constants for most of its terms.
+    if (block->count == 1)
+        book_free(ledger, block, hs_tally_of(block->size_bytes, 1), freed.stamp);
+    else
+        book_free(ledger, block, tally_of(block), freed.stamp);
     discard(ledger, number, block);
 }
 

@@ -9,6 +9,7 @@
 #include "sampler/lock.h"
 #include "sampler/notes.h"
 #include "sampler/sites.h"
+#include "sampler/tally.h"
 #include "sampler/timeline.h"
 
 enum { HS_DEFERRED_FREES = 256 };
@@ -46,8 +47,7 @@ struct hs_sample {
     double count;
     uint64_t interval; // the widest that its error bar should allow for
     struct hs_moment born;
-    struct hs_stack stack;
-    hs_ref thread;
+    hs_ref site;
 };
 
 // Opens empty books in a ledger that is all zero, or that hs_ledger_abandon has emptied.
@@ -68,6 +68,11 @@ static inline void hs_ledger_unlock(struct hs_ledger *ledger) {
 void hs_ledger_drop_sample(struct hs_ledger *ledger);
 void hs_ledger_miss_free(struct hs_ledger *ledger);
 void hs_ledger_defer_free(struct hs_ledger *ledger, uintptr_t address);
+
+// While this holds, adding whole numbers to the sums neither rounds nor raises a flag.
+static inline bool hs_ledger_sums_are_exact(const struct hs_ledger *ledger) {
+    return HS_LOAD(ledger->allocated_bytes, RELAXED) < HS_EXACT_SUM_BYTES;
+}
 
 // The rest need the lock.
 

@@ -14,11 +14,11 @@ static size_t bucket_count(uintptr_t buckets) {
     return (size_t)1 << (buckets & 63);
 }
 
-// Each 16 MiB of addresses gets a run of buckets, one for 32 bytes, at a scattered place.
+// Each 64 MiB of addresses gets a run of buckets, one for 32 bytes, at a scattered place.
 static uint32_t *bucket_of(uintptr_t buckets, uintptr_t address) {
-    uint64_t run = (address >> 24) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    uint64_t run = (address >> 26) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
     return first_bucket(buckets) +
-           ((run + (address >> 5) + (address >> 16 & 255)) & (bucket_count(buckets) - 1));
+           ((run + (address >> 5) + (address >> 16 & 1023)) & (bucket_count(buckets) - 1));
 }
 
 // A sequence lock, paired with hs_live_may_hold. Stores between the two calls are releases, which
@@ -68,22 +68,28 @@ __attribute__((noinline)) static uint32_t add_block(struct hs_live *live) {
     return live->shelves[shelf] ? ++live->highest : 0;
 }
 
-uint32_t hs_live_create(struct hs_live *live) {
-    uint32_t number = live->first_deleted;
-    if (!number) return add_block(live);
-    live->first_deleted = hs_live_block(live, number)->next;
-    return number;
+struct hs_block *hs_live_create(struct hs_live *live, uint32_t *number) {
+    *number = live->first_deleted;
+    if (HS_UNLIKELY(!*number))
+        return (*number = add_block(live)) ? hs_live_block(live, *number) : NULL;
+    struct hs_block *block = hs_live_block(live, *number);
+    live->first_deleted = block->next;
+    if (block->next) {
+        const struct hs_block *next = hs_live_block(live, block->next);
+        __builtin_prefetch(next, 1);
+        __builtin_prefetch(&next->object, 1);
+    }
+    return block;
 }
 
-void hs_live_delete(struct hs_live *live, uint32_t number) {
-    struct hs_block *block = hs_live_block(live, number);
+void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_block *block) {
     block->site = 0;
     HS_STORE(block->next, live->first_deleted, RELEASE);
     live->first_deleted = number;
 }
 
-void hs_live_index(struct hs_live *live, uint32_t number, uintptr_t address) {
-    struct hs_block *block = hs_live_block(live, number);
+void hs_live_index(struct hs_live *live, uint32_t number, struct hs_block *block,
+                   uintptr_t address) {
     HS_STORE(block->address, address, RELEASE);
     chain(live->buckets, block, number);
     live->indexed++;

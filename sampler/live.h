@@ -49,12 +49,13 @@ static inline bool hs_live_is_pending(const struct hs_live *live, uint32_t numbe
            hs_live_block(live, number)->site;
 }
 
-// Returns the number of a block to fill in, or zero without memory.
-uint32_t hs_live_create(struct hs_live *live);
-void hs_live_delete(struct hs_live *live, uint32_t number);
+// Returns a block to fill in, or NULL without memory. The next two take it along with its number.
+struct hs_block *hs_live_create(struct hs_live *live, uint32_t *number);
+void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_block *block);
 
 // The address must not be in the index.
-void hs_live_index(struct hs_live *live, uint32_t number, uintptr_t address);
+void hs_live_index(struct hs_live *live, uint32_t number, struct hs_block *block,
+                   uintptr_t address);
 
 // Returns the number of the block that was at this address, or zero.
 uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address);

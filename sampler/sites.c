@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+enum { FRAME_WORDS = sizeof(struct hs_frame) / HS_WORD_BYTES };
+
 void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code *find_code,
                    size_t budget_bytes) {
     *sites = (struct hs_sites){.store = store, .find_code = find_code, .budget = {budget_bytes}};
@@ -36,7 +38,7 @@ static void *draft(struct hs_sites *sites, enum hs_kind kind, size_t bytes) {
 static hs_ref publish(struct hs_sites *sites, uint64_t key, size_t bytes) {
     hs_budget_take(&sites->budget, bytes);
     hs_ref ref = hs_store_publish(sites->store, bytes);
-    hs_table_put(&sites->records, key, ref);
+    if (key) hs_table_put(&sites->records, key, ref);
     return ref;
 }
 
@@ -88,7 +90,8 @@ static hs_ref add_module(struct hs_sites *sites, const struct hs_code *code, uin
 }
 
 // Fills in `code` and returns its record. Code in no file is known by its 4 GiB of address space.
-static hs_ref find_module(struct hs_sites *sites, uintptr_t address, struct hs_code *code) {
+__attribute__((noinline)) static hs_ref find_module(struct hs_sites *sites, uintptr_t address,
+                                                    struct hs_code *code) {
     if (!sites->find_code(address, code)) {
         uintptr_t start = address & ~(uintptr_t)UINT32_MAX;
         *code = (struct hs_code){.start = start, .end = start + UINT32_MAX};
@@ -108,17 +111,23 @@ hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address) {
     return find_module(sites, address, &code);
 }
 
+// Most frames are added right after their caller, and are found there. Only the others need a place
+// in the table. The record is compared with, never believed.
 static hs_ref find_frame(struct hs_sites *sites, hs_ref caller, hs_ref module, uint32_t offset) {
+    const struct hs_frame wanted = {{HS_KIND_FRAME, FRAME_WORDS}, caller, module, offset};
+    hs_ref after_caller = caller + FRAME_WORDS;
+    bool is_last = caller && after_caller == sites->store->used_bytes / HS_WORD_BYTES;
+    if (caller && !is_last &&
+        memcmp(hs_store_at(sites->store, after_caller), &wanted, sizeof wanted) == 0)
+        return after_caller;
     uint64_t key =
         hs_hash(HS_KIND_FRAME, (uint64_t)module << 32 | offset, (uint64_t)caller << 8) | 1;
-    hs_ref ref = (hs_ref)hs_table_get(&sites->records, key);
+    hs_ref ref = is_last ? 0 : (hs_ref)hs_table_get(&sites->records, key);
     if (ref) return ref;
     struct hs_frame *frame = draft(sites, HS_KIND_FRAME, sizeof *frame);
     if (!frame) return 0;
-    frame->caller = caller;
-    frame->module = module;
-    frame->offset = offset;
-    return publish(sites, key, sizeof *frame);
+    *frame = wanted;
+    return publish(sites, is_last ? 0 : key, sizeof *frame);
 }
 
 // NULL if its module finds no room.
@@ -178,8 +187,12 @@ static hs_ref overflow_site(struct hs_sites *sites) {
     return sites->overflow = hs_store_publish(sites->store, sizeof *site);
 }
 
-__attribute__((noinline)) static hs_ref
-learn_stack(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread, uint64_t key) {
+static uint64_t key_of(const struct hs_stack *stack, hs_ref thread) {
+    return hs_hash(stack->hash, (uint64_t)stack->generation << 32 | thread, stack->end) | 1;
+}
+
+HS_FLAT __attribute__((noinline)) static hs_ref
+learn_stack(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
     if ((int32_t)(stack->generation - sites->generation) > 0) {
         sites->generation = stack->generation;
         hs_table_clear(&sites->stacks);
@@ -187,12 +200,15 @@ learn_stack(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread,
     }
     hs_ref ref = find_site(sites, stack, thread);
     if (!ref) return overflow_site(sites);
-    hs_table_put(&sites->stacks, key, ref);
+    hs_table_put(&sites->stacks, key_of(stack, thread), ref);
     return ref;
 }
 
+hs_ref hs_sites_recall(const struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
+    return (hs_ref)hs_table_get(&sites->stacks, key_of(stack, thread));
+}
+
 hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
-    uint64_t key = hs_hash(stack->hash, (uint64_t)stack->generation << 32 | thread, stack->end) | 1;
-    hs_ref ref = (hs_ref)hs_table_get(&sites->stacks, key);
-    return HS_LIKELY(ref) ? ref : learn_stack(sites, stack, thread, key);
+    hs_ref ref = hs_sites_recall(sites, stack, thread);
+    return HS_LIKELY(ref) ? ref : learn_stack(sites, stack, thread);
 }

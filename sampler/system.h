@@ -10,6 +10,7 @@
 #include <time.h>
 
 #define HS_COLD __attribute__((cold, noinline))
+#define HS_FLAT __attribute__((flatten)) // inlines all that it calls, unless marked otherwise
 #define HS_HIDDEN __attribute__((visibility("hidden")))
 #define HS_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define HS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

@@ -39,11 +39,13 @@ static inline struct hs_tally hs_tally_of(uint64_t size_bytes, double count) {
                              hs_round_to(count * (count - 1) + 0.499, 1)};
 }
 
+// A block that stands for itself alone has no variances, and compilers may not skip adding zero.
 static inline void hs_tally_add(struct hs_tally *sum, struct hs_tally term) {
     sum->bytes += term.bytes;
     sum->count += term.count;
-    sum->variance += term.variance;
     sum->samples += term.samples;
+    if (term.variance == 0 && term.count_variance == 0) return;
+    sum->variance += term.variance;
     sum->count_variance += term.count_variance;
 }
 

@@ -41,6 +41,7 @@ void hs_throttle_open(struct hs_throttle *throttle, const struct hs_buffer *buff
                       uint64_t now_ns) {
     *throttle = (struct hs_throttle){.pace.updated_ns = now_ns,
                                      .paced_bytes = hs_buffer_top(buffer),
+                                     .others.updated_ns = now_ns,
                                      .young_until_ns = now_ns + YOUTH_NS};
 }
 
@@ -52,10 +53,21 @@ void hs_throttle_pool_young(struct hs_throttle *throttle, const struct hs_buffer
     throttle->pooled_recent_bytes = young->recent_bytes;
 }
 
-static uint64_t choose_interval(double recent_bytes, const struct hs_policy *policy) {
-    double within_budget = recent_bytes / (HS_WINDOW_NS * 1e-9 * (double)(int64_t)policy->max_rate);
+// The thread's own bytes reach the process's count late, so a step may be negative.
+static void watch_others(struct hs_throttle *throttle, uint64_t others_bytes, uint64_t now_ns) {
+    int64_t bytes = throttle->has_refilled ? (int64_t)(others_bytes - throttle->others_bytes) : 0;
+    add_to_pace(&throttle->others, (double)bytes, now_ns);
+    throttle->others_bytes = others_bytes;
+    throttle->has_refilled = true;
+}
+
+static uint64_t choose_interval(double recent_bytes, double joint_bytes,
+                                const struct hs_policy *policy) {
+    double window_samples = HS_WINDOW_NS * 1e-9 * (double)(int64_t)policy->max_rate;
+    double within_budget = recent_bytes / window_samples;
+    double shared = most(HS_AMPLE_INTERVAL_BYTES, joint_bytes / window_samples);
     double early = (double)(int64_t)policy->process_bytes / EARLY_SAMPLES;
-    double wanted = least(HS_AMPLE_INTERVAL_BYTES, least(within_budget * THRIFT, early));
+    double wanted = least(shared, least(within_budget * THRIFT, early));
     return (uint64_t)(int64_t)least(WIDEST_INTERVAL_BYTES,
                                     most(most(within_budget, wanted), HS_FINEST_INTERVAL_BYTES));
 }
@@ -83,7 +95,9 @@ uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buff
     if (!policy->is_enabled) return HS_INTERVAL_OFF;
     if (policy->setting != HS_INTERVAL_AUTO) return policy->setting;
 
-    uint64_t interval = choose_interval(recent_bytes, policy);
+    watch_others(throttle, policy->process_bytes - top, now_ns);
+    uint64_t interval = choose_interval(
+        recent_bytes, throttle->pace.recent_bytes + throttle->others.recent_bytes, policy);
     uint64_t doubt_bytes = stretch_bytes < buffer->interval ? stretch_bytes : buffer->interval;
     if (buffer->interval / 2 > interval && buffer->interval != HS_INTERVAL_EXACT &&
         doubt_bytes > interval) {

@@ -11,6 +11,9 @@
 // The budget is spent only to keep the interval at HS_AMPLE_INTERVAL_BYTES. A finer one is used
 // while it is nearly free: early in a process's life, or at a thirty-second of the budget.
 //
+// Only that thirty-second is a thread's own. Busy threads share the rest, as if they were one, so
+// that the cost of a block does not rise with their number.
+//
 // Estimates stay unbiased, because the choice depends on the past alone.
 #ifndef HEAPSIEVE_SAMPLER_THROTTLE_H
 #define HEAPSIEVE_SAMPLER_THROTTLE_H
@@ -35,6 +38,9 @@ struct hs_pace {
 struct hs_throttle {
     struct hs_pace pace;
     uint64_t paced_bytes; // how much of the buffer's top is in the pace
+    struct hs_pace others;
+    uint64_t others_bytes; // the process's less the buffer's top, as of the last refill
+    bool has_refilled;
     // A young thread is held to the pace of all young threads together, so that threads which
     // come and go share one budget.
     uint64_t young_until_ns;

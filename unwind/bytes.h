@@ -25,7 +25,7 @@ static inline struct hs_bytes hs_take_bytes(struct hs_bytes *bytes, uint64_t cou
 static inline uint64_t hs_take_unsigned(struct hs_bytes *bytes, unsigned width) {
     struct hs_bytes field = hs_take_bytes(bytes, width);
     uint64_t value = 0;
-    for (unsigned i = 0; !field.bad && i < width; i++) value |= (uint64_t)field.at[i] << 8 * i;
+    if (!field.bad) memcpy(&value, field.at, width); // both processors are little-endian
     return value;
 }
 
@@ -35,10 +35,13 @@ static inline int64_t hs_take_signed(struct hs_bytes *bytes, unsigned width) {
 }
 
 static inline uint8_t hs_take_byte(struct hs_bytes *bytes) {
-    return (uint8_t)hs_take_unsigned(bytes, 1);
+    if (bytes->at < bytes->end) return *bytes->at++;
+    bytes->bad = true;
+    return 0;
 }
 
 static inline uint64_t hs_take_leb128(struct hs_bytes *bytes, bool is_signed) {
+    if (!is_signed && bytes->at < bytes->end && *bytes->at < 0x80) return *bytes->at++;
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64;) {
         uint8_t byte = hs_take_byte(bytes);

@@ -66,8 +66,11 @@ static uintptr_t search(const struct hs_image *image, uintptr_t pc) {
         int32_t start, entry;
     } __attribute__((packed)) *rows = (const void *)hs_take_bytes(&header, count * sizeof *rows).at;
     if (header.bad || version != 1 || row_encoding != (PE_FROM_TABLE | PE_S4) || !count) return 0;
-    for (intptr_t offset = (intptr_t)(pc - base); count > 1; count -= count / 2)
+    for (intptr_t offset = (intptr_t)(pc - base); count > 1; count -= count / 2) {
+        __builtin_prefetch(rows + count / 4);
+        __builtin_prefetch(rows + count / 2 + count / 4);
         if (rows[count / 2].start <= offset) rows += count / 2;
+    }
     return base + (uintptr_t)(intptr_t)rows->entry;
 }
 

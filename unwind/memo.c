@@ -52,7 +52,8 @@ __attribute__((noinline)) void hs_memo_keep(struct hs_memo *memo, const struct h
         memo->generation = trail->generation;
     }
     uintptr_t pc = trail->frames[trail->depth - 1];
-    uint16_t *chain = chain_of(memo, pc, mark->sp), word = (uint16_t)(FIRST_WORD + memo->used_words);
+    uint16_t *chain = chain_of(memo, pc, mark->sp),
+             word = (uint16_t)(FIRST_WORD + memo->used_words);
     struct entry *entry = entry_at(memo, word);
     *entry = (struct entry){pc,     mark->sp, mark->needs_fp ? mark->fp : 0,
                             number, *chain,   (uint16_t)mark->witnesses};

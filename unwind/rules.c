@@ -72,7 +72,7 @@ static union hs_rule work_out(const struct hs_image *image, uintptr_t pc) {
                                           : (union hs_rule){.kind = HS_RULE_NO_TABLES};
 }
 
-__attribute__((noinline)) union hs_rule hs_rules_learn(uintptr_t pc) {
+HS_FLAT __attribute__((noinline)) union hs_rule hs_rules_learn(uintptr_t pc) {
     struct hs_image image;
     if (!hs_image_at(pc, &image)) return (union hs_rule){.kind = HS_RULE_NO_TABLES};
     union hs_rule rule = work_out(&image, pc);

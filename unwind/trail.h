@@ -48,12 +48,20 @@ struct hs_trail {
 size_t hs_trail_bytes(uint32_t most_frames);
 struct hs_trail *hs_trail_open(void *memory, uint32_t most_frames);
 
+// The first witness that no longer holds. There must be one.
+static inline const struct hs_witness *hs_first_doubter(const struct hs_witness *witness) {
+    for (;; witness += 4) {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++)
+            if (HS_UNLIKELY(*witness[i].address != witness[i].value)) return witness + i;
+    }
+}
+
 // How many of the trail's frames, from the outermost, are still vouched for.
 static inline uint32_t hs_trail_check(const struct hs_trail *trail) {
     uint32_t depth = trail->depth;
     if (!depth) return 0;
-    const struct hs_witness *witness = trail->witnesses;
-    while (*witness->address == witness->value) witness++;
+    const struct hs_witness *witness = hs_first_doubter(trail->witnesses);
     while (trail->marks[depth - 1].witnesses > witness - trail->witnesses) depth--;
     return depth;
 }

@@ -214,8 +214,8 @@ __attribute__((noinline)) static void go_on(struct walk *walk, const struct hs_c
     if (HS_UNLIKELY(walk->lacked_registers)) walk_with_all_registers(walk, caller);
 }
 
-void hs_walk(struct hs_own_stack *own, struct hs_trail *trail, const struct hs_caller *caller,
-             struct hs_stack *stack) {
+__attribute__((noinline)) void hs_walk(struct hs_own_stack *own, struct hs_trail *trail,
+                                       const struct hs_caller *caller, struct hs_stack *stack) {
     uint32_t generation = stack->generation = hs_modules_generation();
     struct walk walk;
     walk.trail = trail;

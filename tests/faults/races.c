@@ -46,12 +46,12 @@ static void fail_to_resize(uintptr_t address) {
     leave();
     enter();
     REQUIRE(ticket && hs_live_is_pending(&ledger.live, ticket));
-    hs_live_index(&ledger.live, ticket, address);
+    hs_live_index(&ledger.live, ticket, hs_live_block(&ledger.live, ticket), address);
     leave();
 }
 
 static void release(uintptr_t address, uint64_t choice) {
-    REQUIRE(HS_LOAD(hs_filter.counters[hs_filter_index(address)], RELAXED));
+    REQUIRE(HS_LOAD(hs_filter.cells[hs_filter_index(address)], RELAXED));
     REQUIRE(hs_live_may_hold(&ledger.live, address));
     hs_modules_note_free(address);
     if (choice % 8 == 0) fail_to_resize(address);

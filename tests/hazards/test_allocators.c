@@ -78,7 +78,16 @@ START_TEST(only_the_variant_exports_jemallocs_functions) {
 }
 END_TEST
 
+START_TEST(an_allocator_whose_malloc_calls_realloc_does_not_go_round_in_circles) {
+    const struct hazard hazard = {"$HOSTS/allocating zeroed",
+                                  .preload = "$PLUGINS/circular_allocator.so"};
+    json_t *report = assert_unharmed(&hazard, "", "HEAPSIEVE_INTERVAL=1M");
+    ck_assert_str_eq(string_at(report, "process.ended"), "exit");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, an_allocator_whose_malloc_calls_realloc_does_not_go_round_in_circles);
     add_hazard_test(tests, the_hosts_allocator_stays_its_own, hazards);
     tcase_add_loop_test(tests, new_of_an_array_may_lead_to_the_programs_own_new, 0, ALLOCATORS);
     tcase_add_loop_test(tests, a_linked_allocator_is_like_a_preloaded_one, 1, ALLOCATORS);

@@ -24,16 +24,17 @@ static void *take(enum pattern pattern, size_t bytes) {
     if (count == 0) return NULL;
     uintptr_t caller = pattern == PATTERN_scattered ? between(&service, 0, SCATTERED_CALLERS) : 0;
     uintptr_t frames[] = {0x100 + caller, FIRST_SITE + pattern};
+    struct hs_stack stack = {.frames = frames,
+                             .depth = 2,
+                             .hash =
+                                 hs_stack_hash_step(hs_stack_hash_step(0, frames[0]), frames[1])};
     blocks++;
-    struct hs_sample sample = {
-        .address = blocks * 16,
-        .size_bytes = bytes,
-        .count = count,
-        .interval = buffer.interval,
-        .born = {now_ns, (uint32_t)blocks},
-        .stack = {.frames = frames,
-                  .depth = 2,
-                  .hash = hs_stack_hash_step(hs_stack_hash_step(0, frames[0]), frames[1])}};
+    struct hs_sample sample = {.address = blocks * 16,
+                               .size_bytes = bytes,
+                               .count = count,
+                               .interval = buffer.interval,
+                               .born = {now_ns, (uint32_t)blocks},
+                               .site = hs_sites_find(&ledger.sites, &stack, 0)};
     hs_ledger_add(&ledger, &sample);
     hs_buffer_draw(&buffer, interval_bytes);
     return (void *)sample.address; // NOLINT(performance-no-int-to-ptr)

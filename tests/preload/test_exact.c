@@ -87,7 +87,23 @@ START_TEST(stacks_hold_no_frame_of_ours) {
 }
 END_TEST
 
+START_TEST(a_remembered_stack_does_not_outlive_its_library) {
+    json_t *report = profile_of(0, EXACT, "$HOSTS/repeating reloaded");
+    assert_sum(report, "twin_left", "total.count", 1500);
+    assert_sum(report, "twin_alike", "total.count", 1500);
+}
+END_TEST
+
+START_TEST(a_remembered_stack_follows_its_thread_to_a_new_name) {
+    profile_of(0, EXACT, "$HOSTS/repeating renamed");
+    const char *text = shell_ok("$HEAPSIEVE report profiles --view total --by thread");
+    assert_contains(text, "488 KiB          before"); // 500,000 bytes
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_remembered_stack_does_not_outlive_its_library);
+    tcase_add_test(tests, a_remembered_stack_follows_its_thread_to_a_new_name);
     tcase_add_loop_test(tests, every_c_function_counts_once, 0, ALLOCATORS);
     tcase_add_loop_test(tests, every_cpp_operator_counts_once, 0, ALLOCATORS);
     tcase_add_test(tests, the_four_views_are_the_truth);

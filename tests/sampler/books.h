@@ -32,7 +32,8 @@ static inline struct hs_stack stack_of(uintptr_t site, uintptr_t frames[2]) {
 
 static inline void add_sample(struct hs_ledger *ledger, uintptr_t site, struct hs_sample sample) {
     uintptr_t frames[2];
-    sample.stack = stack_of(site, frames);
+    struct hs_stack stack = stack_of(site, frames);
+    sample.site = hs_sites_find(&ledger->sites, &stack, 0);
     hs_ledger_add(ledger, &sample);
 }
 

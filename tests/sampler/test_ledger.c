@@ -114,7 +114,36 @@ START_TEST(stacks_past_the_size_limit_keep_their_bytes_in_the_overflow_site) {
 }
 END_TEST
 
+// The stacks are the paths of a tree, met in random order and under two thread names.
+START_TEST(a_frame_under_one_caller_has_one_record) {
+    enum { DEPTH = 7, PATHS = 1 << DEPTH };
+    open_books(&ledger, 64 << 20);
+    hs_ref sites[2][PATHS] = {0};
+    uint64_t state = 1;
+    for (uint32_t step = 0; step < 5000; step++) {
+        uint64_t path = hs_random(&state) % PATHS, thread = hs_random(&state) % 2;
+        uintptr_t frames[DEPTH];
+        for (int i = 0; i < DEPTH; i++) frames[i] = 0x100 + (path >> i & 1);
+        // A new generation each time, so that no short cut is taken.
+        struct hs_stack stack = {
+            .frames = frames, .hash = path, .depth = DEPTH, .generation = step};
+        hs_ref site = hs_sites_find(&ledger.sites, &stack, (hs_ref)thread);
+        if (!sites[thread][path]) sites[thread][path] = site;
+        ck_assert_uint_eq(site, sites[thread][path]);
+    }
+    size_t records[HS_KIND_SITE + 1] = {0};
+    for (size_t at = HS_HEADER_BYTES; at < ledger.store.used_bytes;) {
+        const struct hs_record *record = (const void *)(ledger.store.records + at);
+        records[record->kind]++;
+        at += (size_t)record->words * HS_WORD_BYTES;
+    }
+    ck_assert_uint_eq(records[HS_KIND_FRAME], 2 * PATHS - 2);
+    ck_assert_uint_eq(records[HS_KIND_SITE], 2 * (size_t)PATHS);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_frame_under_one_caller_has_one_record);
     tcase_add_loop_test(tests, the_lazy_peak_equals_a_copy_taken_at_each_peak, 0, 5);
     tcase_add_test(tests, frees_take_back_exactly_what_was_added);
     tcase_add_test(tests, temporary_means_soon_or_before_the_next_allocation);

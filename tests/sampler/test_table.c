@@ -32,9 +32,10 @@ START_TEST(the_live_set_behaves_as_an_array_does) {
             (model[i] && !hs_filter_may_hold((void *)address)) ||
             hs_live_unindex(&live, address) != model[i])
             ck_abort_msg("wrong at step %d", step);
-        if (model[i]) hs_live_delete(&live, model[i]);
-        model[i] = hs_random(&state) % 3 ? hs_live_create(&live) : 0;
-        if (model[i]) hs_live_index(&live, model[i], address);
+        if (model[i]) hs_live_delete(&live, model[i], hs_live_block(&live, model[i]));
+        model[i] = 0;
+        struct hs_block *block = hs_random(&state) % 3 ? hs_live_create(&live, &model[i]) : NULL;
+        if (block) hs_live_index(&live, model[i], block, address);
     }
     ck_assert_uint_le(live.highest, ADDRESSES);
 }
@@ -52,19 +53,39 @@ START_TEST(a_table_out_of_budget_refuses_and_keeps_what_it_has) {
 END_TEST
 
 START_TEST(the_filter_has_no_false_negatives_even_when_full) {
-    const uintptr_t address = 0x7f0000001000, step = (uintptr_t)1 << 32; // these share a counter
+    const uintptr_t address = 0x7f0000001000, step = (uintptr_t)1 << 32; // these share a cell
     for (uintptr_t count = 1; count <= 300; count += 13) {
         for (uintptr_t i = 0; i < count; i++) hs_filter_add(address + i * step);
         for (uintptr_t i = 0; i < count; i++) {
             ck_assert(hs_filter_may_hold((void *)(address + i * step)));
             hs_filter_remove(address + i * step);
         }
-        ck_assert_int_eq(hs_filter_may_hold((void *)address), count >= UINT8_MAX);
+        ck_assert_int_eq(hs_filter_may_hold((void *)address), count >= HS_CELL_FULL);
+    }
+}
+END_TEST
+
+START_TEST(the_filter_holds_neighbours_and_tells_a_lone_one_from_the_rest) {
+    enum { PLACES = 5 };
+    char *const start = (char *)0x7f0000000000; // of a cell
+    bool is_held[PLACES] = {0};
+    int held = 0, most_since_empty = 0;
+    uint64_t state = 1;
+    for (int step = 0; step < 20000; step++) {
+        size_t i = hs_random(&state) % PLACES;
+        (is_held[i] ? hs_filter_remove : hs_filter_add)((uintptr_t)(start + 72 * i));
+        held += (is_held[i] = !is_held[i]) ? 1 : -1;
+        if (!held || held > most_since_empty) most_since_empty = held;
+        bool knows_which = held < 2 && most_since_empty <= 2;
+        for (i = 0; i < PLACES; i++)
+            if (hs_filter_may_hold(start + 72 * i) != (is_held[i] || !knows_which))
+                ck_abort_msg("wrong about place %zu at step %d", i, step);
     }
 }
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_filter_holds_neighbours_and_tells_a_lone_one_from_the_rest);
     tcase_add_loop_test(tests, a_table_behaves_as_an_array_does, 0, 6);
     tcase_add_loop_test(tests, the_live_set_behaves_as_an_array_does, 0, 6);
     tcase_add_test(tests, a_table_out_of_budget_refuses_and_keeps_what_it_has);

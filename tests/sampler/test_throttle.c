@@ -57,6 +57,32 @@ START_TEST(short_threads_share_one_budget) {
 }
 END_TEST
 
+// Each has the processor for 3 ms in turn, long after their youth.
+START_TEST(busy_threads_share_all_but_their_own_part_of_the_budget) {
+    enum { THREADS = 32, SECONDS = 4 };
+    start_simulation(&process, 6, DEFAULT_RATE);
+    struct actor threads[THREADS];
+    for (int i = 0; i < THREADS; i++) threads[i] = start_thread(&process);
+    double samples = 0;
+    for (int turn = 0; process.now_ns < SECONDS * HS_SECOND_NS; turn++)
+        samples += churn(&threads[turn % THREADS], 3000, 5000, 1000);
+    // At the ample interval there would be six times the budget.
+    ck_assert_double_le(samples, 2 * DEFAULT_RATE * SECONDS);
+    ck_assert_double_ge(samples, DEFAULT_RATE * SECONDS / 2.0);
+}
+END_TEST
+
+START_TEST(a_quiet_thread_is_sampled_finely_beside_a_busy_one) {
+    start_simulation(&process, 7, DEFAULT_RATE);
+    struct actor busy = start_thread(&process), quiet = start_thread(&process);
+    while (process.now_ns < HS_SECOND_NS) {
+        churn(&busy, 1000, 65536, 1000);
+        churn(&quiet, 1, 500, 0);
+    }
+    ck_assert_uint_eq(quiet.buffer.interval, HS_FINEST_INTERVAL_BYTES);
+}
+END_TEST
+
 START_TEST(a_small_program_gets_hundreds_of_samples) {
     start_simulation(&process, 4, DEFAULT_RATE);
     struct actor thread = start_thread(&process);
@@ -88,6 +114,8 @@ START_TEST(a_huge_block_is_sampled_and_does_not_starve_those_after_it) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, busy_threads_share_all_but_their_own_part_of_the_budget);
+    tcase_add_test(tests, a_quiet_thread_is_sampled_finely_beside_a_busy_one);
     tcase_add_loop_test(tests, a_busy_thread_spends_its_budget_and_no_more, 0, 4);
     tcase_add_loop_test(tests, recycled_large_buffers_stay_within_the_budget, 0, 4);
     tcase_add_loop_test(tests, short_threads_share_one_budget, 0, 3);

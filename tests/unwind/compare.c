@@ -1,7 +1,7 @@
 // Preloaded, this walks the stack of each malloc twice, with our unwinder and with libunwind, and
-// at exit appends "STACKS WHOLE DIFFERENT" to the file `compared`.
+// asks the memo too. At exit it appends "STACKS WHOLE RECALLED DIFFERENT" to the file `compared`.
 #define UNW_LOCAL_ONLY
-#include "unwind/walk.h"
+#include "unwind/memo.h"
 
 #include <execinfo.h>
 #include <libunwind.h>
@@ -15,9 +15,10 @@ void *__libc_malloc(size_t bytes);
 static __thread __attribute__((tls_model("initial-exec"))) struct {
     struct hs_own_stack own;
     struct hs_trail *trail;
+    struct hs_memo *memo;
     bool is_busy;
 } self;
-static unsigned long calls, stacks, whole, different;
+static unsigned long calls, stacks, whole, recalled, different;
 
 #ifdef __aarch64__
 
@@ -57,12 +58,16 @@ void *malloc(size_t bytes) {
         self.is_busy = true;
         if (calls == 1) hs_walk_open(16 << 20);
         if (!self.trail) self.trail = hs_trail_open(hs_map(hs_trail_bytes(DEPTH)), DEPTH);
+        if (!self.memo) self.memo = hs_map(HS_MEMO_BYTES);
         struct hs_stack stack;
         struct hs_caller caller = HS_CALLER;
         hs_walk(&self.own, self.trail, &caller, &stack);
         stacks++;
         whole += stack.end == HS_STACK_WHOLE;
-        different += !agrees(&stack, caller.sp);
+        uint32_t number = (uint32_t)stack.hash | 1, kept = hs_memo_recall(self.memo, &caller);
+        if (!kept) hs_memo_keep(self.memo, self.trail, number);
+        recalled += kept != 0;
+        different += !agrees(&stack, caller.sp) || (kept && kept != number);
         self.is_busy = false;
     }
     return __libc_malloc(bytes);
@@ -72,6 +77,6 @@ __attribute__((destructor)) static void write_counts(void) {
     self.is_busy = true;
     FILE *file = fopen("compared", "a");
     if (!file) abort();
-    fprintf(file, "%lu %lu %lu\n", stacks, whole, different);
+    fprintf(file, "%lu %lu %lu %lu\n", stacks, whole, recalled, different);
     fclose(file);
 }

@@ -4,23 +4,24 @@
 
 static const struct {
     const char *command;
-    int least_stacks;
+    int least_stacks, least_recalled;
 } programs[] = {
-    {"PYTHONMALLOC=malloc /usr/bin/python3 $SOURCE/scripts/workloads/records.py 1", 10000},
-    {"sqlite3 :memory: <<< \"$(sed s/300000/20000/ $SOURCE/scripts/workloads/orders.sql)\"", 10000},
-    {"g++ -fsyntax-only $SOURCE/scripts/workloads/headers.cpp", 5000},
-    {"$HOSTS/known threads 4 1 10", 40},
-    {"$HOSTS/odd_frames", 10},
-    {"$HOSTS/shifting_frames", 20000},
+    {"PYTHONMALLOC=malloc /usr/bin/python3 $SOURCE/scripts/workloads/records.py 1", 10000, 5000},
+    {"sqlite3 :memory: <<< \"$(sed s/300000/20000/ $SOURCE/scripts/workloads/orders.sql)\"", 10000,
+     5000},
+    {"g++ -fsyntax-only $SOURCE/scripts/workloads/headers.cpp", 5000, 100},
+    {"$HOSTS/known threads 4 1 10", 40, 30},
+    {"$HOSTS/odd_frames", 10, 0},
+    {"$HOSTS/shifting_frames", 20000, 5000},
 };
 
 START_TEST(stacks_are_whole_and_agree_with_libunwind) {
     shell_ok("LD_PRELOAD=$BUILD/tests/unwind/compare.so %s", programs[_i].command);
-    int stacks, whole, different;
-    ck_assert_int_eq(
-        sscanf(shell_ok("awk '{a += $1; b += $2; c += $3} END {print a, b, c}' compared"),
-               "%d %d %d", &stacks, &whole, &different),
-        3);
+    int stacks, whole, recalled, different;
+    char *sums =
+        shell_ok("awk '{a += $1; b += $2; c += $3; d += $4} END {print a, b, c, d}' compared");
+    ck_assert_int_eq(sscanf(sums, "%d %d %d %d", &stacks, &whole, &recalled, &different), 4);
+    ck_assert_int_ge(recalled, programs[_i].least_recalled);
     ck_assert_int_ge(stacks, programs[_i].least_stacks);
     ck_assert_int_eq(different, 0);
     ck_assert_int_eq(whole, stacks);
