@@ -54,7 +54,7 @@ format: ## Format the C and C++ sources
 	clang-format -i $(LINT_FORMAT)
 
 # The benchmark.
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,churn deep frees forks launch libforward.so)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,churn deep frees forks turns launch libforward.so)
 BENCH_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -pthread
 
 $(BUILD)/bench/%: scripts/workloads/%.c

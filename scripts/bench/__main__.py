@@ -20,6 +20,7 @@ ROWS: dict[str, Callable[[Runner], Iterator[Verdict]]] = {
     **{name: partial(real.real_program, name) for name in REAL},
     "small-blocks": real.small_blocks,
     "large-buffers": real.large_buffers,
+    "exact-threads": real.exact_threads,
     "fast-path": micro.fast_path,
     "warm-sample": micro.warm_sample,
     "threads": micro.threads,
@@ -61,10 +62,10 @@ def parse_arguments() -> argparse.Namespace:
     add_list("--configs", all_configs(Path(), {}), "configurations, which bring their baselines")
     add_list("--measure", ("time", "instructions"), "what to measure (time includes memory)")
     add = parser.add_argument
-    add("--rounds", type=positive, default=5, metavar="N", help="timed rounds (5)")
-    add("--slow-rounds", type=positive, default=1, metavar="N",
-        help="rounds for exact, heaptrack and gperftools (1)")
-    add("--cap", type=positive, default=6, metavar="SECONDS", help="time limit for those (6)")
+    add("--rounds", type=positive, default=6, metavar="N", help="timed rounds (6)")
+    add("--slow-rounds", type=positive, default=3, metavar="N",
+        help="rounds for exact, heaptrack and gperftools (3)")
+    add("--cap", type=positive, default=10, metavar="SECONDS", help="time limit for those (10)")
     add("--size", choices=SIZES, default="short", help="of the timed workloads (short)")
     add("--counted-size", choices=SIZES, default="tiny", help="of those under callgrind (tiny)")
     add("--set", type=setting, action="append", default=[], metavar="NAME=VALUE",
@@ -78,12 +79,10 @@ def introduce(runner: Runner, settings: dict[str, str]) -> None:
     changed = "".join(f" `{name}={value}`." for name, value in settings.items())
     paragraph(f"{platform.machine()}, {os.cpu_count()} processors, "
               f"{' '.join(platform.libc_ver())}, load {os.getloadavg()[0]:.1f}.{changed}\n"
-              "Figures are medians, with quartiles in brackets, against the same allocator bare.\n"
+              "Figures are medians, with 95% intervals, against the same allocator bare.\n"
               f"Timed workloads are of size {runner.size}; a profiler that records every block is "
               f"stopped after {runner.cap_seconds:g} s.\n"
-              f"Workloads under callgrind are of size {runner.counted_size}. There the clock runs "
-              "50 times ahead or more,\nso `default` gets a 25th of its MAX_RATE, and its "
-              "instructions are an upper bound.")
+              f"Workloads under callgrind are of size {runner.counted_size}.")
 
 
 def main() -> int:

@@ -1,10 +1,12 @@
 """The ways in which a workload is run: an allocator, with or without a profiler."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 JEMALLOC = "libjemalloc.so.2"
 TCMALLOC = "libtcmalloc.so.4"
+MAX_RATE, DEFAULT_MAX_RATE = "HEAPSIEVE_MAX_RATE", "8000"
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,13 @@ class Config:
     leaves: str | None = None  # a file that proves that the profiler ran
     slow: bool = False  # records every block, so it gets few rounds and a time limit
     talks: bool = False  # prints messages of its own
+
+    def slowed(self, times: float) -> "Config":
+        """Cuts the budget of samples a second, so that it buys as many as at full speed."""
+        if self.environment.get("HEAPSIEVE_INTERVAL") != "auto":
+            return self
+        rate = math.ceil(int(self.environment.get(MAX_RATE, DEFAULT_MAX_RATE)) / times)
+        return replace(self, environment={**self.environment, MAX_RATE: str(rate)})
 
 
 def all_configs(build: Path, settings: dict[str, str]) -> dict[str, Config]:

@@ -44,10 +44,15 @@ class Figure:
         low, middle, high = quantiles(values, method="inclusive")
         return Figure(middle, low, high, len(values))
 
+    @property
+    def error(self) -> float:
+        """Half the width of the median's 95% interval, as a box plot's notch has it."""
+        return 1.57 * (self.high - self.low) / math.sqrt(self.rounds)
+
     def __format__(self, style: str) -> str:
         if not self.rounds:
             return ""
-        spread = f" ({self.low:{style}} to {self.high:{style}})" if self.rounds > 1 else ""
+        spread = f" ± {self.error:{style.lstrip('+')}}" if self.rounds > 1 else ""
         return f"{self.value:{style}}{spread}"
 
 
@@ -63,6 +68,9 @@ class Series:
 
     def alone(self, metric: Metric) -> Figure:
         return Figure.of(metric(run) for run in self.runs)
+
+    def slower(self, metric: Metric) -> Figure:
+        return Figure.of(metric(a) / metric(b) - 1 for a, b in zip(self.runs, self.baseline))
 
     def ratio(self, metric: Metric) -> Figure:
         return Figure.of(metric(a) / metric(b) for a, b in zip(self.runs, self.baseline))

@@ -4,7 +4,7 @@ import json
 import subprocess
 from collections.abc import Iterator, Sequence
 
-from .figures import MIB, Figure, Metric, Series, cpu, printed_ns, resident_mib, wall
+from .figures import MIB, Figure, Metric, Series, printed_ns, resident_mib, wall
 from .output import Verdict, table
 from .process import BadRun, time_run
 from .real import SAMPLING
@@ -81,23 +81,31 @@ def within(what: str, factor: float, of_what: str, cost: Figure, reference: Figu
                    cost.value <= factor * reference.value)
 
 
+def by_turns(runner: Runner, workloads: Sequence[Workload], unit: str) -> dict[str, list[Figure]]:
+    """For programs that print what a library adds, and go past it for half of their time."""
+    timed = runner.slowed(2).time(workloads, ("floor", *OURS))
+    figures = {name: [each[name].alone(printed_ns) for each in timed] for name in timed[0]}
+    table([unit, *(f"`{workload.label}`" for workload in workloads)],
+          [[name, *(f"{figure:+.2f}" for figure in row)] for name, row in figures.items()])
+    return {name: row for name, row in figures.items() if name in OURS}
+
+
 def threads(runner: Runner) -> Iterator[Verdict]:
-    pairs, counts = scaled(runner, 12_800_000), (1, 2, 64)
-    workloads = [program(runner.build, "churn", pairs // n, n, 256, 16) for n in counts]
-    figures = added_costs(runner, workloads, OURS, "CPU ns a pair", cpu, 1e9 / pairs)
-    for name in filter(figures.__contains__, OURS):
-        for count, added in zip(counts[1:], figures[name][1:]):
-            yield within(f"{count} threads, {name}: added CPU time a pair", 1.2, "one thread's",
-                         added, figures[name][0])
+    """With 4,096 blocks each, 64 threads outgrow the caches, and any added instruction costs more."""
+    pairs, counts = scaled(runner, 6_400_000), (1, 2, 64)
+    for slots in (64, 4096):
+        workloads = [program(runner.build, "turns", pairs // n, n, slots, times_itself=True)
+                     for n in counts]
+        for name, (alone, *others) in by_turns(runner, workloads, "Added CPU ns a pair").items():
+            for count, added in zip(counts[1:], others):
+                yield within(f"{count} threads of {slots} blocks, {name}: added CPU time a pair",
+                             1.2, "one thread's", added, alone)
 
 
 def live_blocks(runner: Runner) -> Iterator[Verdict]:
-    frees = scaled(runner, 10_000_000)
-    workloads = [program(runner.build, "frees", live, frees, times_itself=True)
+    workloads = [program(runner.build, "frees", live, scaled(runner, 5_000_000), times_itself=True)
                  for live in (10_000, 10_000_000)]
-    figures = added_costs(runner, workloads, OURS, "CPU ns a free", printed_ns)
-    for name in filter(figures.__contains__, OURS):
-        small, large = figures[name]
+    for name, (small, large) in by_turns(runner, workloads, "Added CPU ns a free").items():
         yield within(f"10 million live blocks, {name}: added cost of free", 1.5, "a small heap's",
                      large, small)
 

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -15,10 +16,6 @@ from .configs import Config
 from .workloads import Workload
 
 HUNG_SECONDS = 1800.0
-# The throttle's budget is for a second of the clock, in which a program under callgrind does far
-# less. Scaled down by less than that, the budget buys at least as many samples as in a real run.
-DEFAULT_MAX_RATE = 8000
-CALLGRIND_SLOWDOWN = 25
 
 
 class BadRun(Exception):
@@ -52,11 +49,14 @@ def stop(process: "subprocess.Popen[bytes]") -> None:
         Path(f"/tmp/heaptrack_fifo{child}").unlink(missing_ok=True)
 
 
-def execute(command: list[str], workload: Workload, directory: Path, limit: float) -> float | None:
+def execute(command: list[str], workload: Workload, directory: Path, limit: float,
+            processor: int | None = None) -> float | None:
     """Returns the seconds that a server's load took, or None for any other program."""
     (directory / "stdin").write_text(workload.stdin)
     if workload.requests:
         server.prepare(directory)
+    if processor is not None:
+        command = ["taskset", "--cpu-list", str(processor), *command]
     environment = {"PATH": os.environ["PATH"], "HOME": str(directory), "LC_ALL": "C"}
     with (open(directory / "stdin") as stdin, open(directory / "stdout", "w") as stdout,
           open(directory / "stderr", "w") as stderr):
@@ -65,7 +65,7 @@ def execute(command: list[str], workload: Workload, directory: Path, limit: floa
     try:
         seconds = None
         if workload.requests:
-            seconds = server.load(process, directory, workload.requests, limit)
+            seconds = server.load(process, directory, workload.requests, limit, processor)
         if process.wait(limit) != 0:
             raise ChildProcessError(f"exit status {process.returncode}")
         return seconds
@@ -89,11 +89,13 @@ def check_profiler_ran(workload: Workload, config: Config, directory: Path) -> i
     return size
 
 
-def time_run(build: Path, workload: Workload, config: Config, directory: Path, cap: float) -> Run:
+def time_run(build: Path, workload: Workload, config: Config, directory: Path, cap: float,
+             processor: int | None = None) -> Run:
     command = [str(build / "bench/launch"), "cost", str(workload.repeats),
                *variables(workload, config), *config.wrapper, *workload.command]
     try:
-        load_seconds = execute(command, workload, directory, cap if config.slow else HUNG_SECONDS)
+        load_seconds = execute(command, workload, directory, cap if config.slow else HUNG_SECONDS,
+                               processor)
     except subprocess.TimeoutExpired:
         if not config.slow:
             raise
@@ -104,15 +106,18 @@ def time_run(build: Path, workload: Workload, config: Config, directory: Path, c
                (directory / "stdout").read_text())
 
 
-def count_instructions(workload: Workload, config: Config, directory: Path) -> int:
-    """The count restarts at an exec, so `env` keeps the preload out of valgrind at no cost."""
+def count_instructions(workload: Workload, config: Config, directory: Path) -> tuple[int, float]:
+    """Returns the count, and the seconds that the run took.
+
+    The count restarts at an exec, so `env` keeps the preload out of valgrind at no cost.
+    """
     command = ["valgrind", "--tool=callgrind", "--trace-children=yes", "--log-file=valgrind.log",
-               "--callgrind-out-file=callgrind.out", "env",
-               f"HEAPSIEVE_MAX_RATE={DEFAULT_MAX_RATE // CALLGRIND_SLOWDOWN}",
-               *variables(workload, config), *workload.command]
-    execute(command, workload, directory, HUNG_SECONDS)
+               "--callgrind-out-file=callgrind.out", "env", *variables(workload, config),
+               *workload.command]
+    start = time.monotonic()
+    seconds = execute(command, workload, directory, HUNG_SECONDS) or time.monotonic() - start
     check_profiler_ran(workload, config, directory)
     total = re.search(r"^summary: (\d+)", (directory / "callgrind.out").read_text(), re.MULTILINE)
     if not total:
         raise BadRun("callgrind wrote no total")
-    return int(total[1])
+    return int(total[1]), seconds

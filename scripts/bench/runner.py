@@ -1,13 +1,15 @@
-"""Schedules the runs: timed ones singly and interleaved, counted ones two at a time."""
+"""Schedules the runs: singly, in pairs that share a processor, or counted two at a time."""
 
 import contextlib
+import os
 import random
 import re
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .configs import Config
@@ -15,6 +17,15 @@ from .figures import Series
 from .output import progress
 from .process import BadRun, Run, count_instructions, time_run
 from .workloads import Workload
+
+Counts = dict[str, tuple[int, int]]
+KEEPING = threading.Lock()  # two runs of one configuration may end together
+
+
+def padded(config: Config, chance: random.Random) -> Config:
+    """The environment's size moves the stack and some heaps, which can be worth 2% either way."""
+    padding = {f"PADDING_{i}": "x" * chance.randrange(300) for i in range(chance.randrange(8))}
+    return replace(config, environment={**config.environment, **padding})
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,10 @@ class Runner:
         needed = wanted | {self.configs[name].baseline for name in wanted}
         return [config for config in self.configs.values() if config.name in needed]
 
+    def slowed(self, times: float) -> "Runner":
+        """For programs that get so many times less done in a second than they would alone."""
+        return replace(self, configs={name: c.slowed(times) for name, c in self.configs.items()})
+
     @contextlib.contextmanager
     def directory(self, workload: Workload, config: Config, what: str) -> Iterator[Path]:
         label = f"{workload.label}, {config.name}, {what}"
@@ -48,12 +63,13 @@ class Runner:
             finally:
                 if self.keep:
                     kept = self.keep / re.sub(r"[^\w.]+", "-", label)
-                    shutil.rmtree(kept, ignore_errors=True)
-                    shutil.copytree(path, kept, ignore=shutil.ignore_patterns("redis[-.]s*"))
+                    with KEEPING:
+                        shutil.rmtree(kept, ignore_errors=True)
+                        shutil.copytree(path, kept, ignore=shutil.ignore_patterns("redis[-.]s*"))
 
-    def time_once(self, workload: Workload, config: Config) -> Run:
+    def time_once(self, workload: Workload, config: Config, processor: int | None = None) -> Run:
         with self.directory(workload, config, "timed") as directory:
-            return time_run(self.build, workload, config, directory, self.cap_seconds)
+            return time_run(self.build, workload, config, directory, self.cap_seconds, processor)
 
     def time(self, workloads: Sequence[Workload], names: Iterable[str],
              rounds: int | None = None) -> list[dict[str, Series]]:
@@ -63,28 +79,71 @@ class Runner:
         for turn in range(rounds or self.rounds):
             shuffler = random.Random(turn)
             for workload, runs_of in zip(workloads, runs):
-                # The slow ones go last, so that the others stay close to their baseline in time.
-                for config in sorted(configs, key=lambda c: (c.slow, shuffler.random())):
-                    if not config.slow or turn < self.slow_rounds:
-                        runs_of[config.name].append(self.time_once(workload, config))
-        for workload, runs_of in zip(workloads, runs):
-            self.check_outputs(workload, runs_of)
-        return [{c.name: Series(runs_of[c.name], runs_of.get(c.baseline or "", []))
-                 for c in configs} for runs_of in runs]
+                for config in shuffler.sample(configs, len(configs)):
+                    earlier = runs_of[config.name]
+                    if not any(run.capped for run in earlier):
+                        earlier.append(self.time_once(workload, config))
+        timed = [{c.name: Series(runs_of[c.name], runs_of.get(c.baseline or "", []))
+                  for c in configs} for runs_of in runs]
+        for workload, series in zip(workloads, timed):
+            self.check_outputs(workload, series)
+        return timed
 
-    def check_outputs(self, workload: Workload, runs_of: dict[str, list[Run]]) -> None:
-        outputs = {run.output: name for name, runs in runs_of.items() for run in runs
+    def time_pair(self, workload: Workload, config: Config, processor: int,
+                  turn: int) -> tuple[Run, Run]:
+        """Runs a configuration and its baseline at once, on one processor."""
+        chance, order = random.Random(f"{config.name} {turn}"), 1 if turn % 2 else -1
+        both = [padded(c, chance) for c in (config, self.configs[config.baseline or ""])]
+        with ThreadPoolExecutor(2) as pool:
+            runs = list(pool.map(lambda c: self.time_once(workload, c, processor), both[::order]))
+        run, baseline = runs[::order]
+        return run, baseline
+
+    def time_in_pairs(self, workload: Workload, names: Iterable[str]) -> dict[str, Series]:
+        """The two of a pair take turns of a few milliseconds, so the machine's moods hit both."""
+        runner = self.slowed(2)
+        configs = [c for c in runner.select(names, "time") if c.baseline]
+        # A server leaves the other processor to its clients.
+        processors = sorted(os.sched_getaffinity(0))[:1 if workload.requests else 2]
+        timed = {c.name: Series([], []) for c in configs}
+
+        def work(lane: int) -> list[tuple[str, tuple[Run, Run]]]:
+            return [(c.name, runner.time_pair(workload, c, processors[lane], turn))
+                    for turn in range(lane * self.rounds // len(processors),
+                                      (lane + 1) * self.rounds // len(processors))
+                    for c in random.Random(turn).sample(configs, len(configs))]
+
+        with ThreadPoolExecutor(len(processors)) as pool:
+            for pairs in pool.map(work, range(len(processors))):
+                for name, (run, baseline) in pairs:
+                    timed[name].runs.append(run)
+                    timed[name].baseline.append(baseline)
+        self.check_outputs(workload, timed)
+        return timed
+
+    def check_outputs(self, workload: Workload, timed: dict[str, Series]) -> None:
+        outputs = {run.output: name for name, series in timed.items()
+                   for run in (*series.runs, *series.baseline)
                    if not run.capped and not self.configs[name].talks}
         if len(outputs) > 1 and not workload.times_itself:
             raise BadRun(f"{workload.label}: the output differs: {outputs}")
 
-    def count(self, workload: Workload, names: Iterable[str]) -> dict[str, tuple[int, int]]:
-        """For each configuration, its instructions and those of its baseline, or its own again."""
-        def count_one(config: Config) -> int:
-            with self.directory(workload, config, "counted") as directory:
-                return count_instructions(workload, config, directory)
+    def count_once(self, workload: Workload, config: Config) -> tuple[int, float]:
+        with self.directory(workload, config, "counted") as directory:
+            return count_instructions(workload, config, directory)
 
+    def count(self, workload: Workload, names: Iterable[str]) -> Counts:
+        """For each configuration, its instructions and those of its baseline, or its own again."""
         configs = self.select(names, "instructions")
+        if not configs:
+            return {}
+        bare = [c for c in configs if not c.baseline]
+        native_seconds = self.time_once(workload, bare[0]).wall
         with ThreadPoolExecutor(2) as pool:
-            counts = dict(zip((c.name for c in configs), pool.map(count_one, configs)))
-        return {c.name: (counts[c.name], counts[c.baseline or c.name]) for c in configs}
+            results = {c.name: result for c, result in
+                       zip(bare, pool.map(lambda c: self.count_once(workload, c), bare))}
+            slowdown = results[bare[0].name][1] / native_seconds
+            rest = [c.slowed(slowdown) for c in configs if c.baseline]
+            results |= {c.name: result for c, result in
+                        zip(rest, pool.map(lambda c: self.count_once(workload, c), rest))}
+        return {c.name: (results[c.name][0], results[c.baseline or c.name][0]) for c in configs}

@@ -1,5 +1,6 @@
 """Drives a Redis server that listens on redis.sock in its working directory."""
 
+import os
 import shutil
 import subprocess
 import time
@@ -14,11 +15,15 @@ def prepare(directory: Path) -> None:
     (directory / "redis-server").symlink_to(binary)
 
 
-def load(server: "subprocess.Popen[bytes]", directory: Path, requests: int, limit: float) -> float:
+def load(server: "subprocess.Popen[bytes]", directory: Path, requests: int, limit: float,
+         servers_processor: int | None) -> float:
     """Sends the requests, shuts the server down and returns the seconds that they took."""
+    processors = os.sched_getaffinity(0)
+    others = ",".join(map(str, processors - {servers_processor} or processors))
+
     def client(name: str, *arguments: str, check: bool = True) -> bytes:
-        return subprocess.run([name, "-s", "redis.sock", *arguments], cwd=directory, check=check,
-                              capture_output=True, timeout=limit).stdout
+        return subprocess.run(["taskset", "--cpu-list", others, name, "-s", "redis.sock", *arguments],
+                              cwd=directory, check=check, capture_output=True, timeout=limit).stdout
 
     deadline = time.monotonic() + limit
     while client("redis-cli", "ping", check=False).strip() != b"PONG":
