@@ -259,6 +259,7 @@ static inline void book_free(struct hs_ledger *ledger, const struct hs_block *bl
 
 void hs_ledger_settle(struct hs_ledger *ledger, uint32_t number, struct hs_moment freed) {
     struct hs_block *block = hs_live_block(&ledger->live, number);
+    __builtin_prefetch(hs_store_at(&ledger->store, block->object), 1);
     hs_ledger_advance(ledger, freed.now_ns);
     // The same either way, but the first has constants for most of its terms.
     if (block->count == 1)

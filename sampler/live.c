@@ -36,7 +36,9 @@ static void chain(uintptr_t buckets, struct hs_block *block, uint32_t number) {
 // Outgrown buckets are emptied but stay mapped, for readers still in them.
 HS_COLD static void add_buckets(struct hs_live *live) {
     uintptr_t old = live->buckets, bits = old ? (old & 63) + 1 : FIRST_BUCKET_BITS;
-    void *memory = bits <= MOST_BUCKET_BITS ? hs_map_touched(sizeof(uint32_t) << bits) : NULL;
+    if (bits > MOST_BUCKET_BITS) return;
+    size_t bytes = sizeof(uint32_t) << bits;
+    void *memory = bytes < HS_HUGE_BYTES ? hs_map_touched(bytes) : hs_map_huge(bytes);
     if (!memory) return;
     count_change(live);
     HS_STORE(live->buckets, (uintptr_t)memory | bits, RELEASE);
@@ -64,7 +66,7 @@ __attribute__((noinline)) static uint32_t add_block(struct hs_live *live) {
     int shelf =
         31 - __builtin_clz(live->highest + (1U << HS_FIRST_SHELF_BITS)) - HS_FIRST_SHELF_BITS;
     if (!live->buckets || shelf == HS_SHELVES) return 0;
-    if (!live->shelves[shelf]) live->shelves[shelf] = hs_map(shelf_bytes(shelf));
+    if (!live->shelves[shelf]) live->shelves[shelf] = hs_map_huge(shelf_bytes(shelf));
     return live->shelves[shelf] ? ++live->highest : 0;
 }
 
@@ -104,6 +106,7 @@ uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address) {
     if (!live->buckets) return 0;
     for (uint32_t *link = bucket_of(live->buckets, address), number; (number = *link);) {
         struct hs_block *block = hs_live_block(live, number);
+        __builtin_prefetch(&block->notes); // its end may be in the next cache line
         if (block->address != address) {
             link = &block->next;
             continue;

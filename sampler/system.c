@@ -46,6 +46,12 @@ void *hs_map_touched(size_t bytes) {
     return map(bytes, MAP_POPULATE);
 }
 
+void *hs_map_huge(size_t bytes) {
+    void *memory = hs_map(bytes);
+    if (memory && bytes >= HS_HUGE_BYTES) HS_SYSCALL(madvise, memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
 void *hs_grow(void *memory, size_t old_bytes, size_t new_bytes) {
     if (!memory) return hs_map(new_bytes);
     long moved = HS_SYSCALL(mremap, memory, old_bytes, new_bytes, MREMAP_MAYMOVE);

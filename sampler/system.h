@@ -26,6 +26,9 @@
 // The smallest page of any supported kernel.
 enum { HS_PAGE_BYTES = 4096 };
 
+// A mapping of this size holds a whole huge page, wherever it starts.
+enum { HS_HUGE_BYTES = 4 << 20 };
+
 #define HS_MILLISECOND_NS UINT64_C(1000000)
 #define HS_SECOND_NS UINT64_C(1000000000)
 
@@ -41,6 +44,7 @@ bool hs_budget_take(struct hs_budget *budget, size_t bytes);
 // mapping from NULL, and leaves the old one alone if it fails.
 void *hs_map(size_t bytes);
 void *hs_map_touched(size_t bytes); // with its pages present: a first read would fault twice
+void *hs_map_huge(size_t bytes);    // in huge pages if it spans some, for what is read at random
 void *hs_grow(void *memory, size_t old_bytes, size_t new_bytes);
 void hs_unmap(void *memory, size_t bytes);
 

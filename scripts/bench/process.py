@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -106,18 +107,37 @@ def time_run(build: Path, workload: Workload, config: Config, directory: Path, c
                (directory / "stdout").read_text())
 
 
-def count_instructions(workload: Workload, config: Config, directory: Path) -> tuple[int, float]:
-    """Returns the count, and the seconds that the run took.
+@dataclass(frozen=True)
+class Count:
+    instructions: int
+    in_profilers: int  # in them, their unwinders, jemalloc and the loader
+    seconds: float
 
-    The count restarts at an exec, so `env` keeps the preload out of valgrind at no cost.
-    """
+
+def instructions_by_module(path: Path) -> Counter[str]:
+    """In callgrind's file, the line after a call gives the callee's cost, not the caller's own."""
+    counts: Counter[str] = Counter()
+    module, is_call = "", False
+    for line in path.read_text().splitlines():
+        if line.startswith("ob="):
+            module = Path(line.removeprefix("ob=")).name
+        elif re.match(r"[\d+*-]\S* \d", line) and not is_call:
+            counts[module] += int(line.split()[1])
+        is_call = line.startswith("calls=")
+    return counts
+
+
+def count_instructions(workload: Workload, config: Config, directory: Path) -> Count:
+    """The count restarts at an exec, so `env` keeps the preload out of valgrind at no cost."""
     command = ["valgrind", "--tool=callgrind", "--trace-children=yes", "--log-file=valgrind.log",
-               "--callgrind-out-file=callgrind.out", "env", *variables(workload, config),
-               *workload.command]
+               "--callgrind-out-file=callgrind.out", "--compress-strings=no", "env",
+               *variables(workload, config), *workload.command]
     start = time.monotonic()
     seconds = execute(command, workload, directory, HUNG_SECONDS) or time.monotonic() - start
     check_profiler_ran(workload, config, directory)
-    total = re.search(r"^summary: (\d+)", (directory / "callgrind.out").read_text(), re.MULTILINE)
-    if not total:
-        raise BadRun("callgrind wrote no total")
-    return int(total[1]), seconds
+    counts = instructions_by_module(directory / "callgrind.out")
+    if not counts:
+        raise BadRun("callgrind counted nothing")
+    in_profilers = sum(count for module, count in counts.items()
+                       if re.match("ld-|libheapsieve|libforward|libjemalloc|libgcc", module))
+    return Count(counts.total(), in_profilers, seconds)

@@ -15,7 +15,7 @@ from pathlib import Path
 from .configs import Config
 from .figures import Series
 from .output import progress
-from .process import BadRun, Run, count_instructions, time_run
+from .process import BadRun, Count, Run, count_instructions, time_run
 from .workloads import Workload
 
 Counts = dict[str, tuple[int, int]]
@@ -128,7 +128,7 @@ class Runner:
         if len(outputs) > 1 and not workload.times_itself:
             raise BadRun(f"{workload.label}: the output differs: {outputs}")
 
-    def count_once(self, workload: Workload, config: Config) -> tuple[int, float]:
+    def count_once(self, workload: Workload, config: Config) -> Count:
         with self.directory(workload, config, "counted") as directory:
             return count_instructions(workload, config, directory)
 
@@ -142,8 +142,15 @@ class Runner:
         with ThreadPoolExecutor(2) as pool:
             results = {c.name: result for c, result in
                        zip(bare, pool.map(lambda c: self.count_once(workload, c), bare))}
-            slowdown = results[bare[0].name][1] / native_seconds
+            slowdown = results[bare[0].name].seconds / native_seconds
             rest = [c.slowed(slowdown) for c in configs if c.baseline]
             results |= {c.name: result for c, result in
                         zip(rest, pool.map(lambda c: self.count_once(workload, c), rest))}
-        return {c.name: (results[c.name][0], results[c.baseline or c.name][0]) for c in configs}
+
+        def compare(count: Count, base: Count) -> tuple[int, int]:
+            # Redis seeds its hash tables at random, which moves its own work by up to 1%.
+            added = (count.in_profilers - base.in_profilers if workload.requests
+                     else count.instructions - base.instructions)
+            return base.instructions + added, base.instructions
+
+        return {c.name: compare(results[c.name], results[c.baseline or c.name]) for c in configs}
