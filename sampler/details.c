@@ -27,7 +27,7 @@ static void *draft(struct hs_details *details, struct hs_budget *budget, enum hs
 
 static hs_ref publish(struct hs_details *details, uint64_t key, size_t bytes) {
     hs_ref ref = hs_store_publish(details->store, bytes);
-    hs_table_put(&details->records, key, ref);
+    if (key) hs_table_put(&details->records, key, ref);
     return ref;
 }
 
@@ -37,7 +37,8 @@ static hs_ref add_class(struct hs_details *details, hs_ref site, unsigned size_c
     if (!record) return 0;
     record->site = site;
     record->size_class = size_class;
-    return publish(details, key_of(site, size_class), sizeof *record);
+    bool follows_site = hs_store_ends_at(details->store, site + (hs_ref)HS_WORDS(struct hs_site));
+    return publish(details, follows_site ? 0 : key_of(site, size_class), sizeof *record);
 }
 
 // The classes of no site stand in for those that find no room. There are too few to need a budget.
@@ -62,11 +63,18 @@ __attribute__((noinline)) static hs_ref add_object(struct hs_details *details) {
     return hs_store_publish(details->store, sizeof(struct hs_object));
 }
 
+static hs_ref find_class(struct hs_details *details, hs_ref site, unsigned size_class) {
+    const struct hs_size_class wanted = {
+        .record = {HS_KIND_SIZE_CLASS, HS_WORDS(wanted)}, .site = site, .size_class = size_class};
+    hs_ref ref = site + (hs_ref)HS_WORDS(struct hs_site);
+    if (hs_store_holds(details->store, ref, &wanted, offsetof(struct hs_size_class, unused)))
+        return ref;
+    ref = (hs_ref)hs_table_get(&details->records, key_of(site, size_class));
+    return HS_LIKELY(ref) ? ref : learn_class(details, site, size_class);
+}
+
 void hs_details_born(struct hs_details *details, struct hs_block *block, struct hs_tally tally) {
-    unsigned size_class = hs_size_class_of(block->size_bytes);
-    block->size_class = (hs_ref)hs_table_get(&details->records, key_of(block->site, size_class));
-    if (HS_UNLIKELY(!block->size_class))
-        block->size_class = learn_class(details, block->site, size_class);
+    block->size_class = find_class(details, block->site, hs_size_class_of(block->size_bytes));
     if (HS_LIKELY(block->size_class))
         hs_tally_add(
             &((struct hs_size_class *)hs_store_at(details->store, block->size_class))->total,

@@ -7,8 +7,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { FRAME_WORDS = sizeof(struct hs_frame) / HS_WORD_BYTES };
-
 void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code *find_code,
                    size_t budget_bytes) {
     *sites = (struct hs_sites){.store = store, .find_code = find_code, .budget = {budget_bytes}};
@@ -111,23 +109,24 @@ hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address) {
     return find_module(sites, address, &code);
 }
 
-// Most frames are added right after their caller, and are found there. Only the others need a place
-// in the table. The record is compared with, never believed.
-static hs_ref find_frame(struct hs_sites *sites, hs_ref caller, hs_ref module, uint32_t offset) {
-    const struct hs_frame wanted = {{HS_KIND_FRAME, FRAME_WORDS}, caller, module, offset};
-    hs_ref after_caller = caller + FRAME_WORDS;
-    bool is_last = caller && after_caller == sites->store->used_bytes / HS_WORD_BYTES;
-    if (caller && !is_last &&
-        memcmp(hs_store_at(sites->store, after_caller), &wanted, sizeof wanted) == 0)
-        return after_caller;
+// Finds or adds a frame or a site, by the bytes that it begins with. `above` is its frame, or zero.
+static hs_ref find_under(struct hs_sites *sites, hs_ref above, const void *start,
+                         size_t start_bytes, size_t bytes) {
+    hs_ref place = above ? above + (hs_ref)HS_WORDS(struct hs_frame) : 0;
+    if (place && hs_store_holds(sites->store, place, start, start_bytes)) return place;
     uint64_t key =
-        hs_hash(HS_KIND_FRAME, (uint64_t)module << 32 | offset, (uint64_t)caller << 8) | 1;
-    hs_ref ref = is_last ? 0 : (hs_ref)hs_table_get(&sites->records, key);
+        hs_store_ends_at(sites->store, place) ? 0 : hs_hash_bytes(0, start, start_bytes) | 1;
+    hs_ref ref = key ? (hs_ref)hs_table_get(&sites->records, key) : 0;
     if (ref) return ref;
-    struct hs_frame *frame = draft(sites, HS_KIND_FRAME, sizeof *frame);
-    if (!frame) return 0;
-    *frame = wanted;
-    return publish(sites, is_last ? 0 : key, sizeof *frame);
+    void *record = draft(sites, ((const struct hs_record *)start)->kind, bytes);
+    if (!record) return 0;
+    memcpy(record, start, start_bytes);
+    return publish(sites, key, bytes);
+}
+
+static hs_ref find_frame(struct hs_sites *sites, hs_ref caller, hs_ref module, uint32_t offset) {
+    const struct hs_frame frame = {{HS_KIND_FRAME, HS_WORDS(frame)}, caller, module, offset};
+    return find_under(sites, caller, &frame, sizeof frame, sizeof frame);
 }
 
 // NULL if its module finds no room.
@@ -168,16 +167,11 @@ static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs
 static hs_ref find_site(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
     hs_ref frame = 0;
     if (!find_frames(sites, stack, &frame)) return 0;
-    uint64_t key =
-        hs_hash(HS_KIND_SITE, (uint64_t)thread << 32 | frame, (uint64_t)stack->end << 8) | 1;
-    hs_ref ref = (hs_ref)hs_table_get(&sites->records, key);
-    if (ref) return ref;
-    struct hs_site *site = draft(sites, HS_KIND_SITE, sizeof *site);
-    if (!site) return 0;
-    site->frame = frame;
-    site->thread = thread;
-    site->stack_end = (uint16_t)stack->end;
-    return publish(sites, key, sizeof *site);
+    const struct hs_site site = {.record = {HS_KIND_SITE, HS_WORDS(site)},
+                                 .frame = frame,
+                                 .thread = thread,
+                                 .stack_end = (uint16_t)stack->end};
+    return find_under(sites, frame, &site, offsetof(struct hs_site, lacks_history), sizeof site);
 }
 
 static hs_ref overflow_site(struct hs_sites *sites) {

@@ -11,6 +11,10 @@
 #include "sampler/layout.h"
 #include "sampler/system.h"
 
+#include <string.h>
+
+#define HS_WORDS(type) (sizeof(type) / HS_WORD_BYTES)
+
 struct hs_store {
     struct hs_header *header;
     char *records; // from offset zero
@@ -58,6 +62,19 @@ hs_ref hs_store_text(struct hs_store *store, const char *text, size_t bytes);
 
 static inline void *hs_store_at(const struct hs_store *store, hs_ref ref) {
     return store->records + (size_t)ref * HS_WORD_BYTES;
+}
+
+// Many records are added right after the one that they belong to. Those are found there, and need
+// no place in a table. `place` is where that other record ends.
+static inline bool hs_store_ends_at(const struct hs_store *store, hs_ref place) {
+    return (size_t)place * HS_WORD_BYTES == store->used_bytes;
+}
+
+// Whether a record that begins with these bytes lies there. It is compared with, never believed.
+static inline bool hs_store_holds(const struct hs_store *store, hs_ref place, const void *start,
+                                  size_t bytes) {
+    return (size_t)place * HS_WORD_BYTES + bytes <= store->used_bytes &&
+           memcmp(hs_store_at(store, place), start, bytes) == 0;
 }
 
 static inline void hs_store_notice(struct hs_store *store, uint32_t notice) {

@@ -24,7 +24,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=Path("build"), help=argparse.SUPPRESS)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seeds", type=several, default=200, help="runs of each pattern")
-    parser.add_argument("--runs", type=several, default=20, help="runs of each real program")
+    parser.add_argument("--runs", type=several, default=60, help="runs of each real program")
     parser.add_argument("--size", choices=SIZES, default="short", help="of the real programs")
     options = parser.parse_args()
     build = options.build.resolve()

@@ -16,7 +16,7 @@ from bench.workloads import REAL, Workload
 
 from .dumps import Dump, read_heapsieve, read_jemalloc
 
-PROGRAMS = ("python", "sqlite", "compiler", "lua")
+PROGRAMS = ("python", "sqlite", "compiler", "lua", "redis")
 PEER = {"MALLOC_CONF": "prof:true,prof_accum:true,prof_final:true"}
 
 
