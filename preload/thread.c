@@ -24,7 +24,7 @@ static struct {
     size_t spare_count;
     uint32_t serials;
     size_t memo_bytes;
-    struct hs_pace young;
+    struct hs_crowd crowd;
 } desks;
 
 static pthread_key_t farewell_key;
@@ -97,8 +97,8 @@ HS_COLD bool hs_thread_arrive(uint64_t now_ns, size_t bytes) {
         desk->owner = &hs_self;
         desk->trail = hs_trail_open(desk + 1, (uint32_t)hs_process.settings.depth);
         if (desk->memo) hs_memo_clear(desk->memo);
-        hs_throttle_open(&desk->throttle, &hs_self.buffer, now_ns);
-        hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.young, now_ns);
+        hs_throttle_open(&desk->throttle, &hs_self.buffer, &desks.crowd, now_ns);
+        hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.crowd, now_ns);
         desk->steps = (struct hs_steps){.random = hs_hash(hs_process.seed, hs_self.serial, 0)};
         desk->arrived_ns = now_ns;
         desk->name_due_ns = hs_self.thread && hs_self.is_leaving ? UINT64_MAX : now_ns;
@@ -144,7 +144,7 @@ uint64_t hs_thread_refill(uint64_t now_ns) {
         return hs_throttle_refill(&hs_self.desk->throttle, &hs_self.buffer, &policy, now_ns);
     // Without a desk every sample is dropped. They are still drawn, so that the loss is counted.
     struct hs_throttle throttle;
-    hs_throttle_open(&throttle, &hs_self.buffer, now_ns);
+    hs_throttle_open(&throttle, &hs_self.buffer, &(struct hs_crowd){0}, now_ns);
     return hs_throttle_refill(&throttle, &hs_self.buffer, &policy, now_ns);
 }
 
@@ -180,7 +180,7 @@ void hs_thread_publish(uint64_t now_ns) {
     struct hs_desk *desk = hs_self.desk;
     hs_ledger_advance(ledger, now_ns);
     if (HS_UNLIKELY(desk && now_ns >= desk->name_due_ns)) read_name(desk, now_ns);
-    if (HS_LIKELY(desk)) hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.young, now_ns);
+    if (HS_LIKELY(desk)) hs_throttle_pool(&desk->throttle, &hs_self.buffer, &desks.crowd, now_ns);
     publish_bytes(&hs_self, hs_buffer_top(&hs_self.buffer));
 }
 

@@ -38,27 +38,29 @@ static void catch_up(struct hs_throttle *throttle, uint64_t top, uint64_t now_ns
 }
 
 void hs_throttle_open(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                      uint64_t now_ns) {
+                      const struct hs_crowd *crowd, uint64_t now_ns) {
     *throttle = (struct hs_throttle){.pace.updated_ns = now_ns,
                                      .paced_bytes = hs_buffer_top(buffer),
                                      .others.updated_ns = now_ns,
+                                     .shared_bytes = hs_buffer_top(buffer),
+                                     .crowd_bytes = crowd->paced_bytes,
                                      .young_until_ns = now_ns + YOUTH_NS};
 }
 
-void hs_throttle_pool_young(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                            struct hs_pace *young, uint64_t now_ns) {
-    catch_up(throttle, hs_buffer_top(buffer), now_ns);
-    add_to_pace(young, throttle->unpooled_bytes, now_ns);
+void hs_throttle_trade(struct hs_throttle *throttle, const struct hs_buffer *buffer,
+                       struct hs_crowd *crowd, uint64_t now_ns) {
+    uint64_t top = hs_buffer_top(buffer), others_bytes = crowd->paced_bytes - throttle->crowd_bytes;
+    if (others_bytes || throttle->others.recent_bytes >= 1)
+        add_to_pace(&throttle->others, (double)(int64_t)others_bytes, now_ns);
+    else
+        throttle->others.updated_ns = now_ns;
+    throttle->crowd_bytes = crowd->paced_bytes += top - throttle->shared_bytes;
+    throttle->shared_bytes = top;
+    if (now_ns >= throttle->young_until_ns) return;
+    catch_up(throttle, top, now_ns);
+    add_to_pace(&crowd->young, throttle->unpooled_bytes, now_ns);
     throttle->unpooled_bytes = 0;
-    throttle->pooled_recent_bytes = young->recent_bytes;
-}
-
-// The thread's own bytes reach the process's count late, so a step may be negative.
-static void watch_others(struct hs_throttle *throttle, uint64_t others_bytes, uint64_t now_ns) {
-    int64_t bytes = throttle->has_refilled ? (int64_t)(others_bytes - throttle->others_bytes) : 0;
-    add_to_pace(&throttle->others, (double)bytes, now_ns);
-    throttle->others_bytes = others_bytes;
-    throttle->has_refilled = true;
+    throttle->pooled_recent_bytes = crowd->young.recent_bytes;
 }
 
 static uint64_t choose_interval(double recent_bytes, double joint_bytes,
@@ -76,7 +78,7 @@ uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buff
                             const struct hs_policy *policy, uint64_t now_ns) {
     uint64_t top = hs_buffer_top(buffer), stretch_bytes = top - throttle->paced_bytes;
     if (policy->setting == HS_INTERVAL_EXACT && policy->is_enabled) {
-        throttle->paced_bytes = top;
+        throttle->paced_bytes = throttle->shared_bytes = top;
         buffer->true_end = top + HS_MOST_BUFFER_BYTES;
         return HS_INTERVAL_EXACT;
     }
@@ -95,7 +97,6 @@ uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buff
     if (!policy->is_enabled) return HS_INTERVAL_OFF;
     if (policy->setting != HS_INTERVAL_AUTO) return policy->setting;
 
-    watch_others(throttle, policy->process_bytes - top, now_ns);
     uint64_t interval = choose_interval(
         recent_bytes, throttle->pace.recent_bytes + throttle->others.recent_bytes, policy);
     uint64_t doubt_bytes = stretch_bytes < buffer->interval ? stretch_bytes : buffer->interval;
@@ -112,7 +113,10 @@ uint64_t hs_throttle_sampled(struct hs_throttle *throttle, const struct hs_buffe
                              size_t bytes) {
     // However large, a block costs one sample, and must not widen the interval of those that
     // follow.
-    if (bytes > buffer->interval) throttle->paced_bytes += bytes - buffer->interval;
+    if (bytes > buffer->interval) {
+        throttle->paced_bytes += bytes - buffer->interval;
+        throttle->shared_bytes += bytes - buffer->interval;
+    }
     if (!throttle->doubtful_samples) return buffer->interval;
     throttle->doubtful_samples--;
     return throttle->doubt_bytes > buffer->interval ? throttle->doubt_bytes : buffer->interval;

@@ -35,12 +35,19 @@ struct hs_pace {
     uint64_t updated_ns;
 };
 
+// What a process's threads tell each other. All zero is valid.
+struct hs_crowd {
+    struct hs_pace young;
+    uint64_t paced_bytes;
+};
+
 struct hs_throttle {
     struct hs_pace pace;
     uint64_t paced_bytes; // how much of the buffer's top is in the pace
     struct hs_pace others;
-    uint64_t others_bytes; // the process's less the buffer's top, as of the last refill
-    bool has_refilled;
+    uint64_t
+        shared_bytes; // how much of the buffer's top is in the crowd's count, or excused from it
+    uint64_t crowd_bytes; // that count, as last seen
     // A young thread is held to the pace of all young threads together, so that threads which
     // come and go share one budget.
     uint64_t young_until_ns;
@@ -60,7 +67,7 @@ struct hs_policy {
 };
 
 void hs_throttle_open(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                      uint64_t now_ns);
+                      const struct hs_crowd *crowd, uint64_t now_ns);
 
 // Sets the buffer's true_end, and returns the interval for hs_buffer_draw.
 uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buffer,
@@ -71,14 +78,13 @@ uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buff
 uint64_t hs_throttle_sampled(struct hs_throttle *throttle, const struct hs_buffer *buffer,
                              size_t bytes);
 
-void hs_throttle_pool_young(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                            struct hs_pace *young, uint64_t now_ns);
+void hs_throttle_trade(struct hs_throttle *throttle, const struct hs_buffer *buffer,
+                       struct hs_crowd *crowd, uint64_t now_ns);
 
-// Trades news with the other young threads. The caller guards `young`.
+// Trades news with the other threads. The caller guards `crowd`.
 static inline void hs_throttle_pool(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                                    struct hs_pace *young, uint64_t now_ns) {
-    if (now_ns < throttle->young_until_ns && buffer->interval != HS_INTERVAL_EXACT)
-        hs_throttle_pool_young(throttle, buffer, young, now_ns);
+                                    struct hs_crowd *crowd, uint64_t now_ns) {
+    if (buffer->interval != HS_INTERVAL_EXACT) hs_throttle_trade(throttle, buffer, crowd, now_ns);
 }
 
 #endif

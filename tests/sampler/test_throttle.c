@@ -83,6 +83,17 @@ START_TEST(a_quiet_thread_is_sampled_finely_beside_a_busy_one) {
 }
 END_TEST
 
+START_TEST(huge_blocks_do_not_starve_another_thread) {
+    start_simulation(&process, 8, DEFAULT_RATE);
+    struct actor steady = start_thread(&process), huge = start_thread(&process);
+    while (process.now_ns < HS_SECOND_NS) {
+        churn(&huge, 1, 256 << 20, 0);
+        churn(&steady, 5000, 1000, 2000);
+    }
+    ck_assert_uint_eq(steady.buffer.interval, HS_AMPLE_INTERVAL_BYTES);
+}
+END_TEST
+
 START_TEST(a_small_program_gets_hundreds_of_samples) {
     start_simulation(&process, 4, DEFAULT_RATE);
     struct actor thread = start_thread(&process);
@@ -114,6 +125,7 @@ START_TEST(a_huge_block_is_sampled_and_does_not_starve_those_after_it) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, huge_blocks_do_not_starve_another_thread);
     tcase_add_test(tests, busy_threads_share_all_but_their_own_part_of_the_budget);
     tcase_add_test(tests, a_quiet_thread_is_sampled_finely_beside_a_busy_one);
     tcase_add_loop_test(tests, a_busy_thread_spends_its_budget_and_no_more, 0, 4);
