@@ -145,8 +145,7 @@ struct hs_header {
     uint32_t dropped_marks; // epochs that found no room
     double live_variance;
     double max_interval_bytes; // the widest of any site's
-    uint64_t
-        resident_ns; // when the next three were read: at each point of the timeline, and the end
+    uint64_t resident_ns; // when the next three were read: at a point of the timeline, and the end
     uint64_t resident_bytes;
     uint64_t resident_file_bytes; // the part that is mapped files and shared memory
     uint64_t own_bytes;           // mapped for the profile and the library's tables

@@ -1,10 +1,13 @@
 #include "sampler/timeline.h"
 
+#include "sampler/tally.h"
+
 #include <fcntl.h>
 
 enum {
     FIRST_STEP_SHIFT = 23,   // 8 ms
     READING_STEP_SHIFT = 27, // 134 ms
+    LEAST_GROWTH_BYTES = 2 << 20,
     MOST_EPOCHS = 4096,
 };
 
@@ -45,11 +48,14 @@ static void halve(struct hs_timeline_state *timeline, struct hs_timeline *record
 }
 
 // A reading can take 60 microseconds, which at every point would be most of the profiler's cost.
-// While the points are close, it goes to the first few and then to those that outlast the halvings.
-static bool wants_reading(const struct hs_timeline_state *timeline, uint64_t now_ns) {
+// While the points are close, it goes to the first few, to those that outlast the halvings, and to
+// a heap that has grown by a quarter, which may be on its way to being killed.
+static bool wants_reading(const struct hs_timeline_state *timeline, double live_bytes,
+                          uint64_t now_ns) {
     uint64_t place = (uint64_t)(timeline->points + 1) << (FIRST_STEP_SHIFT + timeline->doublings);
     return !(place & (place - 1)) || place % (UINT64_C(1) << READING_STEP_SHIFT) == 0 ||
-           (now_ns - timeline->read_ns) >> READING_STEP_SHIFT > 1;
+           (now_ns - timeline->read_ns) >> READING_STEP_SHIFT > 1 ||
+           live_bytes > timeline->grown_bytes;
 }
 
 HS_COLD void hs_timeline_add_point(struct hs_timeline_state *timeline, struct hs_store *store,
@@ -64,8 +70,13 @@ HS_COLD void hs_timeline_add_point(struct hs_timeline_state *timeline, struct hs
     const struct hs_header *header = store->header;
     struct hs_timeline *record = hs_store_at(store, timeline->record);
     if (timeline->points == HS_TIMELINE_POINTS) halve(timeline, record);
-    bool is_read = wants_reading(timeline, now_ns);
-    if (is_read) hs_timeline_read_resident(store, timeline->read_ns = now_ns);
+    bool is_read = wants_reading(timeline, header->live_bytes, now_ns);
+    if (is_read) {
+        hs_timeline_read_resident(store, timeline->read_ns = now_ns);
+        // Cut to a float's digits, this cannot round: exact mode keeps the host's flags in force.
+        double grown_bytes = 1.25 * hs_to_float(header->live_bytes) + LEAST_GROWTH_BYTES;
+        if (grown_bytes > timeline->grown_bytes) timeline->grown_bytes = grown_bytes;
+    }
     record->points[timeline->points++] =
         (struct hs_point){.ns = header->updated_ns,
                           .allocated_bytes = header->allocated_bytes,

@@ -17,6 +17,7 @@ struct hs_timeline_state {
     uint32_t marks_taken; // from the header's ring
     uint64_t due_ns;
     uint64_t read_ns;     // the latest reading of the resident size
+    double grown_bytes;   // a live heap above this calls for another
     double highest_bytes; // live, since the last point
 };
 

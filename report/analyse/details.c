@@ -108,7 +108,8 @@ static void add_timeline(struct process *process, const struct profile *profile)
                            .live_bytes = header->live_bytes,
                            .live_variance = header->live_variance,
                            .highest_bytes = header->peak_ns > last_ns ? header->peak_bytes : 0,
-                           .resident_bytes = header->resident_bytes};
+                           .resident_bytes =
+                               header->resident_ns >= last_ns ? header->resident_bytes : 0};
     add_point(process, now);
 }
 

@@ -121,7 +121,7 @@ START_TEST(the_timeline_halves_and_keeps_its_highs) {
 }
 END_TEST
 
-START_TEST(close_points_read_the_resident_size_only_now_and_then) {
+START_TEST(close_points_read_the_resident_size_seldom_unless_the_heap_grows) {
     open_books(&ledger, 64 << 20);
     for (uintptr_t i = 1; i <= 1000; i++) allocate(0, 16 * i, 100, i * HS_MILLISECOND_NS);
     const struct hs_timeline *timeline = next_record(NULL, HS_KIND_TIMELINE);
@@ -132,6 +132,10 @@ START_TEST(close_points_read_the_resident_size_only_now_and_then) {
     }
     ck_assert_uint_gt(timeline->count, 100);
     ck_assert_uint_le(readings, 12);
+    for (uintptr_t i = 1001; i <= 1040; i++) allocate(0, 16 * i, 1 << 20, i * HS_MILLISECOND_NS);
+    timeline = next_record(NULL, HS_KIND_TIMELINE);
+    for (uint32_t i = timeline->count - 3; i < timeline->count; i++)
+        ck_assert_uint_gt(timeline->points[i].resident_bytes, 0);
 }
 END_TEST
 
@@ -153,7 +157,7 @@ START_TEST(marks_from_the_host_and_from_outside_close_epochs) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_test(tests, close_points_read_the_resident_size_only_now_and_then);
+    tcase_add_test(tests, close_points_read_the_resident_size_seldom_unless_the_heap_grows);
     tcase_add_loop_test(tests, histories_hold_what_was_live_at_each_checkpoint, 0, 5);
     tcase_add_test(tests, size_classes_and_objects_follow_their_blocks);
     tcase_add_test(tests, the_timeline_halves_and_keeps_its_highs);
