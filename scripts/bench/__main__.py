@@ -67,7 +67,7 @@ def parse_arguments() -> argparse.Namespace:
         help="rounds for exact, heaptrack and gperftools (3)")
     add("--cap", type=positive, default=10, metavar="SECONDS", help="time limit for those (10)")
     add("--size", choices=SIZES, default="short", help="of the timed workloads (short)")
-    add("--counted-size", choices=SIZES, default="tiny", help="of those under callgrind (tiny)")
+    add("--counted-size", choices=SIZES, default="short", help="of those under callgrind (short)")
     add("--set", type=setting, action="append", default=[], metavar="NAME=VALUE",
         help="an option for every run of heapsieve, such as MAX_RATE=1000")
     add("--keep", type=Path, metavar="DIRECTORY", help="keep the profiles and callgrind's files")
@@ -79,7 +79,8 @@ def introduce(runner: Runner, settings: dict[str, str]) -> None:
     changed = "".join(f" `{name}={value}`." for name, value in settings.items())
     paragraph(f"{platform.machine()}, {os.cpu_count()} processors, "
               f"{' '.join(platform.libc_ver())}, load {os.getloadavg()[0]:.1f}.{changed}\n"
-              "Figures are medians, with 95% intervals, against the same allocator bare.\n"
+              "Figures are medians, against the same allocator bare. In brackets is the 95% "
+              "interval, or under six rounds the range.\n"
               f"Timed workloads are of size {runner.size}; a profiler that records every block is "
               f"stopped after {runner.cap_seconds:g} s.\n"
               f"Workloads under callgrind are of size {runner.counted_size}.")

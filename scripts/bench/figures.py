@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from statistics import median, quantiles
+from statistics import median
 
 from .process import Run
 
@@ -29,7 +29,7 @@ def printed_ns(run: Run) -> float:
 
 @dataclass(frozen=True)
 class Figure:
-    """A median and the quartiles around it."""
+    """A median and its 95% interval. Under six rounds there is none, and it is their range."""
     value: float
     low: float
     high: float
@@ -37,22 +37,19 @@ class Figure:
 
     @staticmethod
     def of(measured: Iterable[float]) -> "Figure":
-        values = [value for value in measured if not math.isnan(value)]
-        if len(values) < 2:
-            only = values[0] if values else math.nan
-            return Figure(only, only, only, len(values))
-        low, middle, high = quantiles(values, method="inclusive")
-        return Figure(middle, low, high, len(values))
-
-    @property
-    def error(self) -> float:
-        """Half the width of the median's 95% interval, as a box plot's notch has it."""
-        return 1.57 * (self.high - self.low) / math.sqrt(self.rounds)
+        values = sorted(value for value in measured if not math.isnan(value))
+        if not values:
+            return Figure(math.nan, math.nan, math.nan, 0)
+        # How many of the values lie below the true median is binomial.
+        n, dropped = len(values), 0
+        while 40 * sum(math.comb(n, below) for below in range(dropped + 2)) <= 2 ** n:
+            dropped += 1
+        return Figure(median(values), values[dropped], values[-1 - dropped], n)
 
     def __format__(self, style: str) -> str:
         if not self.rounds:
             return ""
-        spread = f" ± {self.error:{style.lstrip('+')}}" if self.rounds > 1 else ""
+        spread = f" ({self.low:{style}} to {self.high:{style}})" if self.rounds > 1 else ""
         return f"{self.value:{style}}{spread}"
 
 

@@ -7,7 +7,6 @@ import re
 import signal
 import subprocess
 import time
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -110,21 +109,26 @@ def time_run(build: Path, workload: Workload, config: Config, directory: Path, c
 @dataclass(frozen=True)
 class Count:
     instructions: int
-    in_profilers: int  # in them, their unwinders, jemalloc and the loader
+    in_profilers: int  # in them, libgcc and jemalloc, with their calls to libc
     seconds: float
 
 
-def instructions_by_module(path: Path) -> Counter[str]:
+def read_counts(path: Path) -> tuple[int, int]:
     """In callgrind's file, the line after a call gives the callee's cost, not the caller's own."""
-    counts: Counter[str] = Counter()
-    module, is_call = "", False
+    total = in_profilers = 0
+    is_profiler = is_call = calls_libc = False
     for line in path.read_text().splitlines():
         if line.startswith("ob="):
-            module = Path(line.removeprefix("ob=")).name
-        elif re.match(r"[\d+*-]\S* \d", line) and not is_call:
-            counts[module] += int(line.split()[1])
+            is_profiler = bool(re.search("/lib(heapsieve|forward|jemalloc|gcc)", line))
+        elif line.startswith("cob="):
+            calls_libc = "/libc.so" in line
+        elif re.match(r"[\d+*-]\S* \d", line):
+            count = int(line.split()[1])
+            total += count * (not is_call)
+            in_profilers += count * (is_profiler and (calls_libc or not is_call))
+            calls_libc = False
         is_call = line.startswith("calls=")
-    return counts
+    return total, in_profilers
 
 
 def count_instructions(workload: Workload, config: Config, directory: Path) -> Count:
@@ -135,9 +139,7 @@ def count_instructions(workload: Workload, config: Config, directory: Path) -> C
     start = time.monotonic()
     seconds = execute(command, workload, directory, HUNG_SECONDS) or time.monotonic() - start
     check_profiler_ran(workload, config, directory)
-    counts = instructions_by_module(directory / "callgrind.out")
-    if not counts:
+    total, in_profilers = read_counts(directory / "callgrind.out")
+    if not total:
         raise BadRun("callgrind counted nothing")
-    in_profilers = sum(count for module, count in counts.items()
-                       if re.match("ld-|libheapsieve|libforward|libjemalloc|libgcc", module))
-    return Count(counts.total(), in_profilers, seconds)
+    return Count(total, in_profilers, seconds)
