@@ -13,10 +13,10 @@ enum { MOST_THREAD_NAMES = 256 };
 bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings,
                     hs_find_code *find_code) {
     if (!hs_store_open(&ledger->store, settings->max_size_bytes)) return false;
-    // Of the other sixteenths, the live set, the unwinder's rules and the file's slack have one
-    // each.
+    // Of the rest, the live set, the unwinder's rules and the file's slack have a sixteenth each,
+    // and the threads' memos half of one.
     size_t sixteenth_bytes = settings->max_size_bytes / 16;
-    hs_sites_open(&ledger->sites, &ledger->store, find_code, 9 * sixteenth_bytes);
+    hs_sites_open(&ledger->sites, &ledger->store, find_code, 17 * sixteenth_bytes / 2);
     hs_details_open(&ledger->details, &ledger->store, 2 * sixteenth_bytes, 2 * sixteenth_bytes);
     ledger->started_ns = hs_now_ns();
     ledger->live_limit = hs_thinning_limit(settings->max_size_bytes);
