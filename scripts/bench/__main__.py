@@ -67,10 +67,10 @@ def parse_arguments() -> argparse.Namespace:
         help="rounds for exact, heaptrack and gperftools (3)")
     add("--cap", type=positive, default=10, metavar="SECONDS", help="time limit for those (10)")
     add("--size", choices=SIZES, default="short", help="of the timed workloads (short)")
-    add("--counted-size", choices=SIZES, default="short", help="of those under callgrind (short)")
+    add("--counted-size", choices=SIZES, default="short", help="of those under valgrind (short)")
     add("--set", type=setting, action="append", default=[], metavar="NAME=VALUE",
         help="an option for every run of heapsieve, such as MAX_RATE=1000")
-    add("--keep", type=Path, metavar="DIRECTORY", help="keep the profiles and callgrind's files")
+    add("--keep", type=Path, metavar="DIRECTORY", help="keep the profiles and valgrind's files")
     add("--build", type=Path, default=Path("build"), help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -83,7 +83,7 @@ def introduce(runner: Runner, settings: dict[str, str]) -> None:
               "interval, or under six rounds the range.\n"
               f"Timed workloads are of size {runner.size}; a profiler that records every block is "
               f"stopped after {runner.cap_seconds:g} s.\n"
-              f"Workloads under callgrind are of size {runner.counted_size}.")
+              f"Workloads under valgrind are of size {runner.counted_size}.")
 
 
 def main() -> int:

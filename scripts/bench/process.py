@@ -109,37 +109,41 @@ def time_run(build: Path, workload: Workload, config: Config, directory: Path, c
 @dataclass(frozen=True)
 class Count:
     instructions: int
-    in_profilers: int  # in them, libgcc and jemalloc, with their calls to libc
+    in_profilers: int  # for a server: in them, libgcc and jemalloc, with their calls to libc
     seconds: float
 
 
-def read_counts(path: Path) -> tuple[int, int]:
-    """In callgrind's file, the line after a call gives the callee's cost, not the caller's own."""
-    total = in_profilers = 0
-    is_profiler = is_call = calls_libc = False
-    for line in path.read_text().splitlines():
+def count_in_profilers(callgrinds_text: str) -> int:
+    """The line after a call gives the callee's cost, not the caller's own."""
+    count, is_profiler, is_call, calls_libc = 0, False, False, False
+    for line in callgrinds_text.splitlines():
         if line.startswith("ob="):
             is_profiler = bool(re.search("/lib(heapsieve|forward|jemalloc|gcc)", line))
         elif line.startswith("cob="):
             calls_libc = "/libc.so" in line
         elif re.match(r"[\d+*-]\S* \d", line):
-            count = int(line.split()[1])
-            total += count * (not is_call)
-            in_profilers += count * (is_profiler and (calls_libc or not is_call))
+            if is_profiler and (calls_libc or not is_call):
+                count += int(line.split()[1])
             calls_libc = False
         is_call = line.startswith("calls=")
-    return total, in_profilers
+    return count
 
 
 def count_instructions(workload: Workload, config: Config, directory: Path) -> Count:
-    """The count restarts at an exec, so `env` keeps the preload out of valgrind at no cost."""
-    command = ["valgrind", "--tool=callgrind", "--trace-children=yes", "--log-file=valgrind.log",
-               "--callgrind-out-file=callgrind.out", "--compress-strings=no", "env",
+    """The count restarts at an exec, so `env` keeps the preload out of valgrind at no cost.
+
+    cachegrind is several times quicker than callgrind, but does not tell modules apart.
+    """
+    tool, option = (("callgrind", "--compress-strings=no") if workload.requests
+                    else ("cachegrind", "--cache-sim=no"))
+    command = ["valgrind", f"--tool={tool}", option, f"--{tool}-out-file={tool}.out",
+               "--trace-children=yes", "--log-file=valgrind.log", "env",
                *variables(workload, config), *workload.command]
     start = time.monotonic()
     seconds = execute(command, workload, directory, HUNG_SECONDS) or time.monotonic() - start
     check_profiler_ran(workload, config, directory)
-    total, in_profilers = read_counts(directory / "callgrind.out")
+    text = (directory / f"{tool}.out").read_text()
+    total = re.search(r"^summary: (\d+)", text, re.MULTILINE)
     if not total:
-        raise BadRun("callgrind counted nothing")
-    return Count(total, in_profilers, seconds)
+        raise BadRun(f"{tool} wrote no total")
+    return Count(int(total[1]), count_in_profilers(text) if workload.requests else 0, seconds)

@@ -81,8 +81,10 @@ END_TEST
 START_TEST(an_allocator_whose_malloc_calls_realloc_does_not_go_round_in_circles) {
     const struct hazard hazard = {"$HOSTS/allocating zeroed",
                                   .preload = "$PLUGINS/circular_allocator.so"};
+    double bytes = number_at(profile_of(0, EXACT, hazard.command), "totals.allocated_bytes");
     json_t *report = assert_unharmed(&hazard, "", "HEAPSIEVE_INTERVAL=1M");
-    ck_assert_str_eq(string_at(report, "process.ended"), "exit");
+    // Each block passes our hooks twice, and would do so on every round.
+    ck_assert_double_le(number_at(report, "totals.allocated_bytes"), 2 * bytes);
 }
 END_TEST
 
