@@ -79,8 +79,7 @@ START_TEST(only_the_variant_exports_jemallocs_functions) {
 END_TEST
 
 START_TEST(an_allocator_whose_malloc_calls_realloc_does_not_go_round_in_circles) {
-    const struct hazard hazard = {"$HOSTS/allocating zeroed",
-                                  .preload = "$PLUGINS/circular_allocator.so"};
+    const struct hazard hazard = {"$HOSTS/known peak", .preload = "$PLUGINS/circular_allocator.so"};
     double bytes = number_at(profile_of(0, EXACT, hazard.command), "totals.allocated_bytes");
     json_t *report = assert_unharmed(&hazard, "", "HEAPSIEVE_INTERVAL=1M");
     // Each block passes our hooks twice, and would do so on every round.
