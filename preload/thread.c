@@ -194,7 +194,7 @@ HS_COLD static void earn_memo(struct hs_desk *desk) {
 __attribute__((noinline)) hs_ref hs_thread_site(const struct hs_stack *stack) {
     struct hs_desk *desk = hs_self.desk;
     hs_ref site = hs_sites_recall(&ledger->sites, stack, hs_self.thread);
-    if (!site) return hs_sites_find(&ledger->sites, stack, hs_self.thread);
+    if (!site) return hs_sites_learn(&ledger->sites, stack, hs_self.thread);
     if (desk->memo)
         hs_memo_keep(desk->memo, desk->trail, site);
     else if (++desk->repeats == REPEATS_FOR_A_MEMO)

@@ -124,10 +124,9 @@ __attribute__((noinline)) static void write_off(struct hs_ledger *ledger, uint32
     discard(ledger, number, block);
 }
 
-static bool forget(struct hs_ledger *ledger, uintptr_t address, enum hs_fate fate) {
+static void forget(struct hs_ledger *ledger, uintptr_t address, enum hs_fate fate) {
     uint32_t number = hs_live_unindex(&ledger->live, address);
     if (number) write_off(ledger, number, fate);
-    return number;
 }
 
 HS_COLD static void settle_deferred(struct hs_ledger *ledger) {

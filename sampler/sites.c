@@ -185,8 +185,8 @@ static uint64_t key_of(const struct hs_stack *stack, hs_ref thread) {
     return hs_hash(stack->hash, (uint64_t)stack->generation << 32 | thread, stack->end) | 1;
 }
 
-HS_FLAT __attribute__((noinline)) static hs_ref
-learn_stack(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
+HS_FLAT __attribute__((noinline)) hs_ref
+hs_sites_learn(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
     if ((int32_t)(stack->generation - sites->generation) > 0) {
         sites->generation = stack->generation;
         hs_table_clear(&sites->stacks);
@@ -204,5 +204,5 @@ hs_ref hs_sites_recall(const struct hs_sites *sites, const struct hs_stack *stac
 
 hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
     hs_ref ref = hs_sites_recall(sites, stack, thread);
-    return HS_LIKELY(ref) ? ref : learn_stack(sites, stack, thread);
+    return HS_LIKELY(ref) ? ref : hs_sites_learn(sites, stack, thread);
 }

@@ -43,8 +43,9 @@ void hs_sites_release(struct hs_sites *sites);
 // Never fails: a stack that finds no room gets the overflow site.
 hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
 
-// Only the short cut: zero unless the stack has been found before, in this generation.
+// Its two halves. The first gives zero unless the stack has been found before, in this generation.
 hs_ref hs_sites_recall(const struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
+hs_ref hs_sites_learn(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
 
 // The record of the module that holds the address, or zero.
 hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address);
