@@ -24,19 +24,7 @@ static void pending_error(void) {
 
 // The two have frames of different sizes around calls at the same offset.
 SITE static void same_address(void) {
-    void *previous = NULL;
-    int reused = 0;
-    for (int i = 0; i < 20; i++) {
-        void *plugin = load_plugin(i % 2 ? "twin_right" : "twin_left", RTLD_NOW);
-        void (*call)(void (*)(void)) =
-            (void (*)(void (*)(void)))dlsym(plugin, i % 2 ? "twin_right" : "twin_left");
-        REQUIRE(call);
-        call(marked);
-        reused += (void *)call == previous;
-        previous = (void *)call;
-        dlclose(plugin);
-    }
-    REQUIRE(reused > 10);
+    REQUIRE(call_twins("twin_left", "twin_right", 20, marked) > 10);
 }
 
 static void *load_often(void *unused) {

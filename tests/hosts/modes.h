@@ -74,6 +74,25 @@ static inline void *load_plugin(const char *name, int flags) {
     return plugin;
 }
 
+// Loads two plugins by turns, and has the function that each is named after call back, always from
+// one place. Returns how often it lay at the address of the one before.
+static inline int call_twins(const char *first, const char *second, int turns,
+                             void (*callback)(void)) {
+    void *previous = NULL;
+    int reused = 0;
+    for (volatile int i = 0; i < turns; i++) {
+        const char *name = i % 2 ? second : first;
+        void *plugin = load_plugin(name, RTLD_NOW);
+        void (*call)(void (*)(void)) = (void (*)(void (*)(void)))dlsym(plugin, name);
+        REQUIRE(call);
+        call(callback);
+        reused += (void *)call == previous;
+        previous = (void *)call;
+        dlclose(plugin);
+    }
+    return reused;
+}
+
 static inline void call_plugin(void *plugin, const char *name) {
     void (*function)(void) = (void (*)(void))dlsym(plugin, name);
     REQUIRE(function);

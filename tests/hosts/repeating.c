@@ -9,19 +9,7 @@ SITE static void often(void) {
 
 // The two differ in their names alone, and take turns at one address.
 SITE static void reloaded(void) {
-    void *previous = NULL;
-    int reused = 0;
-    for (volatile int i = 0; i < 6; i++) {
-        const char *name = i % 2 ? "twin_alike" : "twin_left";
-        void *plugin = load_plugin(name, RTLD_NOW);
-        void (*call)(void (*)(void)) = (void (*)(void (*)(void)))dlsym(plugin, name);
-        REQUIRE(call);
-        call(often);
-        reused += (void *)call == previous;
-        previous = (void *)call;
-        dlclose(plugin);
-    }
-    REQUIRE(reused > 2);
+    REQUIRE(call_twins("twin_left", "twin_alike", 6, often) > 2);
 }
 
 // A name is read again after half the thread's age, or a second at most.
