@@ -1,8 +1,8 @@
 #include "preload/blind_spots.h"
 
 #include "preload/environment.h"
+#include "preload/lookup.h"
 #include "preload/process.h"
-#include "preload/self.h"
 #include "preload/symbols.h"
 #include "unwind/modules.h"
 

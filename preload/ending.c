@@ -14,42 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#if !__GLIBC_PREREQ(2, 34)
-pid_t _Fork(void);
-int execveat(int directory, const char *path, char *const arguments[], char *const variables[],
-             int flags);
-#endif
-
 static struct hs_ledger *const ledger = &hs_process.ledger;
-
-static struct {
-    void (*_exit)(int);
-    void (*quick_exit)(int);
-    pid_t (*_Fork)(void);
-    int (*execv)(const char *, char *const[]);
-    int (*execve)(const char *, char *const[], char *const[]);
-    int (*execvp)(const char *, char *const[]);
-    int (*execvpe)(const char *, char *const[], char *const[]);
-    int (*fexecve)(int, char *const[], char *const[]);
-    int (*execveat)(int, const char *, char *const[], char *const[], int);
-    bool ready;
-} next;
-
-void hs_ending_prepare(void) {
-    if (HS_LOAD(next.ready, ACQUIRE)) return;
-    struct hs_libc_visit visit = hs_enter_libc();
-    HS_RESOLVE(next, _exit);
-    HS_RESOLVE(next, quick_exit);
-    HS_RESOLVE(next, _Fork);
-    HS_RESOLVE(next, execv);
-    HS_RESOLVE(next, execve);
-    HS_RESOLVE(next, execvp);
-    HS_RESOLVE(next, execvpe);
-    HS_RESOLVE(next, fexecve);
-    HS_RESOLVE(next, execveat);
-    HS_STORE(next.ready, true, RELEASE);
-    hs_leave_libc(visit);
-}
 
 // A forked child that took no sample leaves no file.
 static void write_file_if_missing(void) {
@@ -85,8 +50,11 @@ static void mark_end(enum hs_end end, int status) {
     HS_STORE(header->end, end, RELEASE);
 }
 
-static void finish(enum hs_end end, int status) {
+void hs_ending_finish(enum hs_end end, int status) {
     if (!hs_process_is_ours()) return;
+    uint32_t before = ledger->store.header->end;
+    if (end == HS_END_EXEC ? before != HS_END_NONE : end != HS_END_EXIT && before == HS_END_EXIT)
+        return;
     // A signal handler that interrupted us may have caught us with the lock.
     enum hs_mode mode = hs_self.mode;
     hs_set_mode(HS_RECORDING);
@@ -119,116 +87,6 @@ static void finish(enum hs_end end, int status) {
     hs_set_mode(mode);
 }
 
-static void finish_on_exit(int status, void *unused) {
-    (void)unused;
-    finish(HS_END_EXIT, status);
-}
-
-static int quick_exit_status;
-
-static void finish_on_quick_exit(void) {
-    finish(HS_END_QUICK_EXIT, quick_exit_status);
-}
-
-void hs_ending_open(void) {
-    hs_reporter_open(hs_process.settings.report);
-    on_exit(finish_on_exit, NULL);
-    at_quick_exit(finish_on_quick_exit);
-}
-
-HS_EXPORT void quick_exit(int status) {
-    hs_ending_prepare();
-    quick_exit_status = status;
-    next.quick_exit(status);
-    __builtin_unreachable();
-}
-
-_Noreturn static void exit_at_once(int status) {
-    hs_ending_prepare();
-    if (hs_process_is_ours() && ledger->store.header->end != HS_END_EXIT)
-        finish(HS_END_QUICK_EXIT, status);
-    next._exit(status);
-    __builtin_unreachable();
-}
-
-HS_EXPORT void _exit(int status) {
-    exit_at_once(status);
-}
-
-HS_EXPORT void _Exit(int status) {
-    exit_at_once(status);
-}
-
-// fork without handlers, so without ours.
-HS_EXPORT pid_t _Fork(void) {
-    hs_ending_prepare();
-    pid_t pid = next._Fork ? next._Fork() : (errno = ENOSYS, -1);
-    if (pid == 0) hs_process_forked();
-    return pid;
-}
-
-static void before_exec(void) {
-    hs_ending_prepare();
-    if (hs_process_is_ours() && ledger->store.header->end == HS_END_NONE) finish(HS_END_EXEC, 0);
-}
-
-static int after_failed_exec(int result) {
+void hs_ending_resume(void) {
     if (hs_process_is_ours() && ledger->store.header->end == HS_END_EXEC) mark_end(HS_END_NONE, 0);
-    return result;
 }
-
-#define EXEC(name, ...) \
-    (before_exec(), after_failed_exec(next.name ? next.name(__VA_ARGS__) : (errno = ENOSYS, -1)))
-
-HS_EXPORT int execv(const char *path, char *const arguments[]) {
-    return EXEC(execv, path, arguments);
-}
-
-HS_EXPORT int execve(const char *path, char *const arguments[], char *const variables[]) {
-    return EXEC(execve, path, arguments, variables);
-}
-
-HS_EXPORT int execvp(const char *file, char *const arguments[]) {
-    return EXEC(execvp, file, arguments);
-}
-
-HS_EXPORT int execvpe(const char *file, char *const arguments[], char *const variables[]) {
-    return EXEC(execvpe, file, arguments, variables);
-}
-
-HS_EXPORT int fexecve(int descriptor, char *const arguments[], char *const variables[]) {
-    return EXEC(fexecve, descriptor, arguments, variables);
-}
-
-HS_EXPORT int execveat(int directory, const char *path, char *const arguments[],
-                       char *const variables[], int flags) {
-    return EXEC(execveat, directory, path, arguments, variables, flags);
-}
-
-enum listed_exec { EXECL, EXECLE, EXECLP };
-
-static int exec_list(enum listed_exec kind, const char *path, const char *first, va_list list) {
-    size_t count = 1;
-    va_list copy;
-    va_copy(copy, list);
-    for (const char *argument = first; argument; argument = va_arg(copy, const char *)) count++;
-    va_end(copy);
-    char **arguments = alloca(count * sizeof *arguments);
-    arguments[0] = (char *)first;
-    for (size_t i = 1; i < count; i++) arguments[i] = va_arg(list, char *);
-    if (kind == EXECLE) return EXEC(execve, path, arguments, va_arg(list, char **));
-    return kind == EXECL ? EXEC(execv, path, arguments) : EXEC(execvp, path, arguments);
-}
-
-#define LISTED_EXEC(name, kind)                                    \
-    HS_EXPORT int name(const char *path, const char *first, ...) { \
-        va_list list;                                              \
-        va_start(list, first);                                     \
-        int result = exec_list(kind, path, first, list);           \
-        va_end(list);                                              \
-        return result;                                             \
-    }
-
-LISTED_EXEC(execl, EXECL)
-LISTED_EXEC(execle, EXECLE)
-LISTED_EXEC(execlp, EXECLP)

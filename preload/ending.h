@@ -1,12 +1,14 @@
-// The ways out of a process image that we can see: exit, _exit, quick_exit and exec. The profile is
-// always current, so all that is left to do is to publish the open buffers and say how it ended.
+// The end of a profile. It is always current, so all that is left to do is to publish the open
+// buffers, say how the process ended, and make sure that there is a file.
 #ifndef HEAPSIEVE_PRELOAD_ENDING_H
 #define HEAPSIEVE_PRELOAD_ENDING_H
 
-// Finds the functions that our hooks forward to, so that a vfork child never has to.
-void hs_ending_prepare(void);
+#include "sampler/layout.h"
 
-// Registers the exit handlers. From a constructor, they run after all of the host's destructors.
-void hs_ending_open(void);
+// Any thread may call this, also from a signal handler. It does nothing in a vfork child.
+void hs_ending_finish(enum hs_end end, int status);
+
+// Takes back an HS_END_EXEC, since the exec has failed.
+void hs_ending_resume(void);
 
 #endif

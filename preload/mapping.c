@@ -1,6 +1,7 @@
 #include "preload/mapping.h"
 
 #include "preload/environment.h"
+#include "preload/lookup.h"
 #include "preload/process.h"
 #include "preload/thread.h"
 #include "unwind/modules.h"

@@ -5,7 +5,7 @@
 #ifndef HEAPSIEVE_PRELOAD_NEXT_H
 #define HEAPSIEVE_PRELOAD_NEXT_H
 
-#include "preload/self.h"
+#include "preload/lookup.h"
 
 struct hs_next {
     void (*free)(void *);

@@ -1,7 +1,7 @@
 #include "preload/privileges.h"
 
+#include "preload/lookup.h"
 #include "preload/process.h"
-#include "preload/self.h"
 
 #include <dlfcn.h>
 #include <unistd.h>

@@ -1,12 +1,13 @@
 #include "preload/process.h"
 
 #include "preload/blind_spots.h"
-#include "preload/ending.h"
 #include "preload/environment.h"
+#include "preload/exits.h"
 #include "preload/next.h"
 #include "preload/operators.h"
 #include "preload/output.h"
 #include "preload/privileges.h"
+#include "preload/reporter.h"
 #include "preload/symbols.h"
 #include "preload/thread.h"
 #include "preload/warn.h"
@@ -159,11 +160,12 @@ __attribute__((constructor)) static void construct(void) {
     struct hs_libc_visit visit = hs_enter_libc();
     hs_next_shorten();
     hs_operators_prepare();
-    hs_ending_prepare();
+    hs_exits_prepare();
     hs_privileges_prepare();
     if (hs_process_prepare()) {
         pthread_atfork(NULL, NULL, hs_process_forked);
-        hs_ending_open();
+        hs_reporter_open(hs_process.settings.report);
+        hs_exits_open();
         hs_blind_spots_find();
         if (hs_ledger_lock(ledger)) {
             hs_blind_spots_record(&ledger->store);

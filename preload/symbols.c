@@ -1,6 +1,6 @@
 #include "preload/symbols.h"
 
-#include "preload/self.h"
+#include "preload/lookup.h"
 #include "unwind/modules.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,7 @@
 #include "preload/thread.h"
 
 #include "preload/listeners.h"
+#include "preload/lookup.h"
 #include "preload/process.h"
 #include "sampler/maths.h"
 

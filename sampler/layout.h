@@ -72,6 +72,16 @@ enum {
     HS_NOTICE_NO_DETAILS = 1 << 11,   // MAX_SIZE left out a size class, history or object
     HS_NOTICE_POOL_OVERLAP = 1 << 12, // a pool's object lay in a sampled block, and both count
     HS_NOTICE_DEEP_BOUND = 1 << 13,   // a library that was loaded later is bound past us to malloc
+    HS_NOTICE_LEFT_FILE = 1 << 14,    // the disk nearly filled, so this file stopped at updated_ns
+    HS_NOTICE_PYTHON_HEAP = 1 << 15,  // free-threaded Python, whose objects never come from malloc
+};
+
+// Bits of hs_header.sandbox_losses: what the library gave up, since the program forbade it.
+enum {
+    HS_SANDBOX_FILES = 1 << 0,  // growing the file, the resident size, and forked children's files
+    HS_SANDBOX_NAMES = 1 << 1,  // threads' names
+    HS_SANDBOX_STACKS = 1 << 2, // the outer frames of fibers and alternate signal stacks
+    HS_SANDBOX_CLOCK = 1 << 3,  // the fine clock: times are in the kernel's ticks, of 1 to 10 ms
 };
 
 // The moment that a mark closed an epoch.
@@ -153,6 +163,9 @@ struct hs_header {
     uint64_t changed_interval_bytes; // the widest on either side of any change of interval_setting
     uint64_t mapped_peak_bytes; // the most that the hs_mappings held at once, reservations apart
     uint64_t missed_mappings;   // calls that changed the host's mappings, and are in no record
+    uint64_t longest_wait_ns;   // that a thread spent waiting for this file's disk
+    uint32_t sandbox_losses;
+    uint32_t deferred_records; // wait for a thread that was held up, and are in no figure yet
 };
 
 enum hs_kind {
