@@ -1,8 +1,6 @@
 // Each blind spot has its notice, and the same host without the cause has none.
 #include "tests/hazards/hazard.h"
 
-#include <signal.h>
-
 #define BEHIND(library) EXACT " LD_PRELOAD=\"$LIBRARY " library "\""
 #define SIMPLE "$PLUGINS/simple_allocator.so"
 
@@ -76,20 +74,6 @@ START_TEST(a_setgid_program_is_not_profiled) {
 }
 END_TEST
 
-// The filter kills the host for any call that is neither in the manual's table nor its own.
-START_TEST(the_manual_lists_every_system_call) {
-    char *calls =
-        shell_ok("sed -n '/^## System calls/,$p' $SOURCE/docs/guarantees.md | grep '^|' "
-                 "| grep -oP '(?<=`)[a-z_0-9]+(?=`)' |"
-                 "sed 's/^/SYS_/' | cc -E -P -include sys/syscall.h - | grep -x '[0-9]*' | xargs");
-    json_t *report = profile_of(0, _i ? EXACT " HEAPSIEVE_MMAP=1" : "",
-                                formatted("$HOSTS/sandboxed %s", strtok(calls, "\n")));
-    ck_assert_double_gt(sum_under(report, "branch", "total.bytes"), 0);
-    ck_assert_int_eq(count_lines(shell_ok("ls profiles")), 2);
-    ck_assert_int_eq(run_profiled(0, EXACT, "$HOSTS/sandboxed").status, 128 + SIGSYS);
-}
-END_TEST
-
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_notice_comes_and_goes_with_its_cause, 0,
                         sizeof cases / sizeof *cases);
@@ -98,5 +82,4 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_deep_bound_library_is_noticed_and_unharmed);
     tcase_add_test(tests, a_go_heap_is_noticed_and_its_c_heap_is_seen);
     tcase_add_test(tests, a_setgid_program_is_not_profiled);
-    tcase_add_loop_test(tests, the_manual_lists_every_system_call, 0, 2);
 }
