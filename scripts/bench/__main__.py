@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import micro, reader, real
+from . import longest, micro, reader, real
 from .configs import all_configs
 from .output import Verdict, paragraph, progress, verdict_table
 from .process import BadRun
@@ -27,6 +27,7 @@ ROWS: dict[str, Callable[[Runner], Iterator[Verdict]]] = {
     "live-blocks": micro.live_blocks,
     "start": micro.start,
     "fork": micro.fork,
+    "longest-malloc": longest.longest_malloc,
     "bounded-memory": micro.bounded_memory,
     "report": reader.report,
 }

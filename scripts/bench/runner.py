@@ -52,10 +52,11 @@ class Runner:
         return replace(self, configs={name: c.slowed(times) for name, c in self.configs.items()})
 
     @contextlib.contextmanager
-    def directory(self, workload: Workload, config: Config, what: str) -> Iterator[Path]:
+    def directory(self, workload: Workload, config: Config, what: str,
+                  parent: Path | None = None) -> Iterator[Path]:
         label = f"{workload.label}, {config.name}, {what}"
         progress(label)
-        with tempfile.TemporaryDirectory(prefix="heapsieve-bench-") as path:
+        with tempfile.TemporaryDirectory(prefix="heapsieve-bench-", dir=parent) as path:
             try:
                 yield Path(path)
             except BadRun as error:
