@@ -73,7 +73,17 @@ bench: $(LIBRARIES) $(COMMAND) $(BENCH_PROGRAMS) ## Measure the cost against the
 	@scripts/setup bench
 	@PYTHONPATH=scripts python3 -B -m bench --build $(BUILD) $(ARGS)
 
-.PHONY: soak
-soak: $(LIBRARIES) $(COMMAND) ## Run real programs under the profiler; ARGS='git node' picks some
+SOAK_SEEDS ?= 1 10000
+
+.PHONY: soak soak-programs soak-seeds
+soak: soak-programs $(if $(ARGS),,soak-seeds) ## Run both parts of the soak
+
+soak-programs: $(LIBRARIES) $(COMMAND) ## Run real programs under the profiler; ARGS='git node' picks some
 	@scripts/setup soak
 	@PYTHONPATH=scripts python3 -B -m soak --build $(BUILD) $(ARGS)
+
+soak-seeds: $(LIBRARIES) ## Run generated programs under it; SOAK_SEEDS='FIRST LAST' picks some
+	@scripts/setup test
+	@$(MAKE) --no-print-directory -s $(MIXED_PROGRAMS)
+	@rm -rf $(BUILD)/soak/seeds && mkdir -p $(BUILD)/soak/seeds
+	@cd $(BUILD)/soak/seeds && $(abspath $(MIXED))/seeds $(SOAK_SEEDS)

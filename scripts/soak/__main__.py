@@ -49,7 +49,7 @@ def soak(name: str, build: Path) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="make soak ARGS=", description=__doc__)
+    parser = argparse.ArgumentParser(prog="make soak-programs ARGS=", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build directory")
     parser.add_argument("programs", nargs="*", metavar="PROGRAM",
                         help=f"any of {', '.join(NAMES)} (default: all)")
