@@ -1,103 +1,182 @@
-// Drives the sampler and the unwinder from several threads, as the hooks do, for ThreadSanitizer to
-// watch. With an argument it counts outside the lock, to show that a race would be seen.
+// usage: races [api|exit|careless]
+// A threaded host that is linked with the whole library, for ThreadSanitizer to watch both.
+//   api       also calls the C API and has listeners
+//   exit      ends the process while its threads are still busy
+//   careless  reads the library's figures without its lock, to show that a race would be seen
+#include "preload/heapsieve.h"
+#include "preload/process.h"
 #include "sampler/filter.h"
-#include "sampler/maths.h"
-#include "tests/hosts/host.h"
-#include "tests/sampler/books.h"
-#include "unwind/modules.h"
-#include "unwind/walk.h"
+#include "tests/hosts/modes.h"
+#include "tests/mixed/random.h"
 
-#include <pthread.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 
-enum { THREADS = 4, STEPS = 20000, SLOTS = 4096, SITES = 2000, BYTES = 100, DEPTH = 32 };
+enum { ROUNDS = 3, THREADS = 4, STEPS = 2000, SLOTS = 1024, WAYS = 512 };
 
-static struct hs_ledger ledger;
-static bool is_careless;
-static uintptr_t slots[SLOTS]; // blocks pass between threads through these
-static uint64_t allocations;
+void AnnotateBenignRaceSized(const char *file, int line, const volatile void *start, size_t bytes,
+                             const char *reason);
 
-static void enter(void) {
-    while (!hs_ledger_lock(&ledger)) continue;
+static const char *mode = "";
+static void *slots[SLOTS]; // blocks pass between threads through these
+
+static bool is_mode(const char *name) {
+    return strcmp(mode, name) == 0;
 }
 
-static void leave(void) {
-    hs_ledger_unlock(&ledger);
+static void *swap_slot(uint64_t *random, void *block) {
+    return __atomic_exchange_n(&slots[next_random(random) % SLOTS], block, __ATOMIC_ACQ_REL);
 }
 
-SITE static void walk(struct hs_trail *trail) {
-    static __thread struct hs_own_stack own;
-    struct hs_stack stack;
-    hs_walk(&own, trail, &HS_CALLER, &stack);
-    REQUIRE(stack.depth >= 2);
-}
-
-static uintptr_t allocate(uintptr_t site) {
-    uintptr_t address = 16 * __atomic_add_fetch(&allocations, 1, __ATOMIC_RELAXED);
-    enter();
-    add_sample(&ledger, site,
-               (struct hs_sample){.address = address, .size_bytes = BYTES, .count = 1});
-    leave();
-    return address;
-}
-
-static void fail_to_resize(uintptr_t address) {
-    enter();
-    uint32_t ticket = hs_live_unindex(&ledger.live, address);
-    leave();
-    enter();
-    REQUIRE(ticket && hs_live_is_pending(&ledger.live, ticket));
-    hs_live_index(&ledger.live, ticket, hs_live_block(&ledger.live, ticket), address);
-    leave();
-}
-
-static void release(uintptr_t address, uint64_t choice) {
-    REQUIRE(HS_LOAD(hs_filter.cells[hs_filter_index(address)], RELAXED));
-    REQUIRE(hs_live_may_hold(&ledger.live, address));
-    hs_modules_note_free(address);
-    if (choice % 8 == 0) fail_to_resize(address);
-    if (choice % 8 == 1) hs_ledger_defer_free(&ledger, address);
-    enter();
-    if (choice % 8 != 1) free_sample(&ledger, address, (struct hs_moment){0});
-    leave();
-}
-
-static void unload_own_module(void) {
-    struct hs_image image;
-    REQUIRE(hs_image_at((uintptr_t)unload_own_module, &image));
-    hs_modules_note_free((uintptr_t)image.map);
-}
-
-static void *work(void *argument) {
-    uint64_t seed = (uintptr_t)argument;
-    void *memory = calloc(1, hs_trail_bytes(DEPTH));
-    struct hs_trail *trail = hs_trail_open(memory, DEPTH);
-    if (is_careless) ledger.store.header->samples++;
-    for (int step = 0; step < STEPS; step++) {
-        walk(trail);
-        if (step % 500 == 0) unload_own_module();
-        uintptr_t address = allocate(hs_random(&seed) % SITES);
-        address = __atomic_exchange_n(&slots[hs_random(&seed) % SLOTS], address, __ATOMIC_ACQ_REL);
-        if (address) release(address, hs_random(&seed));
+SITE static void *allocate(uint64_t *random) {
+    size_t bytes = 64 * (1 + next_random(random) % 32);
+    void *block = NULL;
+    switch (next_random(random) % 6) {
+    case 0: return realloc(swap_slot(random, NULL), bytes);
+    case 1: return calloc(1, bytes);
+    case 2: return aligned_alloc(64, bytes);
+    case 3: return posix_memalign(&block, 64, bytes) ? NULL : block;
+    default: return malloc(bytes);
     }
-    free(memory);
+}
+
+// Each bit of the way picks one of two calls, so that the profile has to grow.
+SITE static void *follow(uint64_t *random, uint64_t way) {
+    if (way < 2) return allocate(random);
+    if (way % 2) return follow(random, way / 2);
+    void *block = follow(random, way / 2);
+    REQUIRE(block);
+    return block;
+}
+
+static void map_pages(void) {
+    size_t bytes = 4 * (size_t)getpagesize();
+    char *pages = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(pages != MAP_FAILED && mprotect(pages, bytes, PROT_READ) == 0);
+    REQUIRE(mremap(pages, bytes, bytes / 2, 0) == pages && munmap(pages, bytes / 2) == 0);
+}
+
+// The sanitizer holds the library to its word here: the data that on_sample wrote is read and freed
+// on other threads, with no lock of the host's.
+static void *on_sample(void *context, const struct heapsieve_sample *sample) {
+    size_t *bytes = malloc(sizeof *bytes);
+    REQUIRE(context && bytes);
+    *bytes = sample->bytes;
+    return bytes;
+}
+
+static int visit(void *context, const struct heapsieve_sample *sample, void *data) {
+    (void)context;
+    REQUIRE(!data || *(size_t *)data == sample->bytes);
+    return 0;
+}
+
+static void on_release(void *context, const struct heapsieve_sample *sample, void *data, int why) {
+    (void)why;
+    visit(context, sample, data);
+    free(data);
+}
+
+static void on_change(void *context, uint64_t bytes) {
+    *(uint64_t *)context += bytes;
+}
+
+static void on_inspect(void *context, const struct heapsieve_sample *sample) {
+    REQUIRE(context && sample->count > 0);
+}
+
+static void on_removed(void *context) {
+    free(context);
+}
+
+// A call may find the library busy.
+#define REQUIRE_DONE(call)                        \
+    do {                                          \
+        int64_t result = (call);                  \
+        REQUIRE(result >= 0 || result == -EBUSY); \
+    } while (0)
+
+static void replace_listener(int64_t *id) {
+    if (*id > 0 && heapsieve_remove_listener(*id) == -EBUSY) return;
+    struct heapsieve_listener listener = {.context = calloc(1, sizeof(uint64_t)),
+                                          .on_sample = on_sample,
+                                          .on_release = on_release,
+                                          .threshold_bytes = 8192,
+                                          .on_increase = on_change,
+                                          .on_decrease = on_change,
+                                          .on_reset = on_change,
+                                          .step_bytes = 16384,
+                                          .on_inspect = on_inspect,
+                                          .on_removed = on_removed};
+    *id = heapsieve_add_listener(&listener);
+    REQUIRE(*id > 0 || *id == -EBUSY || *id == -ENOSPC);
+}
+
+static void call_api(uint64_t *random, int64_t *listener) {
+    struct heapsieve_stats stats;
+    char path[32];
+    switch (next_random(random) % 7) {
+    case 0: replace_listener(listener); break;
+    case 1: REQUIRE_DONE(heapsieve_walk(*listener > 0 ? *listener : 0, visit, NULL)); break;
+    case 2: REQUIRE_DONE(heapsieve_mark("mark")); break;
+    case 3:
+        REQUIRE_DONE(heapsieve_read_stats(&stats));
+        if (stats.samples) REQUIRE_DONE(heapsieve_set_interval(stats.interval));
+        break;
+    case 4:
+        REQUIRE_DONE(heapsieve_stop());
+        REQUIRE_DONE(heapsieve_start());
+        break;
+    case 5:
+        snprintf(path, sizeof path, "%llx.copy", (unsigned long long)*random);
+        REQUIRE_DONE(heapsieve_snapshot(path));
+        unlink(path);
+        break;
+    default:
+        for (char *chunk = heapsieve_pool_chunk(malloc, 8192); chunk; free(chunk), chunk = NULL) {
+            heapsieve_pool_allocated(chunk, 4096);
+            heapsieve_pool_allocated(chunk + 4096, 4096);
+            heapsieve_pool_freed(chunk);
+            heapsieve_pool_cleared(chunk, 8192);
+        }
+    }
+}
+
+static void take_rare_step(uint64_t *random) {
+    switch (next_random(random) % 4) {
+    case 0: REQUIRE(prctl(PR_SET_NAME, *random % 2 ? "odd" : "even") == 0); break;
+    case 1: REQUIRE(execl("./absent", "absent", (char *)NULL) == -1); break;
+    default: map_pages();
+    }
+}
+
+static void *work(void *seed) {
+    uint64_t random = (uintptr_t)seed;
+    int64_t listener = 0;
+    for (int step = 0; step < STEPS || is_mode("exit"); step++) {
+        free(swap_slot(&random, follow(&random, step % 2 ? 5 : next_random(&random) % WAYS)));
+        if (step % 50 == 0) take_rare_step(&random);
+        if (step % 50 == 1 && is_mode("api")) call_api(&random, &listener);
+        if (is_mode("careless"))
+            (void)*(volatile uint64_t *)&hs_process.ledger.store.header->samples;
+    }
+    if (listener > 0) REQUIRE_DONE(heapsieve_remove_listener(listener));
+    marked();
     return NULL;
 }
 
-int main(int argc, char **argv) {
-    (void)argv;
-    is_careless = argc > 1;
-    open_books(&ledger, 64 << 20);
-    REQUIRE(hs_store_attach(&ledger.store, "races.heap") == 0);
-    hs_walk_open(1 << 20);
+int main(int count, char **arguments) {
+    if (count > 1) mode = arguments[1];
+    // A free reads its cell with a plain load while other blocks' samples change it. Every value
+    // that it can see is right for its own block, whose allocation it has synchronised with.
+    AnnotateBenignRaceSized(__FILE__, __LINE__, hs_filter.cells, sizeof hs_filter.cells, "filter");
     pthread_t threads[THREADS];
-    for (uintptr_t i = 0; i < THREADS; i++)
-        REQUIRE(pthread_create(&threads[i], NULL, work, (void *)i) == 0);
-    for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
-    enter();
-    double held = 0;
-    for (int i = 0; i < SLOTS; i++) held += slots[i] != 0;
-    REQUIRE(ledger.store.header->samples == THREADS * STEPS);
-    REQUIRE(ledger.store.header->live_bytes == held * BYTES);
-    REQUIRE(hs_modules_generation() > 0);
+    for (uintptr_t i = 0; i < ROUNDS * THREADS; i++) {
+        if (i >= THREADS && is_mode("exit")) exit(usleep(300000));
+        if (i >= THREADS) join(threads[i % THREADS]);
+        threads[i % THREADS] = start_thread(work, (void *)i, 0);
+    }
+    for (int i = 0; i < THREADS; i++) join(threads[i]);
     return 0;
 }
