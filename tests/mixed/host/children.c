@@ -24,7 +24,7 @@ static void become_child(struct script *script) {
     image.is_first = false;
     image.forks++;
     image.digest = 0;
-    image.count = (struct count){0};
+    image.count = (struct count){.jumps = image.count.jumps};
     script->random = next_random(&script->random);
     script->steps = 1 + choose_length(script) / 2;
     script->depth++;
