@@ -4,14 +4,15 @@ $(FAULT_TESTS): TEST_LIBS += $(COMMAND_LIBS)
 
 TEST_INPUTS += $(BUILD)/tests/faults/races
 
-$(BUILD)/tsan/%.o: %.c
+$(BUILD)/tsan/%.o: %.c tests/faults/watched_trap.h
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) -O2 -g -fPIC -fno-builtin -U_FORTIFY_SOURCE -fsanitize=thread -MMD -MP -c $< -o $@
+	$(CC) $(BASE_FLAGS) -O2 -g -fPIC -fno-builtin -U_FORTIFY_SOURCE -fsanitize=thread \
+		-include tests/faults/watched_trap.h -MMD -MP -c $< -o $@
 
 # The sanitizer has a malloc of its own, so the library cannot be preloaded. Instead it is joined to
 # the host, and each function that it would export is renamed in both. The host then calls the hooks,
 # and they forward to the sanitizer.
-$(BUILD)/tsan/joined.o: $(call objects,tsan,tests/faults/races.c \
+$(BUILD)/tsan/joined.o: $(call objects,tsan,tests/faults/races.c tests/faults/watched_trap.c \
 		$(filter-out %/jemalloc.c,$(call sources,preload sampler unwind)))
 	$(LD) -r $^ -o $@
 
