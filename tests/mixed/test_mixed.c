@@ -25,7 +25,7 @@ static const struct {
 };
 
 START_TEST(a_fault_is_seen_and_its_seed_is_named) {
-    struct outcome outcome = shell(SEEDS " 1 4 %s", faults[_i].setting);
+    struct outcome outcome = shell(SEEDS " 5 11 %s", faults[_i].setting);
     ck_assert_int_eq(outcome.status, 1);
     assert_contains(outcome.out, faults[_i].complaint);
     assert_contains(outcome.out, "to replay: env LD_PRELOAD=");
