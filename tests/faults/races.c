@@ -18,6 +18,16 @@ enum { ROUNDS = 3, THREADS = 4, STEPS = 2000, SLOTS = 1024, WAYS = 512 };
 void AnnotateBenignRaceSized(const char *file, int line, const volatile void *start, size_t bytes,
                              const char *reason);
 
+// clang's shared runtime would start too late for the libraries that it needs.
+void __tsan_init(void);
+__attribute__((section(".preinit_array"), used)) static void (*start_sanitizer)(void) = __tsan_init;
+
+// This function reads other threads' buffers as they run, and checks what it got. It is marked as
+// exempt, but clang still watches its atomic loads.
+const char *__tsan_default_suppressions(void) {
+    return "race_top:^hs_threads_publish_others$";
+}
+
 static const char *mode = "";
 static void *slots[SLOTS]; // blocks pass between threads through these
 

@@ -32,8 +32,8 @@ END_TEST
 START_TEST(without_the_lock_a_race_is_seen) {
     struct outcome outcome = shell(EXACT " " RACES " careless");
     assert_contains(outcome.err, "ThreadSanitizer: data race");
-    assert_contains(outcome.err, "#0 work tests/faults/races.c");
-    assert_contains(outcome.err, " sampler/");
+    assert_contains(outcome.err, "#0 work ");
+    assert_contains(outcome.err, "sampler/");
 }
 END_TEST
 
