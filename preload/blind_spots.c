@@ -20,14 +20,11 @@ static bool is_ours(const void *address) {
     return hs_modules_find_code((uintptr_t)address, &code) && code.is_profiler;
 }
 
-// A program that takes malloc's address has a stub by that name, which still leads to us.
 static void find_shadowing_allocator(void) {
-    void *first = hs_look_up(RTLD_DEFAULT, "malloc");
-    Dl_info info;
-    const ElfW(Sym) *symbol = NULL;
+    const struct link_map *first = hs_look_up_module(RTLD_DEFAULT, "malloc");
     struct hs_code code;
-    if (is_ours(first) || !dladdr1(first, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
-        symbol->st_shndx == SHN_UNDEF || !hs_modules_find_code((uintptr_t)first, &code))
+    if (!first || first->l_ld == _DYNAMIC ||
+        !hs_modules_find_code((uintptr_t)hs_symbols_defined(first, "malloc"), &code))
         return;
     notices |= code.path[0] ? HS_NOTICE_ALLOCATOR_AHEAD : HS_NOTICE_ALLOCATOR_IN_PROGRAM;
     if (code.path[0]) shadowing_path = code.path;
@@ -49,6 +46,22 @@ static bool is_prefixed_function(const char *name) {
     return false;
 }
 
+// They also have some that glibc lacks. A hook would displace any other function of such a name.
+static bool is_borrowed_function(const char *name) {
+    const char *const names[] = {"reallocf",        "reallocarr",   "vfree",
+                                 "_aligned_malloc", "__libc_cfree", "__posix_memalign"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (name[0] != names[i][0] || strcmp(name, names[i]) != 0) continue;
+        const struct link_map *allocator = hs_look_up_module(RTLD_NEXT, "malloc");
+        return allocator && hs_symbols_defined(allocator, name);
+    }
+    return false;
+}
+
+static bool is_unhooked_function(const char *name) {
+    return is_prefixed_function(name) || is_borrowed_function(name);
+}
+
 // A weak import of a function that nothing defines is no blind spot.
 static void find_own_apis(const struct link_map *first_map) {
     void *first = hs_look_up_unlikely(RTLD_DEFAULT, "mallocx");
@@ -56,27 +69,30 @@ static void find_own_apis(const struct link_map *first_map) {
         notices |= HS_NOTICE_JEMALLOC_API;
     if ((hs_look_up_unlikely(RTLD_NEXT, "tc_malloc") ||
          hs_look_up_unlikely(RTLD_NEXT, "mi_malloc")) &&
-        hs_symbols_imported(first_map, is_prefixed_function))
+        hs_symbols_imported(first_map, is_unhooked_function))
         notices |= HS_NOTICE_PREFIXED_API;
 }
 
-static void find_python_pools(void) {
+// Only a free-threaded build has shared reference counts. It cannot be made to use malloc.
+static void find_python_heap(void) {
+    if (!hs_look_up_unlikely(RTLD_DEFAULT, "PyObject_Malloc")) return;
     const char *allocator = hs_environment_get("PYTHONMALLOC");
-    if (!(allocator && strncmp(allocator, "malloc", strlen("malloc")) == 0) &&
-        hs_look_up_unlikely(RTLD_DEFAULT, "PyObject_Malloc"))
+    if (hs_look_up_unlikely(RTLD_DEFAULT, "_Py_DecRefShared"))
+        notices |= HS_NOTICE_PYTHON_HEAP;
+    else if (!allocator || strncmp(allocator, "malloc", strlen("malloc")) != 0)
         notices |= HS_NOTICE_PYTHON_POOLS;
 }
 
 void hs_blind_spots_find(void) {
-    find_shadowing_allocator();
-    find_python_pools();
-    struct hs_image program;
-    if (!hs_image_at(hs_auxiliary(AT_ENTRY), &program)) return;
-    find_own_apis(program.map);
     // What another constructor has loaded by now may be unloaded, so only our own link is kept.
     struct hs_image ours;
     if (hs_image_at((uintptr_t)hs_blind_spots_find, &ours)) our_map = ours.map;
     for (const struct link_map *map = our_map; map; map = map->l_next) modules_at_start++;
+    find_shadowing_allocator();
+    find_python_heap();
+    struct hs_image program;
+    if (!hs_image_at(hs_auxiliary(AT_ENTRY), &program)) return;
+    find_own_apis(program.map);
     size_t bytes;
     if (hs_image_note(&program, "Go", GO_BUILD_ID_NOTE, &bytes)) notices |= HS_NOTICE_GO_HEAP;
 }
@@ -84,11 +100,8 @@ void hs_blind_spots_find(void) {
 static bool bypasses_us(const struct link_map *map) {
     const char *const names[] = {"malloc", "calloc", "realloc", "free"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const void *target = hs_symbols_binding(map, names[i]);
-        struct hs_image image;
-        if (target && hs_image_at((uintptr_t)target, &image) && image.map != our_map &&
-            image.map != map && image.map->l_prev)
-            return true;
+        const struct link_map *target = hs_symbols_bound_to(map, names[i]);
+        if (target && target != our_map && target != map && target->l_prev) return true;
     }
     return false;
 }

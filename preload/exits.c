@@ -7,6 +7,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@ int execveat(int directory, const char *path, char *const arguments[], char *con
 
 static struct {
     void (*_exit)(int);
-    void (*quick_exit)(int);
+    int (*daemon)(int, int);
     pid_t (*_Fork)(void);
     int (*execv)(const char *, char *const[]);
     int (*execve)(const char *, char *const[], char *const[]);
@@ -34,14 +35,15 @@ void hs_exits_prepare(void) {
     if (HS_LOAD(next.ready, ACQUIRE)) return;
     struct hs_libc_visit visit = hs_enter_libc();
     HS_RESOLVE(next, _exit);
-    HS_RESOLVE(next, quick_exit);
-    HS_RESOLVE(next, _Fork);
+    HS_RESOLVE(next, daemon);
     HS_RESOLVE(next, execv);
     HS_RESOLVE(next, execve);
     HS_RESOLVE(next, execvp);
     HS_RESOLVE(next, execvpe);
     HS_RESOLVE(next, fexecve);
-    HS_RESOLVE(next, execveat);
+    // These two came with glibc 2.34.
+    next._Fork = (__typeof__(next._Fork))hs_look_up_unlikely(RTLD_NEXT, "_Fork");
+    next.execveat = (__typeof__(next.execveat))hs_look_up_unlikely(RTLD_NEXT, "execveat");
     HS_STORE(next.ready, true, RELEASE);
     hs_leave_libc(visit);
 }
@@ -51,22 +53,16 @@ static void finish_on_exit(int status, void *unused) {
     hs_ending_finish(HS_END_EXIT, status);
 }
 
-static int quick_exit_status;
-
-static void finish_on_quick_exit(void) {
-    hs_ending_finish(HS_END_QUICK_EXIT, quick_exit_status);
+// quick_exit has no hook, since it has two versions and each program must bind its own. glibc calls
+// its handlers as it calls those of __cxa_atexit: with their argument, and then the status.
+static void finish_on_quick_exit(void *unused, int status) {
+    (void)unused;
+    hs_ending_finish(HS_END_QUICK_EXIT, status);
 }
 
 void hs_exits_open(void) {
     on_exit(finish_on_exit, NULL);
-    at_quick_exit(finish_on_quick_exit);
-}
-
-HS_EXPORT void quick_exit(int status) {
-    hs_exits_prepare();
-    quick_exit_status = status;
-    next.quick_exit(status);
-    __builtin_unreachable();
+    at_quick_exit((void (*)(void))finish_on_quick_exit);
 }
 
 _Noreturn static void exit_at_once(int status) {
@@ -82,6 +78,35 @@ HS_EXPORT void _exit(int status) {
 
 HS_EXPORT void _Exit(int status) {
     exit_at_once(status);
+}
+
+// daemon's parent ends with an _exit inside libc, so the last of our code that it runs is a fork
+// handler. That also runs if the fork fails, which only errno tells.
+static const struct hs_self *daemon_caller;
+
+static void finish_if_in_daemon(void) {
+    if (HS_LOAD(daemon_caller, RELAXED) == &hs_self && errno != EAGAIN && errno != ENOMEM &&
+        errno != ENOSYS && errno != EPERM)
+        hs_ending_finish(HS_END_QUICK_EXIT, 0);
+}
+
+static void forget_daemon_caller(void) {
+    HS_STORE(daemon_caller, NULL, RELAXED);
+}
+
+HS_EXPORT int daemon(int keeps_directory, int keeps_descriptors) {
+    static bool has_handlers;
+    hs_exits_prepare();
+    struct hs_libc_visit visit = hs_enter_libc();
+    if (!__atomic_exchange_n(&has_handlers, true, __ATOMIC_RELAXED))
+        pthread_atfork(NULL, finish_if_in_daemon, forget_daemon_caller);
+    hs_leave_libc(visit);
+    HS_STORE(daemon_caller, &hs_self, RELAXED);
+    errno = 0;
+    int result = next.daemon(keeps_directory, keeps_descriptors);
+    if (!errno) errno = visit.hosts_errno;
+    forget_daemon_caller();
+    return result;
 }
 
 // fork without handlers, so without ours.

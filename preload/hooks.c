@@ -10,9 +10,14 @@
 void free_sized(void *block, size_t bytes);
 void free_aligned_sized(void *block, size_t alignment, size_t bytes);
 
+HS_COLD static void *refuse(void) {
+    errno = ENOMEM;
+    return NULL;
+}
+
 __attribute__((noinline)) static void *slow_malloc(size_t bytes) {
     struct hs_call call = HS_CALL(bytes, bytes);
-    if (!hs_next_ready()) return hs_bootstrap_allocate(bytes);
+    if (!hs_next_ready()) return refuse();
     return hs_track(&call, hs_next.malloc(bytes));
 }
 
@@ -21,7 +26,6 @@ HS_EXPORT void *malloc(size_t bytes) {
 }
 
 __attribute__((noinline)) static void slow_free(void *block) {
-    if (hs_is_bootstrap(block)) return;
     hs_track_free(block);
     hs_next.free(block);
 }
@@ -65,14 +69,9 @@ HS_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t bytes) {
     release(block);
 }
 
-HS_COLD static void *refuse(void) {
-    errno = ENOMEM;
-    return NULL;
-}
-
 __attribute__((noinline)) static void *slow_calloc(size_t count, size_t size) {
     struct hs_call call = HS_CALL(count * size, count * size);
-    if (!hs_next_ready()) return hs_bootstrap_allocate(count * size);
+    if (!hs_next_ready()) return refuse();
     return hs_track(&call, hs_next.calloc(count, size));
 }
 
@@ -86,16 +85,10 @@ HS_EXPORT void *calloc(size_t count, size_t size) {
     return hs_overflows(bytes) ? slow_calloc(count, size) : hs_next.calloc(count, size);
 }
 
-HS_COLD static void *move_bootstrap(const void *block, size_t bytes) {
-    void *moved = hs_next_ready() ? hs_next.malloc(bytes) : hs_bootstrap_allocate(bytes);
-    size_t old_bytes = block ? hs_bootstrap_size(block) : 0;
-    return moved && block ? memcpy(moved, block, bytes < old_bytes ? bytes : old_bytes) : moved;
-}
-
 // A realloc counts as a free and an allocation of the whole new size.
 __attribute__((noinline)) static void *slow_realloc(void *block, size_t bytes) {
     struct hs_call call = HS_CALL(bytes, bytes);
-    if (!hs_next_ready() || hs_is_bootstrap(block)) return move_bootstrap(block, bytes);
+    if (!hs_next_ready()) return refuse();
     uint32_t ticket = hs_track_resizing(block);
     void *moved = hs_next.realloc(block, bytes);
     // For zero bytes some allocators return NULL and some a block, but all free the old one.

@@ -2,15 +2,9 @@
 
 #include "preload/mapping.h"
 #include "preload/symbols.h"
-#include "sampler/filter.h"
 #include "unwind/modules.h"
 
 #include <dlfcn.h>
-
-enum { ALIGNMENT = 16 };
-
-_Alignas(ALIGNMENT) char hs_bootstrap_arena[HS_BOOTSTRAP_BYTES];
-static size_t bootstrap_used_bytes;
 
 static void free_before_resolving(void *block) {
     if (block && hs_next_ready()) hs_next.free(block);
@@ -54,22 +48,4 @@ void hs_next_shorten(void) {
         (hs_symbols_defined(image.map, "__libc_malloc") ||
          hs_symbols_defined(image.map, "mallocx")))
         HS_STORE(hs_next.realloc_null, hs_next.malloc, RELAXED);
-}
-
-// Each block follows its size.
-HS_COLD void *hs_bootstrap_allocate(size_t bytes) {
-    if (bytes >= HS_BOOTSTRAP_BYTES) return NULL;
-    size_t taken = (bytes / ALIGNMENT + 2) * ALIGNMENT;
-    size_t offset = __atomic_fetch_add(&bootstrap_used_bytes, taken, __ATOMIC_RELAXED);
-    if (offset + taken > HS_BOOTSTRAP_BYTES) return NULL;
-    char *block = hs_bootstrap_arena + offset + ALIGNMENT;
-    memcpy(block - ALIGNMENT, &bytes, sizeof bytes);
-    hs_filter_add((uintptr_t)block);
-    return block;
-}
-
-size_t hs_bootstrap_size(const void *block) {
-    size_t bytes;
-    memcpy(&bytes, (const char *)block - ALIGNMENT, sizeof bytes);
-    return bytes;
 }

@@ -28,22 +28,11 @@ bool hs_next_resolve(void);
 // Sends realloc of NULL straight to malloc, if the allocator is known to treat them alike.
 void hs_next_shorten(void);
 
-// False only when dlsym allocates while we ask it for the allocator, as it does before glibc 2.34.
+// False only in a call that dlsym makes while it finds the allocator's IFUNCs for us. It allocates
+// before glibc 2.34, and does without if it is refused.
 static inline bool hs_next_ready(void) {
     return HS_LIKELY(HS_LOAD(hs_next.ready, ACQUIRE)) ||
            hs_next_resolve(); // pairs with the resolver
-}
-
-// Such calls are served from a small static arena. Its blocks are zeroed, never reused, and in the
-// filter, so that `free` and `realloc` come to the slow path with them.
-void *hs_bootstrap_allocate(size_t bytes);
-size_t hs_bootstrap_size(const void *block);
-
-enum { HS_BOOTSTRAP_BYTES = 2048 };
-extern HS_HIDDEN char hs_bootstrap_arena[HS_BOOTSTRAP_BYTES];
-
-static inline bool hs_is_bootstrap(const void *block) {
-    return HS_UNLIKELY((uintptr_t)block - (uintptr_t)hs_bootstrap_arena < HS_BOOTSTRAP_BYTES);
 }
 
 #endif

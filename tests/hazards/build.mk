@@ -2,6 +2,13 @@ $(BUILD)/tests/hosts/lifecycle: HOST_LIBS = -lm
 $(BUILD)/tests/hosts/loading: HOST_LIBS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../plugins'
 $(BUILD)/tests/hosts/replacing: HOST_LIBS = tests/plugins/pool.cpp -fno-pie -no-pie
 $(BUILD)/tests/hosts/replacing: tests/plugins/pool.cpp
+$(BUILD)/tests/plugins/versioned.so: HOST_LIBS = -Wl,--version-script=tests/plugins/versioned.map
+$(BUILD)/tests/plugins/versioned.so: tests/plugins/versioned.map
+
+TEST_INPUTS += $(BUILD)/tests/hazards/binding-with-versioned
+$(BUILD)/tests/hazards/binding-with-versioned: $(BUILD)/tests/hazards/binding.host.o \
+	$(BUILD)/tests/plugins/versioned.so
+	$(CC) $(abspath $^) -pthread -o $@
 
 # Hosts that have their allocator as a dependency, named HOST-with-LIBRARY.
 LINKED_ALLOCATORS := libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2

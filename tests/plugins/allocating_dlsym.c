@@ -1,13 +1,8 @@
 // A dlsym that allocates, as glibc's did before 2.34. Its blocks outlive the call.
 #include "tests/hosts/host.h"
+#include "tests/hosts/versions.h"
 
 #include <dlfcn.h>
-
-#ifdef __x86_64__
-#define FIRST_VERSION "GLIBC_2.2.5"
-#else
-#define FIRST_VERSION "GLIBC_2.17"
-#endif
 
 static char *first, *second;
 
