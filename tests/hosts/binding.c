@@ -39,7 +39,7 @@ static void overrun(void) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     volatile size_t bytes = 20;
     volatile char *block = malloc(bytes);
-    block[bytes] = (char)~block[bytes];
+    block[bytes] = (char)~block[bytes]; // NOLINT(clang-analyzer-core.uninitialized.Assign)
     free((void *)block);
 }
 
@@ -107,8 +107,8 @@ SITE static void copies(void) {
 
 static void copy_of_null(void) {
     const char *volatile nothing = NULL;
-    REQUIRE(!strdup(nothing) &&
-            !strndup(nothing, 1)); // NOLINT(clang-analyzer-core.NonNullParamChecker)
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker)
+    REQUIRE(!strdup(nothing) && !strndup(nothing, 1));
 }
 
 SITE static void aliases(void) {
