@@ -51,6 +51,11 @@ static char *loader_of(Elf *elf) {
     return NULL;
 }
 
+// musl's libc is also its loader, which may be run by name.
+static bool is_musl(Elf *elf) {
+    return exports(elf, "__dls3") && exports(elf, "_dlstart");
+}
+
 // The larger runtimes contain the leak checker, so it comes last.
 static const char *sanitizer_in(Elf *elf) {
     static const struct {
@@ -129,6 +134,7 @@ struct executable executable_examine(const char *path) {
     char *loader = loader_of(elf);
     executable.is_32_bit = gelf_getclass(elf) == ELFCLASS32;
     executable.is_static = !loader && !exports(elf, "_rtld_global"); // as the loader itself does
+    executable.uses_musl = loader ? starts_with(file_name(loader), "ld-musl") : is_musl(elf);
     executable.sanitizer = sanitizer_in(elf);
     if (loader) examine_libraries(loader, path, &executable);
     free(loader);

@@ -8,6 +8,7 @@
 struct executable {
     bool is_32_bit;
     bool is_static;
+    bool uses_musl;        // as its loader
     bool uses_jemalloc;    // in a shared library: linked, needed by another, or preloaded
     const char *privilege; // how it gains rights that we lack, as in "is setuid", or NULL
     const char *sanitizer; // one that replaces malloc, as -fsanitize spells it, or NULL

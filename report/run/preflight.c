@@ -17,6 +17,10 @@ static bool explain(const char *subject, const struct executable *executable) {
         return complain("%s is a 32-bit program, which cannot load our 64-bit library. Profile a "
                         "64-bit build.",
                         subject);
+    if (executable->uses_musl)
+        return complain("%s is linked with musl, and our library needs glibc. Profile a build for "
+                        "glibc.",
+                        subject);
     if (executable->sanitizer)
         return complain("%s runs under a sanitizer, which must have malloc to itself. Profile a "
                         "build without -fsanitize=%s.",

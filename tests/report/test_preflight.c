@@ -78,6 +78,17 @@ START_TEST(a_32_bit_program_is_refused_even_behind_scripts) {
 }
 END_TEST
 
+START_TEST(a_musl_program_is_refused) {
+    build_app("musl-gcc");
+    assert_refused("app", "app is linked with musl", "a build for glibc");
+    shell_ok("echo \"#!$PWD/bin/app\" >script; chmod +x script");
+    assert_refused("./script", "the interpreter of ./script, is linked with musl", "glibc");
+    assert_refused("/lib/ld-musl-*.so.1 bin/app", "is linked with musl", "glibc");
+    build_app("musl-gcc -static");
+    ck_assert_int_eq(shell("$HEAPSIEVE run bin/app").status, 7);
+}
+END_TEST
+
 START_TEST(a_script_that_names_itself_fails_as_in_a_shell) {
     ck_assert_int_eq(shell("echo '#!./loop' >loop; chmod +x loop; $HEAPSIEVE run ./loop").status,
                      126);
@@ -129,6 +140,7 @@ void add_tests(TCase *tests) {
                         sizeof sanitizers / sizeof *sanitizers);
     tcase_add_test(tests, a_sanitizer_that_leaves_malloc_alone_is_let_through);
     tcase_add_test(tests, a_32_bit_program_is_refused_even_behind_scripts);
+    tcase_add_test(tests, a_musl_program_is_refused);
     tcase_add_test(tests, a_script_that_names_itself_fails_as_in_a_shell);
     tcase_add_test(tests, only_a_program_that_gains_rights_is_refused);
     tcase_add_loop_test(tests, jemalloc_gets_its_own_library, 0, sizeof choices / sizeof *choices);
