@@ -10,6 +10,8 @@ enum {
     GLIBC_ARENA_BYTES = 64 << 20,
     PAGES_A_READ = 512,
     MOST_READS_AN_EXTENT = 512,
+    PAGEMAP_GUARD_BIT = 58,
+    PAGEMAP_PRESENT_BIT = 63,
 };
 
 static uint64_t take_number(const char **text, unsigned base) {
@@ -104,11 +106,30 @@ static int read_lines(struct hs_regions *regions, const struct hs_regions_reques
     }
 }
 
-static enum hs_owner owner_by_shape(const struct hs_regions *regions,
-                                    const struct hs_region *region, uint64_t program_inode) {
+// After one failure, nothing more is read.
+static bool read_pagemap(struct hs_regions *regions, uintptr_t first_page, size_t pages,
+                         uint64_t *entries) {
+    bool is_read = regions->reads_left &&
+                   HS_SYSCALL(pread64, regions->pagemap, entries, pages * sizeof *entries,
+                              first_page * sizeof *entries) == (long)(pages * sizeof *entries);
+    regions->reads_left = is_read ? regions->reads_left - 1 : 0;
+    return is_read;
+}
+
+// A guard page from MADV_GUARD_INSTALL lies inside its region, and only pagemap shows it.
+static bool begins_with_guard(struct hs_regions *regions, const struct hs_region *region) {
+    uint64_t entry = 0;
+    return region->resident_bytes && region->resident_bytes < region->end - region->start &&
+           read_pagemap(regions, region->start / hs_auxiliary(AT_PAGESZ), 1, &entry) &&
+           entry >> PAGEMAP_GUARD_BIT & 1;
+}
+
+static enum hs_owner owner_by_shape(struct hs_regions *regions, const struct hs_region *region,
+                                    uint64_t program_inode) {
     if (region->is_unreserved &&
         (regions->has_pooling_allocator || region->start % GLIBC_ARENA_BYTES == 0))
         return HS_OWNER_ALLOCATOR;
+    if (begins_with_guard(regions, region)) return HS_OWNER_STACK;
     const struct hs_region *below = region - 1;
     if (below->end != region->start) return HS_OWNER_UNKNOWN;
     if (!below->inode && below->is_inaccessible && below->end - below->start <= MOST_GUARD_BYTES)
@@ -126,6 +147,7 @@ int hs_regions_open(struct hs_regions *regions, const struct hs_regions_request 
     int result = read_lines(regions, request, descriptor);
     HS_SYSCALL(close, descriptor);
     if (result) return result;
+    regions->pagemap = (int)HS_SYSCALL(openat, request->directory, "pagemap", O_RDONLY | O_CLOEXEC);
     uint64_t program_inode = 0;
     for (size_t i = 0; i < regions->count; i++) {
         struct hs_region *region = &regions->items[i];
@@ -133,7 +155,6 @@ int hs_regions_open(struct hs_regions *regions, const struct hs_regions_request 
         if (i && region->owner == HS_OWNER_UNKNOWN && !region->inode && region->is_writable)
             region->owner = owner_by_shape(regions, region, program_inode);
     }
-    regions->pagemap = (int)HS_SYSCALL(openat, request->directory, "pagemap", O_RDONLY | O_CLOEXEC);
     return 0;
 }
 
@@ -159,18 +180,15 @@ static uint64_t read_resident(struct hs_regions *regions, uintptr_t start, uintp
     static uint64_t entries[PAGES_A_READ + 1];
     uintptr_t page_bytes = hs_auxiliary(AT_PAGESZ), first = start / page_bytes;
     size_t pages = (end - 1) / page_bytes - first + 1;
-    if (!regions->reads_left ||
-        HS_SYSCALL(pread64, regions->pagemap, entries, pages * sizeof *entries,
-                   first * sizeof *entries) != (long)(pages * sizeof *entries)) {
-        regions->reads_left = 0;
+    if (!read_pagemap(regions, first, pages, entries)) {
         regions->unmeasured_bytes += end - start;
         return end - start;
     }
-    regions->reads_left--;
     uint64_t bytes = 0;
     for (size_t i = 0; i < pages; i++) {
         uintptr_t low = (first + i) * page_bytes, high = low + page_bytes;
-        if (entries[i] >> 63) bytes += (high < end ? high : end) - (low > start ? low : start);
+        if (entries[i] >> PAGEMAP_PRESENT_BIT)
+            bytes += (high < end ? high : end) - (low > start ? low : start);
     }
     return bytes;
 }

@@ -70,7 +70,28 @@ START_TEST(unseen_blocks_are_not_called_free) {
 }
 END_TEST
 
+START_TEST(stacks_with_guard_regions_are_stacks) {
+    char *said = shell_ok(
+        "mkfifo in out; HEAPSIEVE_OUTPUT=p.heap LD_PRELOAD=$LIBRARY $HOSTS/guarded_stacks <in >out "
+        "&"
+        "pid=$!; exec 3>in; head -1 out; $HEAPSIEVE stats --format json $pid >now; sleep 0.5; "
+        "exec 3>&-; wait; $HEAPSIEVE stats --format json p.heap >after; "
+        "(echo 6.15; uname -r) | sort -CV || echo no guards");
+    if (strstr(said, "no guards")) {
+        printf("skipped %s: this kernel does not show guard regions\n", tcase_name());
+        return;
+    }
+    for (int i = 0; i < 2; i++) {
+        json_t *split = split_in(i ? "after" : "now");
+        ck_assert_str_eq(string_at(split, "source"), i ? "exit" : "now");
+        ck_assert_double_eq_tol(number_at(split, "stack_bytes"), 12 * MIB, MIB);
+        ck_assert_double_eq_tol(number_at(split, "mapped_bytes"), 20 * MIB, 2 * MIB);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, stacks_with_guard_regions_are_stacks);
     tcase_add_loop_test(tests, each_part_is_within_a_tenth_running_and_after_exit, 0, 4);
     tcase_add_test(tests, a_killed_process_claims_only_what_was_read);
     tcase_add_test(tests, unseen_blocks_are_not_called_free);
