@@ -2,7 +2,7 @@ COMMAND := $(BUILD)/heapsieve
 COMMAND_SOURCES := $(call sources,report) $(addprefix sampler/,census.c options.c regions.c system.c)
 COMMAND_OBJECTS := $(call objects,command,$(COMMAND_SOURCES))
 COMMAND_FLAGS = $(shell $(PKG_CONFIG) --cflags libdw zlib)
-COMMAND_LIBS = $(shell $(PKG_CONFIG) --libs libdw zlib ncursesw) -liberty -lm -pthread
+COMMAND_LIBS = $(shell $(PKG_CONFIG) --libs libdw zlib ncursesw) -liberty -ldl -lm -pthread
 
 $(BUILD)/command/%.o: %.c
 	@mkdir -p $(@D)

@@ -4,10 +4,17 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+// From Linux 5.6, whose headers the builder may lack. The number is the same on both processors.
+enum { OPENAT2_CALL = 437, OPENAT2_RESOLVE_IN_ROOT = 0x10 };
+
+struct openat2_request {
+    uint64_t flags;
+    uint64_t mode;
+    uint64_t resolve;
+};
 
 void search_process(struct search *search, uint32_t pid) {
     search->process[0] = '\0';
@@ -20,9 +27,9 @@ static char *resolve(const char *root, const char *path, int flags, int *handle)
     *handle = -1;
     if (!*root) return text_copy(path);
     int directory = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    struct openat2_request how = {.flags = O_PATH | O_CLOEXEC, .resolve = OPENAT2_RESOLVE_IN_ROOT};
     if (directory >= 0 && !flags)
-        *handle = (int)syscall(SYS_openat2, directory, path, &how, sizeof how);
+        *handle = (int)syscall(OPENAT2_CALL, directory, path, &how, sizeof how);
     if (directory >= 0) close(directory);
     return *handle >= 0 ? text_format("/proc/self/fd/%d", *handle)
                         : text_format("%s/%s", root, path);
