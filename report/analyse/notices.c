@@ -1,11 +1,17 @@
 #include "report/analyse/notices.h"
 
+#include "report/analyse/words.h"
 #include "report/base/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    LONG_WAIT_NS = 50000000,
+    MANY_DEFERRED_RECORDS = 100, // in a running process, a few come and go all the time
+};
 
 struct notes {
     struct model *model;
@@ -49,6 +55,10 @@ static const struct {
     {HS_NOTICE_PYTHON_POOLS,
      "Python keeps small objects in its own pools, so most of them are not seen. Set "
      "PYTHONMALLOC=malloc."},
+    {HS_NOTICE_PYTHON_HEAP,
+     "Free-threaded Python keeps its objects in a heap of its own, so they are not seen. Set "
+     "HEAPSIEVE_MMAP=1 to see that heap whole in the mapped view, or profile a build with the "
+     "GIL."},
     {HS_NOTICE_DEEP_BOUND,
      "A library was loaded with RTLD_DEEPBIND, so its allocations are not seen, and what it frees "
      "still looks live. Load it without that flag."},
@@ -71,6 +81,9 @@ static const char *growth_remedy(int error) {
     case ENOENT:
         return "If the process drops privileges or changes its root, set HEAPSIEVE_LIVE=0 and a "
                "HEAPSIEVE_OUTPUT that it can still write to.";
+    case ENOSYS:
+        return "Have the sandbox allow the library's system calls, which guarantees.md lists, or "
+               "profile the program without it.";
     case EMFILE:
     case ENFILE: return "Raise the limit on open files.";
     case EFBIG: return "Raise the file size limit.";
@@ -79,9 +92,52 @@ static const char *growth_remedy(int error) {
     }
 }
 
+static void note_sandbox(struct notes *notes, uint32_t losses) {
+    static const struct {
+        uint32_t bit;
+        const char *text;
+    } kinds[] = {
+        {HS_SANDBOX_FILES, "more room in the file, the resident size and forked children's files"},
+        {HS_SANDBOX_NAMES, "threads' names"},
+        {HS_SANDBOX_STACKS, "the outer frames of fibers and alternate signal stacks"},
+        {HS_SANDBOX_CLOCK, "the fine clock, so that times are in ticks of 1 to 10 ms"},
+    };
+    bool lacks_clock = losses & HS_SANDBOX_CLOCK;
+    char *list = NULL;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (losses & kinds[i].bit) text_append(&list, "%s%s", list ? "; " : "", kinds[i].text);
+        losses &= ~kinds[i].bit;
+    }
+    if (losses) text_append(&list, "%swhat only a newer heapsieve can name", list ? "; " : "");
+    if (list)
+        note(notes,
+             "The program is in a sandbox (a seccomp filter%s), so from then on the library did "
+             "without: %s. Sampling went on. To lose nothing, profile it with the sandbox off.",
+             lacks_clock ? ", or prctl(PR_SET_TSC)" : "", list);
+    free(list);
+}
+
+static void note_file(struct notes *notes, const struct hs_header *header) {
+    if (header->notices & HS_NOTICE_CANNOT_GROW)
+        note(notes,
+             "The profile could not grow (%s), so later stacks share one [overflow] site. Totals "
+             "are still right. %s",
+             header->failure_errno == ENOSYS ? "the program's sandbox forbids it"
+                                             : strerror(header->failure_errno),
+             growth_remedy(header->failure_errno));
+    if (header->notices & HS_NOTICE_LEFT_FILE)
+        note(notes,
+             "The profile's file system copies on write and was nearly full, so the library left "
+             "the file and went on recording in memory. These figures are as of %s into the run. "
+             "Make room: the library then returns to the file, and it tries again at exit. Or set "
+             "HEAPSIEVE_OUTPUT to a tmpfs.",
+             say_duration(header->updated_ns).text);
+}
+
 static void note_process(struct notes *notes, const struct process *process) {
     uint32_t bits = process->header.notices;
-    uint32_t known = HS_NOTICE_ALLOCATOR_AHEAD | HS_NOTICE_CANNOT_GROW | HS_NOTICE_NO_DETAILS;
+    uint32_t known = HS_NOTICE_ALLOCATOR_AHEAD | HS_NOTICE_CANNOT_GROW | HS_NOTICE_NO_DETAILS |
+                     HS_NOTICE_LEFT_FILE;
     for (size_t i = 0; i < COUNT_OF(fixed_notices); i++) {
         if (bits & fixed_notices[i].bit) note(notes, "%s", fixed_notices[i].text);
         known |= fixed_notices[i].bit;
@@ -91,11 +147,8 @@ static void note_process(struct notes *notes, const struct process *process) {
              "%s provides malloc ahead of heapsieve, so allocations are not seen. Put "
              "libheapsieve.so first in LD_PRELOAD.",
              process->shadowing_path ? process->shadowing_path : "Another library");
-    if (bits & HS_NOTICE_CANNOT_GROW)
-        note(notes,
-             "The profile could not grow (%s), so later stacks share one [overflow] site. Totals "
-             "are still right. %s",
-             strerror(process->header.failure_errno), growth_remedy(process->header.failure_errno));
+    note_file(notes, &process->header);
+    note_sandbox(notes, process->header.sandbox_losses);
     if (process->header.missed_mappings)
         note(notes,
              "%" PRIu64 " changes to the program's own mappings found no room or interrupted the "
@@ -108,20 +161,44 @@ static void note_process(struct notes *notes, const struct process *process) {
 
 static void note_losses(struct notes *notes) {
     const struct model *model = notes->model;
-    uint64_t missed_frees = 0;
-    for (size_t i = 0; i < model->processes.count; i++)
-        missed_frees += model->processes.items[i].header.missed_frees;
+    uint64_t missed_frees = 0, deferred_records = 0;
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct process *process = &model->processes.items[i];
+        missed_frees += process->header.missed_frees;
+        if (!(process->running || process->caught_running) ||
+            process->header.deferred_records >= MANY_DEFERRED_RECORDS)
+            deferred_records += process->header.deferred_records;
+    }
     if (model->dropped_samples)
         note(notes,
-             "%" PRIu64 " of the samples were dropped, for lack of room or because they "
-             "interrupted the profiler, so estimates are low. Raise HEAPSIEVE_MAX_SIZE or "
-             "HEAPSIEVE_INTERVAL.",
+             "%" PRIu64 " of the samples were dropped, for lack of room, because they "
+             "interrupted the profiler, or because another thread was held up inside it for long. "
+             "So estimates are low. Raise HEAPSIEVE_MAX_SIZE or HEAPSIEVE_INTERVAL.",
              model->dropped_samples);
     if (missed_frees)
         note(notes,
              "%" PRIu64 " of the frees interrupted the profiler and were missed, so live and peak "
              "figures may be high. A larger HEAPSIEVE_INTERVAL makes this rarer.",
              missed_frees);
+    if (deferred_records)
+        note(notes,
+             "%" PRIu64 " of the records were waiting for a thread that was held up inside the "
+             "profiler, so those allocations and frees are in no figure. Keep the profile on "
+             "tmpfs; a larger HEAPSIEVE_INTERVAL also makes this rarer.",
+             deferred_records);
+}
+
+static void note_longest_wait(struct notes *notes) {
+    uint64_t wait_ns = 0;
+    for (size_t i = 0; i < notes->model->processes.count; i++) {
+        const struct hs_header *header = &notes->model->processes.items[i].header;
+        if (header->longest_wait_ns > wait_ns) wait_ns = header->longest_wait_ns;
+    }
+    if (wait_ns >= LONG_WAIT_NS)
+        note(notes,
+             "A thread of the program waited %s for the profile's disk, which was busy or frozen. "
+             "Set HEAPSIEVE_OUTPUT to a tmpfs, such as /run or /dev/shm, where no thread waits.",
+             say_duration(wait_ns).text);
 }
 
 // The share of the allocated bytes whose stacks end in this way, or false if none does.
@@ -185,6 +262,7 @@ void add_notices(struct model *model) {
     }
     notes.subject = NULL;
     note_losses(&notes);
+    note_longest_wait(&notes);
     note_stacks(&notes);
     for (size_t i = 0; i < model->modules.count; i++) note_module(&notes, &model->modules.items[i]);
     index_free(&notes.said);

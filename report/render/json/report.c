@@ -111,6 +111,18 @@ static void put_end(FILE *out, const struct process *process) {
         fputs(", \"exit_status\": null", out);
 }
 
+static void put_sandbox_losses(FILE *out, uint32_t losses) {
+    const char *names[4];
+    size_t count = 0;
+    if (losses & HS_SANDBOX_FILES) names[count++] = "files";
+    if (losses & HS_SANDBOX_NAMES) names[count++] = "names";
+    if (losses & HS_SANDBOX_STACKS) names[count++] = "stacks";
+    if (losses & HS_SANDBOX_CLOCK) names[count++] = "clock";
+    fputs("\"sandbox_losses\": ", out);
+    put_json_strings(out, count ? names : NULL, count);
+    fputs(", ", out);
+}
+
 void put_json_process(FILE *out, const struct model *model, const struct process *process) {
     const struct hs_header *header = &process->header;
     fprintf(out, "{\"pid\": %" PRIu32 ", \"parent_pid\": %" PRIu32 ", \"command\": ", header->pid,
@@ -131,6 +143,9 @@ void put_json_process(FILE *out, const struct model *model, const struct process
         boolean(header->interval_setting == HS_INTERVAL_EXACT && !header->changed_interval_bytes),
         (double)header->started_unix_ns / 1e9, (double)header->updated_ns / 1e9,
         (double)header->peak_ns / 1e9);
+    fprintf(out, "\"longest_wait_ns\": %" PRIu64 ", \"deferred_records\": %" PRIu32 ", ",
+            header->longest_wait_ns, header->deferred_records);
+    put_sandbox_losses(out, header->sandbox_losses);
     put_totals(out, &process->sums, header->allocated_bytes, header->samples,
                header->dropped_samples);
     fputs("}}", out);

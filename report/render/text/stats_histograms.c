@@ -118,6 +118,11 @@ void put_own_cost(struct page *page, const struct model *model, const struct pro
         free(range);
         free(cells);
     }
+    if (process->header.longest_wait_ns)
+        page_line(page, "  %-13s %8s at the longest, for the profile's disk", "wait",
+                  say_brief_time((double)process->header.longest_wait_ns).text);
+    else
+        page_line(page, "  %-13s none seen, for the profile's disk", "wait");
     if (process->header.own_bytes)
         page_line(page, "  %-13s %8s mapped, for %s samples", "memory",
                   say_bytes((double)process->header.own_bytes).text,
