@@ -3,6 +3,8 @@
 #include "report/analyse/details.h"
 #include "report/analyse/notices.h"
 #include "report/analyse/profile_names.h"
+#include "report/base/text.h"
+#include "report/load/selection.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -124,10 +126,12 @@ static bool load(struct model *model, const struct targets *targets, directory_l
     struct merger merger = {.model = model,
                             .wants_details = wants_details,
                             .naming = {.model = model, .search.directories = symbols}};
-    bool sound = true;
-    struct profile_file file;
-    for (size_t i = 0; sound && i < targets->paths.count; i++)
-        sound = targets_open(targets, i, &file) && profile_file_each(&file, add_profile, &merger);
+    struct omissions omissions;
+    bool sound = select_profiles(targets, add_profile, &merger, &omissions);
+    model->lacks_profiles = omissions.lacks_profiles;
+    for (size_t i = 0; i < omissions.notices.count; i++)
+        add_notice(model, text_copy(omissions.notices.items[i]));
+    omissions_free(&omissions);
     naming_free(&merger.naming);
     index_free(&merger.nodes);
     index_free(&merger.sites);

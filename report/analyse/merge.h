@@ -5,7 +5,7 @@
 #include "report/analyse/model.h"
 #include "report/load/targets.h"
 
-// There must be a target. Complains and returns false if one is no sound profile. Call model_free
+// There must be a target. Complains and returns false as select_profiles does. Call model_free
 // whatever the result.
 bool model_load(struct model *model, const struct targets *targets);
 

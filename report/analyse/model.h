@@ -138,7 +138,8 @@ struct model {
     uint64_t allocated_bytes;
     uint64_t samples;
     uint64_t dropped_samples;
-    bool is_filtered; // it lacks some stacks, which counted figures and timelines still include
+    bool is_filtered;    // it lacks some stacks, which counted figures and timelines still include
+    bool lacks_profiles; // a file that could not be read was left out
     struct string_pool strings;
 
     // Only model_load_detailed fills these in. Like the parts, each is in the order of processes.

@@ -8,6 +8,7 @@
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/commands/output.h"
+#include "report/diff/gate.h"
 #include "report/render/text/page.h"
 #include "sampler/options.h"
 
@@ -130,7 +131,8 @@ static int check_limit(const struct request *request, const struct leaks *leaks)
             bytes +=
                 is_rate ? growth->bytes_per_second * request->limit_seconds : growth->bytes_at_end;
     }
-    if (bytes <= request->limit_bytes) return STATUS_OK;
+    if (bytes <= request->limit_bytes)
+        return gate_is_whole(leaks->model, "the profile") ? STATUS_OK : STATUS_BAD_INPUT;
     complain("leaks come to %s%s, above the limit of %s", say_bytes(bytes).text,
              is_rate ? strchr(request->limit, '/') : "", request->limit);
     return STATUS_LIMIT_EXCEEDED;

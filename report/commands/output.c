@@ -1,12 +1,14 @@
 #include "report/commands/output.h"
 
 #include "report/base/error.h"
+#include "report/base/replace.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/load/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,11 +16,11 @@
 
 enum { MAX_NUMBERED_NAMES = 10000 };
 
-// Closes the stream, which is NULL if it could not be opened.
+// Closes the stream, which is NULL if it could not be opened. One in memory is its own buffer.
 static bool write_stream(const struct rendering *rendering, FILE *out, const char *name) {
     static char buffer[65536];
     if (out) {
-        setvbuf(out, buffer, _IOFBF, sizeof buffer);
+        if (fileno(out) >= 0) setvbuf(out, buffer, _IOFBF, sizeof buffer);
         rendering->format->render(out, rendering->model, &rendering->options);
         bool failed = ferror(out);
         if (fclose(out) == 0 && !failed) return true;
@@ -46,7 +48,15 @@ bool write_to_path(struct rendering rendering, const char *path) {
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && profile_file_peek(path, &header))
         return complain("%s is a profile, which the report would destroy. Give -o another name.",
                         path);
-    return check_colour(rendering.format) && write_stream(&rendering, fopen(path, "we"), path);
+    // A file that may not be written could still be replaced.
+    if (access(path, W_OK) != 0 && errno != ENOENT)
+        return complain("cannot write %s: %s", path, strerror(errno));
+    if (!check_colour(rendering.format)) return false;
+    byte_list bytes = {0};
+    bool rendered = write_stream(&rendering, open_memstream(&bytes.items, &bytes.count), path);
+    int error = rendered ? file_write(path, bytes.items, bytes.count, 0666) : 0;
+    free(bytes.items);
+    return error ? complain("cannot write %s: %s", path, strerror(error)) : rendered;
 }
 
 bool write_beside(struct rendering rendering, const char *profile_path) {
@@ -63,6 +73,7 @@ bool write_beside(struct rendering rendering, const char *profile_path) {
         descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (descriptor >= 0 || errno != EEXIST) break;
     }
+    signal(SIGXFSZ, SIG_IGN); // so that a limit on the size leaves no part of a report
     bool written = write_stream(&rendering, descriptor < 0 ? NULL : fdopen(descriptor, "w"), path);
     if (!written && descriptor >= 0) unlink(path);
     free(path);

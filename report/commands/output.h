@@ -13,7 +13,7 @@ struct rendering {
 // Fits text to the terminal, if there is one.
 bool write_to_stdout(struct rendering rendering);
 
-// Replaces any file but a profile.
+// Replaces any file but a profile. A failure leaves the old one.
 bool write_to_path(struct rendering rendering, const char *path);
 
 // Makes a private file named after the profile, with a number if that name is taken.

@@ -222,14 +222,27 @@ static bool write_report(struct request *request, const struct targets *targets)
     return done;
 }
 
+static bool is_sound(const char *path) {
+    struct profile_file file;
+    if (!profile_file_open(path, &file)) return false;
+    profile_file_close(&file);
+    return true;
+}
+
 static bool write_each_report(struct request *request, const struct targets *targets) {
     bool done = true;
+    size_t left_out = 0;
     for (size_t i = 0; i < targets->paths.count; i++) {
         struct targets one = {.paths = {&targets->paths.items[i], 1, 1},
                               .pids = {&targets->pids.items[i], 1, 1}};
-        done &= write_report(request, &one);
+        if (targets->is_listed.items[i] && !is_sound(targets->paths.items[i]))
+            left_out++;
+        else
+            done &= write_report(request, &one);
     }
-    return done;
+    if (left_out && request->budget.text && request->verdict == STATUS_OK)
+        request->verdict = STATUS_BAD_INPUT;
+    return done && left_out < targets->paths.count;
 }
 
 static bool report(struct request *request, char **names) {

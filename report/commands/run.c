@@ -105,7 +105,7 @@ static int run(char **program) {
     if (environment_read(&settings) && preflight(program[0], &library) &&
         environment_preload(library) &&
         destination_prepare(&destination, settings.output, program[0])) {
-        struct targets targets = {.run_id = environment_new_run()};
+        struct targets targets = {.run_id = environment_new_run(), .needs_header = true};
         ending = child_run(program);
         destination_collect(&destination, ending.all_ended, &targets);
         if (ending.started) conclude(program[0], ending, &destination, &targets);

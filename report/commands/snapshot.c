@@ -2,7 +2,7 @@
 #include "report/base/error.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
-#include "report/load/file.h"
+#include "report/load/liveness.h"
 #include "report/snapshot/save.h"
 
 #include <stdlib.h>
@@ -50,7 +50,7 @@ static bool may_write(const char *path, const struct targets *targets) {
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !profile_file_peek(path, &header) ||
         is_snapshot(&header))
         return true;
-    return (is_only_target(targets, &status) && !profile_file_is_held(path, &header)) ||
+    return (is_only_target(targets, &status) && !profile_is_held(path, &header)) ||
            complain("%s is a profile, which the snapshot would destroy. Give -o another name.",
                     path);
 }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@ static bool map_header(struct remote *remote, const char *path) {
     if (remote->descriptor < 0)
         return complain("%s cannot be written: %s. Try again as the process's user, or with sudo.",
                         path, strerror(errno));
-    // The library holds an flock, which this kind of lock does not meet.
+    // The library may hold an flock, which this kind of lock does not meet.
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = HS_HEADER_BYTES};
     remote->header =
         TEMP_FAILURE_RETRY(fcntl(remote->descriptor, F_OFD_SETLKW, &lock)) == 0
@@ -28,9 +29,9 @@ static bool map_header(struct remote *remote, const char *path) {
 }
 
 bool remote_open(struct remote *remote, const char *target) {
-    struct targets targets = {0};
-    bool is_open = running_find(&targets, target) && map_header(remote, targets.paths.items[0]);
-    targets_free(&targets);
+    struct running running;
+    bool is_open = running_find(target, &running) && map_header(remote, running.path);
+    free(running.path);
     return is_open;
 }
 

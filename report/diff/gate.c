@@ -39,6 +39,20 @@ bool limit_parse(const char *text, bool takes_percent, struct limit *limit) {
                     takes_percent ? " or a percentage" : "", takes_percent ? "50M or 10%" : "50M");
 }
 
+// Why the model lacks whole processes or their latest records, or NULL.
+static const char *missing_part(const struct model *model) {
+    if (model->lacks_profiles) return "lacks a file that could not be read";
+    for (size_t i = 0; i < model->processes.count; i++)
+        if (model->processes.items[i].header.notices & HS_NOTICE_LEFT_FILE)
+            return "stops where its disk was nearly full. Make room, or keep it on tmpfs";
+    return NULL;
+}
+
+bool gate_is_whole(const struct model *model, const char *which) {
+    const char *reason = missing_part(model);
+    return !reason || complain("cannot judge --fail-above: %s %s.", which, reason);
+}
+
 // Why the view may lack much of what the program did, or NULL.
 static const char *blind_spot(const struct model *model, enum view view) {
     for (size_t i = 0; i < model->processes.count; i++) {
@@ -57,6 +71,7 @@ static const char *blind_spot(const struct model *model, enum view view) {
 }
 
 static bool can_see(const struct model *model, enum view view, const char *which) {
+    if (!gate_is_whole(model, which)) return false;
     const char *reason = blind_spot(model, view);
     return !reason || complain("cannot judge --fail-above: %s %s.", which, reason);
 }

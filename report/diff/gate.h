@@ -14,6 +14,10 @@ struct limit {
 // Reads a size, or if `takes_percent` a percentage too. Complains if it is neither.
 bool limit_parse(const char *text, bool takes_percent, struct limit *limit);
 
+// No limit passes on a model that lacks a profile, or the end of one. Complains of `which`, as in
+// "the profile", and returns false if so.
+bool gate_is_whole(const struct model *model, const char *which);
+
 // Holds the growth from before to after to the limit.
 int gate_change(const struct comparison *comparison, struct limit limit);
 

@@ -64,18 +64,14 @@ bool add_mapping(struct hs_tally *tally, const struct hs_mapping *mapping) {
 
 bool is_sound_detail(const struct hs_record *record) {
     const void *start = record;
-    size_t bytes = (size_t)record->words * HS_WORD_BYTES;
     switch (record->kind) {
-    case HS_KIND_OBJECT: return bytes >= sizeof(struct hs_object) && is_sound_object(start);
-    case HS_KIND_SIZE_CLASS:
-        return bytes >= sizeof(struct hs_size_class) && is_sound_size_class(start);
-    case HS_KIND_HISTORY: return bytes >= sizeof(struct hs_history) && is_sound_history(start);
-    case HS_KIND_TIMELINE: return bytes >= sizeof(struct hs_timeline) && is_sound_timeline(start);
-    case HS_KIND_EPOCH:
-        return bytes >= sizeof(struct hs_epoch) &&
-               is_sound_epoch_end(&((const struct hs_epoch *)start)->end);
-    case HS_KIND_MAPPING: return bytes >= sizeof(struct hs_mapping);
-    case HS_KIND_RESIDENT: return bytes >= sizeof(struct hs_resident);
+    case HS_KIND_OBJECT: return is_sound_object(start);
+    case HS_KIND_SIZE_CLASS: return is_sound_size_class(start);
+    case HS_KIND_HISTORY: return is_sound_history(start);
+    case HS_KIND_TIMELINE: return is_sound_timeline(start);
+    case HS_KIND_EPOCH: return is_sound_epoch_end(&((const struct hs_epoch *)start)->end);
+    case HS_KIND_MAPPING:
+    case HS_KIND_RESIDENT: return true;
     default: return false;
     }
 }

@@ -22,7 +22,7 @@ bool is_sound_epoch_end(const struct hs_epoch_end *end);
 // Fails if the sum grows too large. A reservation adds nothing.
 bool add_mapping(struct hs_tally *tally, const struct hs_mapping *mapping);
 
-// Whether a record of one of the kinds above is long enough, with every number in range.
+// Whether a record of one of the kinds above has every number in range.
 bool is_sound_detail(const struct hs_record *record);
 
 #endif

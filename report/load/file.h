@@ -22,20 +22,15 @@ struct profile_file {
 bool profile_file_open(const char *path, struct profile_file *file);
 void profile_file_close(struct profile_file *file);
 
-// Returns false, having complained, to stop the reading.
-typedef bool profile_visitor(const struct profile_file *file, void *data);
+// As profile_file_open, but returns NULL or what is wrong, to follow the file's name. Free that,
+// and close the file, whatever the result.
+char *profile_file_try(const char *path, struct profile_file *file);
 
-// Visits each profile of an open file, then closes it. Only a snapshot may hold several. Complains
-// and returns false if one is not sound.
-bool profile_file_each(struct profile_file *file, profile_visitor *visit, void *data);
+// Reads the next profile, which only a snapshot may have. Returns false at the end, or with
+// `*problem` set as above.
+bool profile_file_next(struct profile_file *file, char **problem);
 
 // Reads only the first header. Returns false, in silence, if there is none.
 bool profile_file_peek(const char *path, struct hs_header *header);
-
-// Whether the process that made this profile still writes to it.
-bool profile_file_is_running(const char *path, const struct hs_header *header);
-
-// Whether it is still in its process's hands, as it is for a moment after the end is recorded.
-bool profile_file_is_held(const char *path, const struct hs_header *header);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "report/base/text.h"
 #include "report/load/details.h"
+#include "report/load/lengths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -38,15 +39,14 @@ static uint32_t accept_text(const struct hs_text *text, size_t bytes) {
 static uint32_t accept_module(struct profile *profile, const struct hs_module *module,
                               size_t bytes) {
     size_t fixed = offsetof(struct hs_module, path);
-    if (bytes <= fixed || module->build_id_bytes > HS_MAX_BUILD_ID_BYTES ||
+    if (module->build_id_bytes > HS_MAX_BUILD_ID_BYTES ||
         !memchr(module->path, '\0', bytes - fixed))
         return NONE;
     PUSH(profile->modules, (struct profile_module){.record = module});
     return (uint32_t)profile->modules.count - 1;
 }
 
-static uint32_t accept_frame(struct parser *parser, const struct hs_frame *record, size_t bytes) {
-    if (bytes < sizeof *record) return NONE;
+static uint32_t accept_frame(struct parser *parser, const struct hs_frame *record) {
     struct profile *profile = parser->profile;
     struct profile_frame frame = {.offset = record->offset, .depth = 1};
     if (!follow(parser, record->caller, HS_KIND_FRAME, &frame.caller) ||
@@ -59,8 +59,8 @@ static uint32_t accept_frame(struct parser *parser, const struct hs_frame *recor
     return (uint32_t)profile->frames.count - 1;
 }
 
-static uint32_t accept_site(struct parser *parser, const struct hs_site *record, size_t bytes) {
-    if (bytes < sizeof *record || record->stack_end > HS_STACK_OVERFLOW) return NONE;
+static uint32_t accept_site(struct parser *parser, const struct hs_site *record) {
+    if (record->stack_end > HS_STACK_OVERFLOW) return NONE;
     struct profile *profile = parser->profile;
     bool changed_since_peak = record->peak_generation >= profile->header.peak_generation;
     struct profile_site site = {
@@ -78,7 +78,7 @@ static uint32_t accept_site(struct parser *parser, const struct hs_site *record,
         !follow(parser, record->thread, HS_KIND_THREAD, &thread) ||
         !clean_sum(&site.max_interval_bytes, MAX_SUM))
         return NONE;
-    if (thread != NONE) site.thread = record_at(parser, record->thread);
+    if (thread != NONE) site.thread = profile->threads.items[thread];
     for (enum view view = 0; view < VIEW_COUNT; view++)
         if (!clean_tally(&site.views[view])) return NONE;
     // `total` lies first in the record, so a busy writer may have added to the rest since. But a
@@ -91,11 +91,9 @@ static uint32_t accept_site(struct parser *parser, const struct hs_site *record,
     return (uint32_t)profile->sites.count - 1;
 }
 
-static uint32_t accept_thread(struct profile *profile, const struct hs_thread *thread,
-                              size_t bytes) {
-    if (bytes < sizeof *thread) return NONE;
+static uint32_t accept_thread(struct profile *profile, const struct hs_thread *thread) {
     PUSH(profile->threads, thread);
-    return 0;
+    return (uint32_t)profile->threads.count - 1;
 }
 
 static uint32_t accept_detail(struct parser *parser, const void *start) {
@@ -124,10 +122,10 @@ static uint32_t accept_detail(struct parser *parser, const void *start) {
     return 0;
 }
 
-static uint32_t accept_snapshot(struct parser *parser, const struct stored_snapshot *record) {
-    struct profile *profile = parser->profile;
+static uint32_t accept_snapshot(struct profile *profile, const struct stored_snapshot *record,
+                                size_t word) {
     if (record->signal > MAX_SIGNAL) return NONE;
-    profile->recorded_bytes = (size_t)((const char *)record - parser->bytes);
+    profile->recorded_bytes = word * HS_WORD_BYTES;
     profile->signal = record->signal;
     profile->caught_running = record->was_running;
     return 0;
@@ -139,10 +137,9 @@ static uint32_t accept_name(struct profile *profile, const struct stored_name *n
     return (uint32_t)profile->names.count - 1;
 }
 
-static uint32_t accept_quality(struct parser *parser, const struct stored_quality *record,
-                               size_t bytes) {
+static uint32_t accept_quality(struct parser *parser, const struct stored_quality *record) {
     uint32_t index;
-    if (bytes < sizeof *record || record->quality > SYMBOLS_CHANGED ||
+    if (record->quality > SYMBOLS_CHANGED ||
         !follow(parser, record->module, HS_KIND_MODULE, &index) || index == NONE)
         return NONE;
     parser->profile->modules.items[index].is_stored = true;
@@ -152,7 +149,7 @@ static uint32_t accept_quality(struct parser *parser, const struct stored_qualit
 
 static uint32_t accept_address(struct parser *parser, const struct stored_address *record,
                                size_t bytes) {
-    if (bytes < sizeof *record || !record->count || record->count > MAX_INLINE_DEPTH ||
+    if (!record->count || record->count > MAX_INLINE_DEPTH ||
         record->count * sizeof *record->places > bytes - sizeof *record)
         return NONE;
     struct profile *profile = parser->profile;
@@ -178,19 +175,32 @@ static uint32_t accept_address(struct parser *parser, const struct stored_addres
 static bool is_in_order(const struct profile *profile, unsigned kind) {
     bool in_snapshot_part = profile->recorded_bytes < profile->header.used_bytes;
     if (in_snapshot_part) return kind > KIND_SNAPSHOT;
-    return kind <= KIND_SNAPSHOT || kind > KIND_ADDRESS;
+    return kind <= KIND_SNAPSHOT || kind > KIND_LEFT_OUT;
 }
 
-static uint32_t accept_record(struct parser *parser, const void *start) {
-    const struct hs_record *record = start;
+// A copy of an older, shorter record, with zero in the fields that it lacks.
+static const void *widened(struct profile *profile, const void *record, size_t bytes,
+                           size_t wider_bytes) {
+    void *copy = memcpy(zeroed(wider_bytes, 1), record, bytes);
+    PUSH(profile->widened, copy);
+    return copy;
+}
+
+static uint32_t accept_record(struct parser *parser, size_t word) {
+    const struct hs_record *record = record_at(parser, word);
     size_t bytes = (size_t)record->words * HS_WORD_BYTES;
     if (!is_in_order(parser->profile, record->kind)) return NONE;
+    const struct record_length *length = record_length_of(record->kind);
+    if (!length) return 0;
+    if (bytes < length->least_bytes) return NONE;
+    const void *start =
+        bytes < length->bytes ? widened(parser->profile, record, bytes, length->bytes) : record;
     switch (record->kind) {
     case HS_KIND_TEXT: return accept_text(start, bytes);
     case HS_KIND_MODULE: return accept_module(parser->profile, start, bytes);
-    case HS_KIND_FRAME: return accept_frame(parser, start, bytes);
-    case HS_KIND_THREAD: return accept_thread(parser->profile, start, bytes);
-    case HS_KIND_SITE: return accept_site(parser, start, bytes);
+    case HS_KIND_FRAME: return accept_frame(parser, start);
+    case HS_KIND_THREAD: return accept_thread(parser->profile, start);
+    case HS_KIND_SITE: return accept_site(parser, start);
     case HS_KIND_MAPPING:
     case HS_KIND_RESIDENT:
     case HS_KIND_OBJECT:
@@ -198,11 +208,12 @@ static uint32_t accept_record(struct parser *parser, const void *start) {
     case HS_KIND_HISTORY:
     case HS_KIND_TIMELINE:
     case HS_KIND_EPOCH: return accept_detail(parser, start);
-    case KIND_SNAPSHOT: return accept_snapshot(parser, start);
+    case KIND_SNAPSHOT: return accept_snapshot(parser->profile, start, word);
     case KIND_NAME: return accept_name(parser->profile, start, bytes);
-    case KIND_MODULE_QUALITY: return accept_quality(parser, start, bytes);
+    case KIND_MODULE_QUALITY: return accept_quality(parser, start);
     case KIND_ADDRESS: return accept_address(parser, start, bytes);
-    default: return 0;
+    case KIND_LEFT_OUT: parser->profile->is_from_partial_set = true; return 0;
+    default: return NONE;
     }
 }
 
@@ -211,7 +222,7 @@ static char *parse_records(struct parser *parser) {
     while (word < parser->word_count) {
         const struct hs_record *record = record_at(parser, word);
         bool fits = record->words && record->words <= parser->word_count - word;
-        uint32_t index = fits ? accept_record(parser, record) : NONE;
+        uint32_t index = fits ? accept_record(parser, word) : NONE;
         if (index == NONE)
             return text_format("is damaged: the record at byte %zu is not valid",
                                word * HS_WORD_BYTES);
@@ -228,8 +239,7 @@ static char *follow_objects(const struct parser *parser) {
         struct profile_object *object = &profile->objects.items[i];
         if (object->record->site < profile->recorded_bytes / HS_WORD_BYTES &&
             !follow(parser, object->record->site, HS_KIND_SITE, &object->site))
-            return text_format("is damaged: the record at byte %td is not valid",
-                               (const char *)object->record - parser->bytes);
+            return text_copy("is damaged: the record of a live block is not valid");
     }
     return NULL;
 }
@@ -244,8 +254,7 @@ static char *follow_mappings(const struct parser *parser) {
         if (!record->site || record->site >= profile->recorded_bytes / HS_WORD_BYTES) continue;
         if (!follow(parser, record->site, HS_KIND_SITE, &site) ||
             !add_mapping(&profile->sites.items[site].views[VIEW_MAPPED], record))
-            return text_format("is damaged: the record at byte %td is not valid",
-                               (const char *)record - parser->bytes);
+            return text_copy("is damaged: the record of a mapping is not valid");
         profile->mappings.items[kept++] = record;
     }
     profile->mappings.count = kept;
@@ -320,6 +329,8 @@ char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profil
 }
 
 void profile_free(struct profile *profile) {
+    for (size_t i = 0; i < profile->widened.count; i++) free(profile->widened.items[i]);
+    free((void *)profile->widened.items);
     free(profile->modules.items);
     free(profile->frames.items);
     free(profile->sites.items);

@@ -83,10 +83,12 @@ struct profile {
     const struct hs_census *census;     // or NULL
     const struct hs_timeline *timeline; // or NULL
     size_t recorded_bytes;              // what the library wrote; a snapshot's own records follow
+    VECTOR(void *) widened; // stand in for records that are shorter than their structures
 
     // Only a snapshot has these.
-    int signal;          // that killed the process, or zero
-    bool caught_running; // it was taken while the process ran
+    int signal;               // that killed the process, or zero
+    bool caught_running;      // it was taken while the process ran
+    bool is_from_partial_set; // it was taken of a directory, of which a file was left out
     VECTOR(const char *) names;
     VECTOR(struct profile_place) places;
     VECTOR(struct profile_address) addresses;

@@ -28,6 +28,7 @@ enum {
     KIND_NAME,
     KIND_MODULE_QUALITY,
     KIND_ADDRESS,
+    KIND_LEFT_OUT, // has no fields: a file in the same directory could not be read
 };
 
 // Comes first, and so marks where the library's records end.

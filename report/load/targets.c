@@ -11,20 +11,23 @@
 #include <sys/stat.h>
 
 static void add_file(struct targets *targets, const char *path, const struct stat *status,
-                     uint32_t pid) {
+                     uint32_t pid, bool is_listed) {
     uint32_t number;
     if (INDEX_ADD(&targets->files, &number, status->st_dev, status->st_ino)) {
         PUSH(targets->paths, text_copy(path));
         PUSH(targets->pids, 0);
+        PUSH(targets->is_listed, true);
     }
+    targets->is_listed.items[number] &= is_listed;
     if (pid) targets->pids.items[number] = pid;
 }
 
 // A file named like a profile counts even if it is damaged, so that it is not left out unsaid.
-static bool is_wanted(const char *path, uint64_t run_id) {
+static bool is_wanted(const char *path, const struct targets *targets) {
     struct hs_header header;
-    if (!run_id) return ends_with(path, ".heap") || profile_file_peek(path, &header);
-    return profile_file_peek(path, &header) && header.run_id == run_id;
+    if (profile_file_peek(path, &header))
+        return !targets->run_id || header.run_id == targets->run_id;
+    return !targets->needs_header && ends_with(path, ".heap");
 }
 
 int targets_add_directory(struct targets *targets, const char *directory) {
@@ -37,9 +40,8 @@ int targets_add_directory(struct targets *targets, const char *directory) {
     for (int i = 0; i < count; i++) {
         char *path = text_format("%s%s", prefix, entries[i]->d_name);
         struct stat status;
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-            is_wanted(path, targets->run_id)) {
-            add_file(targets, path, &status, 0);
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && is_wanted(path, targets)) {
+            add_file(targets, path, &status, 0, true);
             found++;
         }
         free(path);
@@ -60,7 +62,7 @@ static bool add_process(struct targets *targets, uint32_t pid) {
     struct stat status;
     bool found = path && stat(path, &status) == 0;
     if (found)
-        add_file(targets, path, &status, pid);
+        add_file(targets, path, &status, pid, false);
     else if (path)
         complain_of_errno(path);
     free(path);
@@ -78,7 +80,7 @@ bool targets_add(struct targets *targets, const char *target) {
         return is_pid(target) ? add_process(targets, (uint32_t)strtoul(target, NULL, 10))
                               : complain_of_errno(target);
     if (!S_ISDIR(status.st_mode)) {
-        add_file(targets, target, &status, 0);
+        add_file(targets, target, &status, 0, false);
         return true;
     }
     int found = targets_add_directory(targets, target);
@@ -93,16 +95,11 @@ bool targets_add_all(struct targets *targets, char *const *names) {
     return true;
 }
 
-bool targets_open(const struct targets *targets, size_t index, struct profile_file *file) {
-    if (!profile_file_open(targets->paths.items[index], file)) return false;
-    file->live_pid = index < targets->pids.count ? targets->pids.items[index] : 0;
-    return true;
-}
-
 void targets_free(struct targets *targets) {
     for (size_t i = 0; i < targets->paths.count; i++) free(targets->paths.items[i]);
     free((void *)targets->paths.items);
     free(targets->pids.items);
+    free(targets->is_listed.items);
     index_free(&targets->files);
     *targets = (struct targets){0};
 }

@@ -7,10 +7,12 @@
 
 // All zero is an empty list. A file that is named twice is listed once.
 struct targets {
-    uint64_t run_id; // if not zero, a directory gives only the profiles of this run
+    uint64_t run_id;   // if not zero, a directory gives only the profiles of this run
+    bool needs_header; // a directory gives no file that merely has a profile's name
     VECTOR(char *) paths;
-    VECTOR(uint32_t) pids; // for each path, the process that it was found through, or zero
-    struct index files;    // by device and inode
+    VECTOR(uint32_t) pids;  // for each path, the process that it was found through, or zero
+    VECTOR(bool) is_listed; // for each path, whether only a directory gave it
+    struct index files;     // by device and inode
 };
 
 // Adds a profile, those in a directory, or that of a running process. A number is a pid unless a
@@ -22,9 +24,6 @@ bool targets_add_all(struct targets *targets, char *const *names);
 
 // Returns how many profiles the directory gave, or -1 with errno set.
 int targets_add_directory(struct targets *targets, const char *directory);
-
-// As profile_file_open, and sets the file's `live_pid`.
-bool targets_open(const struct targets *targets, size_t index, struct profile_file *file);
 
 void targets_free(struct targets *targets);
 

@@ -81,8 +81,8 @@ static void add_symbols(struct composer *composer, const struct profile_names *n
     index_free(&seen);
 }
 
-bool compose_snapshot(FILE *out, struct naming *naming, const struct profile_file *file,
-                      int signal) {
+bool compose_snapshot(FILE *out, struct naming *naming, const struct profile_file *file, int signal,
+                      bool is_from_partial_set) {
     const struct profile *profile = &file->profile;
     size_t bytes = profile->recorded_bytes;
     struct composer composer = {
@@ -93,6 +93,8 @@ bool compose_snapshot(FILE *out, struct naming *naming, const struct profile_fil
     struct stored_snapshot *facts = add_record(&composer, KIND_SNAPSHOT, sizeof *facts);
     facts->signal = (uint16_t)(signal ? signal : profile->signal);
     facts->was_running = file->running || profile->caught_running;
+    if (is_from_partial_set || profile->is_from_partial_set)
+        add_record(&composer, KIND_LEFT_OUT, sizeof(struct hs_record));
     struct profile_names names = name_profile(naming, file);
     add_symbols(&composer, &names);
     profile_names_free(&names);

@@ -8,7 +8,7 @@
 // Appends the snapshot to a stream. `signal` is what killed the process, or zero if that is not
 // known. Use one `naming` for many profiles, and each binary is read once. Complains and returns
 // false if the snapshot would be too large to read back.
-bool compose_snapshot(FILE *out, struct naming *naming, const struct profile_file *file,
-                      int signal);
+bool compose_snapshot(FILE *out, struct naming *naming, const struct profile_file *file, int signal,
+                      bool is_from_partial_set);
 
 #endif

@@ -81,15 +81,15 @@ bool watch_open(struct watch *watch, const char *target, directory_list symbols)
     *watch = (struct watch){.naming = {.model = &watch->model, .search.directories = symbols},
                             .descriptor = -1};
     PUSH(watch->model.processes, (struct process){.program = NONE});
-    struct targets targets = {0};
-    bool is_open = running_find(&targets, target);
+    struct running running;
+    bool is_open = running_find(target, &running);
     if (is_open) {
-        watch->live_pid = targets.pids.items[0];
-        watch->descriptor = open(targets.paths.items[0], O_RDONLY | O_CLOEXEC);
+        watch->live_pid = running.pid;
+        watch->descriptor = open(running.path, O_RDONLY | O_CLOEXEC);
         is_open = watch->descriptor >= 0 ||
-                  complain("%s cannot be read: %s", targets.paths.items[0], strerror(errno));
+                  complain("%s cannot be read: %s", running.path, strerror(errno));
     }
-    targets_free(&targets);
+    free(running.path);
     return is_open && watch_refresh(watch);
 }
 

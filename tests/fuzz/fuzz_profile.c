@@ -1,5 +1,6 @@
 // Profiles and snapshots, through to every format. Whatever reads must also survive a snapshot.
 #include "report/analyse/merge.h"
+#include "report/load/selection.h"
 #include "report/render/formats.h"
 #include "report/render/leaks.h"
 #include "report/snapshot/compose.h"
@@ -19,7 +20,7 @@ int __wrap_fetch_debug_file(void) {
 static bool add_snapshot(const struct profile_file *file, void *out) {
     struct model model = {0};
     struct naming naming = {.model = &model};
-    bool composed = compose_snapshot(out, &naming, file, 0);
+    bool composed = compose_snapshot(out, &naming, file, 0, false);
     naming_free(&naming);
     model_free(&model);
     return composed;
@@ -38,9 +39,9 @@ static bool render(FILE *in, FILE *copy, enum view view) {
     char name[32], *path = name;
     fflush(in);
     snprintf(name, sizeof name, "/proc/self/fd/%d", fileno(in));
+    const struct targets targets = {.paths = {&path, 1, 1}};
     struct model model;
-    bool sound =
-        model_load_detailed(&model, &(struct targets){.paths = {&path, 1, 1}}, (directory_list){0});
+    bool sound = model_load_detailed(&model, &targets, (directory_list){0});
     struct render_options options = {
         .view = view, .columns = 80, .alloc_fns = &(struct string_pool){0}};
     FILE *out = allocated(fopen("/dev/null", "w"));
@@ -49,9 +50,9 @@ static bool render(FILE *in, FILE *copy, enum view view) {
     if (sound) render_leaks(out, &model, options);
     fclose(out);
     model_free(&model);
-    struct profile_file file;
-    if (sound && copy && profile_file_open(path, &file))
-        profile_file_each(&file, add_snapshot, copy);
+    struct omissions omissions = {0};
+    if (sound && copy) select_profiles(&targets, add_snapshot, copy, &omissions);
+    omissions_free(&omissions);
     return sound;
 }
 

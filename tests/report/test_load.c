@@ -27,7 +27,7 @@ static const struct {
     {"true", "bad does not exist"},
     {"touch bad", "bad is empty"},
     {"mkdir bad", "bad holds no profile"},
-    {"mkdir bad; cp good bad/a.heap; touch bad/b.heap", "bad/b.heap is empty"},
+    {"mkdir bad; touch bad/b.heap bad/c.heap", "bad/b.heap is empty"},
     {"echo hello >bad", "bad is not a heapsieve profile"},
     {"cp $HEAPSIEVE bad", "bad is not a heapsieve profile"},
     {"head -c 5 good >bad", "bad is cut off"},

@@ -19,7 +19,7 @@ START_TEST(names_outlive_the_binary) {
     ck_assert(strcmp(shell_ok("$HEAPSIEVE report p --format json"), before) == 0);
     ck_assert_str_eq(string_at(report_of("q"), TOP), "app::inlined()");
     shell_ok("$HEAPSIEVE snapshot p -o again && cmp p again && $HEAPSIEVE snapshot . -o all");
-    ck_assert_uint_eq(json_array_size(value_at(report_of("all"), "processes")), 3);
+    ck_assert_uint_eq(json_array_size(value_at(report_of("all"), "processes")), 2); // p once, and q
     assert_contains(shell("head -c -1 all >cut; $HEAPSIEVE report cut").err, "is cut off");
 }
 END_TEST
