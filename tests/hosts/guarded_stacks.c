@@ -21,7 +21,7 @@ static char *map(size_t bytes, int flags) {
 
 static void *work(void *unused) {
     char frame[4 * MIB];
-    keep(memset(frame, 1, sizeof frame));
+    explicit_bzero(frame, sizeof frame);
     pthread_barrier_wait(&ready);
     pause();
     return unused;

@@ -56,8 +56,7 @@ static const char *const places[] = {
     "$R -o /dev/stdout | cat >got",
     "{ echo first; $R -o /dev/stdout; echo last; } >all; sed '1d;$d' all >got",
     "cat want want >file; exec 3<>file; $R -o /dev/fd/3; cat <&3 >got",
-    "ln -s loop loop; if $R -o loop; then false; fi; if $R -o /dev/full; then false; fi; cp want "
-    "got",
+    "ln -s loop loop; for bad in loop /dev/full; do $R -o $bad && exit 1; done; cp want got",
 };
 
 START_TEST(the_report_arrives_and_the_place_stays_what_it_was) {
