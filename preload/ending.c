@@ -4,7 +4,7 @@
 #include "preload/reporter.h"
 #include "preload/resident.h"
 #include "preload/thread.h"
-#include "preload/warn.h"
+#include "sampler/warn.h"
 
 #include <alloca.h>
 #include <dlfcn.h>

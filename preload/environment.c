@@ -1,6 +1,6 @@
 #include "preload/environment.h"
 
-#include "preload/warn.h"
+#include "sampler/warn.h"
 #include "unwind/window.h"
 
 #include <unistd.h>

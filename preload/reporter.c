@@ -1,7 +1,7 @@
 #include "preload/reporter.h"
 
 #include "preload/environment.h"
-#include "preload/warn.h"
+#include "sampler/warn.h"
 #include "sampler/system.h"
 
 #include <dlfcn.h>

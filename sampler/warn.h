@@ -2,8 +2,8 @@
 // what it was at the start, and they never block or raise a signal.
 //
 // Callers run alone at start-up, or hold the ledger's lock: the line's buffer is shared.
-#ifndef HEAPSIEVE_PRELOAD_WARN_H
-#define HEAPSIEVE_PRELOAD_WARN_H
+#ifndef HEAPSIEVE_SAMPLER_WARN_H
+#define HEAPSIEVE_SAMPLER_WARN_H
 
 #include "sampler/line.h"
 

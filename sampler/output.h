@@ -1,6 +1,6 @@
 // Expands HEAPSIEVE_OUTPUT into the profile's path.
-#ifndef HEAPSIEVE_PRELOAD_OUTPUT_H
-#define HEAPSIEVE_PRELOAD_OUTPUT_H
+#ifndef HEAPSIEVE_SAMPLER_OUTPUT_H
+#define HEAPSIEVE_SAMPLER_OUTPUT_H
 
 #include "sampler/layout.h"
 

@@ -1,4 +1,4 @@
-#include "preload/output.h"
+#include "sampler/output.h"
 
 #include "sampler/line.h"
 #include "sampler/options.h"

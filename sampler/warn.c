@@ -1,4 +1,4 @@
-#include "preload/warn.h"
+#include "sampler/warn.h"
 
 #include "sampler/system.h"
 
