@@ -4,7 +4,6 @@
 #define HEAPSIEVE_PRELOAD_COST_H
 
 #include "preload/process.h"
-#include "preload/self.h"
 
 // Returns the time if this slow path is to be timed, else zero.
 static inline uint64_t hs_cost_start(void) {
@@ -13,16 +12,18 @@ static inline uint64_t hs_cost_start(void) {
     return HS_UNLIKELY(hs_self.cost_turn < (UINT16_MAX + 1) / HS_TIMED_ONE_IN) ? hs_now_ns() : 0;
 }
 
-// Ends a phase that began at `start_ns`, and returns the start of the next.
-static inline uint64_t hs_cost_lap(enum hs_cost_phase phase, uint64_t start_ns) {
-    if (HS_LIKELY(!start_ns)) return 0;
-    uint64_t now_ns = hs_now_ns();
+// Likewise, at the end of a phase that began at `start_ns`.
+static inline uint64_t hs_cost_lap(uint64_t start_ns) {
+    return HS_UNLIKELY(start_ns) ? hs_now_ns() : 0;
+}
+
+// Under the ledger's lock.
+static inline void hs_cost_add(enum hs_cost_phase phase, uint64_t start_ns, uint64_t end_ns) {
+    if (HS_LIKELY(!start_ns) || end_ns < start_ns) return;
     struct hs_cost *cost = &hs_process.ledger.store.header->costs[phase];
-    int bits = 63 - __builtin_clzll((now_ns - start_ns) | 1);
-    __atomic_fetch_add(&cost->timings[bits < HS_COST_CLASSES ? bits : HS_COST_CLASSES - 1], 1,
-                       __ATOMIC_RELAXED);
-    __atomic_fetch_add(&cost->timed_ns, now_ns - start_ns, __ATOMIC_RELAXED);
-    return now_ns;
+    int bits = 63 - __builtin_clzll((end_ns - start_ns) | 1);
+    cost->timings[bits < HS_COST_CLASSES ? bits : HS_COST_CLASSES - 1]++;
+    cost->timed_ns += end_ns - start_ns;
 }
 
 #endif

@@ -1,92 +1,97 @@
 #include "preload/ending.h"
 
-#include "preload/process.h"
 #include "preload/reporter.h"
 #include "preload/resident.h"
 #include "preload/thread.h"
-#include "sampler/warn.h"
 
-#include <alloca.h>
-#include <dlfcn.h>
-#include <errno.h>
-#include <linux/futex.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <unistd.h>
+// The file's lock is held only with signals blocked, and the process could not end while its holder
+// waits for the disk anyway.
+#define FILE_PATIENCE_NS (10 * HS_SECOND_NS)
 
 static struct hs_ledger *const ledger = &hs_process.ledger;
 
-// A forked child that took no sample leaves no file.
-static void write_file_if_missing(void) {
-    struct hs_store *store = &ledger->store;
-    if (store->is_pinned && store->is_copied) return;
-    if (store->attached) {
-        int result = hs_store_restore(store);
-        if (result)
-            hs_warn_of_loss("replace", store->file.path, -result, "it was deleted, and is lost.");
-    } else if (store->header->samples || store->header->dropped_samples ||
-               !(store->header->flags & HS_FLAG_FORKED)) {
-        hs_process_create_file();
-    }
+static enum hs_end end_so_far(void) {
+    return HS_LOAD(hs_store_header(&ledger->store)->end, RELAXED);
 }
 
-// Several threads may end the process at once, with or without the ledger's lock. They take turns,
-// so that none exits under another's writing. A pid marks the turn, since a fork must not inherit
-// it.
-static void make_sure_of_file(void) {
-    static uint32_t writer;
-    const struct timespec nap = {.tv_nsec = HS_MILLISECOND_NS};
-    uint64_t signals = hs_block_signals();
-    while (__atomic_exchange_n(&writer, hs_process.pid, __ATOMIC_ACQUIRE) == hs_process.pid)
-        HS_SYSCALL(futex, &writer, FUTEX_WAIT_PRIVATE, hs_process.pid, &nap);
-    write_file_if_missing();
-    HS_STORE(writer, 0, RELEASE); // pairs with the exchange above
-    hs_restore_signals(signals);
+// An exec may fail, while another thread exits.
+static void replace_end(enum hs_end from, enum hs_end to) {
+    __atomic_compare_exchange_n(&hs_store_header(&ledger->store)->end, &(uint32_t){from}, to, false,
+                                __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }
 
 static void mark_end(enum hs_end end, int status) {
-    struct hs_header *header = ledger->store.header;
-    header->end_status = status & 0xff;
+    struct hs_header *header = hs_store_header(&ledger->store);
+    if (end == HS_END_EXEC) {
+        replace_end(HS_END_NONE, end);
+        return;
+    }
+    HS_STORE(header->end_status, status & 0xff, RELAXED);
     HS_STORE(header->end, end, RELEASE);
+}
+
+// A forked child that took no sample leaves no file.
+static bool deserves_file(void) {
+    const struct hs_header *header = hs_store_header(&ledger->store);
+    return HS_LOAD(ledger->upkeep.place, RELAXED) != HS_IN_MEMORY ||
+           !(HS_LOAD(header->flags, RELAXED) & HS_FLAG_FORKED) ||
+           HS_LOAD(ledger->live.highest, RELAXED) || HS_LOAD(header->dropped_samples, RELAXED) ||
+           HS_LOAD(header->deferred_records, RELAXED);
+}
+
+// Several threads may end the process at once. They take turns, so that none exits under another's
+// writing.
+static bool finish_file(uint64_t patience_ns) {
+    uint64_t signals;
+    if (!hs_upkeep_lock(&ledger->upkeep, &(uint64_t){FILE_PATIENCE_NS}, &signals)) return false;
+    hs_upkeep_finish(&ledger->upkeep, &patience_ns);
+    hs_upkeep_trim(&ledger->upkeep, &patience_ns);
+    bool has_file = ledger->upkeep.place == HS_IN_FILE;
+    hs_upkeep_unlock(&ledger->upkeep, signals);
+    return has_file;
+}
+
+// Without the lock, whose holder may be this very thread, the profile says what is missing.
+static bool publish(enum hs_end end, int status) {
+    uint64_t now_ns = hs_now_ns();
+    hs_thread_mind_name(now_ns);
+    bool is_locked = hs_ledger_lock(ledger, now_ns, HS_PATIENT_NS);
+    if (is_locked) {
+        hs_thread_publish(now_ns);
+        hs_timeline_read_resident(&ledger->store, ledger->now_ns);
+        if (end != HS_END_EXEC) hs_resident_record();
+        hs_threads_publish_others();
+    }
+    hs_ledger_publish_losses(ledger);
+    mark_end(end, status);
+    if (is_locked) hs_ledger_unlock(ledger);
+    return is_locked;
 }
 
 void hs_ending_finish(enum hs_end end, int status) {
     if (!hs_process_is_ours()) return;
-    uint32_t before = ledger->store.header->end;
-    if (end == HS_END_EXEC ? before != HS_END_NONE : end != HS_END_EXIT && before == HS_END_EXIT)
+    if (end == HS_END_EXEC ? end_so_far() != HS_END_NONE
+                           : end != HS_END_EXIT && end_so_far() == HS_END_EXIT)
         return;
-    // A signal handler that interrupted us may have caught us with the lock.
-    enum hs_mode mode = hs_self.mode;
+    uint8_t mode = hs_self.mode;
+    // Whatever a signal handler interrupted will not go on.
+    if (mode != HS_IN_HOST && mode & HS_HAS_JUMPED && end != HS_END_EXEC) hs_recover_now();
     hs_set_mode(HS_RECORDING);
-    if (mode == HS_IN_HOST ? hs_ledger_lock(ledger) : hs_try_lock(&ledger->lock)) {
-        if (mode == HS_IN_HOST) hs_buffer_close(&hs_self.buffer);
-        hs_float_state floats = hs_float_enter();
-        hs_thread_publish(hs_now_ns());
-        hs_float_leave(floats);
-        hs_timeline_read_resident(&ledger->store, ledger->now_ns);
-        if (end != HS_END_EXEC) hs_resident_record();
-        hs_threads_publish_others();
-        mark_end(end, status);
-        make_sure_of_file();
-        hs_store_trim(&ledger->store);
-        hs_ledger_unlock(ledger);
-    } else {
-        // The holder may be this thread, a stuck one, or one that is busy with the records.
-        mark_end(end, status);
-        if (end != HS_END_EXEC) {
-            HS_STORE(ledger->store.is_pinned, true, RELAXED);
-            make_sure_of_file();
-        }
-    }
+    hs_float_state floats = hs_float_enter();
+    hs_process_prepare();
+    if (mode == HS_IN_HOST) hs_buffer_close(&hs_self.buffer);
+    bool had_lock = publish(end, status);
+    bool has_file = (had_lock || end != HS_END_EXEC || mode == HS_IN_HOST) && deserves_file() &&
+                    finish_file(had_lock ? HS_PATIENT_NS : 0);
     if (end != HS_END_EXEC) {
         hs_self.is_leaving = true;
         hs_self.buffer.true_end = 0;
-        if (ledger->store.file.path[0] && ledger->store.attached)
-            hs_reporter_run(ledger->store.file.path);
+        if (has_file) hs_reporter_run(ledger->upkeep.file.path);
     }
+    hs_float_leave(floats);
     hs_set_mode(mode);
 }
 
 void hs_ending_resume(void) {
-    if (hs_process_is_ours() && ledger->store.header->end == HS_END_EXEC) mark_end(HS_END_NONE, 0);
+    if (hs_process_is_ours()) replace_end(HS_END_EXEC, HS_END_NONE);
 }

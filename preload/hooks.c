@@ -26,8 +26,7 @@ HS_EXPORT void *malloc(size_t bytes) {
 }
 
 __attribute__((noinline)) static void slow_free(void *block) {
-    hs_track_free(block);
-    hs_next.free(block);
+    if (hs_track_free(block)) hs_next.free(block);
 }
 
 static inline void release(void *block) {
@@ -89,7 +88,7 @@ HS_EXPORT void *calloc(size_t count, size_t size) {
 __attribute__((noinline)) static void *slow_realloc(void *block, size_t bytes) {
     struct hs_call call = HS_CALL(bytes, bytes);
     if (!hs_next_ready()) return refuse();
-    uint32_t ticket = hs_track_resizing(block);
+    struct hs_ticket ticket = hs_track_resizing(block);
     void *moved = hs_next.realloc(block, bytes);
     // For zero bytes some allocators return NULL and some a block, but all free the old one.
     hs_track_resized(ticket, block, moved || !bytes);

@@ -115,7 +115,7 @@ void *mallocx(size_t bytes, int flags) {
 
 __attribute__((noinline)) static void *slow_rallocx(void *block, size_t bytes, int flags) {
     struct hs_call call = HS_CALL(bytes, bytes);
-    uint32_t ticket = hs_track_resizing(block);
+    struct hs_ticket ticket = hs_track_resizing(block);
     void *moved = next.rallocx(block, bytes, flags);
     hs_track_resized(ticket, block, moved);
     return hs_track(&call, moved);
@@ -129,9 +129,9 @@ void *rallocx(void *block, size_t bytes, int flags) {
 // Failure is common here, so the bytes are counted after the call. A success counts as a realloc
 // to as much of the request as was granted.
 size_t xallocx(void *block, size_t bytes, size_t extra_bytes, int flags) {
-    uint32_t ticket = hs_filter_may_hold(block) ? hs_track_resizing(block) : 0;
+    struct hs_ticket ticket = hs_track_resizing(block);
     size_t real_bytes = next.xallocx(block, bytes, extra_bytes, flags);
-    if (ticket) hs_track_resized(ticket, block, real_bytes >= bytes);
+    hs_track_resized(ticket, block, real_bytes >= bytes);
     if (real_bytes < bytes) return real_bytes;
     size_t granted_bytes = real_bytes - bytes < extra_bytes ? real_bytes : bytes + extra_bytes;
     if (hs_overflows(granted_bytes)) {

@@ -1,29 +1,25 @@
 // The host's listeners: their table, and the calls to them. heapsieve.h has the contracts.
 //
 // Invariant: a listener keeps its place until it is removed and nothing holds it. Each call in
-// flight holds it, and so does each of its notes. The ledger's lock guards all of this.
+// flight holds it, and so does each of its notes. Holding one takes no lock.
 #ifndef HEAPSIEVE_PRELOAD_LISTENERS_H
 #define HEAPSIEVE_PRELOAD_LISTENERS_H
 
-#include "preload/errand.h"
+#define HEAPSIEVE_TYPES_ONLY_
+#include "preload/heapsieve.h"
+#include "sampler/system.h"
 
 extern HS_HIDDEN uint32_t hs_listener_count;
 
-// All that a slow path pays while there are none. It needs no lock.
+// All that a slow path pays while there are none.
 static inline bool hs_has_listeners(void) {
     return HS_UNLIKELY(HS_LOAD(hs_listener_count, RELAXED));
 }
 
 // These two end a slow path, once the thread is HS_IN_HOST again. `count` is zero for a block that
-// was not sampled. The second makes the calls that are owed.
+// was not sampled. The second makes the calls that are owed, unless the ledger is out of reach.
 void hs_listeners_see_block(uintptr_t address, size_t bytes, double count);
 void hs_listeners_catch_up(void);
-
-// Makes the calls that are owed, unless a callback began the errand, and ends it.
-void hs_listeners_end_errand(struct hs_errand *errand);
-
-// To be called after hs_ledger_settle, before the lock is released.
-void hs_listeners_note_free(uint32_t number);
 
 void hs_listeners_after_fork(void);
 

@@ -2,7 +2,6 @@
 
 #include "preload/environment.h"
 #include "preload/lookup.h"
-#include "preload/process.h"
 #include "preload/thread.h"
 #include "unwind/modules.h"
 #include "unwind/walk.h"
@@ -28,7 +27,8 @@ static struct {
 static enum { UNRESOLVED, FORWARDING, RECORDING } state;
 static struct hs_extent allocator; // its code; empty for glibc's, whose calls reach no hook
 static struct hs_mappings books;
-static uint64_t books_started_ns;
+static uint32_t books_profile;
+static uint64_t latest_serial;
 
 static void find_allocator(void) {
     struct hs_code code;
@@ -59,10 +59,10 @@ HS_COLD void hs_mapping_resolve(void) {
 }
 
 struct hs_mappings *hs_mapping_books(void) {
-    if (books_started_ns != ledger->started_ns) {
+    if (books_profile != hs_process.profile) {
         hs_mappings_open(&books, &ledger->store, &ledger->sites.budget,
                          hs_process.settings.max_size_bytes);
-        books_started_ns = ledger->started_ns;
+        books_profile = hs_process.profile;
     }
     return &books;
 }
@@ -80,11 +80,15 @@ static inline bool only_forwards(const void *caller) {
 
 // What a call that succeeded did.
 struct change {
-    enum { UNMAPS, MAPS, PROTECTS } kind;
+    enum { UNMAPS, MAPS, MOVES, PROTECTS } kind;
     struct hs_extent extent;
     bool is_reserved;
-    struct hs_extent vacated; // by a move
-    uint64_t serial;          // for `vacated`, and for the extent of UNMAPS
+    struct hs_extent source; // of a move
+    bool keeps_source;
+    bool is_recorded;      // the source is known to have been on the books
+    uint64_t older_serial; // the latest before the call
+    uint64_t serial;       // drawn after it
+    struct hs_thread_name thread;
 };
 
 static struct hs_extent pages_of(const void *start, size_t bytes) {
@@ -93,28 +97,10 @@ static struct hs_extent pages_of(const void *start, size_t bytes) {
                               ((uintptr_t)start + bytes + page_bytes - 1) & -page_bytes};
 }
 
-static bool enter(void) {
-    if (hs_self.mode != HS_IN_HOST) {
-        if (hs_self.mode != HS_IN_LIBC && hs_process_is_profiled())
-            hs_mappings_miss(&ledger->store);
-        return false;
-    }
-    hs_set_mode(HS_RECORDING);
-    if (hs_process_prepare()) return true;
-    hs_set_mode(HS_IN_HOST);
-    return false;
-}
-
-static bool lock(void) {
-    if (hs_ledger_lock(ledger)) return true;
-    hs_mappings_miss(&ledger->store);
-    return false;
-}
-
 // False if the mapping is not to be the host's: the allocator may get its memory through a
 // callback.
 static bool walk(const struct hs_caller *caller, struct hs_stack *stack) {
-    if (HS_LOAD(ledger->store.header->is_stopped, RELAXED)) return false;
+    if (HS_LOAD(hs_store_header(&ledger->store)->is_stopped, RELAXED)) return false;
     if (!hs_self.desk) hs_thread_arrive(hs_now_ns(), 0);
     if (!hs_self.desk) {
         hs_mappings_miss(&ledger->store);
@@ -126,55 +112,81 @@ static bool walk(const struct hs_caller *caller, struct hs_stack *stack) {
     return true;
 }
 
-static void apply(const struct change *change, const struct hs_stack *stack) {
+// The range that a move takes its state from. Newer ones have taken its place since.
+static const struct hs_tract *find_source(const struct change *change) {
+    struct hs_extent first_page = {change->source.start, change->source.start + 1};
+    const struct hs_tract *range = hs_mappings_find(hs_mapping_books(), first_page);
+    return range && range->serial <= change->older_serial ? range : NULL;
+}
+
+// Signals wait, since a handler that jumped would leave the ranges out of order.
+static void apply(void *data, const struct hs_stack *stack) {
+    const struct change *change = data;
     struct hs_mappings *mappings = hs_mapping_books();
-    hs_mappings_cut(mappings, change->vacated, change->serial);
-    if (!stack) {
-        hs_mappings_cut(mappings, change->extent,
-                        change->kind == UNMAPS ? change->serial : UINT64_MAX);
+    struct hs_tract range = {change->extent, change->serial, .is_reserved = change->is_reserved};
+    if (change->kind == PROTECTS && !hs_mappings_differ(mappings, range.extent, range.is_reserved))
         return;
+    uint64_t signals = hs_block_signals();
+    if (change->kind == MOVES) {
+        const struct hs_tract *source = change->is_recorded ? NULL : find_source(change);
+        range.is_reserved = source ? source->is_reserved : change->is_reserved;
+        if (!source && !change->is_recorded) stack = NULL;
+        if (!change->keeps_source) hs_mappings_cut(mappings, change->source, change->older_serial);
     }
-    hs_ref site = hs_sites_find(&ledger->sites, stack, hs_self.thread);
-    (change->kind == MAPS ? hs_mappings_add : hs_mappings_protect)(mappings, change->extent, site,
-                                                                   change->is_reserved);
+    if (stack) {
+        range.site = hs_sites_find(&ledger->sites, stack, hs_thread_record(&change->thread));
+        (change->kind == PROTECTS ? hs_mappings_protect : hs_mappings_add)(mappings, range);
+        hs_process_want_file();
+    } else {
+        hs_mappings_cut(mappings, range.extent,
+                        change->kind == UNMAPS ? change->older_serial : UINT64_MAX);
+    }
+    hs_restore_signals(signals);
 }
 
 // Without a caller, the extent only leaves the books. The thread's buffer stays closed until its
 // next allocation.
-static void record(const struct change *change, const struct hs_caller *caller) {
-    if (!enter()) return;
-    hs_float_state floats = hs_float_enter();
-    hs_buffer_close(&hs_self.buffer);
-    struct hs_stack stack;
-    bool has_stack = caller && walk(caller, &stack);
-    if (lock()) {
-        hs_thread_publish(hs_now_ns());
-        apply(change, has_stack ? &stack : NULL);
-        if (has_stack && hs_process.wants_file) hs_process_create_file();
-        hs_ledger_unlock(ledger);
+static void record(struct change *change, const struct hs_caller *caller) {
+    hs_float_state floats;
+    change->serial = __atomic_add_fetch(&latest_serial, 1, __ATOMIC_RELAXED);
+    if (!hs_enter(&floats)) {
+        if (hs_self.mode & HS_RECORDING && hs_process_is_profiled())
+            hs_mappings_miss(&ledger->store);
+        return;
     }
+    hs_buffer_close(&hs_self.buffer);
+    struct hs_stack walked;
+    const struct hs_stack *stack = caller && walk(caller, &walked) ? &walked : NULL;
+    uint64_t now_ns = hs_now_ns();
+    hs_thread_mind_name(now_ns);
+    struct hs_turn turn = hs_begin_turn(now_ns, HS_BRIEF_NS);
+    if (turn.is_locked) hs_thread_publish(now_ns);
+    change->thread = hs_thread_name();
+    if (turn.is_locked)
+        apply(change, stack);
+    else if (!hs_defer((struct hs_request){apply, change, sizeof *change, stack, true}))
+        hs_mappings_miss(&ledger->store);
+    hs_end_turn(turn);
     if (hs_self.is_leaving) hs_thread_depart();
-    hs_float_leave(floats);
-    hs_set_mode(HS_IN_HOST);
+    hs_leave(floats);
 }
 
-struct finding {
-    bool is_recorded;
-    bool is_reserved; // its lowest range is
-    bool differs;     // some of it is not in the state that was asked about
-};
-
-static struct finding look_up(struct hs_extent extent, bool is_reserved) {
-    struct finding found = {0};
-    if (!enter()) return found;
-    if (lock()) {
-        const struct hs_tract *range = hs_mappings_find(hs_mapping_books(), extent);
-        found = (struct finding){range, range && range->is_reserved,
-                                 hs_mappings_differ(&books, extent, is_reserved)};
-        hs_ledger_unlock(ledger);
+// Looks at the books ahead of a change, if they can be had at once: for the state of a move's
+// source, which another thread may replace before the change is made, or to spare a walk.
+static bool look_ahead(struct change *change) {
+    if (!hs_enter_for_integers()) return true;
+    struct hs_turn turn = hs_begin_turn(hs_now_ns(), HS_BRIEF_NS / 4);
+    bool matters = true;
+    if (turn.is_locked && change->kind == PROTECTS) {
+        matters = hs_mappings_differ(hs_mapping_books(), change->extent, change->is_reserved);
+    } else if (turn.is_locked) {
+        const struct hs_tract *source = find_source(change);
+        matters = change->is_recorded = source;
+        change->is_reserved = source && source->is_reserved;
     }
+    hs_end_turn(turn);
     hs_set_mode(HS_IN_HOST);
-    return found;
+    return matters;
 }
 
 // A file's mapping is not recorded, but may replace one that was.
@@ -200,8 +212,9 @@ MMAP_HOOK(mmap64)
 
 HS_EXPORT int munmap(void *start, size_t bytes) {
     if (ONLY_FORWARDS) return next.munmap(start, bytes);
-    struct change change = {
-        .kind = UNMAPS, .extent = pages_of(start, bytes), .serial = HS_LOAD(books.serial, RELAXED)};
+    struct change change = {.kind = UNMAPS,
+                            .extent = pages_of(start, bytes),
+                            .older_serial = HS_LOAD(latest_serial, RELAXED)};
     int result = next.munmap(start, bytes);
     if (result == 0) record(&change, NULL);
     return result;
@@ -214,15 +227,15 @@ HS_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
     void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     if (ONLY_FORWARDS) return next.mremap(old, old_bytes, bytes, flags, target);
-    struct finding found = look_up(pages_of(old, 1), false);
-    struct change change = {.kind = MAPS,
-                            .is_reserved = found.is_reserved,
-                            .vacated = pages_of(old, flags & MREMAP_DONTUNMAP ? 0 : old_bytes),
-                            .serial = HS_LOAD(books.serial, RELAXED)};
+    struct change change = {.kind = MOVES,
+                            .source = pages_of(old, old_bytes),
+                            .keeps_source = flags & MREMAP_DONTUNMAP,
+                            .older_serial = HS_LOAD(latest_serial, RELAXED)};
+    bool may_be_recorded = look_ahead(&change);
     void *start = next.mremap(old, old_bytes, bytes, flags, target);
     if (start == MAP_FAILED) return start;
     change.extent = pages_of(start, bytes);
-    record(&change, found.is_recorded ? &HS_CALLER : NULL);
+    record(&change, may_be_recorded ? &HS_CALLER : NULL);
     return start;
 }
 
@@ -231,7 +244,6 @@ HS_EXPORT int mprotect(void *start, size_t bytes, int protection) {
     int result = next.mprotect(start, bytes, protection);
     struct change change = {
         .kind = PROTECTS, .extent = pages_of(start, bytes), .is_reserved = protection == PROT_NONE};
-    if (result == 0 && look_up(change.extent, change.is_reserved).differs)
-        record(&change, &HS_CALLER);
+    if (result == 0 && look_ahead(&change)) record(&change, &HS_CALLER);
     return result;
 }

@@ -14,7 +14,7 @@ static bool withhold_page(void) {
     uintptr_t *page = hs_map(HS_PAGE_BYTES);
     if (!page) return false;
     *page = (uintptr_t)page;
-    if (emulated_pid) emulated_pid = HS_SYSCALL(getpid);
+    if (emulated_pid) emulated_pid = hs_pid();
     HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_DONTFORK);
     HS_STORE(withheld, page, RELEASE);
     return true;
@@ -35,7 +35,13 @@ void hs_phase_settle(bool is_profiled) {
     // Without even that page, the fork handler is all that is left.
     if (is_profiled && !is_wiped && withhold_page()) phase = HS_PROFILED_UNLESS_FORKED;
     if (!is_wiped) hs_phase_page->forked_pid = 0;
-    HS_STORE(hs_phase_page->phase, phase, RELEASE);
+    HS_STORE(hs_phase_page->phase, phase, SEQ_CST);
+}
+
+// If the sandbox forbids asking, the fork handler is all that is left.
+static bool is_still_there(const uintptr_t *page) {
+    int result = hs_try_reading((uintptr_t)page);
+    return result == HS_REFUSED || (!result && *page == (uintptr_t)page);
 }
 
 // A vfork child has another pid, but has the page, and rightly goes on with its parent's books.
@@ -43,9 +49,7 @@ void hs_phase_settle(bool is_profiled) {
 HS_COLD enum hs_phase hs_phase_unless_forked(void) {
     uintptr_t *page = HS_LOAD(withheld, ACQUIRE);
     if (!page) return HS_PREPARING;
-    if (emulated_pid ? emulated_pid == HS_SYSCALL(getpid)
-                     : hs_is_readable((uintptr_t)page) && *page == (uintptr_t)page)
-        return HS_PROFILED;
+    if (emulated_pid ? emulated_pid == hs_pid() : is_still_there(page)) return HS_PROFILED;
     if (!__atomic_compare_exchange_n(&withheld, &page, NULL, false, __ATOMIC_ACQ_REL,
                                      __ATOMIC_ACQUIRE))
         return HS_PREPARING;

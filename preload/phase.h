@@ -16,7 +16,8 @@ enum hs_phase {
 
 struct hs_phase_page {
     uint32_t phase;
-    uint32_t forked_pid; // as the fork handler saw it, if one ran
+    uint32_t forked_pid;    // as the fork handler saw it, if one ran
+    bool has_missed_blocks; // of a thread that could not wait for another to start the profile
 };
 
 extern HS_HIDDEN struct hs_phase_page *hs_phase_page;

@@ -1,5 +1,6 @@
 #include "preload/pools.h"
 
+#include "preload/guard.h"
 #include "preload/listeners.h"
 #include "preload/track.h"
 
@@ -10,7 +11,7 @@ static void *key_of(const void *object) {
 }
 
 void *hs_pool_chunk(void *(*allocate)(size_t bytes), size_t bytes) {
-    if (hs_self.mode != HS_IN_HOST) return allocate(bytes);
+    if (hs_self.mode != HS_IN_HOST && !hs_recover(&HS_CALLER)) return allocate(bytes);
     hs_set_mode(HS_IN_LIBC);
     hs_buffer_close(&hs_self.buffer);
     void *chunk = allocate(bytes);
@@ -28,22 +29,24 @@ static bool is_inside_a_sample(uintptr_t address) {
 
 // Looks for a chunk that is on the books along with its objects: always at the object's own
 // address, and among all samples ever more rarely.
-static void check_for_overlap(uintptr_t address) {
+static void check_for_overlap(void *data, const struct hs_stack *unused) {
+    (void)unused;
     static uint64_t checks;
-    struct hs_errand errand;
-    if (hs_errand_begin(&errand)) return;
+    uintptr_t address = *(uintptr_t *)data;
     checks++;
     if (hs_live_find(&ledger->live, address) ||
         (!(checks & (checks - 1)) && is_inside_a_sample(address)))
         hs_store_notice(&ledger->store, HS_NOTICE_POOL_OVERLAP);
-    hs_errand_end(&errand);
 }
 
 __attribute__((noinline)) static void slow_allocated(const void *object, size_t bytes) {
     struct hs_call call = HS_CALL(bytes, bytes);
     if (!hs_next_ready()) return;
     hs_track(&call, key_of(object));
-    if (hs_filter_may_hold(key_of(object))) check_for_overlap((uintptr_t)object);
+    uintptr_t address = (uintptr_t)object;
+    if (hs_filter_may_hold(key_of(object)))
+        hs_enter_and_submit(
+            (struct hs_request){check_for_overlap, &address, sizeof address, NULL, true});
 }
 
 void hs_pool_allocated(const void *object, size_t bytes) {
@@ -55,10 +58,6 @@ void hs_pool_freed(const void *object) {
 }
 
 void hs_pool_cleared(const void *start, size_t bytes) {
-    struct hs_errand errand;
-    int result = hs_errand_begin(&errand);
-    if (result == -EBUSY && hs_process_is_profiled()) hs_ledger_miss_free(ledger);
-    if (result) return;
     hs_track_free_range((uintptr_t)key_of(start), bytes < HS_POOL_BIT ? bytes : HS_POOL_BIT);
-    hs_listeners_end_errand(&errand);
+    if (hs_has_listeners()) hs_listeners_catch_up();
 }

@@ -1,7 +1,7 @@
 #include "preload/privileges.h"
 
+#include "preload/guard.h"
 #include "preload/lookup.h"
-#include "preload/process.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -27,21 +27,36 @@ void hs_privileges_prepare(void) {
     hs_leave_libc(visit);
 }
 
-static void provide(bool loses_access) {
-    struct hs_ledger *ledger = &hs_process.ledger;
-    hs_privileges_prepare();
-    if (!loses_access || hs_self.mode != HS_IN_HOST) return;
-    hs_set_mode(HS_RECORDING);
-    if (hs_process_prepare() && hs_process_is_ours() && hs_ledger_lock(ledger)) {
-        if (hs_process.wants_file) hs_process_create_file();
-        hs_store_reserve(&ledger->store);
-        hs_ledger_unlock(ledger);
+static struct hs_ledger *const ledger = &hs_process.ledger;
+
+// Nothing can be had later, so this is worth a longer wait.
+void hs_privileges_provide(void) {
+    hs_float_state floats;
+    if (!hs_enter(&floats)) return;
+    uint64_t patience_ns = HS_PATIENT_NS, signals;
+    if (hs_process_is_ours() && hs_upkeep_lock(&ledger->upkeep, &patience_ns, &signals)) {
+        if (hs_process.settings.live) hs_ledger_want_file(ledger);
+        hs_upkeep_tend(&ledger->upkeep, &patience_ns);
+        hs_upkeep_reserve(&ledger->upkeep, &patience_ns);
+        hs_store_call_for_chores(&ledger->store);
+        hs_ledger_finish_chores(ledger, hs_upkeep_unlock(&ledger->upkeep, signals));
     }
-    hs_set_mode(HS_IN_HOST);
+    hs_leave(floats);
 }
 
+void hs_privileges_announce(void) {
+    hs_float_state floats;
+    if (!hs_enter(&floats)) return;
+    hs_store_announce_losses(&ledger->store);
+    hs_ledger_finish_chores(ledger, false);
+    hs_leave(floats);
+}
+
+// If the sandbox forbids asking, we may be root.
 static void before_becoming(uid_t effective) {
-    provide(effective != 0 && effective != (uid_t)-1 && HS_SYSCALL(geteuid) == 0);
+    hs_privileges_prepare();
+    if (effective != 0 && effective != (uid_t)-1 && HS_SYSCALL(geteuid) <= 0)
+        hs_privileges_provide();
 }
 
 HS_EXPORT int setuid(uid_t user) {
@@ -65,6 +80,7 @@ HS_EXPORT int setresuid(uid_t real, uid_t effective, uid_t saved) {
 }
 
 HS_EXPORT int chroot(const char *path) {
-    provide(true);
+    hs_privileges_prepare();
+    hs_privileges_provide();
     return next.chroot(path);
 }

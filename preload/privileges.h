@@ -7,4 +7,10 @@
 // Finds the functions that the hooks forward to, so that a vfork child never has to.
 void hs_privileges_prepare(void);
 
+// Creates the file and reserves that room. The caller is the host's, as for the next.
+void hs_privileges_provide(void);
+
+// Tells the profile what a sandbox has just taken away.
+void hs_privileges_announce(void);
+
 #endif

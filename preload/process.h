@@ -4,9 +4,11 @@
 #define HEAPSIEVE_PRELOAD_PROCESS_H
 
 #include "preload/phase.h"
-#include "sampler/ledger.h"
+#include "preload/self.h"
+#include "sampler/access.h"
 
 struct hs_process {
+    uint32_t profile; // counts from 1, through the forks that led to this process
     uint32_t pid;
     bool wants_file; // at its next sample; under the ledger's lock
     uint64_t seed;
@@ -20,24 +22,32 @@ static inline bool hs_process_is_profiled(void) {
     return hs_process_phase() == HS_PROFILED;
 }
 
-static inline bool hs_process_is_preparing(void) {
-    return hs_process_phase() == HS_PREPARING;
+// Whether the calling thread belongs to a profile, and that is this process's.
+static inline bool hs_process_is_current(void) {
+    return hs_process_is_profiled() && hs_self.profile == hs_process.profile;
 }
 
 // A vfork child shares our memory, and must neither end its parent's profile nor create its file.
 static inline bool hs_process_is_ours(void) {
-    return hs_process_is_profiled() && hs_process.pid == (uint32_t)HS_SYSCALL(getpid);
+    uint32_t pid;
+    return hs_process_is_profiled() && (!(pid = hs_pid()) || pid == hs_process.pid);
 }
 
 bool hs_process_prepare_now(void);
 
-// Starts the profile if need be, and tells whether there is one. The caller is HS_RECORDING.
+// Starts the profile and joins the thread to it, if need be. Tells whether there is one. The caller
+// is HS_RECORDING.
 static inline bool hs_process_prepare(void) {
-    return HS_LIKELY(hs_process_is_profiled()) || hs_process_prepare_now();
+    return HS_LIKELY(hs_process_is_current()) || hs_process_prepare_now();
 }
 
-// Moves the profile from memory to its file, or says once why not. Under the ledger's lock.
-void hs_process_create_file(void);
+// Has the file created at the end of this turn, if it was waiting for that. Under the ledger's
+// lock.
+static inline void hs_process_want_file(void) {
+    if (HS_LIKELY(!hs_process.wants_file)) return;
+    hs_process.wants_file = false;
+    hs_ledger_want_file(&hs_process.ledger);
+}
 
 // To be called first thing in a forked child.
 void hs_process_forked(void);

@@ -1,8 +1,8 @@
 #include "preload/reporter.h"
 
 #include "preload/environment.h"
-#include "sampler/warn.h"
 #include "sampler/system.h"
+#include "sampler/warn.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { STACK_BYTES = 32 << 10, PATIENCE_SECONDS = 30 };
@@ -108,7 +109,10 @@ static int mind_command(void *argument) {
 }
 
 void hs_reporter_run(const char *profile) {
-    if (!format_list[0]) return;
+    if (!format_list[0] || !HS_MAY_CALL(clone, CLONE_VM | CLONE_VFORK) ||
+        !HS_MAY_CALL(clone, CLONE_VM | CLONE_VFORK | SIGCHLD) || !HS_MAY_CALL(execve, command) ||
+        !HS_MAY_CALL(exit))
+        return;
     struct job job = {profile, hs_map(2 * STACK_BYTES), hs_stderr_is_original()};
     uint64_t signals = hs_block_signals();
     int pid = job.stacks

@@ -57,8 +57,8 @@ static void publish(struct hs_census census) {
 
 HS_COLD static void take_census(uint64_t allowed_ns) {
     const struct hs_regions_request request = {
-        .directory = (int)HS_SYSCALL(openat, AT_FDCWD, "/proc/thread-self", O_PATH | O_CLOEXEC),
-        .profile_inode = ledger->store.attached ? ledger->store.file.inode : 0,
+        .directory = (int)HS_SYSCALL(openat, AT_FDCWD, "/proc/thread-self", O_RDONLY | O_CLOEXEC),
+        .profile_inode = ledger->upkeep.place == HS_IN_FILE ? ledger->upkeep.file.inode : 0,
         .most_regions = allowed_ns / REGION_NS,
         .most_reads = allowed_ns / READ_NS};
     if (request.directory < 0) return;

@@ -3,24 +3,7 @@
 #ifndef HEAPSIEVE_PRELOAD_THREAD_H
 #define HEAPSIEVE_PRELOAD_THREAD_H
 
-#include "preload/self.h"
-#include "preload/steps.h"
-#include "sampler/throttle.h"
-#include "unwind/memo.h"
-
-// What a thread needs beyond its TLS. Desks are reused, so threads in turn cost no more than one.
-struct hs_desk {
-    struct hs_self *owner; // NULL while vacant
-    struct hs_desk *next;
-    struct hs_desk *next_vacant;
-    struct hs_throttle throttle;
-    uint64_t arrived_ns;
-    uint64_t name_due_ns;
-    struct hs_trail *trail; // in the memory that follows
-    struct hs_memo *memo;   // of stacks with their sites; NULL until the desk has earned one
-    uint32_t repeats;       // walks that found a known stack, while it has no memo
-    struct hs_steps steps;
-};
+#include "preload/guard.h"
 
 // Arranges to hear of each thread's end. Called once, at start-up.
 void hs_threads_open(void);
@@ -38,14 +21,33 @@ uint64_t hs_thread_refill(uint64_t now_ns);
 // Its second half, under the ledger's lock: brings the byte count and the thread's name up to date.
 void hs_thread_publish(uint64_t now_ns);
 
+// While this counts changes to the settings that are deferred, the header's are out of date.
+extern HS_HIDDEN uint32_t hs_deferred_settings;
+
+// Comes before hs_thread_publish, and needs no lock.
+void hs_thread_read_name(uint64_t now_ns);
+
+static inline void hs_thread_mind_name(uint64_t now_ns) {
+    if (hs_self.desk && HS_UNLIKELY(now_ns >= hs_self.desk->name_due_ns))
+        hs_thread_read_name(now_ns);
+}
+
+// What a deferred change needs to know of the thread that it came from.
+struct hs_thread_name {
+    hs_ref record;
+    bool is_renamed; // the record is still that of an earlier name
+    char name[HS_THREAD_NAME_BYTES];
+};
+
+struct hs_thread_name hs_thread_name(void);
+hs_ref hs_thread_record(const struct hs_thread_name *thread); // under the ledger's lock
+
 // The site of the stack that was just walked, under the ledger's lock.
 hs_ref hs_thread_site(const struct hs_stack *stack);
 
 // The site of the caller's stack if the memo has it, else zero. Needs a desk, and no lock.
-static inline hs_ref hs_thread_recall(const struct hs_caller *caller, uint64_t now_ns) {
-    struct hs_desk *desk = hs_self.desk;
-    // A site is of one thread name, which is about to be read again.
-    return desk->memo && now_ns < desk->name_due_ns ? hs_memo_recall(desk->memo, caller) : 0;
+static inline hs_ref hs_thread_recall(const struct hs_caller *caller) {
+    return hs_self.desk->memo ? hs_memo_recall(hs_self.desk->memo, caller) : 0;
 }
 
 // Publishes every other thread's open buffer, under the ledger's lock.
@@ -54,7 +56,10 @@ void hs_threads_publish_others(void);
 // In a process that is not profiled: counts the block, and keeps the thread off the slow path.
 void hs_thread_ignore(size_t bytes);
 
-// In a forked child: forgets all threads, and starts the calling one afresh.
+// Makes the thread part of this process's profile, with nothing of its parent's.
+void hs_thread_join(void);
+
+// In a forked child: forgets all threads.
 void hs_threads_after_fork(void);
 
 static inline uint32_t hs_thread_stamp(void) {
@@ -66,7 +71,8 @@ static inline uint32_t hs_thread_stamp(void) {
 // The time, to a few microseconds. In exact mode the clock would be a third of the cost, so it is
 // read only when the processor's counter has moved on.
 static inline uint64_t hs_thread_now_ns(void) {
-    if (hs_self.buffer.interval != HS_INTERVAL_EXACT) return hs_now_ns();
+    if (hs_self.buffer.interval != HS_INTERVAL_EXACT || HS_LOAD(hs_clock.is_restricted, RELAXED))
+        return hs_now_ns();
     uint32_t tick = hs_tick();
     if (HS_UNLIKELY(tick != hs_self.clock_tick)) {
         hs_self.clock_ns = hs_now_ns();

@@ -2,12 +2,37 @@
 
 #include "preload/cost.h"
 #include "preload/listeners.h"
-#include "preload/process.h"
 #include "preload/thread.h"
 
 enum { FILE_AFTER_BYTES = 1 << 20 };
 
 static struct hs_ledger *const ledger = &hs_process.ledger;
+
+struct deferred_sample {
+    struct hs_sample sample;
+    struct hs_thread_name thread;
+};
+
+static void replay_sample(void *data, const struct hs_stack *stack) {
+    struct deferred_sample *deferred = data;
+    if (stack)
+        deferred->sample.site =
+            hs_sites_find(&ledger->sites, stack, hs_thread_record(&deferred->thread));
+    hs_ledger_add(ledger, &deferred->sample);
+    hs_filter_remove(deferred->sample.address);
+    hs_process_want_file();
+}
+
+// Until the sample is in the live set, the filter holds its address for it.
+HS_COLD static void defer_sample(struct hs_sample sample, const struct hs_stack *stack) {
+    struct deferred_sample deferred = {sample, hs_thread_name()};
+    hs_filter_add(sample.address);
+    hs_backlog_forget_free(&ledger->backlog, sample.address);
+    if (hs_defer((struct hs_request){replay_sample, &deferred, sizeof deferred, stack, true}))
+        return;
+    hs_filter_remove(sample.address);
+    hs_ledger_drop_sample(ledger);
+}
 
 static inline void take_sample(const struct hs_call *call, void *block, double count,
                                uint64_t interval, uint64_t now_ns) {
@@ -17,21 +42,41 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
                                .interval = interval,
                                .born = {now_ns, hs_thread_stamp()}};
     hs_live_prefetch(&ledger->live, sample.address);
-    uint64_t lap_ns = hs_cost_start();
+    hs_thread_mind_name(now_ns);
+    uint64_t start_ns = hs_cost_start(), turn_ns = now_ns;
     struct hs_stack stack;
-    sample.site = hs_thread_recall(&call->caller, now_ns);
-    if (!sample.site) hs_walk(&hs_self.stack, hs_self.desk->trail, &call->caller, &stack);
-    lap_ns = hs_cost_lap(HS_COST_WALK, lap_ns);
-    if (HS_LIKELY(hs_ledger_lock(ledger))) {
+    sample.site = hs_thread_recall(&call->caller);
+    if (!sample.site) {
+        hs_walk(&hs_self.stack, hs_self.desk->trail, &call->caller, &stack);
+        // A module's tables may have had to be read from some other disk.
+        if (stack.has_new_frames) turn_ns = hs_now_ns();
+    }
+    uint64_t walked_ns = hs_cost_lap(start_ns);
+    struct hs_turn turn = hs_begin_turn(turn_ns, HS_BRIEF_NS);
+    if (HS_LIKELY(turn.is_locked)) {
         hs_thread_publish(now_ns);
         if (!sample.site) sample.site = hs_thread_site(&stack);
         hs_ledger_add(ledger, &sample);
-        if (HS_UNLIKELY(hs_process.wants_file)) hs_process_create_file();
-        hs_ledger_unlock(ledger);
+        hs_process_want_file();
+        hs_cost_add(HS_COST_WALK, start_ns, walked_ns);
+        hs_cost_add(HS_COST_RECORD, walked_ns, hs_cost_lap(walked_ns));
     } else {
-        hs_ledger_drop_sample(ledger);
+        defer_sample(sample, sample.site ? NULL : &stack);
     }
-    hs_cost_lap(HS_COST_RECORD, lap_ns);
+    hs_end_turn(turn);
+}
+
+// One that cannot have the lock leaves its bytes for the next.
+static void pass_safepoint(uint64_t now_ns, uint64_t start_ns) {
+    hs_thread_mind_name(now_ns);
+    struct hs_turn turn = hs_begin_turn(now_ns, HS_BRIEF_NS);
+    if (turn.is_locked) {
+        hs_thread_publish(now_ns);
+        // A forked child that samples nothing still needs a file, if it is to be controlled.
+        if (ledger->allocated_bytes >= FILE_AFTER_BYTES) hs_process_want_file();
+        hs_cost_add(HS_COST_SAFEPOINT, start_ns, hs_cost_lap(start_ns));
+    }
+    hs_end_turn(turn);
 }
 
 // Returns how many blocks this one stands for, or zero if it is not sampled.
@@ -53,13 +98,8 @@ static double record(const struct hs_call *call, void *block) {
         else
             hs_ledger_drop_sample(ledger);
         if (buffer->interval != HS_INTERVAL_EXACT) hs_buffer_draw(buffer, hs_thread_refill(now_ns));
-    } else if (is_spent && hs_ledger_lock(ledger)) {
-        hs_thread_publish(now_ns);
-        // A forked child that samples nothing still needs a file, if it is to be controlled.
-        if (HS_UNLIKELY(hs_process.wants_file && ledger->allocated_bytes >= FILE_AFTER_BYTES))
-            hs_process_create_file();
-        hs_ledger_unlock(ledger);
-        hs_cost_lap(HS_COST_SAFEPOINT, lap_ns);
+    } else if (is_spent) {
+        pass_safepoint(now_ns, lap_ns);
     }
     if (HS_UNLIKELY(!may_stay)) hs_thread_depart();
     return count;
@@ -84,7 +124,7 @@ HS_FLAT __attribute__((noinline)) static double record_or_ignore(const struct hs
 static bool is_plainly_exact(size_t bytes) {
     return hs_self.buffer.interval == HS_INTERVAL_EXACT &&
            !hs_buffer_is_spent(&hs_self.buffer, bytes) && hs_self.desk && !hs_self.is_leaving &&
-           hs_process_is_profiled() && hs_ledger_sums_are_exact(ledger);
+           hs_process_is_current() && hs_ledger_sums_are_exact(ledger);
 }
 
 HS_FLAT __attribute__((noinline)) static double record_exactly(const struct hs_call *call,
@@ -103,8 +143,8 @@ HS_COLD static void note_reentry(void) {
 
 void *hs_track(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
-    if (HS_UNLIKELY(!block || hs_self.mode != HS_IN_HOST)) {
-        if (block && hs_self.mode == HS_RECORDING && hs_process_is_profiled())
+    if (HS_UNLIKELY(!block || (hs_self.mode != HS_IN_HOST && !hs_recover(&call->caller)))) {
+        if (block && hs_self.mode & HS_RECORDING && hs_process_is_profiled())
             hs_ledger_drop_sample(ledger);
         if (hs_has_listeners()) hs_listeners_catch_up(); // realloc may have freed
         return block;

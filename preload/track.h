@@ -39,14 +39,22 @@ static inline bool hs_call_reentered(const struct hs_call *call) {
 // Counts what the allocator returned, samples it if it is due, and returns it. NULL is ignored.
 void *hs_track(const struct hs_call *call, void *block);
 
-// Comes before the allocator frees a block that the filter may hold.
-void hs_track_free(void *block);
+// Comes before the allocator frees a block that the filter may hold. It returns false only for a
+// block of the loader's that must not be freed.
+bool hs_track_free(void *block);
 
-// These two surround a call that frees the block only if it succeeds. The first returns a ticket.
-uint32_t hs_track_resizing(void *block);
-void hs_track_resized(uint32_t ticket, void *block, bool was_freed);
+// What the first step of a resize leaves for the second. All zero is for a block that is no sample.
+struct hs_ticket {
+    uint32_t number;
+    uint32_t profile;
+    struct hs_deferred *second_step; // instead of the number, if the first was deferred
+};
 
-// Frees every sample that begins in the range. Only inside an errand.
+// These two surround a call that frees the block only if it succeeds.
+struct hs_ticket hs_track_resizing(void *block);
+void hs_track_resized(struct hs_ticket ticket, void *block, bool was_freed);
+
+// Frees every sample that begins in the range.
 void hs_track_free_range(uintptr_t start, size_t bytes);
 
 #endif

@@ -3,17 +3,26 @@
 #define HEAPSIEVE_SAMPLER_AARCH64_H
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 enum { HS_MACHINE = EM_AARCH64 };
 
+#define HS_AUDIT_ARCH AUDIT_ARCH_AARCH64
+#define HS_SEVENTH_ARGUMENT(...) , __VA_ARGS__
 #define HS_VDSO_CLOCK "__kernel_clock_gettime"
 
 static inline bool hs_subtract_exhausts(uint64_t *counter, uint64_t amount) {
     uint64_t before = *counter;
     *counter = before - amount;
     return amount >= before;
+}
+
+static inline uintptr_t hs_thread_pointer(void) {
+    uintptr_t pointer;
+    __asm__("mrs %0, tpidr_el0" : "=r"(pointer));
+    return pointer;
 }
 
 static inline long hs_trap(long number, long a, long b, long c, long d, long e, long f) {

@@ -117,6 +117,7 @@ static hs_ref add_history(struct hs_details *details, hs_ref site, uint32_t shif
         ((struct hs_site *)hs_store_at(details->store, site))->lacks_history = 1;
         return 0;
     }
+    if (details->store->history_bytes) details->store->history_bytes -= sizeof *history;
     history->site = site;
     history->shift = shift;
     return publish(details, key_of(site, HISTORY_KEY), sizeof *history);

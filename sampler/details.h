@@ -2,8 +2,7 @@
 // the live blocks one by one.
 //
 // These have budgets of their own, so that they never crowd out a stack. When one runs out the
-// sums stay right, and HS_NOTICE_NO_DETAILS is set. Callers hold the ledger's lock, and any of
-// these may move the store's records.
+// sums stay right, and HS_NOTICE_NO_DETAILS is set. Callers hold the ledger's lock.
 #ifndef HEAPSIEVE_SAMPLER_DETAILS_H
 #define HEAPSIEVE_SAMPLER_DETAILS_H
 

@@ -1,16 +1,22 @@
 #include "sampler/file.h"
 
 #include "sampler/layout.h"
-#include "sampler/line.h"
+#include "sampler/proc.h"
 #include "sampler/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 enum { ORDERLY_NUMBERS = 64, MOST_NAMES_TRIED = 1024, MOST_INTERRUPTIONS = 8 };
+
+// A sixteenth of a disk is to stay free, within these bounds. A fast disk fills by less between two
+// checks.
+enum { LEAST_FREE_BYTES = 16 << 20, MOST_FREE_BYTES = 256 << 20 };
 
 struct contents {
     const void *header;
@@ -20,41 +26,55 @@ struct contents {
 };
 
 static int open_path(const char *path, int flags) {
-    return (int)HS_SYSCALL(openat, AT_FDCWD, path, flags | O_RDWR | O_CLOEXEC | O_NOCTTY, 0600);
+    return (int)HS_SYSCALL(openat, AT_FDCWD, path, flags | O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY,
+                           0600);
 }
 
-static int write_at(int descriptor, const char *data, size_t bytes, size_t offset) {
+static int append(int descriptor, const char *data, size_t bytes) {
     for (size_t done = 0; done < bytes;) {
-        long wrote = HS_SYSCALL(pwrite64, descriptor, data + done, bytes - done, offset + done);
+        long wrote = HS_SYSCALL(write, descriptor, data + done, bytes - done);
         if (wrote <= 0) return wrote ? (int)wrote : -EIO;
         done += (size_t)wrote;
     }
     return 0;
 }
 
-int hs_file_extend(int descriptor, size_t from_bytes, size_t to_bytes) {
+static int check_size_limit(size_t bytes) {
     struct rlimit limit = {0};
-    long result = HS_SYSCALL(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
-    if (result < 0) return (int)result;
-    if (to_bytes > limit.rlim_cur) return -EFBIG;
-    result = -EINTR; // a debugger or a stop interrupts it, though signals are blocked
+    int result = (int)HS_SYSCALL(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    return result ? result : bytes > limit.rlim_cur ? -EFBIG : 0;
+}
+
+static int append_zeros(int descriptor, size_t from_bytes, size_t to_bytes) {
+    long result = -EINTR; // a debugger or a stop interrupts it, though signals are blocked
     for (int tries = 0; result == -EINTR && tries < MOST_INTERRUPTIONS; tries++)
-        result = HS_SYSCALL(fallocate, descriptor, 0, from_bytes, to_bytes - from_bytes);
+        result = HS_SYSCALL(fallocate, descriptor, 0, 0, to_bytes);
     if (result != -EOPNOTSUPP && result != -ENOSYS) return (int)result;
-    static char zeros[HS_PAGE_BYTES];
+    static char zeros[8 * HS_PAGE_BYTES];
     for (result = 0; !result && from_bytes < to_bytes; from_bytes += sizeof zeros)
-        result = write_at(descriptor, zeros, sizeof zeros, from_bytes);
+        result =
+            append(descriptor, zeros,
+                   to_bytes - from_bytes < sizeof zeros ? to_bytes - from_bytes : sizeof zeros);
     return (int)result;
+}
+
+int hs_file_extend(int descriptor, size_t bytes) {
+    struct stat status = {0};
+    int result = hs_stat_descriptor(descriptor, &status);
+    if (result || (size_t)status.st_size >= bytes) return result;
+    result = check_size_limit(bytes);
+    return result ? result : append_zeros(descriptor, (size_t)status.st_size, bytes);
 }
 
 static int fill(struct hs_file *file, int descriptor, const struct contents *contents) {
     struct stat status = {0};
     int result = hs_stat_descriptor(descriptor, &status);
-    if (!result) result = hs_file_extend(descriptor, 0, contents->file_bytes);
+    if (!result) result = check_size_limit(contents->file_bytes);
+    if (!result) result = append(descriptor, contents->header, HS_HEADER_BYTES);
     if (!result)
-        result = write_at(descriptor, contents->image + HS_HEADER_BYTES,
-                          contents->used_bytes - HS_HEADER_BYTES, HS_HEADER_BYTES);
-    if (!result) result = write_at(descriptor, contents->header, HS_HEADER_BYTES, 0);
+        result = append(descriptor, contents->image + HS_HEADER_BYTES,
+                        contents->used_bytes - HS_HEADER_BYTES);
+    if (!result) result = append_zeros(descriptor, contents->used_bytes, contents->file_bytes);
     file->device = status.st_dev;
     file->inode = status.st_ino;
     return result;
@@ -69,8 +89,7 @@ static bool choose_name(struct hs_file *file, const char *wanted, unsigned attem
     hs_line_add_bytes(&name, wanted, (size_t)(suffix - wanted));
     if (attempt) {
         hs_line_add(&name, ".");
-        hs_line_add_number(
-            &name, attempt + (attempt < ORDERLY_NUMBERS ? 0 : (uint32_t)HS_SYSCALL(getpid)));
+        hs_line_add_number(&name, attempt + (attempt < ORDERLY_NUMBERS ? 0 : hs_pid()));
     }
     hs_line_add(&name, suffix);
     return !name.cut;
@@ -124,48 +143,73 @@ static int create_then_fill(struct hs_file *file, const char *wanted,
 int hs_file_create(struct hs_file *file, const char *wanted, const void *header, const char *image,
                    size_t used_bytes, size_t file_bytes) {
     const struct contents contents = {header, image, used_bytes, file_bytes};
-    int descriptor = create_whole(file, wanted, &contents);
-    file->had_proc = descriptor >= 0;
+    int descriptor = HS_MAY_CALL(linkat, AT_FDCWD, wanted, AT_FDCWD, wanted, AT_SYMLINK_FOLLOW)
+                         ? create_whole(file, wanted, &contents)
+                         : HS_REFUSED;
+    char letter[2];
+    file->had_proc = descriptor >= 0 || hs_proc_read("/proc/self/statm", letter, sizeof letter) > 0;
     return descriptor >= 0 ? descriptor : create_then_fill(file, wanted, &contents);
 }
 
-enum hs_whereabouts hs_file_trace(struct hs_file *file, const void *mapped_page) {
+enum hs_whereabouts hs_file_trace(struct hs_file *file, const void *mapped) {
     static const char deleted[] = " (deleted)";
     static struct hs_file moved;
-    char link[80];
-    struct hs_line line = HS_LINE(link);
-    // Not /proc/self, which shows no mappings once the main thread has ended.
-    char thread[48] = {0};
-    long bytes = HS_SYSCALL(readlinkat, AT_FDCWD, "/proc/thread-self", thread, sizeof thread - 1);
-    if (bytes > 0) {
-        hs_line_add(&line, "/proc");
-        hs_line_add(&line, strrchr(thread, '/') ? strrchr(thread, '/') : "/self");
-        hs_line_add(&line, "/map_files/");
-        hs_line_add_hex(&line, (uintptr_t)mapped_page);
-        hs_line_add(&line, "-");
-        hs_line_add_hex(&line, (uintptr_t)mapped_page + HS_PAGE_BYTES);
-        moved = *file;
-        bytes = HS_SYSCALL(readlinkat, AT_FDCWD, link, moved.path, sizeof moved.path - 1);
-    }
+    moved = *file;
+    struct hs_line path = HS_LINE(moved.path);
     // A /proc that has gone away speaks of chroot, and the same path there is another place.
-    if (bytes <= 0) return file->had_proc ? HS_FILE_OUT_OF_REACH : HS_FILE_DELETED;
-    moved.path[bytes] = '\0';
-    if ((size_t)bytes >= strlen(deleted) &&
-        strcmp(moved.path + bytes - strlen(deleted), deleted) == 0)
+    if (!hs_proc_mapped_path((uintptr_t)mapped, &path)) {
+        long error = hs_proc_read("/proc/self/statm", path.text, path.capacity);
+        return file->had_proc && error != -EMFILE && error != -ENFILE ? HS_FILE_OUT_OF_REACH
+                                                                      : HS_FILE_DELETED;
+    }
+    if (path.bytes >= strlen(deleted) &&
+        strcmp(path.text + path.bytes - strlen(deleted), deleted) == 0)
         return HS_FILE_DELETED;
-    int descriptor = hs_file_reopen(&moved);
-    if (descriptor < 0) return HS_FILE_OUT_OF_REACH;
-    HS_SYSCALL(close, descriptor);
+    if (hs_file_check(&moved)) return HS_FILE_OUT_OF_REACH;
     *file = moved;
     return HS_FILE_RENAMED;
 }
 
+static int compare(const struct hs_file *file, int result, const struct stat *status) {
+    if (result) return result;
+    return status->st_dev == file->device && status->st_ino == file->inode ? 0 : -ENOENT;
+}
+
+int hs_file_check(const struct hs_file *file) {
+    struct stat status = {0};
+    return compare(file, (int)HS_SYSCALL(newfstatat, AT_FDCWD, file->path, &status, 0), &status);
+}
+
 int hs_file_reopen(const struct hs_file *file) {
     int descriptor = open_path(file->path, O_NONBLOCK);
+    // The command takes a lease for a moment, to see whether the file is mapped.
+    if (descriptor == -EWOULDBLOCK) descriptor = open_path(file->path, 0);
     if (descriptor < 0) return descriptor;
     struct stat status = {0};
-    int result = hs_stat_descriptor(descriptor, &status);
-    if (!result && status.st_dev == file->device && status.st_ino == file->inode) return descriptor;
-    HS_SYSCALL(close, descriptor);
-    return result ? result : -ENOENT;
+    int result = compare(file, hs_stat_descriptor(descriptor, &status), &status);
+    if (result) HS_SYSCALL(close, descriptor);
+    return result ? result : descriptor;
+}
+
+// XFS shares blocks with a copy of the file, and an overlay may lie on anything.
+enum hs_medium hs_file_medium(int descriptor) {
+    struct statfs system = {0};
+    if (HS_SYSCALL(fstatfs, descriptor, &system) != 0) return HS_MEDIUM_UNKNOWN;
+    switch (system.f_type) {
+    case TMPFS_MAGIC:
+    case RAMFS_MAGIC: return HS_MEDIUM_MEMORY;
+    case EXT4_SUPER_MAGIC: return HS_MEDIUM_IN_PLACE;
+    default: return HS_MEDIUM_COPYING;
+    }
+}
+
+enum hs_space hs_file_space(const struct hs_file *file, size_t bytes) {
+    struct statfs system = {0};
+    if (HS_SYSCALL(statfs, file->path, &system) != 0 || !system.f_blocks) return HS_SPACE_UNKNOWN;
+    uint64_t block_bytes = (uint64_t)system.f_frsize, free_bytes = system.f_bavail * block_bytes,
+             wanted_bytes = system.f_blocks * block_bytes / 16;
+    if (wanted_bytes < LEAST_FREE_BYTES) wanted_bytes = LEAST_FREE_BYTES;
+    wanted_bytes = bytes + (wanted_bytes < MOST_FREE_BYTES ? wanted_bytes : MOST_FREE_BYTES);
+    if (free_bytes < wanted_bytes) return HS_SPACE_SCARCE;
+    return free_bytes < 2 * wanted_bytes ? HS_SPACE_ENOUGH : HS_SPACE_AMPLE;
 }

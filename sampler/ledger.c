@@ -12,11 +12,13 @@ enum { MOST_THREAD_NAMES = 256 };
 
 bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings,
                     hs_find_code *find_code) {
-    if (!hs_store_open(&ledger->store, settings->max_size_bytes)) return false;
+    if (!hs_upkeep_open(&ledger->upkeep, &ledger->store, settings)) return false;
     // Of the rest, the live set, the unwinder's rules and the file's slack have a sixteenth each,
     // and the threads' memos half of one.
     size_t sixteenth_bytes = settings->max_size_bytes / 16;
-    hs_sites_open(&ledger->sites, &ledger->store, find_code, 17 * sixteenth_bytes / 2);
+    hs_sites_open(&ledger->sites, &ledger->store, find_code, 17 * sixteenth_bytes / 2,
+                  2 * sixteenth_bytes);
+    ledger->backlog.limit_bytes = 2 * sixteenth_bytes;
     hs_details_open(&ledger->details, &ledger->store, 2 * sixteenth_bytes, 2 * sixteenth_bytes);
     ledger->started_ns = hs_now_ns();
     ledger->live_limit = hs_thinning_limit(settings->max_size_bytes);
@@ -35,15 +37,16 @@ bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings
 
 void hs_ledger_abandon(struct hs_ledger *ledger) {
     // Sizes and addresses may disagree in the middle of a change. That memory is left alone.
-    if (!hs_lock_reset(&ledger->lock)) {
+    if (!hs_lock_reset(&ledger->store.lock)) {
         hs_live_release(&ledger->live);
         hs_sites_release(&ledger->sites);
         hs_table_release(&ledger->details.records);
         hs_table_release(&ledger->thread_names);
         hs_unmap(ledger->notes.all, ledger->notes.mapped_bytes);
     }
-    hs_store_abandon(&ledger->store);
-    memset(ledger, 0, offsetof(struct hs_ledger, store));
+    hs_backlog_release(&ledger->backlog);
+    hs_upkeep_abandon(&ledger->upkeep);
+    memset(ledger, 0, offsetof(struct hs_ledger, upkeep.file));
 }
 
 void hs_ledger_advance(struct hs_ledger *ledger, uint64_t clock_ns) {
@@ -66,6 +69,7 @@ void hs_ledger_mark(struct hs_ledger *ledger, const char *name) {
                                {0}};
     memcpy(end.name, name, strnlen(name, sizeof end.name - 1));
     hs_timeline_close_epoch(&ledger->timeline, &ledger->store, &end, 0);
+    ledger->now_ns++; // or the next block might be born at the epoch's very end
 }
 
 // Returns a site whose live sums are about to change. If this is its first change since the
@@ -73,10 +77,8 @@ void hs_ledger_mark(struct hs_ledger *ledger, const char *name) {
 // history is kept in the same lazy way.
 static inline struct hs_site *touch_site(struct hs_ledger *ledger, hs_ref ref) {
     struct hs_site *site = hs_store_at(&ledger->store, ref);
-    if (HS_UNLIKELY(hs_history_is_due(site->changed_ns, ledger->now_ns))) {
+    if (HS_UNLIKELY(hs_history_is_due(site->changed_ns, ledger->now_ns)))
         hs_details_checkpoint(&ledger->details, ref, ledger->now_ns);
-        site = hs_store_at(&ledger->store, ref);
-    }
     HS_STORE(site->changed_ns, ledger->now_ns, RELEASE); // pairs with the reader
     if (site->peak_generation != ledger->peak_generation) {
         site->at_peak = site->live;
@@ -129,47 +131,18 @@ static void forget(struct hs_ledger *ledger, uintptr_t address, enum hs_fate fat
     if (number) write_off(ledger, number, fate);
 }
 
-HS_COLD static void settle_deferred(struct hs_ledger *ledger) {
-    hs_float_state floats = hs_float_enter();
-    for (size_t i = 0; i < HS_DEFERRED_FREES; i++) {
-        uintptr_t address = __atomic_exchange_n(&ledger->deferred[i], 0, __ATOMIC_ACQUIRE);
-        if (!address) continue;
-        __atomic_fetch_sub(&ledger->deferred_count, 1, __ATOMIC_RELAXED);
-        forget(ledger, address, HS_FATE_FREED);
-    }
-    hs_float_leave(floats);
+void hs_ledger_drop_sample(struct hs_ledger *ledger) {
+    hs_store_count(&ledger->store, &ledger->store.losses.dropped_samples);
 }
 
-bool hs_ledger_lock(struct hs_ledger *ledger) {
-    if (!hs_lock(&ledger->lock)) return false;
-    if (HS_UNLIKELY(HS_LOAD(ledger->deferred_count, ACQUIRE))) settle_deferred(ledger);
-    return true;
+void hs_ledger_miss_free(struct hs_ledger *ledger) {
+    hs_store_count(&ledger->store, &ledger->store.losses.missed_frees);
 }
 
-HS_COLD void hs_ledger_drop_sample(struct hs_ledger *ledger) {
-    __atomic_fetch_add(&ledger->store.header->dropped_samples, 1, __ATOMIC_RELAXED);
-}
-
-HS_COLD void hs_ledger_miss_free(struct hs_ledger *ledger) {
-    struct hs_header *header = ledger->store.header; // NULL if a signal handler has just forked
-    if (header) __atomic_fetch_add(&header->missed_frees, 1, __ATOMIC_RELAXED);
-}
-
-// The address is queued before the allocator has it back, and the queue is emptied before each
-// sample is added, so it is never mistaken for a later block at the same place.
-HS_COLD void hs_ledger_defer_free(struct hs_ledger *ledger, uintptr_t address) {
-    for (size_t i = 0;
-         i < HS_DEFERRED_FREES && HS_LOAD(ledger->deferred_count, RELAXED) != HS_DEFERRED_FREES;
-         i++) {
-        uintptr_t empty = 0;
-        if (!__atomic_compare_exchange_n(&ledger->deferred[i], &empty, address, false,
-                                         __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-            continue;
-        __atomic_fetch_add(&ledger->deferred_count, 1,
-                           __ATOMIC_RELEASE); // pairs with hs_ledger_lock
-        return;
-    }
-    hs_ledger_miss_free(ledger);
+void hs_ledger_expect_many_sites(struct hs_ledger *ledger) {
+    if (HS_LOAD(ledger->store.needs_histories, RELAXED)) return;
+    HS_STORE(ledger->store.needs_histories, true, RELAXED);
+    hs_store_call_for_chores(&ledger->store);
 }
 
 static void note_highs(struct hs_ledger *ledger) {
@@ -196,7 +169,11 @@ static void reweigh(struct hs_ledger *ledger, struct hs_block *block, double cou
     hs_details_reweighed(&ledger->details, block);
 }
 
+// It is called from one block short of the limit on, to ask for room first.
 HS_COLD static void thin(struct hs_ledger *ledger) {
+    bool has_room = HS_LOAD(ledger->store.needs_histories, RELAXED);
+    hs_ledger_expect_many_sites(ledger);
+    if (!has_room || ledger->live.indexed < ledger->live_limit) return;
     hs_store_notice(&ledger->store, HS_NOTICE_THINNED);
     double threshold = hs_thinning_threshold(&ledger->live);
     for (uint32_t number = 1; number <= ledger->live.highest; number++) {
@@ -223,16 +200,16 @@ void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
     if (HS_UNLIKELY(hs_live_find(&ledger->live, sample->address)))
         forget_unseen(ledger, sample->address);
     bool is_exact = sample->interval == HS_INTERVAL_EXACT;
-    if (HS_UNLIKELY(!is_exact && ledger->live.indexed >= ledger->live_limit)) thin(ledger);
+    if (HS_UNLIKELY(!is_exact && ledger->live.indexed + 1 >= ledger->live_limit)) thin(ledger);
     uint32_t number;
     struct hs_block *block = hs_live_create(&ledger->live, &number);
     if (!block) {
         hs_ledger_drop_sample(ledger);
         return;
     }
-    block->site = sample->site;
     block->size_bytes = sample->size_bytes;
     block->count = sample->count;
+    HS_STORE(block->site, sample->site, RELEASE); // from here on, hs_ledger_repair counts it
     block->born_ns = ledger->now_ns;
     block->stamp = sample->born.stamp;
     hs_live_index(&ledger->live, number, block, sample->address);
@@ -265,7 +242,27 @@ void hs_ledger_settle(struct hs_ledger *ledger, uint32_t number, struct hs_momen
         book_free(ledger, block, hs_tally_of(block->size_bytes, 1), freed.stamp);
     else
         book_free(ledger, block, tally_of(block), freed.stamp);
+    if (HS_UNLIKELY(block->notes))
+        hs_notes_retire_all(&ledger->notes, &block->notes, HS_FATE_FREED);
     discard(ledger, number, block);
+}
+
+HS_COLD void hs_ledger_repair(struct hs_ledger *ledger) {
+    hs_live_repair(&ledger->live);
+    ledger->sites.recent = (struct hs_recent){0};
+    ledger->live_sum = (struct hs_tally){0};
+    for (int is_adding = 0; is_adding < 2; is_adding++) {
+        for (uint32_t number = 1; number <= ledger->live.highest; number++) {
+            const struct hs_block *block = hs_live_block(&ledger->live, number);
+            if (!block->site) continue;
+            struct hs_site *site = hs_store_at(&ledger->store, block->site);
+            if (is_adding)
+                add_live(ledger, site, tally_of(block));
+            else
+                site->live = (struct hs_tally){0};
+        }
+    }
+    hs_store_call_for_chores(&ledger->store);
 }
 
 hs_ref hs_ledger_thread(struct hs_ledger *ledger, const char name[HS_THREAD_NAME_BYTES]) {

@@ -1,22 +1,21 @@
 // The books of one process: every sample and every free of one passes through here.
 //
 // Invariant: a site's `live` is the sum of its blocks in the live set, and the header's live_bytes
-// the sum over the sites. One lock guards it all. Stacks are walked and hashed outside it.
+// the sum over the sites. One lock guards it all, and access.h takes it. Stacks are walked and
+// hashed outside it.
 #ifndef HEAPSIEVE_SAMPLER_LEDGER_H
 #define HEAPSIEVE_SAMPLER_LEDGER_H
 
+#include "sampler/backlog.h"
 #include "sampler/details.h"
-#include "sampler/lock.h"
 #include "sampler/notes.h"
 #include "sampler/sites.h"
 #include "sampler/tally.h"
 #include "sampler/timeline.h"
-
-enum { HS_DEFERRED_FREES = 256 };
+#include "sampler/upkeep.h"
 
 struct hs_ledger {
-    struct hs_lock lock;
-    uint32_t deferred_count;
+    struct hs_store store;
     struct hs_tally live_sum;
     double peak_bytes;
     uint64_t peak_generation;
@@ -31,8 +30,9 @@ struct hs_ledger {
     struct hs_timeline_state timeline;
     struct hs_table thread_names;
     struct hs_notes notes;
-    uintptr_t deferred[HS_DEFERRED_FREES];
-    struct hs_store store;
+    bool wants_upkeep; // though not before the lock is released
+    struct hs_backlog backlog;
+    struct hs_upkeep upkeep;
 };
 
 // A moment in one thread's life.
@@ -57,17 +57,12 @@ bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings
 // For a forked child: lets go of the parent's books, whatever state the fork caught them in.
 void hs_ledger_abandon(struct hs_ledger *ledger);
 
-// Takes the lock, and settles the frees that were put off. False if its holder is stuck.
-__attribute__((warn_unused_result)) bool hs_ledger_lock(struct hs_ledger *ledger);
-
-static inline void hs_ledger_unlock(struct hs_ledger *ledger) {
-    hs_unlock(&ledger->lock);
-}
-
-// These need no lock: they are for a thread that cannot have it.
+// These need no lock.
 void hs_ledger_drop_sample(struct hs_ledger *ledger);
 void hs_ledger_miss_free(struct hs_ledger *ledger);
-void hs_ledger_defer_free(struct hs_ledger *ledger, uintptr_t address);
+
+// Makes sure that the next holder of the lock has room to touch any number of sites.
+void hs_ledger_expect_many_sites(struct hs_ledger *ledger);
 
 // While this holds, adding whole numbers to the sums neither rounds nor raises a flag.
 static inline bool hs_ledger_sums_are_exact(const struct hs_ledger *ledger) {
@@ -89,9 +84,11 @@ void hs_ledger_mark(struct hs_ledger *ledger, const char *name);
 void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample);
 
 // A free has two steps, since realloc may fail. hs_live_unindex comes first, before the allocator
-// can hand the address to another thread. Then the block is either settled or indexed again. Its
-// notes are left for the caller to retire, before it lets go of the lock.
+// can hand the address to another thread. Then the block is either settled or indexed again.
 void hs_ledger_settle(struct hs_ledger *ledger, uint32_t block, struct hs_moment freed);
+
+// Makes the books agree with the live set again, after the lock's holder jumped out of a change.
+void hs_ledger_repair(struct hs_ledger *ledger);
 
 // The record for threads of this name, or zero if there is no room for it.
 hs_ref hs_ledger_thread(struct hs_ledger *ledger, const char name[HS_THREAD_NAME_BYTES]);

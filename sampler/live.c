@@ -33,6 +33,24 @@ static void chain(uintptr_t buckets, struct hs_block *block, uint32_t number) {
     HS_STORE(*bucket, number, RELEASE);
 }
 
+static void chain_all(struct hs_live *live) {
+    live->indexed = 0;
+    for (uint32_t number = 1; number <= live->highest; number++) {
+        if (!hs_live_block(live, number)->address) continue;
+        chain(live->buckets, hs_live_block(live, number), number);
+        live->indexed++;
+    }
+}
+
+void hs_live_repair(struct hs_live *live) {
+    if (!live->buckets) return;
+    HS_STORE(live->changes, live->changes | 1, RELEASE);
+    for (size_t i = 0; i < bucket_count(live->buckets); i++)
+        HS_STORE(first_bucket(live->buckets)[i], 0, RELEASE);
+    chain_all(live);
+    count_change(live);
+}
+
 // Outgrown buckets are emptied but stay mapped, for readers still in them.
 HS_COLD static void add_buckets(struct hs_live *live) {
     uintptr_t old = live->buckets, bits = old ? (old & 63) + 1 : FIRST_BUCKET_BITS;
@@ -42,9 +60,7 @@ HS_COLD static void add_buckets(struct hs_live *live) {
     if (!memory) return;
     count_change(live);
     HS_STORE(live->buckets, (uintptr_t)memory | bits, RELEASE);
-    for (uint32_t number = 1; number <= live->highest; number++)
-        if (hs_live_block(live, number)->address)
-            chain(live->buckets, hs_live_block(live, number), number);
+    chain_all(live);
     count_change(live);
     if (old)
         HS_SYSCALL(madvise, first_bucket(old), bucket_count(old) * sizeof(uint32_t), MADV_DONTNEED);
@@ -92,10 +108,10 @@ void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_block *bloc
 
 void hs_live_index(struct hs_live *live, uint32_t number, struct hs_block *block,
                    uintptr_t address) {
+    hs_filter_add(address);
     HS_STORE(block->address, address, RELEASE);
     chain(live->buckets, block, number);
     live->indexed++;
-    hs_filter_add(address);
 }
 
 void hs_live_prefetch(const struct hs_live *live, uintptr_t address) {

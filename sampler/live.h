@@ -69,6 +69,9 @@ bool hs_live_may_hold(const struct hs_live *live, uintptr_t address);
 // Takes no lock. Starts to fetch what indexing or unindexing the address will need.
 void hs_live_prefetch(const struct hs_live *live, uintptr_t address);
 
+// Rebuilds the index, after a change to it was cut short.
+void hs_live_repair(struct hs_live *live);
+
 void hs_live_release(struct hs_live *live);
 
 #endif

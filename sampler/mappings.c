@@ -10,10 +10,8 @@ void hs_mappings_open(struct hs_mappings *mappings, struct hs_store *store,
     if (!mappings->is_moving)
         hs_unmap(mappings->ranges, mappings->capacity * sizeof *mappings->ranges);
     size_t limit = max_size_bytes / MAX_SIZE_BYTES_PER_RANGE;
-    *mappings = (struct hs_mappings){.store = store,
-                                     .budget = budget,
-                                     .limit = limit < MOST_RANGES ? limit : MOST_RANGES,
-                                     .serial = mappings->serial};
+    *mappings = (struct hs_mappings){
+        .store = store, .budget = budget, .limit = limit < MOST_RANGES ? limit : MOST_RANGES};
 }
 
 // How many ranges end above the address. They come first.
@@ -150,11 +148,9 @@ void hs_mappings_cut(struct hs_mappings *mappings, struct hs_extent extent, uint
     close_gap(mappings, first, end);
 }
 
-void hs_mappings_add(struct hs_mappings *mappings, struct hs_extent extent, hs_ref site,
-                     bool is_reserved) {
-    hs_mappings_cut(mappings, extent, UINT64_MAX);
-    HS_STORE(mappings->serial, mappings->serial + 1, RELAXED);
-    insert(mappings, (struct hs_tract){extent, mappings->serial, site, 0, is_reserved});
+void hs_mappings_add(struct hs_mappings *mappings, struct hs_tract range) {
+    hs_mappings_cut(mappings, range.extent, UINT64_MAX);
+    insert(mappings, range);
 }
 
 static const struct hs_tract *find_differing(const struct hs_mappings *mappings,
@@ -170,13 +166,13 @@ bool hs_mappings_differ(const struct hs_mappings *mappings, struct hs_extent ext
     return find_differing(mappings, extent, is_reserved);
 }
 
-void hs_mappings_protect(struct hs_mappings *mappings, struct hs_extent extent, hs_ref site,
-                         bool is_reserved) {
-    for (const struct hs_tract *range; (range = find_differing(mappings, extent, is_reserved));) {
-        struct hs_extent part = range->extent;
-        if (part.start < extent.start) part.start = extent.start;
-        if (part.end > extent.end) part.end = extent.end;
-        hs_mappings_add(mappings, part, site, is_reserved);
-        extent.start = part.end;
+void hs_mappings_protect(struct hs_mappings *mappings, struct hs_tract range) {
+    struct hs_extent rest = range.extent;
+    for (const struct hs_tract *old; (old = find_differing(mappings, rest, range.is_reserved));) {
+        range.extent = old->extent;
+        if (range.extent.start < rest.start) range.extent.start = rest.start;
+        if (range.extent.end > rest.end) range.extent.end = rest.end;
+        hs_mappings_add(mappings, range);
+        rest.start = range.extent.end;
     }
 }

@@ -1,11 +1,11 @@
 // The anonymous memory that the host mapped itself, as ranges of addresses with a site each.
 //
 // Invariant: ranges do not overlap, and each has an hs_mapping record that says the same. Callers
-// hold the ledger's lock, and records may move.
+// hold the ledger's lock.
 //
 // The books change after the kernel has, so by then another thread may have mapped the very
-// addresses that a call set free. A call therefore reads `serial` beforehand, and later leaves
-// alone the ranges that are newer.
+// addresses that a call set free. So each new range has a serial number, which is drawn once the
+// kernel has mapped it. A call reads the latest beforehand, and later leaves newer ranges alone.
 #ifndef HEAPSIEVE_SAMPLER_MAPPINGS_H
 #define HEAPSIEVE_SAMPLER_MAPPINGS_H
 
@@ -34,7 +34,6 @@ struct hs_mappings {
     size_t records;
     size_t capacity;
     size_t limit;
-    uint64_t serial; // of the latest range; may be read without the lock
     uint64_t mapped_bytes;
     bool is_moving; // `ranges` and `capacity` may be out of date
 };
@@ -48,8 +47,7 @@ const struct hs_tract *hs_mappings_find(const struct hs_mappings *mappings,
                                         struct hs_extent extent);
 
 // Replaces whatever was there.
-void hs_mappings_add(struct hs_mappings *mappings, struct hs_extent extent, hs_ref site,
-                     bool is_reserved);
+void hs_mappings_add(struct hs_mappings *mappings, struct hs_tract range);
 
 // Takes the extent out of the ranges whose serial is at most this one.
 void hs_mappings_cut(struct hs_mappings *mappings, struct hs_extent extent, uint64_t serial);
@@ -58,13 +56,12 @@ void hs_mappings_cut(struct hs_mappings *mappings, struct hs_extent extent, uint
 bool hs_mappings_differ(const struct hs_mappings *mappings, struct hs_extent extent,
                         bool is_reserved);
 
-// Gives the site those parts of the extent that are on the books and were not yet in this state.
-void hs_mappings_protect(struct hs_mappings *mappings, struct hs_extent extent, hs_ref site,
-                         bool is_reserved);
+// Adds those parts of the range that are on the books and were not yet in its state.
+void hs_mappings_protect(struct hs_mappings *mappings, struct hs_tract range);
 
 // For a call that is in no record. It needs no lock.
 static inline void hs_mappings_miss(struct hs_store *store) {
-    __atomic_fetch_add(&store->header->missed_mappings, 1, __ATOMIC_RELAXED);
+    hs_store_count(store, &store->losses.missed_mappings);
 }
 
 #endif

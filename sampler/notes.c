@@ -9,17 +9,18 @@ static uint32_t create(struct hs_notes *notes) {
     if (notes->highest == UINT32_MAX) return 0;
     if (((size_t)notes->highest + 2) * sizeof *notes->all > notes->mapped_bytes) {
         size_t bytes = notes->all ? 2 * notes->mapped_bytes : HS_PAGE_BYTES;
+        uint64_t signals = hs_block_signals(); // a handler may jump, and must not leave `all` void
         struct hs_note *all = hs_grow(notes->all, notes->mapped_bytes, bytes);
+        if (all) notes->all = all, notes->mapped_bytes = bytes;
+        hs_restore_signals(signals);
         if (!all) return 0;
-        notes->all = all;
-        notes->mapped_bytes = bytes;
     }
     return ++notes->highest;
 }
 
 static void push(struct hs_notes *notes, uint32_t *chain, uint32_t number) {
     notes->all[number].next = *chain;
-    *chain = number;
+    HS_STORE(*chain, number, RELEASE);
 }
 
 static uint32_t pop(struct hs_notes *notes, uint32_t *chain) {

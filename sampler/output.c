@@ -1,8 +1,8 @@
 #include "sampler/output.h"
 
+#include "sampler/clock.h"
 #include "sampler/line.h"
 #include "sampler/options.h"
-#include "sampler/system.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -11,9 +11,22 @@
 
 static char directory[HS_PATH_BYTES], program[64];
 
-void hs_output_open(const char *pattern) {
+static bool is_current_directory(const char *path) {
+    struct stat there = {0}, here = {0};
+    return path && path[0] == '/' && HS_SYSCALL(newfstatat, AT_FDCWD, path, &there, 0) == 0 &&
+           HS_SYSCALL(newfstatat, AT_FDCWD, ".", &here, 0) == 0 && here.st_dev == there.st_dev &&
+           here.st_ino == there.st_ino;
+}
+
+void hs_output_open(const char *pattern, const char *likely_directory) {
     struct hs_line line = HS_LINE(directory);
-    if (pattern[0] != '/') hs_line_add_absolute(&line, "");
+    // This spares a call that an inherited filter may forbid.
+    if (pattern[0] != '/' && hs_seccomp_is_inherited() && is_current_directory(likely_directory)) {
+        hs_line_add(&line, likely_directory);
+        if (line.text[line.bytes - 1] != '/') hs_line_add(&line, "/");
+    } else if (pattern[0] != '/') {
+        hs_line_add_absolute(&line, "");
+    }
     // Copied, since a host that retitles itself may write over it.
     const char *path = (const char *)hs_auxiliary(AT_EXECFN),
                *slash = path ? strrchr(path, '/') : NULL;

@@ -5,7 +5,8 @@
 #include "sampler/layout.h"
 
 // Remembers the current directory, which a relative pattern means wherever the host goes later.
-void hs_output_open(const char *pattern);
+// `likely_directory` is $PWD, or NULL.
+void hs_output_open(const char *pattern, const char *likely_directory);
 
 // An absolute path that lasts until the next call, or NULL if it would be too long. Creates the
 // directories from the first placeholder on.

@@ -1,7 +1,9 @@
 // What the sampler needs that only the processor's own instructions can do. Each processor's file
 // provides:
 //
-//   HS_MACHINE, HS_VDSO_CLOCK
+//   HS_MACHINE, HS_AUDIT_ARCH, HS_VDSO_CLOCK
+//   HS_SEVENTH_ARGUMENT   its arguments after a comma, if a seventh one is passed in a register
+//   hs_thread_pointer     an address, with its low bits clear, that no other thread has
 //   hs_subtract_exhausts  subtracts, and tells whether the amount was at least the old counter
 //   hs_trap               a system call, which returns the result or minus the error number
 //   hs_tick               a number that changes every few microseconds, cheaper than the clock

@@ -1,6 +1,7 @@
 #include "sampler/sites.h"
 
-#include "sampler/line.h"
+#include "sampler/options.h"
+#include "sampler/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,8 +9,11 @@
 #include <sys/stat.h>
 
 void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code *find_code,
-                   size_t budget_bytes) {
-    *sites = (struct hs_sites){.store = store, .find_code = find_code, .budget = {budget_bytes}};
+                   size_t budget_bytes, size_t history_budget_bytes) {
+    *sites = (struct hs_sites){.store = store,
+                               .find_code = find_code,
+                               .budget = {budget_bytes},
+                               .history_budget_bytes = history_budget_bytes};
     sites->records.budget = sites->stacks.budget = &sites->budget;
 }
 
@@ -40,33 +44,33 @@ static hs_ref publish(struct hs_sites *sites, uint64_t key, size_t bytes) {
     return ref;
 }
 
+// Found once, so that a forked child knows it even in a jail.
+static const char *program_path(uintptr_t address) {
+    static char path[HS_PATH_BYTES];
+    if (path[0]) return path;
+    struct hs_line line = HS_LINE(path);
+    if (!hs_proc_mapped_path(address, &line))
+        hs_line_add_absolute(&line, (const char *)hs_auxiliary(AT_EXECFN));
+    return path;
+}
+
 // The executable has no name in the loader's list, and the vDSO has no file.
-static struct hs_line path_of(const struct hs_code *code) {
+static struct hs_line path_of(const struct hs_code *code, bool is_saved) {
     static char path[HS_PATH_BYTES];
     struct hs_line line = HS_LINE(path);
     if (!code->path) return line;
-    if (code->path[0]) {
-        if (code->start == hs_auxiliary(AT_SYSINFO_EHDR))
-            hs_line_add(&line, code->path);
-        else
-            hs_line_add_absolute(&line, code->path);
-        return line;
-    }
-    // AT_BASE is zero if the loader was run as a program, and is then what /proc/self/exe names.
-    long bytes = hs_auxiliary(AT_BASE)
-                     ? HS_SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1)
-                     : 0;
-    if (bytes <= 0) {
-        hs_line_add_absolute(&line, (const char *)hs_auxiliary(AT_EXECFN));
-        return line;
-    }
-    line.bytes = (size_t)bytes;
-    path[bytes] = '\0';
+    if (!code->path[0])
+        hs_line_add(&line, program_path(code->start));
+    else if (code->path[0] == '/' || code->start == hs_auxiliary(AT_SYSINFO_EHDR))
+        hs_line_add(&line, code->path);
+    else if (is_saved || !hs_proc_mapped_path(code->start, &line))
+        hs_line_add_absolute(&line, code->path);
     return line;
 }
 
-static hs_ref add_module(struct hs_sites *sites, const struct hs_code *code, uint64_t key) {
-    struct hs_line path = path_of(code);
+static hs_ref add_module(struct hs_sites *sites, const struct hs_code *code, uint64_t key,
+                         bool is_saved) {
+    struct hs_line path = path_of(code, is_saved);
     size_t bytes = offsetof(struct hs_module, path) + path.bytes + 1;
     struct hs_module *module = draft(sites, HS_KIND_MODULE, bytes);
     if (!module) return 0;
@@ -75,22 +79,49 @@ static hs_ref add_module(struct hs_sites *sites, const struct hs_code *code, uin
     module->end = code->end;
     module->bias = code->bias;
     memcpy(module->path, path.text, path.bytes);
-    struct stat status = {0};
-    if (code->build_id_bytes) {
-        module->build_id_bytes = (uint32_t)code->build_id_bytes;
-        memcpy(module->build_id, code->build_id, code->build_id_bytes);
-    } else if (path.bytes && HS_SYSCALL(newfstatat, AT_FDCWD, path.text, &status, 0) == 0) {
-        module->file_bytes = (uint64_t)status.st_size;
+    module->build_id_bytes = (uint32_t)code->build_id_bytes;
+    if (code->build_id_bytes) memcpy(module->build_id, code->build_id, code->build_id_bytes);
+    hs_ref ref = publish(sites, key, bytes);
+    if (!code->build_id_bytes && path.bytes && sites->unexamined_count < HS_MOST_UNEXAMINED) {
+        sites->unexamined[sites->unexamined_count] = ref;
+        HS_STORE(sites->unexamined_count, sites->unexamined_count + 1, RELEASE);
+        hs_store_call_for_chores(sites->store);
+    }
+    return ref;
+}
+
+// The file's lock keeps the records in place, and these two words are no one else's to write.
+void hs_sites_examine_modules(struct hs_sites *sites, uint64_t *patience_ns) {
+    static char path[HS_PATH_BYTES];
+    struct hs_store *store = sites->store;
+    while (HS_LOAD(sites->unexamined_count, RELAXED) && hs_lock(&store->lock, patience_ns)) {
+        HS_STORE(sites->unexamined_count, sites->unexamined_count - 1, RELAXED);
+        struct hs_module *module = hs_store_at(store, sites->unexamined[sites->unexamined_count]);
+        struct hs_line line = HS_LINE(path);
+        size_t most_bytes = (size_t)(store->records + store->used_bytes - module->path);
+        hs_line_add_bytes(&line, module->path, strnlen(module->path, most_bytes));
+        hs_unlock(&store->lock);
+        struct stat status = {0};
+        if (HS_SYSCALL(newfstatat, AT_FDCWD, path, &status, 0) != 0) continue;
         module->file_mtime_ns =
             (uint64_t)status.st_mtim.tv_sec * HS_SECOND_NS + (uint64_t)status.st_mtim.tv_nsec;
+        HS_STORE(module->file_bytes, (uint64_t)status.st_size, RELEASE);
     }
-    return publish(sites, key, bytes);
+}
+
+static bool find_code(const struct hs_sites *sites, const struct hs_stack *stack, uintptr_t address,
+                      struct hs_code *code) {
+    if (!stack || !stack->is_saved) return sites->find_code(address, code);
+    const struct hs_code *saved = hs_saved_code_at(stack, address);
+    if (saved) *code = *saved;
+    return saved;
 }
 
 // Fills in `code` and returns its record. Code in no file is known by its 4 GiB of address space.
-__attribute__((noinline)) static hs_ref find_module(struct hs_sites *sites, uintptr_t address,
+__attribute__((noinline)) static hs_ref find_module(struct hs_sites *sites,
+                                                    const struct hs_stack *stack, uintptr_t address,
                                                     struct hs_code *code) {
-    if (!sites->find_code(address, code)) {
+    if (!find_code(sites, stack, address, code)) {
         uintptr_t start = address & ~(uintptr_t)UINT32_MAX;
         *code = (struct hs_code){.start = start, .end = start + UINT32_MAX};
     }
@@ -101,12 +132,12 @@ __attribute__((noinline)) static hs_ref find_module(struct hs_sites *sites, uint
     key = hs_hash_bytes(key, code->build_id, code->build_id_bytes);
     key = (code->path ? hs_hash_bytes(key, code->path, strlen(code->path)) : key) | 1;
     hs_ref ref = (hs_ref)hs_table_get(&sites->records, key);
-    return ref ? ref : add_module(sites, code, key);
+    return ref ? ref : add_module(sites, code, key, stack && stack->is_saved);
 }
 
 hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address) {
     struct hs_code code;
-    return find_module(sites, address, &code);
+    return find_module(sites, NULL, address, &code);
 }
 
 // Finds or adds a frame or a site, by the bytes that it begins with. `above` is its frame, or zero.
@@ -121,6 +152,9 @@ static hs_ref find_under(struct hs_sites *sites, hs_ref above, const void *start
     void *record = draft(sites, ((const struct hs_record *)start)->kind, bytes);
     if (!record) return 0;
     memcpy(record, start, start_bytes);
+    if (bytes == sizeof(struct hs_site) &&
+        sites->store->history_bytes < sites->history_budget_bytes)
+        sites->store->history_bytes += sizeof(struct hs_history);
     return publish(sites, key, bytes);
 }
 
@@ -130,13 +164,14 @@ static hs_ref find_frame(struct hs_sites *sites, hs_ref caller, hs_ref module, u
 }
 
 // NULL if its module finds no room.
-static const struct hs_segment *find_segment(struct hs_sites *sites, uintptr_t address) {
+static const struct hs_segment *find_segment(struct hs_sites *sites, const struct hs_stack *stack,
+                                             uintptr_t address) {
     struct hs_recent *recent = &sites->recent;
     for (const struct hs_segment *known = recent->segments;
          known < recent->segments + HS_RECENT_SEGMENTS; known++)
         if (address - known->start < known->bytes) return known;
     struct hs_code code;
-    hs_ref module = find_module(sites, address, &code);
+    hs_ref module = find_module(sites, stack, address, &code);
     if (!module && !code.is_profiler) return NULL;
     struct hs_segment *segment = &recent->segments[recent->next_segment++ % HS_RECENT_SEGMENTS];
     *segment = (struct hs_segment){code.segment_start, code.segment_bytes, code.start, module};
@@ -150,7 +185,7 @@ static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs
     if (i) *innermost = recent->frames[i - 1];
     for (recent->depth = i; i < stack->depth; i++) {
         uintptr_t address = stack->frames[i];
-        const struct hs_segment *segment = find_segment(sites, address);
+        const struct hs_segment *segment = find_segment(sites, stack, address);
         if (!segment) return false;
         if (segment->module) {
             *innermost = find_frame(sites, *innermost, segment->module,
@@ -192,7 +227,11 @@ hs_sites_learn(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thre
         hs_table_clear(&sites->stacks);
         sites->recent = (struct hs_recent){0};
     }
-    hs_ref ref = find_site(sites, stack, thread);
+    // What is recent holds for the latest generation alone, and a deferred stack may be older.
+    bool is_old = stack->generation != sites->generation;
+    if (is_old) sites->recent = (struct hs_recent){0};
+    hs_ref ref = stack->end == HS_STACK_OVERFLOW ? 0 : find_site(sites, stack, thread);
+    if (is_old) sites->recent = (struct hs_recent){0};
     if (!ref) return overflow_site(sites);
     hs_table_put(&sites->stacks, key_of(stack, thread), ref);
     return ref;

@@ -9,7 +9,7 @@
 #include "sampler/store.h"
 #include "sampler/table.h"
 
-enum { HS_RECENT_SEGMENTS = 8, HS_RECENT_FRAMES = 128 };
+enum { HS_RECENT_SEGMENTS = 8, HS_RECENT_FRAMES = 128, HS_MOST_UNEXAMINED = 128 };
 
 // What the latest new stacks were made of, which the next will mostly share.
 struct hs_recent {
@@ -34,10 +34,14 @@ struct hs_sites {
     uint32_t generation;
     hs_ref overflow;
     struct hs_recent recent; // likewise for one generation
+    size_t history_budget_bytes;
+    // Modules without a build id, whose file's size and time are still to be found.
+    uint32_t unexamined_count;
+    hs_ref unexamined[HS_MOST_UNEXAMINED];
 };
 
 void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code *find_code,
-                   size_t budget_bytes);
+                   size_t budget_bytes, size_t history_budget_bytes);
 void hs_sites_release(struct hs_sites *sites);
 
 // Never fails: a stack that finds no room gets the overflow site.
@@ -49,5 +53,8 @@ hs_ref hs_sites_learn(struct hs_sites *sites, const struct hs_stack *stack, hs_r
 
 // The record of the module that holds the address, or zero.
 hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address);
+
+// This alone is called without the ledger's lock, and under the file's. It may wait for a disk.
+void hs_sites_examine_modules(struct hs_sites *sites, uint64_t *patience_ns);
 
 #endif

@@ -14,6 +14,9 @@ struct hs_stack {
     uint32_t depth;
     enum hs_stack_end end;
     uint32_t generation; // modules unloaded so far: addresses mean the same within one generation
+    bool has_new_frames; // the walk may have read a module's tables
+    bool is_saved;       // its modules may be gone, and are known from `codes` alone
+    const struct hs_saved_code *codes;
 };
 
 static inline uint64_t hs_stack_hash_step(uint64_t hash, uintptr_t frame) {
@@ -34,6 +37,24 @@ struct hs_code {
     uint32_t generation; // in which it was first seen
     bool is_profiler;
 };
+
+// A module as it was in one generation.
+struct hs_saved_code {
+    const struct hs_saved_code *next;
+    struct hs_code code;
+    uint32_t generation;
+    uint8_t build_id[HS_MAX_BUILD_ID_BYTES];
+    char path[];
+};
+
+static inline const struct hs_code *hs_saved_code_at(const struct hs_stack *stack,
+                                                     uintptr_t address) {
+    for (const struct hs_saved_code *saved = stack->codes; saved; saved = saved->next)
+        if (saved->generation == stack->generation &&
+            address - saved->code.segment_start < saved->code.segment_bytes)
+            return &saved->code;
+    return NULL;
+}
 
 // Describes the module that holds an address on the calling thread's stack, if any does. It is
 // called under the ledger's lock, so it must neither allocate nor wait.

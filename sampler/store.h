@@ -1,59 +1,90 @@
 // The profile as the library holds it: a header and a growing run of records, in anonymous memory
-// at first and in a shared mapping of the file once attached. No descriptor stays open.
+// or in a shared mapping of the file. upkeep.h grows it and moves it between the two.
 //
-// The header never moves, so any thread may update its counters atomically. Records move when the
-// store grows: they are touched under the ledger's lock, and known by reference. No reference or
-// length is ever read back from the mapping, which other processes can write to.
+// A store to a file's page can wait for the disk, so only the holder of the lock writes to the
+// profile. What others have to say is counted here, and the next holder copies it. A header stays
+// mapped once it has been in use, so any thread may read its settings. Records move, and are known
+// by reference. No reference or length is ever read back from the mapping, which other processes
+// can write to.
 #ifndef HEAPSIEVE_SAMPLER_STORE_H
 #define HEAPSIEVE_SAMPLER_STORE_H
 
-#include "sampler/file.h"
 #include "sampler/layout.h"
-#include "sampler/system.h"
+#include "sampler/lock.h"
 
 #include <string.h>
 
 #define HS_WORDS(type) (sizeof(type) / HS_WORD_BYTES)
 
+// The header's fields of the same names.
+struct hs_losses {
+    uint64_t dropped_samples;
+    uint64_t missed_frees;
+    uint64_t missed_mappings;
+    uint64_t longest_wait_ns;
+    uint32_t notices;
+};
+
 struct hs_store {
+    struct hs_lock lock; // the ledger's
+    uint64_t due_ns;     // from then on, whoever takes the lock has chores to do first
     struct hs_header *header;
     char *records; // from offset zero
     size_t used_bytes;
-    size_t mapped_bytes;
-    size_t most_growth_bytes;
-    unsigned refusals_left; // requests to turn down before trying to grow again
-    bool attached;
-    bool is_reserved;
-    bool is_pinned; // another thread may be using the mappings, so attaching only writes a copy
-    bool is_copied; // `file` is such a copy, and the store grows no more
-    bool is_moving; // `records` and `mapped_bytes` may be out of date
-    struct hs_file file;
+    size_t room_bytes;   // up to here, the records may be written to
+    size_t margin_bytes; // the most that one change adds
+    size_t lead_bytes;
+    size_t history_bytes;   // what the sites that have no history yet would add
+    bool needs_histories;   // a change may come that touches many sites
+    bool is_on_disk;        // as far as is known
+    int growth_errno;       // why it could not grow, until that is tried again
+    unsigned refusals_left; // records to turn down before then
+    struct hs_losses losses;
 };
 
-// Starts an empty profile in memory.
-bool hs_store_open(struct hs_store *store, size_t max_size_bytes);
+static inline struct hs_header *hs_store_header(const struct hs_store *store) {
+    return HS_LOAD(store->header, ACQUIRE); // pairs with the move to another
+}
 
-// Moves the profile into a new file. Returns zero, or minus the error number.
-int hs_store_attach(struct hs_store *store, const char *path);
+// Has the next holder of the lock look for chores. Pairs with hs_ledger_unlock.
+static inline void hs_store_call_for_chores(struct hs_store *store) {
+    HS_STORE(store->due_ns, 0, SEQ_CST);
+}
 
-// If the file has been deleted, writes it anew. Returns zero, or minus the error number.
-int hs_store_restore(struct hs_store *store);
+// These need no lock.
+void hs_store_count(struct hs_store *store, uint64_t *loss);
+void hs_store_add_notice(struct hs_store *store, uint32_t notice);
+void hs_store_announce_losses(struct hs_store *store); // after any other change to them
+void hs_store_publish_losses(struct hs_store *store);  // may wait for the disk
 
-// For a forked child: puts blank memory where the parent's file was mapped.
-void hs_store_disown(struct hs_store *store);
+// Copies HS_HEADER_BYTES. The records that the copy counts are all there to be read afterwards.
+void hs_store_copy_header(const struct hs_store *store, struct hs_header *to);
 
-// For a forked child that is not in the middle of a sample: lets go of the parent's file, whatever
-// another thread was doing at the fork. Only hs_store_open may follow.
-void hs_store_abandon(struct hs_store *store);
+static inline void hs_store_notice(struct hs_store *store, uint32_t notice) {
+    if ((HS_LOAD(store->losses.notices, RELAXED) & notice) != notice)
+        hs_store_add_notice(store, notice);
+}
 
-// Grows the file ahead of need, by as much as it ever grows at once, unless it has half that room.
-void hs_store_reserve(struct hs_store *store);
+// The rest need the lock.
 
-// Gives the disk back what was reserved and not used. The file keeps its length.
-void hs_store_trim(struct hs_store *store);
+// The size that leaves room for any one change.
+static inline size_t hs_store_wanted_bytes(const struct hs_store *store) {
+    return store->used_bytes + store->margin_bytes +
+           (HS_LOAD(store->needs_histories, RELAXED) ? store->history_bytes : 0);
+}
 
-// Returns a zeroed record to fill in and then publish, or NULL if the store cannot grow. Pointers
-// to other records are void afterwards. One site's worth of room is kept for a `last_resort`.
+static inline bool hs_store_must_grow(const struct hs_store *store) {
+    return hs_store_wanted_bytes(store) > store->room_bytes && !store->growth_errno;
+}
+
+// A little earlier, one thread grows it while the others go on.
+static inline bool hs_store_should_grow(const struct hs_store *store) {
+    return hs_store_wanted_bytes(store) + store->lead_bytes > store->room_bytes &&
+           !store->growth_errno;
+}
+
+// Returns a zeroed record to fill in and then publish, or NULL if there is no room. One site's
+// worth is kept for a `last_resort`.
 void *hs_store_draft(struct hs_store *store, enum hs_kind kind, size_t bytes, bool last_resort);
 hs_ref hs_store_publish(struct hs_store *store, size_t bytes);
 
@@ -75,11 +106,6 @@ static inline bool hs_store_holds(const struct hs_store *store, hs_ref place, co
                                   size_t bytes) {
     return (size_t)place * HS_WORD_BYTES + bytes <= store->used_bytes &&
            memcmp(hs_store_at(store, place), start, bytes) == 0;
-}
-
-static inline void hs_store_notice(struct hs_store *store, uint32_t notice) {
-    if ((HS_LOAD(store->header->notices, RELAXED) & notice) != notice)
-        __atomic_fetch_or(&store->header->notices, notice, __ATOMIC_RELAXED);
 }
 
 #endif

@@ -1,13 +1,9 @@
-// The library's glue to the kernel. Calls go to it directly, so they never set errno, are no
-// cancellation points, and cannot reach a wrapper that the host has put in libc's place.
+// The library's memory and signals, and what it asks the kernel about addresses.
 #ifndef HEAPSIEVE_SAMPLER_SYSTEM_H
 #define HEAPSIEVE_SAMPLER_SYSTEM_H
 
 #include "sampler/processor.h"
-
-#include <stddef.h>
-#include <sys/syscall.h>
-#include <time.h>
+#include "sampler/syscall.h"
 
 #define HS_COLD __attribute__((cold, noinline))
 #define HS_FLAT __attribute__((flatten)) // inlines all that it calls, unless marked otherwise
@@ -18,19 +14,11 @@
 #define HS_LOAD(place, order) __atomic_load_n(&(place), __ATOMIC_##order)
 #define HS_STORE(place, value, order) __atomic_store_n(&(place), (value), __ATOMIC_##order)
 
-// HS_SYSCALL(openat, AT_FDCWD, path, flags) returns the result, or minus the error number.
-#define HS_SYSCALL(...) HS_SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define HS_SYSCALL_PADDED(name, a, b, c, d, e, f, ...) \
-    hs_trap(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-
 // The smallest page of any supported kernel.
 enum { HS_PAGE_BYTES = 4096 };
 
 // A mapping of this size holds a whole huge page, wherever it starts.
 enum { HS_HUGE_BYTES = 4 << 20 };
-
-#define HS_MILLISECOND_NS UINT64_C(1000000)
-#define HS_SECOND_NS UINT64_C(1000000000)
 
 // Bytes that a group of tables may still take.
 struct hs_budget {
@@ -48,6 +36,12 @@ void *hs_map_huge(size_t bytes);    // in huge pages if it spans some, for what 
 void *hs_grow(void *memory, size_t old_bytes, size_t new_bytes);
 void hs_unmap(void *memory, size_t bytes);
 
+// The memory that a slot points to, mapped by whichever thread first finds it empty.
+void *hs_map_once(void **slot, size_t bytes);
+
+// Sets memory aside for those to use if a sandbox forbids mmap. Only the first call counts.
+void hs_map_reserve(size_t bytes);
+
 // Returns zero, or minus the error number.
 struct stat;
 int hs_stat_descriptor(int descriptor, struct stat *status);
@@ -59,24 +53,20 @@ void *hs_count_mapping(long result, size_t bytes);
 // getauxval, which would set errno for an entry that is absent, as the vDSO's can be.
 uintptr_t hs_auxiliary(unsigned long type);
 
-// Asks the kernel whether a read of this address would succeed.
-bool hs_is_readable(uintptr_t address);
+// Have the kernel read this address, or write to it what it holds. They return zero, -EFAULT where
+// we would have got a signal, or HS_REFUSED.
+int hs_try_reading(uintptr_t address);
+int hs_try_writing(void *address);
+
+// Copies at most a page of memory that another thread may be unmapping. Where the kernel may not do
+// the copying, it is asked just beforehand whether the memory is there.
+bool hs_peek(void *copy, uintptr_t address, size_t bytes);
+
+// Zero if the sandbox forbids asking.
+uint32_t hs_pid(void);
 
 // Blocks every signal for this thread, and returns the mask to restore: UINT64_MAX on failure.
 uint64_t hs_block_signals(void);
 void hs_restore_signals(uint64_t mask);
-
-// A system call until start-up replaces it with the vDSO's function.
-extern HS_HIDDEN int (*hs_read_clock)(clockid_t clock, struct timespec *time);
-
-static inline uint64_t hs_clock_ns(clockid_t clock) {
-    struct timespec time = {0};
-    HS_LOAD(hs_read_clock, RELAXED)(clock, &time);
-    return (uint64_t)time.tv_sec * HS_SECOND_NS + (uint64_t)time.tv_nsec;
-}
-
-static inline uint64_t hs_now_ns(void) {
-    return hs_clock_ns(CLOCK_MONOTONIC);
-}
 
 #endif

@@ -1,6 +1,7 @@
 #include "sampler/throttle.h"
 
 #include "sampler/maths.h"
+#include "sampler/system.h"
 
 enum {
     YOUTH_NS = 100000000,
@@ -43,7 +44,7 @@ void hs_throttle_open(struct hs_throttle *throttle, const struct hs_buffer *buff
                                      .paced_bytes = hs_buffer_top(buffer),
                                      .others.updated_ns = now_ns,
                                      .shared_bytes = hs_buffer_top(buffer),
-                                     .crowd_bytes = crowd->paced_bytes,
+                                     .crowd_bytes = HS_LOAD(crowd->paced_bytes, RELAXED),
                                      .young_until_ns = now_ns + YOUTH_NS};
 }
 
@@ -54,7 +55,8 @@ void hs_throttle_trade(struct hs_throttle *throttle, const struct hs_buffer *buf
         add_to_pace(&throttle->others, (double)(int64_t)others_bytes, now_ns);
     else
         throttle->others.updated_ns = now_ns;
-    throttle->crowd_bytes = crowd->paced_bytes += top - throttle->shared_bytes;
+    throttle->crowd_bytes = crowd->paced_bytes + (top - throttle->shared_bytes);
+    HS_STORE(crowd->paced_bytes, throttle->crowd_bytes, RELAXED);
     throttle->shared_bytes = top;
     if (now_ns >= throttle->young_until_ns) return;
     catch_up(throttle, top, now_ns);

@@ -1,8 +1,7 @@
 #include "sampler/timeline.h"
 
+#include "sampler/proc.h"
 #include "sampler/tally.h"
-
-#include <fcntl.h>
 
 enum {
     FIRST_STEP_SHIFT = 23,   // 8 ms
@@ -11,27 +10,16 @@ enum {
     MOST_EPOCHS = 4096,
 };
 
-static uint64_t take_number(const char **text) {
-    uint64_t number = 0;
-    for (; **text >= '0' && **text <= '9'; ++*text) number = number * 10 + (uint64_t)(**text - '0');
-    *text += **text == ' ';
-    return number;
-}
-
 void hs_timeline_read_resident(struct hs_store *store, uint64_t now_ns) {
-    char line[128] = {0};
-    long descriptor = HS_SYSCALL(openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return;
-    long bytes = HS_SYSCALL(read, descriptor, line, sizeof line - 1);
-    HS_SYSCALL(close, descriptor);
-    if (bytes <= 0) return;
+    char line[128];
+    if (hs_proc_read("/proc/self/statm", line, sizeof line) <= 0) return;
     // In pages: all that is mapped, what is resident, and how much of that is files'.
     const char *text = line;
-    take_number(&text);
+    hs_take_number(&text, 10);
     static uint64_t page_bytes;
     if (!page_bytes) page_bytes = hs_auxiliary(AT_PAGESZ);
-    store->header->resident_bytes = take_number(&text) * page_bytes;
-    store->header->resident_file_bytes = take_number(&text) * page_bytes;
+    store->header->resident_bytes = hs_take_number(&text, 10) * page_bytes;
+    store->header->resident_file_bytes = hs_take_number(&text, 10) * page_bytes;
     store->header->resident_ns = now_ns;
     store->header->own_bytes = hs_mapped_bytes();
 }
@@ -65,6 +53,7 @@ HS_COLD void hs_timeline_add_point(struct hs_timeline_state *timeline, struct hs
     if (is_first_event) return;
     if (!timeline->record) {
         if (!hs_store_draft(store, HS_KIND_TIMELINE, sizeof(struct hs_timeline), false)) return;
+        store->margin_bytes -= sizeof(struct hs_timeline);
         timeline->record = hs_store_publish(store, sizeof(struct hs_timeline));
     }
     const struct hs_header *header = store->header;
@@ -90,7 +79,8 @@ HS_COLD void hs_timeline_add_point(struct hs_timeline_state *timeline, struct hs
 
 HS_COLD void hs_timeline_close_epoch(struct hs_timeline_state *timeline, struct hs_store *store,
                                      const struct hs_epoch_end *end, uint32_t mark) {
-    struct hs_epoch *epoch = timeline->epochs++ < MOST_EPOCHS
+    HS_STORE(timeline->epochs, timeline->epochs + 1, RELAXED);
+    struct hs_epoch *epoch = timeline->epochs <= MOST_EPOCHS
                                  ? hs_store_draft(store, HS_KIND_EPOCH, sizeof *epoch, false)
                                  : NULL;
     if (!epoch) {

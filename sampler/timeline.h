@@ -2,7 +2,7 @@
 // are merged and the step doubles. Also the epochs, which the user's marks close.
 //
 // Nothing here runs by itself. A point is written by the first event after its step has passed, and
-// describes the last event before. Callers hold the ledger's lock, and records may move.
+// describes the last event before. Callers hold the ledger's lock.
 #ifndef HEAPSIEVE_SAMPLER_TIMELINE_H
 #define HEAPSIEVE_SAMPLER_TIMELINE_H
 

@@ -3,14 +3,17 @@
 #include "sampler/system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { MOST_WARNINGS = 16 };
 
 static struct {
     bool is_open;
+    bool may_block; // a pipe or a terminal
     uint64_t device;
     uint64_t inode;
 } original;
@@ -18,6 +21,7 @@ static struct {
 void hs_warn_open(void) {
     struct stat status = {0};
     original.is_open = hs_stat_descriptor(STDERR_FILENO, &status) == 0;
+    original.may_block = S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode);
     original.device = status.st_dev;
     original.inode = status.st_ino;
 }
@@ -36,32 +40,40 @@ struct hs_line hs_warning(void) {
 }
 
 // A failed write leaves SIGPIPE or SIGXFSZ pending. It is ours to take unless it was there before.
-static void write_without_signal(const char *text, size_t bytes) {
+static void write_without_signal(long descriptor, const char *text, size_t bytes) {
     const struct timespec at_once = {0};
     uint64_t signals = hs_block_signals(), pending = 0;
     if (signals == UINT64_MAX) return;
     HS_SYSCALL(rt_sigpending, &pending, sizeof pending);
-    long result = HS_SYSCALL(write, STDERR_FILENO, text, bytes);
+    long result = HS_SYSCALL(write, descriptor, text, bytes);
     uint64_t raised = UINT64_C(1) << ((result == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
     if ((result == -EPIPE || result == -EFBIG) && !(pending & raised))
         HS_SYSCALL(rt_sigtimedwait, &raised, NULL, &at_once, sizeof raised);
     hs_restore_signals(signals);
 }
 
-// Not poll, which fails once the host has set its limit on descriptors to zero.
-static bool stderr_has_room(void) {
+// Returns a descriptor that will not block, or a negative number. It does not ask with poll, which
+// fails once the host has set its limit on descriptors to zero.
+static long open_stderr(void) {
     struct timespec at_once = {0};
     unsigned long writable = 1UL << STDERR_FILENO;
-    return HS_SYSCALL(pselect6, STDERR_FILENO + 1, NULL, &writable, NULL, &at_once, NULL) == 1;
+    long ready = HS_SYSCALL(pselect6, STDERR_FILENO + 1, NULL, &writable, NULL, &at_once, NULL);
+    if (ready != HS_REFUSED) return ready == 1 ? STDERR_FILENO : -EAGAIN;
+    if (!original.may_block) return STDERR_FILENO;
+    return HS_SYSCALL(openat, AT_FDCWD, "/proc/thread-self/fd/2",
+                      O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
 void hs_warn(struct hs_line *line) {
     static unsigned warnings;
-    if (++warnings > MOST_WARNINGS || !hs_stderr_is_original() || !stderr_has_room()) return;
+    if (++warnings > MOST_WARNINGS || !hs_stderr_is_original()) return;
+    long descriptor = open_stderr();
+    if (descriptor < 0) return;
     for (size_t i = 0; i < line->bytes; i++)
         if ((unsigned char)line->text[i] < ' ' || line->text[i] == '\x7f') line->text[i] = '?';
     line->text[line->bytes] = '\n';
-    write_without_signal(line->text, line->bytes + 1);
+    write_without_signal(descriptor, line->text, line->bytes + 1);
+    if (descriptor != STDERR_FILENO) HS_SYSCALL(close, descriptor);
 }
 
 // strerror may allocate, to translate.
@@ -78,6 +90,7 @@ static void add_reason(struct hs_line *line, int error) {
     case ENFILE:
     case EMFILE: hs_line_add(line, "too many open files"); break;
     case ENOMEM: hs_line_add(line, "out of memory"); break;
+    case ENOSYS: hs_line_add(line, "the sandbox forbids it"); break;
     case ENAMETOOLONG: hs_line_add(line, "name too long"); break;
     default: hs_line_add(line, "error "); hs_line_add_number(line, (uint64_t)error);
     }
@@ -96,5 +109,17 @@ void hs_warn_of_loss(const char *verb, const char *path, int error, const char *
     add_reason(&line, error);
     hs_line_add(&line, "); ");
     hs_line_add(&line, outcome);
+    hs_warn(&line);
+}
+
+void hs_warn_of_full_disk(const char *path) {
+    static bool has_warned;
+    if (has_warned) return;
+    has_warned = true;
+    struct hs_line line = hs_warning();
+    hs_line_add(&line, "the disk of the profile ");
+    hs_line_add(&line, path);
+    hs_line_add(&line, " is nearly full; recording goes on in memory, and the file is out of date "
+                       "until there is room. Keep the profile on tmpfs.");
     hs_warn(&line);
 }

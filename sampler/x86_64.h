@@ -3,11 +3,14 @@
 #define HEAPSIEVE_SAMPLER_X86_64_H
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 enum { HS_MACHINE = EM_X86_64 };
 
+#define HS_AUDIT_ARCH AUDIT_ARCH_X86_64
+#define HS_SEVENTH_ARGUMENT(...)
 #define HS_VDSO_CLOCK "__vdso_clock_gettime"
 
 // With __builtin_sub_overflow, compilers load, subtract and store in three instructions.
@@ -15,6 +18,12 @@ static inline bool hs_subtract_exhausts(uint64_t *counter, uint64_t amount) {
     bool exhausted;
     __asm__("subq %2, %0" : "+m"(*counter), "=@ccbe"(exhausted) : "r"(amount));
     return exhausted;
+}
+
+static inline uintptr_t hs_thread_pointer(void) {
+    uintptr_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
 }
 
 static inline long hs_trap(long number, long a, long b, long c, long d, long e, long f) {

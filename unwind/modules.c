@@ -7,15 +7,19 @@
 #include <dlfcn.h>
 #include <string.h>
 
+// Short, since the same sample may yet have to wait for the ledger.
+enum { PATIENCE_NS = HS_BRIEF_NS / 4 };
+
 uint32_t hs_modules_unloaded;
 
+static uint32_t list_readers;
 static struct hs_lock lock;
 // From link_map to one more than the generation in which it was first seen, or to zero once freed.
 static struct hs_table watched = {.shared = true};
 
 static bool read_header(uintptr_t address, bool known_readable, struct hs_image *image) {
     const ElfW(Ehdr) *header = (const void *)address;
-    if (!address || (!known_readable && !hs_is_readable(address)) ||
+    if (!address || (!known_readable && hs_try_reading(address)) ||
         memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
         header->e_phoff > HS_PAGE_BYTES - header->e_phnum * sizeof(ElfW(Phdr)) ||
         header->e_phnum > HS_PAGE_BYTES / sizeof(ElfW(Phdr)))
@@ -30,12 +34,16 @@ static void read_program(struct hs_image *image) {
     image->segment_count = hs_auxiliary(AT_PHNUM);
 }
 
-// Under the lock.
 static bool watch(uintptr_t map) {
     if (hs_table_get(&watched, map)) return true;
-    if (!hs_table_make_room(&watched)) return false;
-    hs_filter_add(map);
-    return hs_table_put(&watched, map, (uint64_t)hs_modules_generation() + 1);
+    if (!hs_lock(&lock, &(uint64_t){PATIENCE_NS})) return false;
+    bool is_watched = hs_table_get(&watched, map);
+    if (!is_watched && hs_table_make_room(&watched)) {
+        hs_filter_add(map);
+        is_watched = hs_table_put(&watched, map, (uint64_t)hs_modules_generation() + 1);
+    }
+    hs_unlock(&lock);
+    return is_watched;
 }
 
 #if __GLIBC_PREREQ(2, 35)
@@ -50,22 +58,33 @@ bool hs_image_at(uintptr_t address, struct hs_image *image) {
     }
     // A module with holes is reported one segment at a time, and its header is at its bias.
     uintptr_t start = (uintptr_t)found.dlfo_map_start;
-    bool seen = start == map->l_addr && hs_table_get(&watched, (uintptr_t)map);
-    return read_header(start, seen, image) || read_header(map->l_addr, false, image);
+    bool is_readable =
+        start == map->l_addr && (hs_table_get(&watched, (uintptr_t)map) ||
+                                 hs_seccomp_is_inherited() || hs_try_reading(start) != -EFAULT);
+    return read_header(start, is_readable, image) || read_header(map->l_addr, false, image);
 }
 
 #else
 
-// Walks the loader's list without its lock. Each link is watched before it is followed, and the
-// free of a watched link waits for our lock, so none vanishes under us. A module's own memory may
-// be gone already, so only the links are read: code lies between its bias and its dynamic section.
+// Walks the loader's list without its lock. Each link is watched before it is followed, and a
+// watched link is not freed while the list is being read, so none vanishes under us. The search
+// starts again after any unload, since such a link no longer leads anywhere. A module's own memory
+// may be gone already, so only the links are read: code lies between its bias and its dynamic
+// section.
 static const struct link_map *search_list(uintptr_t address) {
     uintptr_t vdso = hs_auxiliary(AT_SYSINFO_EHDR);
     const struct link_map *found = NULL;
+    uint32_t generation = hs_modules_generation();
     for (const struct link_map *map = _r_debug.r_map, *next;
          (next = HS_LOAD(map->l_next, ACQUIRE));) {
         if (!watch((uintptr_t)next)) return NULL;
         __atomic_thread_fence(__ATOMIC_SEQ_CST);
+        if (generation != hs_modules_generation()) {
+            generation = hs_modules_generation();
+            map = _r_debug.r_map;
+            found = NULL;
+            continue;
+        }
         if (HS_LOAD(map->l_next, ACQUIRE) != next) continue;
         map = next;
         // The vDSO's code comes after its dynamic section, and fits in two pages.
@@ -83,11 +102,11 @@ bool hs_image_at(uintptr_t address, struct hs_image *image) {
     read_program(image);
     if (!image->map) return false;
     if (hs_image_segment_at(image, address)) return true;
-    if (!hs_lock(&lock)) return false;
+    __atomic_fetch_add(&list_readers, 1, __ATOMIC_SEQ_CST); // pairs with note_unload
     image->map = search_list(address);
-    hs_unlock(&lock);
-    return image->map && read_header(image->map->l_addr, false, image) &&
-           hs_image_segment_at(image, address);
+    __atomic_fetch_sub(&list_readers, 1, __ATOMIC_RELEASE);
+    return image->map && hs_try_reading(image->map->l_addr) != -EFAULT &&
+           read_header(image->map->l_addr, true, image) && hs_image_segment_at(image, address);
 }
 
 #endif
@@ -157,26 +176,30 @@ bool hs_modules_find_code(uintptr_t address, struct hs_code *code) {
 }
 
 bool hs_modules_watch(const struct hs_image *image) {
-    uintptr_t map = (uintptr_t)image->map;
-    if (hs_table_get(&watched, map)) return true;
-    if (!hs_lock(&lock)) return false;
-    bool is_watched = watch(map);
-    hs_unlock(&lock);
-    return is_watched;
+    return watch((uintptr_t)image->map);
 }
 
-HS_COLD static void note_unload(uintptr_t map) {
-    __atomic_fetch_add(&hs_modules_unloaded, 1, __ATOMIC_RELEASE);
-    if (!hs_lock(&lock)) return;
+// A link that stays watched only starts a needless generation when its address is freed again.
+HS_COLD static bool note_unload(uintptr_t map) {
+    __atomic_fetch_add(&hs_modules_unloaded, 1, __ATOMIC_SEQ_CST);
+    if (HS_LOAD(list_readers, SEQ_CST)) hs_sleep(PATIENCE_NS);
+    if (HS_LOAD(list_readers, SEQ_CST)) return false;
+    if (!hs_lock(&lock, &(uint64_t){PATIENCE_NS})) return true;
     if (hs_table_put(&watched, map, 0)) hs_filter_remove(map);
     hs_unlock(&lock);
+    return true;
 }
 
-void hs_modules_note_free(uintptr_t block) {
-    if (HS_UNLIKELY(hs_table_get(&watched, block))) note_unload(block);
+bool hs_modules_note_free(uintptr_t block) {
+    return HS_LIKELY(!hs_table_get(&watched, block)) || note_unload(block);
+}
+
+void hs_modules_recover(void) {
+    if (hs_lock_is_mine(&lock)) hs_unlock(&lock);
 }
 
 void hs_modules_after_fork(void) {
+    list_readers = 0;
     if (!hs_lock_reset(&lock)) return;
     watched = (struct hs_table){.shared = true};
     hs_modules_unloaded++;

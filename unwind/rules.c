@@ -83,6 +83,10 @@ HS_FLAT __attribute__((noinline)) union hs_rule hs_rules_learn(uintptr_t pc) {
     return rule;
 }
 
+void hs_rules_recover(void) {
+    if (hs_lock_is_mine(&lock)) hs_unlock(&lock);
+}
+
 void hs_rules_after_fork(void) {
     if (hs_lock_reset(&lock)) cache.slots = cache.entries = 0;
 }

@@ -42,6 +42,7 @@ static inline union hs_rule hs_rules_find(uintptr_t slots, uintptr_t pc) {
 // Works the rule out from the module's tables, and caches it if it can.
 union hs_rule hs_rules_learn(uintptr_t pc);
 
+void hs_rules_recover(void);
 void hs_rules_after_fork(void);
 
 #endif

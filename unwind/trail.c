@@ -1,7 +1,9 @@
 #include "unwind/trail.h"
 
+#include "unwind/window.h"
+
 size_t hs_trail_bytes(uint32_t most_frames) {
-    return sizeof(struct hs_trail) +
+    return sizeof(struct hs_trail) + HS_WINDOW_COPY_BYTES +
            most_frames * (sizeof(struct hs_visit) + sizeof(uintptr_t) + sizeof(struct hs_mark) +
                           2 * sizeof(struct hs_witness));
 }
@@ -12,6 +14,7 @@ struct hs_trail *hs_trail_open(void *memory, uint32_t most_frames) {
     trail->frames = (void *)(trail->visits + most_frames);
     trail->marks = (void *)(trail->frames + most_frames);
     trail->witnesses = (void *)(trail->marks + most_frames);
+    trail->window_copy = trail->witnesses + 2 * (size_t)most_frames;
     return trail;
 }
 

@@ -42,6 +42,7 @@ struct hs_trail {
     uintptr_t *frames;            // outermost first
     struct hs_mark *marks;        // likewise
     struct hs_witness *witnesses; // likewise, and ending in one that never holds
+    void *window_copy;
 };
 
 // A trail lives in this many bytes of the caller's, aligned for pointers.

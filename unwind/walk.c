@@ -207,9 +207,8 @@ static void start(struct walk *walk, const struct hs_caller *caller, uintptr_t s
 }
 
 __attribute__((noinline)) static void go_on(struct walk *walk, const struct hs_caller *caller) {
-    if (!is_on_own_stack(walk, caller->sp))
-        hs_own_stack_reach(walk->window.own, (uintptr_t)caller->record);
-    walk->window.range = walk->window.own->known;
+    walk->window.copy = walk->trail->window_copy;
+    hs_window_open(&walk->window, (uintptr_t)caller->record);
     finish(walk, false);
     if (HS_UNLIKELY(walk->lacked_registers)) walk_with_all_registers(walk, caller);
 }
@@ -223,9 +222,9 @@ __attribute__((noinline)) void hs_walk(struct hs_own_stack *own, struct hs_trail
     start(&walk, caller, hs_rules_begin(generation),
           trail->generation == generation ? hs_trail_check(trail) : 0);
     trail->generation = generation;
-    if (!is_on_own_stack(&walk, caller->sp) ||
-        !follow_rules(&walk, walk.registers.pc, caller->sp, caller->record->fp))
-        go_on(&walk, caller);
+    stack->has_new_frames = !is_on_own_stack(&walk, caller->sp) ||
+                            !follow_rules(&walk, walk.registers.pc, caller->sp, caller->record->fp);
+    if (stack->has_new_frames) go_on(&walk, caller);
     // An unload in the middle of a walk clears the cache under it. A joined stack may be too deep.
     bool is_void = generation != hs_modules_generation();
     if (HS_UNLIKELY(is_void || walk.visited + walk.kept > trail->most_frames)) {
@@ -233,11 +232,17 @@ __attribute__((noinline)) void hs_walk(struct hs_own_stack *own, struct hs_trail
         go_on(&walk, caller);
     }
     stack->end = walk.end;
+    stack->is_saved = false;
     hs_trail_extend(trail, walk.kept, walk.visited, walk.is_plain, stack);
 }
 
 void hs_walk_open(size_t budget_bytes) {
     hs_rules_open(budget_bytes);
+}
+
+void hs_walk_recover(void) {
+    hs_modules_recover();
+    hs_rules_recover();
 }
 
 void hs_walk_after_fork(void) {

@@ -26,4 +26,7 @@ void hs_walk(struct hs_own_stack *own, struct hs_trail *trail, const struct hs_c
 void hs_walk_open(size_t budget_bytes);
 void hs_walk_after_fork(void);
 
+// Frees the locks that this thread held when a signal handler jumped out of the library.
+void hs_walk_recover(void);
+
 #endif

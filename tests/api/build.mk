@@ -7,7 +7,7 @@ $(BUILD)/tests/api/host: $(API_HOST_SOURCES) tests/api/host.h preload/heapsieve.
 
 # The library linked in, with pools in place of the hooks. Those on mmap are hidden, since the
 # sanitizer calls it before instrumented code may run.
-API_TSAN_SOURCES := $(API_HOST_SOURCES) $(call sources,sampler unwind) \
+API_TSAN_SOURCES := $(API_HOST_SOURCES) tests/faults/watched_trap.c $(call sources,sampler unwind) \
 	$(filter-out preload/hooks.c preload/jemalloc.c,$(call sources,preload))
 $(BUILD)/tests/api/host_tsan: $(call objects,tsan,$(API_TSAN_SOURCES))
 	@mkdir -p $(@D)

@@ -24,7 +24,7 @@ START_TEST(threads_share_the_library_without_a_race) {
                   outcome.status, settings[_i % SETTINGS], modes[_i / SETTINGS], outcome.err);
     // The hooks were called, and the finish ran.
     json_t *report = report_of("a.heap");
-    ck_assert_double_gt(sum_under(report, "follow", "total.bytes"), 0);
+    ck_assert_double_gt(sum_under(report, NULL, "total.bytes"), 0);
     ck_assert_str_eq(string_at(report, "process.ended"), "exit");
 }
 END_TEST

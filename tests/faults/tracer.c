@@ -55,6 +55,9 @@ static void at_system_call(struct tracer *tracer, pid_t pid) {
     }
     if (call.op != PTRACE_SYSCALL_INFO_ENTRY) return;
     if (!tracer->code_end) find_library(tracer, pid);
+    if (call.entry.nr == SYS_write && call.entry.args[0] == STDERR_FILENO &&
+        tracer->tampering->lasting && tracer->tampering->hit >= 0)
+        return; // the warning that the file cannot be written
     if (call.instruction_pointer < tracer->code_start ||
         call.instruction_pointer >= tracer->code_end || !is_due(tracer, (long)call.entry.nr))
         return;

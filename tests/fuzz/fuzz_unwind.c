@@ -13,7 +13,7 @@ bool __wrap_hs_image_at(uintptr_t address, struct hs_image *image) {
 }
 
 // Only the made-up stack may be read.
-bool __wrap_hs_is_readable(void) {
+bool __wrap_hs_peek(void) {
     return false;
 }
 

@@ -29,6 +29,7 @@ static void *take(enum pattern pattern, size_t bytes) {
                              .hash =
                                  hs_stack_hash_step(hs_stack_hash_step(0, frames[0]), frames[1])};
     blocks++;
+    make_room(&ledger);
     struct hs_sample sample = {.address = blocks * 16,
                                .size_bytes = bytes,
                                .count = count,
@@ -63,7 +64,9 @@ static void serve(unsigned seed, size_t details_bytes) {
 static struct leaks judge(size_t objects) {
     static struct model model;
     unlink("run.heap");
-    ck_assert_int_eq(hs_store_attach(&ledger.store, "run.heap"), 0);
+    ledger.upkeep.pattern = "run.heap";
+    hs_ledger_want_file(&ledger);
+    hs_ledger_finish_chores(&ledger, false);
     hs_ledger_abandon(&ledger);
     struct targets targets = {0};
     ck_assert(targets_add(&targets, "run.heap") &&

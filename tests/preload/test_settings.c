@@ -96,11 +96,13 @@ START_TEST(it_exports_the_hooks_alone_and_needs_only_libc) {
     ck_assert_str_eq(
         shell_ok("nm -D --defined-only -j $LIBRARY | grep -v '^_Z' | LC_ALL=C sort | xargs"),
         "_Exit _Fork __libc_calloc __libc_free __libc_malloc __libc_memalign __libc_pvalloc "
-        "__libc_realloc __libc_valloc _exit aligned_alloc calloc cfree chroot daemon "
+        "__libc_realloc __libc_valloc __longjmp_chk _exit _longjmp "
+        "aligned_alloc calloc cfree chroot daemon "
         "execl execle execlp execv execve execveat execvp execvpe fexecve "
         "free free_aligned_sized free_sized heapsieve_functions "
-        "malloc memalign mmap mmap64 mprotect mremap munmap posix_memalign pvalloc "
-        "realloc reallocarray seteuid setresuid setreuid setuid strdup strndup valloc wcsdup\n");
+        "longjmp malloc memalign mmap mmap64 mprotect mremap munmap posix_memalign prctl pvalloc "
+        "realloc reallocarray setcontext seteuid setresuid setreuid setuid siglongjmp "
+        "strdup strndup syscall valloc wcsdup\n");
     ck_assert_str_eq(
         shell_ok("nm -D --defined-only -C $LIBRARY | grep -cE ' operator (new|delete)'"), "20\n");
     ck_assert_str_eq(shell_ok("objdump -p $LIBRARY | awk '/NEEDED/ && !/ld-linux/ {print $2}'"),

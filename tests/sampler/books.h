@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_TESTS_SAMPLER_BOOKS_H
 #define HEAPSIEVE_TESTS_SAMPLER_BOOKS_H
 
-#include "sampler/ledger.h"
+#include "sampler/access.h"
 
 #include <stdlib.h>
 
@@ -30,15 +30,24 @@ static inline struct hs_stack stack_of(uintptr_t site, uintptr_t frames[2]) {
                                  hs_stack_hash_step(hs_stack_hash_step(0, frames[0]), frames[1])};
 }
 
+// Each change needs the room that taking the lock makes.
+static inline void make_room(struct hs_ledger *ledger) {
+    if (ledger->store.due_ns) return;
+    if (!hs_ledger_lock(ledger, 0, HS_PATIENT_NS)) abort();
+    hs_ledger_unlock(ledger);
+}
+
 static inline void add_sample(struct hs_ledger *ledger, uintptr_t site, struct hs_sample sample) {
     uintptr_t frames[2];
     struct hs_stack stack = stack_of(site, frames);
+    make_room(ledger);
     sample.site = hs_sites_find(&ledger->sites, &stack, 0);
     hs_ledger_add(ledger, &sample);
 }
 
 static inline void free_sample(struct hs_ledger *ledger, uintptr_t address,
                                struct hs_moment freed) {
+    make_room(ledger);
     uint32_t number = hs_live_unindex(&ledger->live, address);
     if (number) hs_ledger_settle(ledger, number, freed);
 }
@@ -46,6 +55,7 @@ static inline void free_sample(struct hs_ledger *ledger, uintptr_t address,
 static inline const struct hs_site *site_record(struct hs_ledger *ledger, uintptr_t site) {
     uintptr_t frames[2];
     struct hs_stack stack = stack_of(site, frames);
+    make_room(ledger);
     hs_ref ref = hs_sites_find(&ledger->sites, &stack, 0);
     return hs_store_at(&ledger->store, ref);
 }

@@ -82,19 +82,41 @@ START_TEST(temporary_means_soon_or_before_the_next_allocation) {
 }
 END_TEST
 
+static void free_later(void *address, const struct hs_stack *unused) {
+    (void)unused;
+    hs_backlog_forget_free(&ledger.backlog, *(uintptr_t *)address);
+    uint32_t number = hs_live_unindex(&ledger.live, *(uintptr_t *)address);
+    if (number) hs_ledger_settle(&ledger, number, (struct hs_moment){0});
+}
+
+static void defer_free(uintptr_t address) {
+    if (hs_backlog_note_free(&ledger.backlog, address))
+        hs_ledger_defer(&ledger,
+                        hs_backlog_create(&ledger.backlog, free_later, &address, sizeof address));
+}
+
 START_TEST(a_deferred_free_is_not_taken_for_a_later_block) {
     open_books(&ledger, 64 << 20);
     add_sample(&ledger, 0, whole_block(16, 100));
-    hs_ledger_defer_free(&ledger, 16);
-    ck_assert(hs_ledger_lock(&ledger));
+    defer_free(16);
     add_sample(&ledger, 1, whole_block(16, 5));
-    hs_ledger_unlock(&ledger);
-    ck_assert(hs_ledger_lock(&ledger));
+    make_room(&ledger);
     ck_assert_double_eq(ledger.store.header->live_bytes, 5);
     ck_assert_uint_eq(ledger.store.header->missed_frees, 0);
-    for (uintptr_t i = 0; i < HS_DEFERRED_FREES + 3; i++)
-        hs_ledger_defer_free(&ledger, 32 + 16 * i);
-    ck_assert_uint_eq(ledger.store.header->missed_frees, 3);
+}
+END_TEST
+
+START_TEST(any_number_of_frees_can_be_deferred_and_each_address_takes_one_entry) {
+    enum { BLOCKS = 200000 };
+    open_books(&ledger, 1 << 20);
+    for (uintptr_t i = 1; i <= BLOCKS; i++) add_sample(&ledger, 0, whole_block(16 * i, 10));
+    for (int round = 0; round < 3; round++)
+        for (uintptr_t i = 1; i <= BLOCKS; i++) defer_free(16 * i);
+    ck_assert_uint_eq(ledger.store.header->deferred_records, BLOCKS);
+    make_room(&ledger);
+    ck_assert_double_eq(ledger.store.header->live_bytes, 0);
+    ck_assert_uint_eq(ledger.store.header->deferred_records, 0);
+    ck_assert_uint_eq(ledger.backlog.usage, 0);
 }
 END_TEST
 
@@ -109,7 +131,7 @@ START_TEST(stacks_past_the_size_limit_keep_their_bytes_in_the_overflow_site) {
     while (site_record(&ledger, kept)->stack_end != HS_STACK_OVERFLOW) kept++;
     ck_assert_uint_gt(kept, 1000);
     ck_assert_double_eq(site_record(&ledger, kept)->total.bytes, 10.0 * (double)(SITES - kept));
-    ck_assert_uint_le(ledger.store.mapped_bytes, LIMIT);
+    ck_assert_uint_le(ledger.upkeep.mapped_bytes, LIMIT);
     ck_assert_uint_eq(ledger.store.header->notices, HS_NOTICE_SIZE_LIMIT | HS_NOTICE_NO_DETAILS);
 }
 END_TEST
@@ -127,6 +149,7 @@ START_TEST(a_frame_under_one_caller_has_one_record) {
         // A new generation each time, so that no short cut is taken.
         struct hs_stack stack = {
             .frames = frames, .hash = path, .depth = DEPTH, .generation = step};
+        make_room(&ledger);
         hs_ref site = hs_sites_find(&ledger.sites, &stack, (hs_ref)thread);
         if (!sites[thread][path]) sites[thread][path] = site;
         ck_assert_uint_eq(site, sites[thread][path]);
@@ -148,5 +171,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, frees_take_back_exactly_what_was_added);
     tcase_add_test(tests, temporary_means_soon_or_before_the_next_allocation);
     tcase_add_test(tests, a_deferred_free_is_not_taken_for_a_later_block);
+    tcase_add_test(tests, any_number_of_frees_can_be_deferred_and_each_address_takes_one_entry);
     tcase_add_test(tests, stacks_past_the_size_limit_keep_their_bytes_in_the_overflow_site);
 }

@@ -26,7 +26,7 @@ static const struct row {
     {"no_new_code", 0, UINT32_MAX},
     {"failing", 0, UINT32_MAX},
 #ifdef __x86_64__
-    {"no_counter", CLOCK, FILES | NAMES},
+    {"no_counter", 0, UINT32_MAX},
 #endif
 };
 

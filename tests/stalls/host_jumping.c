@@ -29,7 +29,7 @@ SITE static void *other_thread(void *unused) {
     return unused;
 }
 
-static void start_other_thread(void) {
+static void start_partner(void) {
     REQUIRE(pthread_barrier_init(&turn, NULL, 2) == 0);
     start_thread(other_thread, NULL, 0);
 }
@@ -48,7 +48,7 @@ static void *give_up(size_t bytes) {
 }
 
 static void from_a_pool(void) {
-    start_other_thread();
+    start_partner();
     while (jumps < 4) {
         if (!setjmp(escape)) heapsieve_pool_chunk(give_up, BLOCK_BYTES);
         after_jump();
@@ -103,7 +103,7 @@ static void from_each_instruction(void) {
     struct sigaction handler = {.sa_sigaction = on_step, .sa_flags = SA_SIGINFO};
     REQUIRE(sigaction(SIGTRAP, &handler, NULL) == 0);
     dl_iterate_phdr(find_library, NULL);
-    start_other_thread();
+    start_partner();
     jump_at(LONG_MAX);
     for (long step = 0, misses = 0; misses < MISSES_AT_THE_END;) {
         if (!jump_at(step)) {

@@ -117,7 +117,7 @@ END_TEST
 START_TEST(the_file_is_left_while_the_disk_is_nearly_full) {
     if (!start_and_fill(copying[_i], 10)) return;
     ck_assert(has_left_file());
-    assert_contains(notices_of(report_of(PROFILE)), "disk");
+    assert_contains(notices_of(report_of(PROFILE)), "nearly full");
     empty_image();
     for (int tries = 0; has_left_file(); tries++) {
         ck_assert_int_lt(tries, 100);
