@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_ANALYSE_COST_H
 #define HEAPSIEVE_REPORT_ANALYSE_COST_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 extern const char *const phase_names[HS_COST_PHASES];
 

@@ -1,11 +1,11 @@
 #include "report/analyse/epoch_filter.h"
 
-#include "report/analyse/details.h"
 #include "report/analyse/flow.h"
-#include "report/analyse/notices.h"
-#include "report/analyse/words.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
+#include "report/model/details.h"
+#include "report/model/notices.h"
 
 #include <stdlib.h>
 #include <string.h>

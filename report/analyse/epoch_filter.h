@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_ANALYSE_EPOCH_FILTER_H
 #define HEAPSIEVE_REPORT_ANALYSE_EPOCH_FILTER_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 // Takes every epoch that a mark gave this name. If there is none, `name` may be an epoch's number,
 // from 1, or OPEN_EPOCH. Adds notices that say what was done. Complains and returns false if no

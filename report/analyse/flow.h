@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_ANALYSE_FLOW_H
 #define HEAPSIEVE_REPORT_ANALYSE_FLOW_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 // What the epoch after the last mark is called.
 #define OPEN_EPOCH "open"

@@ -1,6 +1,6 @@
 #include "report/analyse/groups.h"
 
-#include "report/analyse/short_name.h"
+#include "report/model/short_name.h"
 
 #include <stdlib.h>
 

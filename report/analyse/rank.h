@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_ANALYSE_RANK_H
 #define HEAPSIEVE_REPORT_ANALYSE_RANK_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 struct ranked {
     uint32_t index;

@@ -3,7 +3,7 @@
 #ifndef HEAPSIEVE_REPORT_ANALYSE_RESIDENT_H
 #define HEAPSIEVE_REPORT_ANALYSE_RESIDENT_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 enum resident_source {
     RESIDENT_UNKNOWN,

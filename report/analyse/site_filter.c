@@ -1,10 +1,10 @@
 #include "report/analyse/site_filter.h"
 
-#include "report/analyse/notices.h"
-#include "report/analyse/short_name.h"
-#include "report/analyse/words.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
+#include "report/model/notices.h"
+#include "report/model/short_name.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_ANALYSE_SITE_FILTER_H
 #define HEAPSIEVE_REPORT_ANALYSE_SITE_FILTER_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 #include <regex.h>
 

@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_ANALYSE_WRAPPERS_H
 #define HEAPSIEVE_REPORT_ANALYSE_WRAPPERS_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 struct wrappers {
     const struct model *model;

@@ -1,13 +1,13 @@
 // heapsieve control: changes how a running process is sampled, or closes an epoch in it.
 #include "sampler/control.h"
 
-#include "report/analyse/words.h"
 #include "report/base/error.h"
 #include "report/base/memory.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
-#include "report/control/remote.h"
+#include "report/process/remote.h"
 #include "sampler/options.h"
 
 #include <inttypes.h>

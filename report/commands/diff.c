@@ -1,13 +1,13 @@
 // heapsieve diff: what changed between two runs, beyond the noise.
 #include "report/render/diff.h"
 
-#include "report/analyse/merge.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/commands/output.h"
 #include "report/diff/gate.h"
+#include "report/model/merge.h"
 #include "report/render/text/page.h"
 
 #include <stdlib.h>

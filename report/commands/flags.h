@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 #define HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 #include <stdbool.h>
 #include <stddef.h>

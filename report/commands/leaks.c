@@ -1,14 +1,14 @@
 // heapsieve leaks: names the sites that keep growing.
 #include "report/render/leaks.h"
 
-#include "report/analyse/merge.h"
-#include "report/analyse/words.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/commands/output.h"
 #include "report/diff/gate.h"
+#include "report/model/merge.h"
 #include "report/render/text/page.h"
 #include "sampler/options.h"
 

@@ -1,6 +1,5 @@
 // heapsieve report: renders profiles.
 #include "report/analyse/epoch_filter.h"
-#include "report/analyse/merge.h"
 #include "report/analyse/site_filter.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
@@ -9,6 +8,7 @@
 #include "report/commands/layout.h"
 #include "report/commands/output.h"
 #include "report/diff/gate.h"
+#include "report/model/merge.h"
 #include "report/render/text/page.h"
 #include "sampler/options.h"
 

@@ -1,9 +1,9 @@
 // heapsieve run: profiles a process tree.
-#include "report/analyse/merge.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
+#include "report/model/merge.h"
 #include "report/render/formats.h"
 #include "report/render/text/page.h"
 #include "report/run/child.h"

@@ -2,7 +2,7 @@
 #include "report/base/error.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
-#include "report/load/liveness.h"
+#include "report/process/liveness.h"
 #include "report/snapshot/save.h"
 
 #include <stdlib.h>

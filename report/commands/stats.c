@@ -1,11 +1,11 @@
 // heapsieve stats: a process's memory over time, and by epoch, thread, size and lifetime.
 #include "report/render/stats.h"
 
-#include "report/analyse/merge.h"
 #include "report/base/error.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/commands/output.h"
+#include "report/model/merge.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "report/diff/comparison.h"
 
-#include "report/analyse/labels.h"
 #include "report/analyse/wrappers.h"
 #include "report/base/text.h"
 #include "report/diff/matching.h"
+#include "report/model/labels.h"
 #include "sampler/throttle.h"
 
 #include <math.h>

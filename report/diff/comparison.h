@@ -2,8 +2,8 @@
 #ifndef HEAPSIEVE_REPORT_DIFF_COMPARISON_H
 #define HEAPSIEVE_REPORT_DIFF_COMPARISON_H
 
-#include "report/analyse/model.h"
 #include "report/diff/noise.h"
+#include "report/model/model.h"
 
 // A sequence of names: its parent's, then its own. Parents come before their children.
 struct branch {

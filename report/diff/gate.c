@@ -3,9 +3,9 @@
 // estimate must clear the limit, and the interval need only clear zero. docs/ci.md has the rest.
 #include "report/diff/gate.h"
 
-#include "report/analyse/words.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
 #include "sampler/options.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "report/diff/matching.h"
 
-#include "report/analyse/short_name.h"
 #include "report/base/text.h"
+#include "report/model/short_name.h"
 
 #include <stdlib.h>
 #include <string.h>

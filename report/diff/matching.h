@@ -3,8 +3,8 @@
 #ifndef HEAPSIEVE_REPORT_DIFF_MATCHING_H
 #define HEAPSIEVE_REPORT_DIFF_MATCHING_H
 
-#include "report/analyse/model.h"
 #include "report/diff/noise.h"
+#include "report/model/model.h"
 
 struct matching {
     const char **names[SIDES];  // for each frame

@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_DIFF_NOISE_H
 #define HEAPSIEVE_REPORT_DIFF_NOISE_H
 
-#include "report/analyse/interval.h"
+#include "report/base/interval.h"
 
 #include <stdbool.h>
 #include <stddef.h>

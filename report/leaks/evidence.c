@@ -1,6 +1,6 @@
 #include "report/leaks/evidence.h"
 
-#include "report/analyse/details.h"
+#include "report/model/details.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "report/leaks/growth.h"
 
-#include "report/analyse/details.h"
 #include "report/leaks/series.h"
+#include "report/model/details.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_LEAKS_GROWTH_H
 #define HEAPSIEVE_REPORT_LEAKS_GROWTH_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 enum { MOST_POINTS = HS_HISTORY_POINTS + 1, FEWEST_POINTS = 9 };
 

@@ -6,7 +6,7 @@
 #ifndef HEAPSIEVE_REPORT_LEAKS_OLD_OBJECTS_H
 #define HEAPSIEVE_REPORT_LEAKS_OLD_OBJECTS_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 struct old_object {
     const struct object *object;

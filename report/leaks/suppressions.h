@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_LEAKS_SUPPRESSIONS_H
 #define HEAPSIEVE_REPORT_LEAKS_SUPPRESSIONS_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "report/leaks/suspects.h"
 
-#include "report/analyse/words.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
 #include "report/leaks/evidence.h"
 
 #include <inttypes.h>

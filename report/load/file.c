@@ -2,7 +2,7 @@
 
 #include "report/base/error.h"
 #include "report/base/text.h"
-#include "report/load/liveness.h"
+#include "report/process/liveness.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 #ifndef HEAPSIEVE_REPORT_LOAD_FILE_H
 #define HEAPSIEVE_REPORT_LOAD_FILE_H
 
-#include "report/load/packing.h"
-#include "report/load/profile.h"
+#include "report/parse/packing.h"
+#include "report/parse/profile.h"
 
 #include <sys/types.h>
 

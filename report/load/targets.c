@@ -2,7 +2,7 @@
 
 #include "report/base/error.h"
 #include "report/base/text.h"
-#include "report/load/pid.h"
+#include "report/process/pid.h"
 
 #include <dirent.h>
 #include <errno.h>

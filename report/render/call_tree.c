@@ -1,6 +1,6 @@
 #include "report/render/call_tree.h"
 
-#include "report/analyse/labels.h"
+#include "report/model/labels.h"
 
 #include <stdlib.h>
 

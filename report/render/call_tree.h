@@ -3,7 +3,7 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_CALL_TREE_H
 #define HEAPSIEVE_REPORT_RENDER_CALL_TREE_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 struct call_branch {
     uint32_t parent;  // an earlier branch, or NONE for the root

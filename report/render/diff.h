@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_DIFF_H
 #define HEAPSIEVE_REPORT_RENDER_DIFF_H
 
-#include "report/analyse/words.h"
+#include "report/base/words.h"
 #include "report/diff/comparison.h"
 #include "report/render/formats.h"
 

@@ -1,6 +1,6 @@
 // Folded stacks, as flame graph tools read them: "outermost;...;innermost BYTES".
-#include "report/analyse/labels.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
 #include "report/render/formats.h"
 
 #include <inttypes.h>

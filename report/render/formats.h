@@ -3,7 +3,7 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_FORMATS_H
 #define HEAPSIEVE_REPORT_RENDER_FORMATS_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 
 #include <stdio.h>
 

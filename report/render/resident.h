@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_RESIDENT_H
 #define HEAPSIEVE_REPORT_RENDER_RESIDENT_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 #include "report/render/text/page.h"
 
 void put_resident_text(struct page *page, const struct model *model, const struct process *process);

@@ -3,7 +3,7 @@
 #define HEAPSIEVE_REPORT_RENDER_STATS_H
 
 #include "report/analyse/spread.h"
-#include "report/analyse/words.h"
+#include "report/base/words.h"
 #include "report/render/formats.h"
 #include "report/render/text/page.h"
 

@@ -1,7 +1,7 @@
 #include "report/snapshot/compose.h"
 
-#include "report/analyse/profile_names.h"
 #include "report/base/error.h"
+#include "report/model/profile_names.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef HEAPSIEVE_REPORT_SNAPSHOT_COMPOSE_H
 #define HEAPSIEVE_REPORT_SNAPSHOT_COMPOSE_H
 
-#include "report/analyse/naming.h"
 #include "report/load/file.h"
+#include "report/model/naming.h"
 
 // Appends the snapshot to a stream. `signal` is what killed the process, or zero if that is not
 // known. Use one `naming` for many profiles, and each binary is read once. Complains and returns

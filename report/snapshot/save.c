@@ -2,8 +2,8 @@
 
 #include "report/base/error.h"
 #include "report/base/replace.h"
-#include "report/load/liveness.h"
 #include "report/load/selection.h"
+#include "report/process/liveness.h"
 #include "report/snapshot/compose.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_SYMBOLIZE_SYMBOLIZER_H
 #define HEAPSIEVE_REPORT_SYMBOLIZE_SYMBOLIZER_H
 
-#include "report/load/snapshot_layout.h"
+#include "report/parse/snapshot_layout.h"
 #include "report/symbolize/debug_info.h"
 #include "report/symbolize/module_files.h"
 #include "report/symbolize/symbol_table.h"

@@ -1,7 +1,7 @@
 #include "report/top/table.h"
 
-#include "report/analyse/words.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
 #include "report/render/text/parts.h"
 
 #include <inttypes.h>

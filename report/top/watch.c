@@ -1,10 +1,10 @@
 #include "report/top/watch.h"
 
-#include "report/analyse/notices.h"
-#include "report/analyse/profile_names.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
-#include "report/control/running.h"
+#include "report/load/running.h"
+#include "report/model/notices.h"
+#include "report/model/profile_names.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
 #ifndef HEAPSIEVE_REPORT_TOP_WATCH_H
 #define HEAPSIEVE_REPORT_TOP_WATCH_H
 
-#include "report/analyse/naming.h"
 #include "report/load/targets.h"
+#include "report/model/naming.h"
 
 enum { WATCH_READINGS = 6 };
 

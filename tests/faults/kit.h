@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_TESTS_FAULTS_KIT_H
 #define HEAPSIEVE_TESTS_FAULTS_KIT_H
 
-#include "report/load/profile.h"
+#include "report/parse/profile.h"
 #include "tests/faults/script.h"
 #include "tests/support/profiling.h"
 

@@ -1,6 +1,6 @@
 // Profiles and snapshots, through to every format. Whatever reads must also survive a snapshot.
-#include "report/analyse/merge.h"
 #include "report/load/selection.h"
+#include "report/model/merge.h"
 #include "report/render/formats.h"
 #include "report/render/leaks.h"
 #include "report/snapshot/compose.h"

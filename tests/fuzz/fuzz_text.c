@@ -1,6 +1,6 @@
 // The parsers of text: option values, function names, suppressions and perf maps.
-#include "report/analyse/short_name.h"
 #include "report/leaks/suppressions.h"
+#include "report/model/short_name.h"
 #include "report/symbolize/perf_map.h"
 #include "sampler/options.h"
 #include "tests/fuzz/fuzz.h"

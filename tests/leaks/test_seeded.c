@@ -1,6 +1,6 @@
 // The patterns of a service, through the real sampler and books on a made-up clock.
-#include "report/analyse/merge.h"
 #include "report/leaks/suspects.h"
+#include "report/model/merge.h"
 #include "sampler/buffer.h"
 #include "tests/hosts/leaks_patterns.h"
 #include "tests/sampler/books.h"

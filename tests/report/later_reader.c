@@ -1,7 +1,7 @@
 // Reads profiles as a later release would, whose layout has a field `later` at the end of the
 // header and of each record. Prints what it read, and fails unless each such field is zero.
-#include "report/load/packing.h"
-#include "report/load/profile.h"
+#include "report/parse/packing.h"
+#include "report/parse/profile.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 // Builds the loader against layouts that later releases might have, and the command against the
 // headers of the oldest system that it supports.
-#include "report/load/lengths.h"
-#include "report/load/profile.h"
+#include "report/parse/lengths.h"
+#include "report/parse/profile.h"
 #include "tests/report/builder.h"
 #include "tests/support/support.h"
 
@@ -10,14 +10,14 @@
 #define COMPILE "gcc -std=gnu11 -D_GNU_SOURCE -I. -I$SOURCE "
 #define READER                                                     \
     "$SOURCE/tests/report/later_reader.c $SOURCE/report/base/*.c " \
-    "$SOURCE/report/load/{details,lengths,packing,profile}.c -lz -lm -pthread"
+    "$SOURCE/report/parse/{details,lengths,packing,profile}.c -lz -lm -pthread"
 
 // Copies the layouts to where the compiler looks first, without their own assertions.
 static void edit_layouts(const char *script) {
-    shell_ok(
-        "mkdir -p sampler report/load; for file in sampler/layout.h report/load/snapshot_layout.h; "
-        "do sed -E -e '/^_Static_assert.*;$/d' -e '%s' $SOURCE/$file >$file; done",
-        script);
+    shell_ok("mkdir -p sampler report/parse; for file in sampler/layout.h "
+             "report/parse/snapshot_layout.h; "
+             "do sed -E -e '/^_Static_assert.*;$/d' -e '%s' $SOURCE/$file >$file; done",
+             script);
 }
 
 START_TEST(old_profiles_open_after_every_record_has_grown) {
@@ -42,7 +42,7 @@ static const char *const breaking_edits[] = {
 
 START_TEST(a_change_that_would_misread_old_profiles_does_not_compile) {
     edit_layouts(breaking_edits[_i]);
-    assert_contains(shell(COMPILE "-fsyntax-only $SOURCE/report/load/lengths.c").err,
+    assert_contains(shell(COMPILE "-fsyntax-only $SOURCE/report/parse/lengths.c").err,
                     "old profiles need this layout");
 }
 END_TEST

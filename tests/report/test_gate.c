@@ -1,6 +1,6 @@
 // --fail-above: its error rates on real runs, and what it refuses to judge.
-#include "report/analyse/merge.h"
 #include "report/diff/gate.h"
+#include "report/model/merge.h"
 #include "tests/report/builder.h"
 #include "tests/support/support.h"
 

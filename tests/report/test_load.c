@@ -1,5 +1,5 @@
 // Reading profiles: sound ones, several at once, and every kind of bad one.
-#include "report/load/profile.h"
+#include "report/parse/profile.h"
 #include "tests/report/builder.h"
 #include "tests/support/support.h"
 

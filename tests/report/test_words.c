@@ -1,7 +1,7 @@
 // Names, intervals and rounding.
-#include "report/analyse/short_name.h"
-#include "report/analyse/words.h"
 #include "report/base/memory.h"
+#include "report/base/words.h"
+#include "report/model/short_name.h"
 #include "report/symbolize/demangle.h"
 #include "tests/support/support.h"
 

@@ -1,1 +1,1 @@
-$(filter $(BUILD)/tests/sampler/%,$(TESTS)): $(BUILD)/core.a $(BUILD)/command/report/analyse/interval.o
+$(filter $(BUILD)/tests/sampler/%,$(TESTS)): $(BUILD)/core.a $(BUILD)/command/report/base/interval.o

@@ -1,5 +1,5 @@
 // The sampler alone, driven as the hooks drive it.
-#include "report/analyse/interval.h"
+#include "report/base/interval.h"
 #include "sampler/buffer.h"
 #include "sampler/maths.h"
 #include "sampler/tally.h"

@@ -1,5 +1,5 @@
 // Bias and coverage, with the throttle, thinning and changes of the interval all in play.
-#include "report/analyse/interval.h"
+#include "report/base/interval.h"
 #include "tests/hosts/patterns.h"
 #include "tests/sampler/simulation.h"
 #include "tests/support/statistics.h"

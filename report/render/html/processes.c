@@ -1,7 +1,7 @@
 // The page's processes, each with its totals, timeline and epochs.
 #include "report/analyse/flow.h"
-#include "report/analyse/labels.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
 #include "report/render/html/data.h"
 #include "report/render/text/parts.h"
 

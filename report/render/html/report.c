@@ -1,6 +1,6 @@
 // One self-contained page: web/page.html, with each {{NAME}} in it filled in.
-#include "report/analyse/labels.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
 #include "report/render/html/data.h"
 #include "report/render/markup.h"
 

@@ -1,9 +1,9 @@
 // The page's stacks. A site is a step, a step is a line and the step that called it, and a line is
 // a place in a function. Inlined calls are steps like any other.
-#include "report/analyse/labels.h"
-#include "report/analyse/short_name.h"
 #include "report/analyse/wrappers.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
+#include "report/model/short_name.h"
 #include "report/render/html/data.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // A difference as `pprof -diff_base` saves one: the earlier samples are negative, and bear a label
 // that makes pprof give percentages of their sum.
 #include "report/render/diff.h"
-#include "report/analyse/labels.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
 #include "report/render/pprof/fields.h"
 #include "report/render/pprof/protobuf.h"
 

@@ -1,6 +1,6 @@
 // pprof's profile.proto, laid out as Go lays out heap profiles. Values are already weighted.
-#include "report/analyse/labels.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
 #include "report/render/formats.h"
 #include "report/render/pprof/fields.h"
 #include "report/render/pprof/protobuf.h"

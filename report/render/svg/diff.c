@@ -1,8 +1,8 @@
 // A differential flame graph. A stack is as wide as its larger side, so that what vanished is seen
 // too, and it has a colour only if it changed beyond the noise.
 #include "report/render/diff.h"
-#include "report/analyse/labels.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
 #include "report/render/svg/flame_graph.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "report/render/svg/flame_graph.h"
 
-#include "report/analyse/short_name.h"
 #include "report/base/text.h"
+#include "report/model/short_name.h"
 #include "report/render/markup.h"
 
 #include <stdlib.h>

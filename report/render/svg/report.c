@@ -1,7 +1,7 @@
 // One view as a flame graph, coloured by module.
-#include "report/analyse/labels.h"
-#include "report/analyse/words.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
+#include "report/model/labels.h"
 #include "report/render/formats.h"
 #include "report/render/svg/flame_graph.h"
 

@@ -1,7 +1,7 @@
 #include "report/render/text/chart.h"
 
-#include "report/analyse/words.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
 
 #include <math.h>
 #include <stdlib.h>

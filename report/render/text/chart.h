@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_TEXT_CHART_H
 #define HEAPSIEVE_REPORT_RENDER_TEXT_CHART_H
 
-#include "report/analyse/model.h"
+#include "report/model/model.h"
 #include "report/render/text/page.h"
 
 // Live and resident memory against time.

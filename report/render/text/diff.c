@@ -1,7 +1,7 @@
 #include "report/render/diff.h"
-#include "report/analyse/labels.h"
-#include "report/analyse/short_name.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
+#include "report/model/short_name.h"
 #include "report/render/text/page.h"
 
 #include <math.h>

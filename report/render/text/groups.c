@@ -1,6 +1,6 @@
 // The flat and cumulative table, and the table of whole stacks.
-#include "report/analyse/labels.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
 #include "report/render/text/tables.h"
 
 #include <stdlib.h>

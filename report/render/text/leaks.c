@@ -1,8 +1,8 @@
 // The answer first, then each suspect in a few lines, then what to try next.
 #include "report/render/leaks.h"
-#include "report/analyse/labels.h"
-#include "report/analyse/words.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
+#include "report/model/labels.h"
 #include "report/render/text/parts.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 // A function's source, with the bytes of each line beside it.
-#include "report/analyse/labels.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
 #include "report/render/text/tables.h"
 #include "report/symbolize/source_file.h"
 

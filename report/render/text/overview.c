@@ -1,6 +1,6 @@
-#include "report/analyse/labels.h"
-#include "report/analyse/words.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
+#include "report/model/labels.h"
 #include "report/render/text/parts.h"
 
 #include <inttypes.h>

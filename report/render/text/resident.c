@@ -1,8 +1,8 @@
 #include "report/render/resident.h"
 
 #include "report/analyse/resident.h"
-#include "report/analyse/words.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "report/render/stats.h"
-#include "report/analyse/labels.h"
 #include "report/analyse/rank.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
 #include "report/render/resident.h"
 #include "report/render/text/chart.h"
 #include "report/render/text/parts.h"

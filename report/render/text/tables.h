@@ -3,7 +3,7 @@
 #define HEAPSIEVE_REPORT_RENDER_TEXT_TABLES_H
 
 #include "report/analyse/groups.h"
-#include "report/analyse/words.h"
+#include "report/base/words.h"
 #include "report/render/formats.h"
 #include "report/render/text/page.h"
 #include "report/symbolize/search.h"

@@ -1,6 +1,6 @@
 // The call tree, from the outermost callers down to the lines that are to blame.
-#include "report/analyse/labels.h"
 #include "report/base/text.h"
+#include "report/model/labels.h"
 #include "report/render/call_tree.h"
 #include "report/render/text/tables.h"
 

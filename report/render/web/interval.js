@@ -1,4 +1,4 @@
-// 95% intervals for sums that the page makes itself. This follows report/analyse/interval.c, which
+// 95% intervals for sums that the page makes itself. This follows report/base/interval.c, which
 // has the mathematics, and a test holds the two together.
 'use strict';
 

@@ -1,4 +1,4 @@
-// Numbers for people to read, spelled as in the text report (report/analyse/words.c).
+// Numbers for people to read, spelled as in the text report (report/base/words.c).
 'use strict';
 
 const BYTE_UNITS = [' B', ' KiB', ' MiB', ' GiB', ' TiB', ' PiB', ' EiB'];

@@ -1,0 +1,32 @@
+// Numbers for people to read.
+#ifndef HEAPSIEVE_REPORT_BASE_WORDS_H
+#define HEAPSIEVE_REPORT_BASE_WORDS_H
+
+#include "report/base/interval.h"
+
+#include <stdint.h>
+
+// Returned by value, so that `say_bytes(n).text` can be an argument.
+struct phrase {
+    char text[48];
+};
+
+struct phrase say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// "1.23 MiB": at most three digits, in powers of 1024.
+struct phrase say_bytes(double bytes);
+
+// Likewise, without the digits that the interval leaves unknown.
+struct phrase say_estimate(double bytes, struct interval interval);
+
+// "±12%" by the interval's wider side. Where that would be 100% or more, the upper bound, as in
+// "<2.1 MiB". Nothing for an exact figure.
+struct phrase say_error(double bytes, struct interval interval);
+
+// "987", "12.3k", "4.56M": with up to `digits` digits.
+struct phrase say_count(double count, int digits);
+
+struct phrase say_percent(double part, double whole);
+struct phrase say_duration(uint64_t ns);
+
+#endif

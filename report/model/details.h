@@ -1,0 +1,26 @@
+// Brings a profile's threads, objects, size classes, histories, timeline and epochs into the model.
+#ifndef HEAPSIEVE_REPORT_MODEL_DETAILS_H
+#define HEAPSIEVE_REPORT_MODEL_DETAILS_H
+
+#include "report/model/model.h"
+
+// For the process that is about to join the model. `parts` has the model's part, or NONE, for each
+// of the profile's sites.
+void add_details(struct model *model, struct process *process, const struct profile *profile,
+                 const uint32_t *parts);
+
+// Checkpoint i of a process is at i * checkpoint_step_ns. The last is not after its `seen_ns`.
+uint64_t checkpoint_step_ns(const struct process *process);
+size_t checkpoint_count(const struct process *process);
+
+// A part's live bytes at a checkpoint of its process. If the part `lacks_history`, this is right
+// only after its `changed_ns`.
+double live_at_checkpoint(const struct model *model, const struct site_part *part,
+                          size_t checkpoint);
+
+// The bytes that a sampled block stands for.
+static inline double object_bytes(const struct object *object) {
+    return (double)object->size_bytes * object->count;
+}
+
+#endif

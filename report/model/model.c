@@ -1,0 +1,94 @@
+#include "report/model/model.h"
+
+#include "report/base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const view_names[VIEW_COUNT] = {
+    [VIEW_TOTAL] = "total",         [VIEW_LIVE] = "live",     [VIEW_PEAK] = "peak",
+    [VIEW_TEMPORARY] = "temporary", [VIEW_MAPPED] = "mapped",
+};
+
+void sums_add(struct sums *sums, const struct sums *more) {
+    for (enum view view = 0; view < VIEW_COUNT; view++) {
+        sums->views[view].bytes += more->views[view].bytes;
+        sums->views[view].count += more->views[view].count;
+        sums->views[view].variance += more->views[view].variance;
+        sums->views[view].samples += more->views[view].samples;
+        sums->views[view].count_variance += more->views[view].count_variance;
+    }
+    sums->max_interval_bytes = fmax(sums->max_interval_bytes, more->max_interval_bytes);
+}
+
+struct interval sums_interval(const struct sums *sums, enum view view) {
+    const struct hs_tally *tally = &sums->views[view];
+    // Mappings are not sampled.
+    return interval_of(tally->bytes, tally->variance,
+                       view == VIEW_MAPPED ? 0 : sums->max_interval_bytes);
+}
+
+struct interval sums_count_interval(const struct sums *sums, enum view view) {
+    const struct hs_tally *tally = &sums->views[view], *total = &sums->views[VIEW_TOTAL];
+    if (view == VIEW_MAPPED || sums->max_interval_bytes == 0)
+        return (struct interval){tally->count, tally->count};
+    // A view with no sample of its own takes the sizes of all that the site allocated.
+    const struct hs_tally *like = tally->count > 0 ? tally : total;
+    return count_interval_of(tally->count, tally->count_variance, like->count,
+                             like->count_variance);
+}
+
+const struct process *first_process(const struct model *model) {
+    const struct process *first = model->processes.items;
+    for (size_t i = 1; i < model->processes.count; i++)
+        if (model->processes.items[i].header.started_unix_ns < first->header.started_unix_ns)
+            first = &model->processes.items[i];
+    return first;
+}
+
+const struct process *largest_process(const struct model *model) {
+    const struct process *largest = model->processes.items;
+    for (size_t i = 1; i < model->processes.count; i++)
+        if (model->processes.items[i].sums.views[VIEW_PEAK].bytes >
+            largest->sums.views[VIEW_PEAK].bytes)
+            largest = &model->processes.items[i];
+    return largest;
+}
+
+const char *process_name(const struct model *model, const struct process *process) {
+    if (process->command.count) return file_name(process->command.items[0]);
+    const char *path =
+        process->program == NONE ? NULL : model->modules.items[process->program].path;
+    return path ? file_name(path) : "unknown program";
+}
+
+struct walk walk_from(const struct model *model, uint32_t node) {
+    return (struct walk){node, node == NONE ? NONE : model->nodes.items[node].frame};
+}
+
+void walk_out(const struct model *model, struct walk *walk) {
+    walk->frame = model->frames.items[walk->frame].inlined_into;
+    if (walk->frame == NONE) *walk = walk_from(model, model->nodes.items[walk->node].caller);
+}
+
+void model_free(struct model *model) {
+    for (size_t i = 0; i < model->processes.count; i++) {
+        struct process *process = &model->processes.items[i];
+        free((void *)process->command.items);
+        free(process->threads.items);
+        free(process->points.items);
+        free(process->epochs.items);
+    }
+    free(model->objects.items);
+    free(model->size_classes.items);
+    free(model->histories.items);
+    free(model->processes.items);
+    free(model->modules.items);
+    free(model->frames.items);
+    free(model->nodes.items);
+    free(model->sites.items);
+    free(model->mappings.items);
+    free(model->parts.items);
+    free((void *)model->notices.items);
+    string_pool_free(&model->strings);
+}

@@ -1,0 +1,174 @@
+// What every format renders: the sum of one or more profiles, with names. It refers to no file.
+// Equal strings in it are equal pointers, and none has been made safe to print.
+#ifndef HEAPSIEVE_REPORT_MODEL_MODEL_H
+#define HEAPSIEVE_REPORT_MODEL_MODEL_H
+
+#include "report/base/index.h"
+#include "report/base/interval.h"
+#include "report/parse/profile.h"
+#include "report/symbolize/symbolizer.h"
+
+extern const char *const view_names[VIEW_COUNT];
+
+// One build of one file, wherever and however often it was loaded.
+struct module {
+    const char *path;     // NULL for code outside any file
+    const char *build_id; // in hexadecimal, or NULL
+    uint64_t start;       // as an ELF address
+    uint64_t end;
+    bool has_frames; // `quality` is known only if so
+    enum symbol_quality quality;
+};
+
+// A place in one function. What is unknown is NULL or zero.
+struct frame {
+    const char *function;
+    const char *symbol; // the function as the linker knows it
+    const char *file;
+    uint32_t line;
+    uint32_t inlined_into; // a frame, or NONE
+    uint32_t module;
+    uint64_t address; // in the ELF file; of several with the same names, the first seen
+};
+
+// Stacks form a tree, with a node for each call that was not inlined.
+struct node {
+    uint32_t caller; // a node, or NONE
+    uint32_t frame;  // the innermost at this call
+};
+
+struct sums {
+    struct hs_tally views[VIEW_COUNT];
+    double max_interval_bytes;
+};
+
+// One stack, in all threads and processes.
+struct site {
+    uint32_t node; // or NONE
+    enum hs_stack_end stack_end;
+    struct sums sums;
+};
+
+// The part of a site that is from the threads of one name in one process.
+struct site_part {
+    uint32_t site;
+    uint32_t process;
+    const char *thread; // or NULL
+    struct sums sums;
+    uint64_t changed_ns; // when its live sums last did
+    uint32_t history;    // or NONE; live_at_checkpoint reads it
+    bool lacks_history;
+};
+
+// A sampled block that is live.
+struct object {
+    uint32_t part;
+    float count;      // the blocks that it stands for
+    float heap_bytes; // live in its process at its birth
+    uint64_t address;
+    uint64_t size_bytes;
+    uint64_t born_ns;
+    uint64_t position; // the bytes that its process had allocated by then
+};
+
+// The blocks of one hs_size_class_of in one part.
+struct size_class {
+    uint32_t part; // or NONE, for those that the profile had no room to tell apart
+    uint32_t process;
+    uint32_t size_class;
+    struct hs_tally total;
+    double freed_bytes[HS_LIFETIME_CLASSES]; // by hs_lifetime_class_of
+};
+
+// All the threads that bore one name.
+struct thread {
+    const char *name; // empty for the names past the limit
+    uint32_t threads;
+    uint64_t allocated_bytes;
+};
+
+// It runs from the previous one's end, or from the start. The figures are as of its end.
+struct epoch {
+    const char *name;
+    uint32_t order; // in the file
+    uint32_t mark;  // as in hs_epoch
+    uint64_t end_ns;
+    uint64_t allocated_bytes; // since the process began
+    double live_bytes;
+    double live_variance;
+};
+
+// Anonymous memory that a process mapped itself, or reserved.
+struct mapping {
+    uint32_t process;
+    uint64_t start;
+    uint64_t bytes;
+};
+
+struct process {
+    const char *path; // of its profile
+    struct hs_header header;
+    bool running;
+    bool caught_running; // a snapshot was taken while it ran, so how it ended is not known
+    int signal;          // that killed it, or zero if none is known
+    VECTOR(const char *) command;
+    uint32_t program;           // a module, or NONE
+    const char *shadowing_path; // or NULL
+    struct sums sums;
+
+    // Only model_load_detailed fills in the rest.
+    uint64_t seen_ns;  // its age when read if it is running, or else that of its last event
+    uint32_t live_pid; // as in profile_file
+    bool has_census;
+    struct hs_census census;
+    VECTOR(struct thread) threads;
+    VECTOR(struct hs_point) points; // in order of time, up to the header's totals; never empty
+    VECTOR(struct epoch) epochs;    // the closed ones in order of time, pending marks included
+};
+
+struct model {
+    VECTOR(struct process) processes; // never empty
+    VECTOR(struct module) modules;
+    VECTOR(struct frame) frames;
+    VECTOR(struct node) nodes;
+    VECTOR(struct site) sites;
+    VECTOR(struct site_part) parts;
+    VECTOR(const char *) notices;
+    struct sums sums; // with several processes, its peak is a sum of peaks
+    uint64_t allocated_bytes;
+    uint64_t samples;
+    uint64_t dropped_samples;
+    bool is_filtered;    // it lacks some stacks, which counted figures and timelines still include
+    bool lacks_profiles; // a file that could not be read was left out
+    struct string_pool strings;
+
+    // Only model_load_detailed fills these in. Like the parts, each is in the order of processes.
+    VECTOR(struct object) objects;
+    VECTOR(struct mapping) mappings;
+    VECTOR(struct size_class) size_classes;
+    VECTOR(struct hs_history) histories;
+};
+
+void sums_add(struct sums *sums, const struct sums *more);
+struct interval sums_interval(const struct sums *sums, enum view view);
+struct interval sums_count_interval(const struct sums *sums, enum view view);
+
+// The process that started first, and the one with the highest peak.
+const struct process *first_process(const struct model *model);
+const struct process *largest_process(const struct model *model);
+
+// A short name for the process's program.
+const char *process_name(const struct model *model, const struct process *process);
+
+// A position in a stack, inlined frames included. It has left the stack when `frame` is NONE:
+//     for (struct walk w = walk_from(model, site->node); w.frame != NONE; walk_out(model, &w))
+struct walk {
+    uint32_t node;
+    uint32_t frame;
+};
+struct walk walk_from(const struct model *model, uint32_t node);
+void walk_out(const struct model *model, struct walk *walk);
+
+void model_free(struct model *model);
+
+#endif

@@ -1,0 +1,276 @@
+#include "report/model/notices.h"
+
+#include "report/base/text.h"
+#include "report/base/words.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LONG_WAIT_NS = 50000000,
+    MANY_DEFERRED_RECORDS = 100, // in a running process, a few come and go all the time
+};
+
+struct notes {
+    struct model *model;
+    struct index said;
+    const char *subject; // the program that the next notices are about, or NULL
+};
+
+__attribute__((format(printf, 2, 3))) static void note(struct notes *notes, const char *format,
+                                                       ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *body = text_vformat(format, arguments);
+    va_end(arguments);
+    char *text = notes->subject ? text_format("%s: %s", notes->subject, body) : text_copy(body);
+    const char *notice = intern(&notes->model->strings, text);
+    uint32_t number;
+    if (INDEX_ADD(&notes->said, &number, (uintptr_t)notice)) PUSH(notes->model->notices, notice);
+    free(text);
+    free(body);
+}
+
+static const struct {
+    uint32_t bit;
+    const char *text;
+} fixed_notices[] = {
+    {HS_NOTICE_ALLOCATOR_IN_PROGRAM,
+     "The program has its own malloc, so its allocations are not seen. Build it with the "
+     "system's allocator, or link its allocator as a shared library."},
+    {HS_NOTICE_JEMALLOC_API,
+     "The program calls jemalloc's own API, such as mallocx, and those blocks are not seen. "
+     "Preload libheapsieve-jemalloc.so instead."},
+    {HS_NOTICE_PREFIXED_API,
+     "The program calls its allocator by a name such as tc_malloc or mi_malloc, so those blocks "
+     "are not seen, and blocks freed that way still look live. Build it to call malloc and free."},
+    {HS_NOTICE_COUNTED_TWICE,
+     "The allocator makes some blocks by calling its own malloc, as from calloc, so those are "
+     "counted twice and figures are high. Set HEAPSIEVE_INTERVAL=exact, which counts each once."},
+    {HS_NOTICE_POOL_OVERLAP,
+     "A pool reports objects that lie inside blocks from malloc, so those bytes are counted twice. "
+     "Get the pool's memory through heapsieve_pool_chunk."},
+    {HS_NOTICE_PYTHON_POOLS,
+     "Python keeps small objects in its own pools, so most of them are not seen. Set "
+     "PYTHONMALLOC=malloc."},
+    {HS_NOTICE_PYTHON_HEAP,
+     "Free-threaded Python keeps its objects in a heap of its own, so they are not seen. Set "
+     "HEAPSIEVE_MMAP=1 to see that heap whole in the mapped view, or profile a build with the "
+     "GIL."},
+    {HS_NOTICE_DEEP_BOUND,
+     "A library was loaded with RTLD_DEEPBIND, so its allocations are not seen, and what it frees "
+     "still looks live. Load it without that flag."},
+    {HS_NOTICE_GO_HEAP, "Go manages its own heap, so only this program's C allocations are seen. "
+                        "Use Go's runtime/pprof for the rest."},
+    {HS_NOTICE_SIZE_LIMIT,
+     "The profile reached its size limit, so later stacks share one [overflow] site. Totals are "
+     "still right. Raise HEAPSIEVE_MAX_SIZE."},
+    {HS_NOTICE_THINNED,
+     "The table of live samples filled up and was thinned, so live and peak figures are noisier, "
+     "though unbiased. Raise HEAPSIEVE_MAX_SIZE."},
+    {HS_NOTICE_STOPPED, "Sampling was off for some or all of the run, so what was allocated then "
+                        "is in no site. To turn it on: heapsieve control PID start"},
+};
+
+static const char *growth_remedy(int error) {
+    switch (error) {
+    case EACCES:
+    case EPERM:
+    case ENOENT:
+        return "If the process drops privileges or changes its root, set HEAPSIEVE_LIVE=0 and a "
+               "HEAPSIEVE_OUTPUT that it can still write to.";
+    case ENOSYS:
+        return "Have the sandbox allow the library's system calls, which guarantees.md lists, or "
+               "profile the program without it.";
+    case EMFILE:
+    case ENFILE: return "Raise the limit on open files.";
+    case EFBIG: return "Raise the file size limit.";
+    case ENOMEM: return "Raise the memory limit.";
+    default: return "Make room, or set HEAPSIEVE_OUTPUT to another disk.";
+    }
+}
+
+static void note_sandbox(struct notes *notes, uint32_t losses) {
+    static const struct {
+        uint32_t bit;
+        const char *text;
+    } kinds[] = {
+        {HS_SANDBOX_FILES, "more room in the file, the resident size and forked children's files"},
+        {HS_SANDBOX_NAMES, "threads' names"},
+        {HS_SANDBOX_STACKS, "the outer frames of fibers and alternate signal stacks"},
+        {HS_SANDBOX_CLOCK, "the fine clock, so that times are in ticks of 1 to 10 ms"},
+    };
+    bool lacks_clock = losses & HS_SANDBOX_CLOCK;
+    char *list = NULL;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (losses & kinds[i].bit) text_append(&list, "%s%s", list ? "; " : "", kinds[i].text);
+        losses &= ~kinds[i].bit;
+    }
+    if (losses) text_append(&list, "%swhat only a newer heapsieve can name", list ? "; " : "");
+    if (list)
+        note(notes,
+             "The program is in a sandbox (a seccomp filter%s), so from then on the library did "
+             "without: %s. Sampling went on. To lose nothing, profile it with the sandbox off.",
+             lacks_clock ? ", or prctl(PR_SET_TSC)" : "", list);
+    free(list);
+}
+
+static void note_file(struct notes *notes, const struct hs_header *header) {
+    if (header->notices & HS_NOTICE_CANNOT_GROW)
+        note(notes,
+             "The profile could not grow (%s), so later stacks share one [overflow] site. Totals "
+             "are still right. %s",
+             header->failure_errno == ENOSYS ? "the program's sandbox forbids it"
+                                             : strerror(header->failure_errno),
+             growth_remedy(header->failure_errno));
+    if (header->notices & HS_NOTICE_LEFT_FILE)
+        note(notes,
+             "The profile's file system copies on write and was nearly full, so the library left "
+             "the file and went on recording in memory. These figures are as of %s into the run. "
+             "Make room: the library then returns to the file, and it tries again at exit. Or set "
+             "HEAPSIEVE_OUTPUT to a tmpfs.",
+             say_duration(header->updated_ns).text);
+}
+
+static void note_process(struct notes *notes, const struct process *process) {
+    uint32_t bits = process->header.notices;
+    uint32_t known = HS_NOTICE_ALLOCATOR_AHEAD | HS_NOTICE_CANNOT_GROW | HS_NOTICE_NO_DETAILS |
+                     HS_NOTICE_LEFT_FILE;
+    for (size_t i = 0; i < COUNT_OF(fixed_notices); i++) {
+        if (bits & fixed_notices[i].bit) note(notes, "%s", fixed_notices[i].text);
+        known |= fixed_notices[i].bit;
+    }
+    if (bits & HS_NOTICE_ALLOCATOR_AHEAD)
+        note(notes,
+             "%s provides malloc ahead of heapsieve, so allocations are not seen. Put "
+             "libheapsieve.so first in LD_PRELOAD.",
+             process->shadowing_path ? process->shadowing_path : "Another library");
+    note_file(notes, &process->header);
+    note_sandbox(notes, process->header.sandbox_losses);
+    if (process->header.missed_mappings)
+        note(notes,
+             "%" PRIu64 " changes to the program's own mappings found no room or interrupted the "
+             "profiler, so the mapped view is off. Raise HEAPSIEVE_MAX_SIZE.",
+             process->header.missed_mappings);
+    if (bits & ~known)
+        note(notes, "The profile has a notice that this heapsieve does not know, so it may be "
+                    "incomplete. Read it with the heapsieve that recorded it.");
+}
+
+static void note_losses(struct notes *notes) {
+    const struct model *model = notes->model;
+    uint64_t missed_frees = 0, deferred_records = 0;
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct process *process = &model->processes.items[i];
+        missed_frees += process->header.missed_frees;
+        if (!(process->running || process->caught_running) ||
+            process->header.deferred_records >= MANY_DEFERRED_RECORDS)
+            deferred_records += process->header.deferred_records;
+    }
+    if (model->dropped_samples)
+        note(notes,
+             "%" PRIu64 " of the samples were dropped, for lack of room, because they "
+             "interrupted the profiler, or because another thread was held up inside it for long. "
+             "So estimates are low. Raise HEAPSIEVE_MAX_SIZE or HEAPSIEVE_INTERVAL.",
+             model->dropped_samples);
+    if (missed_frees)
+        note(notes,
+             "%" PRIu64 " of the frees interrupted the profiler and were missed, so live and peak "
+             "figures may be high. A larger HEAPSIEVE_INTERVAL makes this rarer.",
+             missed_frees);
+    if (deferred_records)
+        note(notes,
+             "%" PRIu64 " of the records were waiting for a thread that was held up inside the "
+             "profiler, so those allocations and frees are in no figure. Keep the profile on "
+             "tmpfs; a larger HEAPSIEVE_INTERVAL also makes this rarer.",
+             deferred_records);
+}
+
+static void note_longest_wait(struct notes *notes) {
+    uint64_t wait_ns = 0;
+    for (size_t i = 0; i < notes->model->processes.count; i++) {
+        const struct hs_header *header = &notes->model->processes.items[i].header;
+        if (header->longest_wait_ns > wait_ns) wait_ns = header->longest_wait_ns;
+    }
+    if (wait_ns >= LONG_WAIT_NS)
+        note(notes,
+             "A thread of the program waited %s for the profile's disk, which was busy or frozen. "
+             "Set HEAPSIEVE_OUTPUT to a tmpfs, such as /run or /dev/shm, where no thread waits.",
+             say_duration(wait_ns).text);
+}
+
+// The share of the allocated bytes whose stacks end in this way, or false if none does.
+static bool share_ending(const struct model *model, enum hs_stack_end end, char text[static 16]) {
+    double bytes = 0, all = model->sums.views[VIEW_TOTAL].bytes;
+    bool any = false;
+    for (size_t i = 0; i < model->sites.count; i++) {
+        if (model->sites.items[i].stack_end != end) continue;
+        bytes += model->sites.items[i].sums.views[VIEW_TOTAL].bytes;
+        any = true;
+    }
+    if (bytes * 100 <= all)
+        snprintf(text, 16, "up to 1%%");
+    else
+        snprintf(text, 16, "%.0f%%", 100 * bytes / all);
+    return any;
+}
+
+static void note_stacks(struct notes *notes) {
+    const struct model *model = notes->model;
+    char share[16];
+    if (share_ending(model, HS_STACK_DEEP, share))
+        note(notes,
+             "The stacks of %s of the allocated bytes were cut at %" PRIu32 " frames, so they "
+             "lack their outermost callers. Raise HEAPSIEVE_DEPTH.",
+             share, first_process(model)->header.depth);
+    if (share_ending(model, HS_STACK_BROKEN, share))
+        note(notes,
+             "The stacks of %s of the allocated bytes were cut at code that could not be unwound, "
+             "so they lack their outer callers. Build it with -fasynchronous-unwind-tables, or "
+             "have a JIT compiler keep frame pointers (java -XX:+PreserveFramePointer).",
+             share);
+    if (share_ending(model, HS_STACK_OVERFLOW, share))
+        note(notes,
+             "The [overflow] site holds %s of the allocated bytes, whose stacks found no room in "
+             "the profile. Raise HEAPSIEVE_MAX_SIZE, or make room on the disk.",
+             share);
+}
+
+static void note_module(struct notes *notes, const struct module *module) {
+    // The kernel's vDSO has a name but no file.
+    if (!module->has_frames || !module->path || starts_with(module->path, "linux-vdso")) return;
+    if (module->quality == SYMBOLS_MISSING)
+        note(notes,
+             "%s is missing or unreadable, so its frames have no names. Put that build back, or "
+             "name a copy of it or its debug file with --symbols DIR.",
+             module->path);
+    if (module->quality == SYMBOLS_CHANGED)
+        note(notes,
+             "%s has changed since it was profiled, so its frames have no names. Put that build "
+             "back, name a copy of it with --symbols DIR, or profile again.",
+             module->path);
+}
+
+void add_notices(struct model *model) {
+    struct notes notes = {.model = model};
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct process *process = &model->processes.items[i];
+        if (model->processes.count > 1) notes.subject = process_name(model, process);
+        note_process(&notes, process);
+    }
+    notes.subject = NULL;
+    note_losses(&notes);
+    note_longest_wait(&notes);
+    note_stacks(&notes);
+    for (size_t i = 0; i < model->modules.count; i++) note_module(&notes, &model->modules.items[i]);
+    index_free(&notes.said);
+}
+
+const char *add_notice(struct model *model, char *text) {
+    const char *notice = intern(&model->strings, text);
+    PUSH(model->notices, notice);
+    free(text);
+    return notice;
+}

@@ -1,0 +1,13 @@
+// Says what a profile lacks. Each notice gives the cause, the effect and the remedy.
+#ifndef HEAPSIEVE_REPORT_MODEL_NOTICES_H
+#define HEAPSIEVE_REPORT_MODEL_NOTICES_H
+
+#include "report/model/model.h"
+
+// Fills model->notices. What holds for several processes of one program is said once.
+void add_notices(struct model *model);
+
+// Adds one more, and frees the text. Returns the model's copy.
+const char *add_notice(struct model *model, char *text);
+
+#endif

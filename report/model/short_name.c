@@ -1,0 +1,76 @@
+#include "report/model/short_name.h"
+
+#include "report/base/memory.h"
+#include "report/base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// From an opening bracket to just past its partner. One with no partner is only text, and stays.
+static const char *past_brackets(const char *text) {
+    const char *start = text;
+    int depth = 0;
+    do {
+        if (strchr("<([", *text)) depth++;
+        if (strchr(">)]", *text) && text[-1] != '-') depth--;
+    } while (*++text && depth > 0);
+    return depth > 0 ? start : text;
+}
+
+// The length of what must be kept whole here, although it holds brackets.
+static size_t literal_bytes(const char *text) {
+    static const char *const literals[] = {"operator()", "operator[]", "operator new[]",
+                                           "operator delete[]"};
+    for (size_t i = 0; i < COUNT_OF(literals); i++)
+        if (starts_with(text, literals[i])) return strlen(literals[i]);
+    size_t word = strlen("operator");
+    return starts_with(text, "operator") ? word + strspn(text + word, "<>=-") : 0;
+}
+
+// The length of what says nothing here.
+static size_t noise_bytes(const char *text) {
+    static const char *const noises[] = {"(anonymous namespace)::", " const", " &&", " &"};
+    for (size_t i = 0; i < COUNT_OF(noises); i++)
+        if (starts_with(text, noises[i])) return strlen(noises[i]);
+    if (starts_with(text, "::<")) return (size_t)(past_brackets(text + 2) - text);
+    return strchr("<([", *text) ? (size_t)(past_brackets(text) - text) : 0;
+}
+
+static char *append_short(char *out, const char *text, const char *end) {
+    while (text < end) {
+        size_t kept = literal_bytes(text), dropped = kept ? 0 : noise_bytes(text);
+        if (!kept && !dropped) kept = 1;
+        if (kept > (size_t)(end - text)) kept = (size_t)(end - text);
+        out = mempcpy(out, text, kept);
+        text += kept + dropped;
+    }
+    return out;
+}
+
+// Of "Type as Trait", the type, unless it has no path, as with T or [u8].
+static char *append_owner(char *out, const char *text, const char *end) {
+    const char *as = memmem(text, (size_t)(end - text), " as ", strlen(" as "));
+    if (!as) return append_short(out, text, end);
+    char *type_end = append_short(out, text, as);
+    if (memchr(out, ':', (size_t)(type_end - out))) return type_end;
+    return append_short(out, as + strlen(" as "), end);
+}
+
+char *short_name(const char *function) {
+    size_t bytes = strlen(function);
+    char *name = zeroed(bytes + 1, 1), *out = name;
+    const char *rest = function[0] == '<' ? past_brackets(function) : function;
+    if (rest - function > 2) out = append_owner(out, function + 1, rest - 1);
+    out = append_short(out, rest, function + bytes);
+    *out = '\0';
+    return *name ? name : memcpy(name, function, bytes + 1);
+}
+
+bool is_anonymous(const struct frame *frame) {
+    return frame->function && frame->file && strcmp(frame->function, "operator()") == 0;
+}
+
+char *short_name_at(const struct frame *frame) {
+    if (!is_anonymous(frame)) return short_name(frame->function);
+    return text_format("%s@%s:%" PRIu32, frame->function, file_name(frame->file), frame->line);
+}

@@ -1,0 +1,18 @@
+// Tells whether a profile's process lives. No one sign will do everywhere:
+//
+// - The library's flock. It takes none under a seccomp filter, and overlayfs drops it at the close.
+// - A read lease, which the kernel refuses while any mapping may write to the file. That reaches
+//   across pid namespaces, but not through overlayfs or a network.
+// - The file among the mappings of a process, which must be in our pid namespace or one below it.
+#ifndef HEAPSIEVE_REPORT_PROCESS_LIVENESS_H
+#define HEAPSIEVE_REPORT_PROCESS_LIVENESS_H
+
+#include "report/load/file.h"
+
+// Whether the process that made this profile still runs, and has recorded no end.
+bool profile_is_running(const char *path, const struct hs_header *header);
+
+// Whether it is still in its process's hands, as it is for a moment after the end is recorded.
+bool profile_is_held(const char *path, const struct hs_header *header);
+
+#endif

@@ -1,0 +1,132 @@
+#include "report/process/proc.h"
+
+#include "report/base/clock.h"
+#include "report/base/text.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Fields of /proc/PID/stat, counted from the name.
+enum { FLAGS_FIELD = 7, START_FIELD = 20, FORKED_WITHOUT_EXEC = 0x40 };
+
+static FILE *open_entry(uint32_t pid, const char *name) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/%s", pid, name);
+    return fopen(path, "re");
+}
+
+uint32_t proc_own_pid(uint32_t pid) {
+    FILE *status = open_entry(pid, "status");
+    char *line = NULL;
+    for (size_t capacity = 0; status && getline(&line, &capacity, status) > 0;)
+        if (starts_with(line, "Tgid:\t") || starts_with(line, "NStgid:\t"))
+            pid = (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
+    if (status) fclose(status);
+    free(line);
+    return pid;
+}
+
+static void add_file(struct proc_maps *maps, uint64_t start, uint64_t end, uint64_t inode) {
+    char *link =
+        text_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, maps->pid, start, end);
+    char name[HS_PATH_BYTES] = {0};
+    if (readlink(link, name, sizeof name - 1) <= 0) {
+        free(link);
+        return;
+    }
+    char *inside = text_format("/proc/%" PRIu32 "/root%s", maps->pid, name);
+    PUSH(maps->files, (struct shared_file){text_copy(name), inside, link, inode, end - start});
+}
+
+// "START-END PERMISSIONS OFFSET DEVICE INODE NAME"
+static void read_mapping(struct proc_maps *maps, char *line) {
+    maps->has_mappings = true;
+    maps->has_library |= starts_with(file_name(line), "libheapsieve");
+    uint64_t start = strtoull(line, &line, 16), end = strtoull(line + 1, &line, 16);
+    const char *const shared_from_start = " rw-s 00000000 ";
+    if (!starts_with(line, shared_from_start)) return;
+    const char *inode = strchr(line + strlen(shared_from_start), ' ');
+    if (inode) add_file(maps, start, end, strtoull(inode, NULL, 10));
+}
+
+static bool read_mappings(struct proc_maps *maps) {
+    FILE *in = open_entry(maps->pid, "maps");
+    if (!in) return false;
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, in) > 0;) read_mapping(maps, line);
+    free(line);
+    fclose(in);
+    return true;
+}
+
+static void read_mappings_of_threads(struct proc_maps *maps) {
+    char *path = text_format("/proc/%" PRIu32 "/task", maps->pid);
+    DIR *threads = opendir(path);
+    for (struct dirent *entry; threads && !maps->has_mappings && (entry = readdir(threads));) {
+        maps->pid = (uint32_t)strtoul(entry->d_name, NULL, 10);
+        if (maps->pid) read_mappings(maps);
+    }
+    if (threads) closedir(threads);
+    free(path);
+}
+
+bool proc_maps_read(uint32_t pid, struct proc_maps *maps) {
+    *maps = (struct proc_maps){.pid = pid};
+    if (!read_mappings(maps)) return false;
+    if (!maps->has_mappings) read_mappings_of_threads(maps);
+    return true;
+}
+
+void proc_maps_free(struct proc_maps *maps) {
+    for (size_t i = 0; i < maps->files.count; i++) {
+        free(maps->files.items[i].name);
+        free(maps->files.items[i].inside);
+        free(maps->files.items[i].link);
+    }
+    free(maps->files.items);
+}
+
+void proc_settings(uint32_t pid, struct hs_settings *settings) {
+    hs_settings_init(settings);
+    FILE *variables = open_entry(pid, "environ");
+    char *entry = NULL;
+    for (size_t capacity = 0; variables && getdelim(&entry, &capacity, '\0', variables) > 0;) {
+        if (!starts_with(entry, HS_OPTION_PREFIX)) continue;
+        const char *name = entry + strlen(HS_OPTION_PREFIX), *equals = strchr(name, '=');
+        const struct hs_option *option =
+            equals ? hs_option_find(name, (size_t)(equals - name)) : NULL;
+        if (option) hs_option_set(option, equals + 1, settings);
+    }
+    if (variables) fclose(variables);
+    free(entry);
+}
+
+// The name may itself hold spaces and brackets.
+static uint64_t stat_field(uint32_t pid, int number) {
+    char text[1024] = {0};
+    FILE *file = open_entry(pid, "stat");
+    const char *field = file && fread(text, 1, sizeof text - 1, file) ? strrchr(text, ')') : NULL;
+    for (int i = 0; field && i < number; i++) field = strchr(field + 1, ' ');
+    if (file) fclose(file);
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
+bool proc_is_fork(uint32_t pid) {
+    return stat_field(pid, FLAGS_FIELD) & FORKED_WITHOUT_EXEC;
+}
+
+uint64_t proc_started_unix_ns(uint32_t pid) {
+    uint64_t booted_ns = clock_now_ns(CLOCK_REALTIME);
+    booted_ns -= clock_now_ns(CLOCK_BOOTTIME);
+    return booted_ns + stat_field(pid, START_FIELD) * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+bool is_same_file(const char *one, const char *other) {
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}

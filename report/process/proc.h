@@ -1,0 +1,45 @@
+// What /proc tells of another process. It takes no part, so it may be stopped.
+#ifndef HEAPSIEVE_REPORT_PROCESS_PROC_H
+#define HEAPSIEVE_REPORT_PROCESS_PROC_H
+
+#include "report/base/memory.h"
+#include "sampler/options.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// A file that is mapped shared from its start, as a profile is. Any of three paths may lead to it.
+struct shared_file {
+    char *name;   // in our terms for a process under chroot, and in its own for one in a container
+    char *inside; // that name, under the process's root
+    char *link;   // opening it takes privilege, but reaches a deleted file too
+    uint64_t inode;
+    uint64_t bytes;
+};
+
+struct proc_maps {
+    uint32_t pid;      // or, if the main thread has ended, a thread whose entries still work
+    bool has_mappings; // a zombie has none
+    bool has_library;
+    VECTOR(struct shared_file) files;
+};
+
+// Returns false, with errno set, if the process cannot be read. Otherwise free the maps afterwards.
+bool proc_maps_read(uint32_t pid, struct proc_maps *maps);
+void proc_maps_free(struct proc_maps *maps);
+
+// The pid as the process knows itself, in its own namespace.
+uint32_t proc_own_pid(uint32_t pid);
+
+// The library's settings, from the environment that the process began with.
+void proc_settings(uint32_t pid, struct hs_settings *settings);
+
+// Whether it began as a fork, and has not called exec.
+bool proc_is_fork(uint32_t pid);
+
+// When it began, by the wall clock, to within a tick.
+uint64_t proc_started_unix_ns(uint32_t pid);
+
+bool is_same_file(const char *one, const char *other);
+
+#endif

@@ -1,0 +1,23 @@
+// The control words of a running process, reached through its profile. The process takes no part,
+// so it may be idle or stopped. Commands take turns by a lock that the library never waits for.
+#ifndef HEAPSIEVE_REPORT_PROCESS_REMOTE_H
+#define HEAPSIEVE_REPORT_PROCESS_REMOTE_H
+
+#include "sampler/layout.h"
+
+#include <stdbool.h>
+
+struct remote {
+    struct hs_header *header; // shared with the process
+    int descriptor;
+};
+
+// Maps and locks the header. Complains and returns false unless `target` names one running process.
+// Otherwise close it afterwards.
+bool remote_open(struct remote *remote, const char *target);
+void remote_close(struct remote *remote);
+
+// Closes the open epoch now. `name` must fit. Complains and returns false if the ring is full.
+bool remote_mark(struct remote *remote, const char *name, struct hs_epoch_end *end);
+
+#endif
