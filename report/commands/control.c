@@ -7,10 +7,12 @@
 #include "report/base/words.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
+#include "report/load/running.h"
 #include "report/process/remote.h"
 #include "sampler/options.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define ACTIONS "start, stop, interval SIZE or mark NAME"
@@ -96,11 +98,18 @@ static const struct action *find_action(char **words, int count) {
     return NULL;
 }
 
+static bool open_target(struct remote *remote, const char *target) {
+    struct running running;
+    bool is_open = running_find(target, &running) && remote_open(remote, running.path);
+    free(running.path);
+    return is_open;
+}
+
 static bool control(char **words, int count) {
     if (count < 2) return complain("control needs a pid, and then " ACTIONS);
     const struct action *action = find_action(words + 1, count - 1);
     struct remote remote;
-    if (!action || !remote_open(&remote, words[0])) return false;
+    if (!action || !open_target(&remote, words[0])) return false;
     bool done = action->apply(&remote, words[2]);
     remote_close(&remote);
     return done;

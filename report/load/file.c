@@ -5,19 +5,10 @@
 #include "report/process/liveness.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-bool profile_file_peek(const char *path, struct hs_header *header) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) return false;
-    bool whole = TEMP_FAILURE_RETRY(read(descriptor, header, sizeof *header)) == sizeof *header;
-    close(descriptor);
-    return whole && (memcmp(header->magic, HS_MAGIC, HS_MAGIC_BYTES) == 0 || is_snapshot(header));
-}
 
 static void forget_profile(struct profile_file *file) {
     profile_free(&file->profile);

@@ -3,7 +3,7 @@
 #define HEAPSIEVE_REPORT_LOAD_FILE_H
 
 #include "report/parse/packing.h"
-#include "report/parse/profile.h"
+#include "report/parse/peek.h"
 
 #include <sys/types.h>
 
@@ -29,8 +29,5 @@ char *profile_file_try(const char *path, struct profile_file *file);
 // Reads the next profile, which only a snapshot may have. Returns false at the end, or with
 // `*problem` set as above.
 bool profile_file_next(struct profile_file *file, char **problem);
-
-// Reads only the first header. Returns false, in silence, if there is none.
-bool profile_file_peek(const char *path, struct hs_header *header);
 
 #endif

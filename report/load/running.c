@@ -1,6 +1,5 @@
 #include "report/load/running.h"
 
-#include "report/base/clock.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/load/selection.h"
@@ -46,10 +45,4 @@ bool running_find(const char *target, struct running *found) {
     omissions_free(&omissions);
     targets_free(&targets);
     return is_found;
-}
-
-uint64_t running_now_ns(const struct hs_header *header) {
-    uint64_t clock_ns = clock_now_ns(CLOCK_MONOTONIC);
-    uint64_t started_ns = header->started_monotonic_ns, updated_ns = header->updated_ns;
-    return clock_ns > started_ns + updated_ns ? clock_ns - started_ns : updated_ns;
 }

@@ -1,10 +1,9 @@
-// What the commands that work on a running process share.
+// Turns a target into the one running process that it names.
 #ifndef HEAPSIEVE_REPORT_LOAD_RUNNING_H
 #define HEAPSIEVE_REPORT_LOAD_RUNNING_H
 
-#include "sampler/layout.h"
-
 #include <stdbool.h>
+#include <stdint.h>
 
 struct running {
     char *path;   // of its profile
@@ -14,8 +13,5 @@ struct running {
 // Complains and returns false unless `target` is the pid or the profile of one process that is
 // running, and writes to that file. Free the path whatever the result.
 bool running_find(const char *target, struct running *found);
-
-// The time on a running process's clock. It is never before the process's latest event.
-uint64_t running_now_ns(const struct hs_header *header);
 
 #endif

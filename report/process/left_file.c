@@ -2,7 +2,7 @@
 
 #include "report/base/clock.h"
 #include "report/base/text.h"
-#include "report/load/file.h"
+#include "report/parse/peek.h"
 
 #include <glob.h>
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 #include "report/process/liveness.h"
 
+#include "report/base/clock.h"
 #include "report/process/left_file.h"
 
 #include <dirent.h>
@@ -104,4 +105,10 @@ bool profile_is_held(const char *path, const struct hs_header *header) {
 bool profile_is_running(const char *path, const struct hs_header *header) {
     return header->end == HS_END_NONE && !(header->flags & HS_FLAG_COPY) &&
            profile_is_held(path, header);
+}
+
+uint64_t running_now_ns(const struct hs_header *header) {
+    uint64_t clock_ns = clock_now_ns(CLOCK_MONOTONIC);
+    uint64_t started_ns = header->started_monotonic_ns, updated_ns = header->updated_ns;
+    return clock_ns > started_ns + updated_ns ? clock_ns - started_ns : updated_ns;
 }

@@ -7,12 +7,15 @@
 #ifndef HEAPSIEVE_REPORT_PROCESS_LIVENESS_H
 #define HEAPSIEVE_REPORT_PROCESS_LIVENESS_H
 
-#include "report/load/file.h"
+#include "report/parse/profile.h"
 
 // Whether the process that made this profile still runs, and has recorded no end.
 bool profile_is_running(const char *path, const struct hs_header *header);
 
 // Whether it is still in its process's hands, as it is for a moment after the end is recorded.
 bool profile_is_held(const char *path, const struct hs_header *header);
+
+// The time on a running process's clock. It is never before the process's latest event.
+uint64_t running_now_ns(const struct hs_header *header);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "report/base/error.h"
 #include "report/base/text.h"
-#include "report/load/file.h"
+#include "report/parse/peek.h"
 #include "report/process/left_file.h"
 #include "report/process/liveness.h"
 

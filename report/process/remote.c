@@ -1,17 +1,16 @@
 #include "report/process/remote.h"
 
 #include "report/base/error.h"
-#include "report/load/running.h"
+#include "report/process/liveness.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-static bool map_header(struct remote *remote, const char *path) {
+bool remote_open(struct remote *remote, const char *path) {
     remote->descriptor = open(path, O_RDWR | O_CLOEXEC);
     if (remote->descriptor < 0)
         return complain("%s cannot be written: %s. Try again as the process's user, or with sudo.",
@@ -26,13 +25,6 @@ static bool map_header(struct remote *remote, const char *path) {
     complain("%s cannot be locked and mapped: %s", path, strerror(errno));
     close(remote->descriptor);
     return false;
-}
-
-bool remote_open(struct remote *remote, const char *target) {
-    struct running running;
-    bool is_open = running_find(target, &running) && map_header(remote, running.path);
-    free(running.path);
-    return is_open;
 }
 
 void remote_close(struct remote *remote) {

@@ -12,9 +12,9 @@ struct remote {
     int descriptor;
 };
 
-// Maps and locks the header. Complains and returns false unless `target` names one running process.
+// Maps and locks the header of a running process's profile. Complains and returns false on failure.
 // Otherwise close it afterwards.
-bool remote_open(struct remote *remote, const char *target);
+bool remote_open(struct remote *remote, const char *path);
 void remote_close(struct remote *remote);
 
 // Closes the open epoch now. `name` must fit. Complains and returns false if the ring is full.

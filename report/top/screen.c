@@ -5,7 +5,7 @@
 #include "report/base/error.h"
 #include "report/base/progress.h"
 #include "report/base/text.h"
-#include "report/load/running.h"
+#include "report/process/liveness.h"
 
 #include <ctype.h>
 #include <curses.h>

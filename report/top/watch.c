@@ -5,6 +5,7 @@
 #include "report/load/running.h"
 #include "report/model/notices.h"
 #include "report/model/profile_names.h"
+#include "report/process/liveness.h"
 
 #include <errno.h>
 #include <fcntl.h>
