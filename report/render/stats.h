@@ -1,4 +1,4 @@
-// The output of `heapsieve stats`, from a detailed model. Each format is a list of sections.
+// The output of `heapsieve stats`, from a detailed model.
 #ifndef HEAPSIEVE_REPORT_RENDER_STATS_H
 #define HEAPSIEVE_REPORT_RENDER_STATS_H
 

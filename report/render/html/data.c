@@ -5,31 +5,20 @@
 #include <math.h>
 #include <stdlib.h>
 
-void put_page_string(FILE *out, const char *text) {
+void put_page_string(struct json *json, const char *key, const char *text) {
     char *printable = text_printable(text ? text : "");
-    putc_unlocked('"', out);
-    for (const char *c = printable; *c; c++) {
-        if (*c == '"' || *c == '\\') putc_unlocked('\\', out);
-        if (*c == '<')
-            fputs("\\u003c", out);
-        else
-            putc_unlocked(*c, out);
-    }
-    putc_unlocked('"', out);
+    json_put_string(json, key, printable);
     free(printable);
 }
 
-// Most numbers are whole, and printf would take most of the time over them.
-void put_page_number(FILE *out, double number) {
-    if (!(number >= 0 && number < 0x1p53 && number == floor(number))) {
-        fprintf(out, "%.10g", isfinite(number) ? number : 0);
-        return;
-    }
-    char digits[20], *end = digits;
-    uint64_t rest = (uint64_t)number;
-    do *end++ = (char)('0' + rest % 10);
-    while (rest /= 10);
-    while (end > digits) putc_unlocked(*--end, out);
+void put_text_member(struct json *json, const char *name, char *text) {
+    put_page_string(json, name, text);
+    free(text);
+}
+
+void open_table(struct json *json, const char *name, size_t rows) {
+    json_begin_object(json, name);
+    json_put_uint(json, "length", rows);
 }
 
 static size_t run_length(const double *values, size_t from, size_t count) {
@@ -41,29 +30,18 @@ static size_t run_length(const double *values, size_t from, size_t count) {
     return end - from;
 }
 
-void put_column(FILE *out, const char *name, const double *values, size_t count) {
-    fprintf(out, ",\"%s\":{\"runs\":[", name);
+void put_column(struct json *json, const char *name, const double *values, size_t count) {
+    json_line(json, 0);
+    json_begin_object(json, name);
+    json_begin_array(json, "runs");
     for (size_t i = 0; i < count;) {
         size_t run = run_length(values, i, count);
-        if (i) putc_unlocked(',', out);
-        if (run > 1) putc_unlocked('-', out);
-        put_page_number(out, run > 1 ? (double)run : fmax(values[i], -1));
+        if (run > 1)
+            json_put_int(json, NULL, -(int64_t)run);
+        else
+            json_put_number(json, NULL, fmax(values[i], -1));
         i += run > 1 ? run : 1;
     }
-    fputs("]}\n", out);
-}
-
-void put_text_member(FILE *out, const char *name, char *text) {
-    fprintf(out, ",\"%s\":", name);
-    put_page_string(out, text);
-    free(text);
-}
-
-void put_number_member(FILE *out, const char *name, double number) {
-    fprintf(out, ",\"%s\":", name);
-    put_page_number(out, number);
-}
-
-void open_table(FILE *out, const char *name, size_t rows) {
-    fprintf(out, ",\"%s\":{\"length\":%zu", name, rows);
+    json_end_array(json);
+    json_end_object(json);
 }

@@ -4,55 +4,57 @@
 #define HEAPSIEVE_REPORT_RENDER_HTML_DATA_H
 
 #include "report/render/formats.h"
+#include "report/render/json/writer.h"
 
 #include <stdlib.h>
 
-// Each writes some members of the object, with a comma before each.
-renderer put_page_stacks, put_page_amounts, put_page_processes, put_page_leaks;
+// Each writes some members of the object.
+void put_page_stacks(struct json *json, const struct model *model,
+                     const struct render_options *options);
+void put_page_leaks(struct json *json, const struct model *model,
+                    const struct render_options *options);
+void put_page_amounts(struct json *json, const struct model *model);
+void put_page_processes(struct json *json, const struct model *model);
 
 // Made printable. NULL is an empty string.
-void put_page_string(FILE *out, const char *text);
-void put_page_number(FILE *out, double number);
+void put_page_string(struct json *json, const char *key, const char *text);
 
-// Each writes `,"name":VALUE`. The text is allocated, and is freed.
-void put_text_member(FILE *out, const char *name, char *text);
-void put_number_member(FILE *out, const char *name, double number);
+// Likewise, and frees the text.
+void put_text_member(struct json *json, const char *name, char *text);
 
-// Writes `,"name":{"length":N`. The columns follow, and then a brace.
-void open_table(FILE *out, const char *name, size_t rows);
+// Opens an object that has the "length" of its columns. The caller adds those, and ends it.
+void open_table(struct json *json, const char *name, size_t rows);
 
-// Writes `,"name":[...]`. The statement writes the element `i`.
-#define PUT_LIST(out, name, count, ...)        \
-    do {                                       \
-        fprintf(out, ",\"%s\":[", name);       \
-        for (size_t i = 0; i < (count); i++) { \
-            if (i) putc_unlocked(',', out);    \
-            __VA_ARGS__;                       \
-        }                                      \
-        fputs("]\n", out);                     \
+// Writes an array. The statement writes the element `i`.
+#define PUT_LIST(json, name, count, ...)                  \
+    do {                                                  \
+        json_line(json, 0);                               \
+        json_begin_array(json, name);                     \
+        for (size_t i = 0; i < (count); i++) __VA_ARGS__; \
+        json_end_array(json);                             \
     } while (0)
 
-// Writes `,"name":{"runs":[...]}`. No value is below -1, so a lower number, -n, can say that the
+// Writes `"name":{"runs":[...]}`. No value is below -1, so a lower number, -n, can say that the
 // next n values go on as the last two did: equal, or rising by one.
-void put_column(FILE *out, const char *name, const double *values, size_t count);
+void put_column(struct json *json, const char *name, const double *values, size_t count);
 
 // Likewise, for a value that is an expression in `i`.
-#define PUT_COLUMN(out, name, count, value)                               \
+#define PUT_COLUMN(json, name, count, value)                              \
     do {                                                                  \
         double *values = zeroed(count, sizeof *values);                   \
         for (size_t i = 0; i < (count); i++) values[i] = (double)(value); \
-        put_column(out, name, values, count);                             \
+        put_column(json, name, values, count);                            \
         free(values);                                                     \
     } while (0)
 
 // The columns of a tally, which is an expression in `i`.
-#define PUT_TALLIES(out, rows, tally)                                   \
-    do {                                                                \
-        PUT_COLUMN(out, "bytes", rows, (tally).bytes);                  \
-        PUT_COLUMN(out, "count", rows, (tally).count);                  \
-        PUT_COLUMN(out, "variance", rows, (tally).variance);            \
-        PUT_COLUMN(out, "countVariance", rows, (tally).count_variance); \
-        PUT_COLUMN(out, "samples", rows, (tally).samples);              \
+#define PUT_TALLIES(json, rows, tally)                                   \
+    do {                                                                 \
+        PUT_COLUMN(json, "bytes", rows, (tally).bytes);                  \
+        PUT_COLUMN(json, "count", rows, (tally).count);                  \
+        PUT_COLUMN(json, "variance", rows, (tally).variance);            \
+        PUT_COLUMN(json, "countVariance", rows, (tally).count_variance); \
+        PUT_COLUMN(json, "samples", rows, (tally).samples);              \
     } while (0)
 
 // The page's word for NONE is -1.

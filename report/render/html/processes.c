@@ -1,59 +1,58 @@
 // The page's processes, each with its totals, timeline and epochs.
 #include "report/analyse/flow.h"
-#include "report/base/text.h"
 #include "report/model/labels.h"
 #include "report/render/html/data.h"
 #include "report/render/text/parts.h"
 
 #include <math.h>
 
-static void put_timeline(FILE *out, const struct process *process) {
+static void put_timeline(struct json *json, const struct process *process) {
     const struct hs_point *points = process->points.items;
     size_t count = process->points.count;
-    open_table(out, "points", count);
-    PUT_COLUMN(out, "ns", count, points[i].ns);
-    PUT_COLUMN(out, "live", count, points[i].live_bytes);
-    PUT_COLUMN(out, "variance", count, points[i].live_variance);
-    PUT_COLUMN(out, "highest", count, points[i].highest_bytes);
-    PUT_COLUMN(out, "resident", count, points[i].resident_bytes);
-    fputc('}', out);
+    open_table(json, "points", count);
+    PUT_COLUMN(json, "ns", count, points[i].ns);
+    PUT_COLUMN(json, "live", count, points[i].live_bytes);
+    PUT_COLUMN(json, "variance", count, points[i].live_variance);
+    PUT_COLUMN(json, "highest", count, points[i].highest_bytes);
+    PUT_COLUMN(json, "resident", count, points[i].resident_bytes);
+    json_end_object(json);
     size_t epochs = process->epochs.count ? process->epochs.count + 1 : 0;
-    open_table(out, "epochs", epochs);
-    PUT_LIST(out, "name", epochs, put_page_string(out, epoch_name(process, i)));
-    PUT_COLUMN(out, "endNs", epochs, epoch_flow(process, i).end_ns);
-    fputc('}', out);
+    open_table(json, "epochs", epochs);
+    PUT_LIST(json, "name", epochs, put_page_string(json, NULL, epoch_name(process, i)));
+    PUT_COLUMN(json, "endNs", epochs, epoch_flow(process, i).end_ns);
+    json_end_object(json);
 }
 
-static void put_process(FILE *out, const struct model *model, const struct process *process) {
+static void put_process(struct json *json, const struct model *model,
+                        const struct process *process) {
     const struct hs_header *header = &process->header;
-    fprintf(out, "{\"exited\":%s", has_exited(process) ? "true" : "false");
-    put_text_member(out, "name", text_copy(process_name(model, process)));
-    put_text_member(out, "command", command_label(model, process));
-    put_text_member(out, "end", describe_end(process));
-    put_number_member(out, "pid", header->pid);
-    put_number_member(
-        out, "startNs",
+    json_begin_object(json, NULL);
+    json_put_bool(json, "exited", has_exited(process));
+    put_page_string(json, "name", process_name(model, process));
+    put_text_member(json, "command", command_label(model, process));
+    put_text_member(json, "end", describe_end(process));
+    json_put_number(json, "pid", header->pid);
+    json_put_number(
+        json, "startNs",
         (double)(header->started_unix_ns - first_process(model)->header.started_unix_ns));
-    put_number_member(out, "seenNs", (double)process->seen_ns);
-    put_number_member(out, "peakNs", (double)header->peak_ns);
-    put_number_member(out, "peakBytes", header->peak_bytes);
-    put_number_member(out, "allocated", (double)header->allocated_bytes);
-    put_number_member(out, "inherited", (double)header->inherited_bytes);
-    put_number_member(out, "samples", (double)header->samples);
-    put_number_member(out, "interval", process->sums.max_interval_bytes);
-    open_table(out, "views", VIEW_COUNT);
-    PUT_TALLIES(out, VIEW_COUNT, process->sums.views[i]);
-    fputc('}', out);
-    put_timeline(out, process);
-    fputc('}', out);
+    json_put_number(json, "seenNs", (double)process->seen_ns);
+    json_put_number(json, "peakNs", (double)header->peak_ns);
+    json_put_number(json, "peakBytes", header->peak_bytes);
+    json_put_number(json, "allocated", (double)header->allocated_bytes);
+    json_put_number(json, "inherited", (double)header->inherited_bytes);
+    json_put_number(json, "samples", (double)header->samples);
+    json_put_number(json, "interval", process->sums.max_interval_bytes);
+    open_table(json, "views", VIEW_COUNT);
+    PUT_TALLIES(json, VIEW_COUNT, process->sums.views[i]);
+    json_end_object(json);
+    put_timeline(json, process);
+    json_end_object(json);
 }
 
-void put_page_processes(FILE *out, const struct model *model,
-                        const struct render_options *options) {
-    (void)options;
+void put_page_processes(struct json *json, const struct model *model) {
     const struct process *first = first_process(model);
-    put_number_member(out, "first", (double)(first - model->processes.items));
-    put_number_member(out, "startedMs", floor((double)first->header.started_unix_ns / 1e6));
-    PUT_LIST(out, "processes", model->processes.count,
-             put_process(out, model, &model->processes.items[i]));
+    json_put_number(json, "first", (double)(first - model->processes.items));
+    json_put_number(json, "startedMs", floor((double)first->header.started_unix_ns / 1e6));
+    PUT_LIST(json, "processes", model->processes.count,
+             put_process(json, model, &model->processes.items[i]));
 }

@@ -23,16 +23,19 @@ EMBED(web_script, WEB("interval.js") WEB("words.js") WEB("dom.js") WEB("profile.
 // clang-format on
 
 static void put_data(FILE *out, const struct model *model, const struct render_options *options) {
-    fprintf(out, "{\"view\":\"%s\"", view_names[options->view]);
-    put_text_member(out, "version", text_copy(HEAPSIEVE_VERSION));
-    put_number_member(out, "isFiltered", model->is_filtered);
-    PUT_LIST(out, "views", VIEW_COUNT, put_page_string(out, view_names[i]));
-    PUT_LIST(out, "notices", model->notices.count, put_page_string(out, model->notices.items[i]));
-    put_page_processes(out, model, options);
-    put_page_leaks(out, model, options);
-    put_page_stacks(out, model, options);
-    put_page_amounts(out, model, options);
-    fputc('}', out);
+    struct json *json = &(struct json){.out = out, .is_embedded = true};
+    json_begin_object(json, NULL);
+    json_put_string(json, "view", view_names[options->view]);
+    json_put_string(json, "version", HEAPSIEVE_VERSION);
+    json_put_number(json, "isFiltered", model->is_filtered);
+    PUT_LIST(json, "views", VIEW_COUNT, put_page_string(json, NULL, view_names[i]));
+    PUT_LIST(json, "notices", model->notices.count,
+             put_page_string(json, NULL, model->notices.items[i]));
+    put_page_processes(json, model);
+    put_page_leaks(json, model, options);
+    put_page_stacks(json, model, options);
+    put_page_amounts(json, model);
+    json_end_object(json);
 }
 
 void render_html(FILE *out, const struct model *model, const struct render_options *options) {

@@ -99,31 +99,31 @@ static size_t count_wrappers(const struct wrappers *wrappers, uint32_t node) {
 }
 
 // Empty if it is the name itself.
-static void put_short_name(FILE *out, const char *name) {
+static void put_short_name(struct json *json, const char *name) {
     char *shortened = short_name(name);
-    put_page_string(out, strcmp(shortened, name) == 0 ? "" : shortened);
+    put_page_string(json, NULL, strcmp(shortened, name) == 0 ? "" : shortened);
     free(shortened);
 }
 
-static void put_names(FILE *out, const struct stacks *stacks) {
-    PUT_LIST(out, "modules", stacks->modules.strings.count,
-             put_page_string(out, stacks->modules.strings.items[i]));
-    PUT_LIST(out, "files", stacks->files.strings.count,
-             put_page_string(out, stacks->files.strings.items[i]));
+static void put_names(struct json *json, const struct stacks *stacks) {
+    PUT_LIST(json, "modules", stacks->modules.strings.count,
+             put_page_string(json, NULL, stacks->modules.strings.items[i]));
+    PUT_LIST(json, "files", stacks->files.strings.count,
+             put_page_string(json, NULL, stacks->files.strings.items[i]));
     const struct function *functions = stacks->functions.items;
     size_t count = stacks->functions.count;
-    open_table(out, "functions", count);
-    PUT_LIST(out, "name", count, put_page_string(out, functions[i].name));
-    PUT_LIST(out, "shortName", count, put_short_name(out, functions[i].name));
-    PUT_COLUMN(out, "module", count, functions[i].module);
-    fputc('}', out);
-    open_table(out, "lines", stacks->lines.count);
-    PUT_COLUMN(out, "fn", stacks->lines.count, stacks->lines.items[i].function);
-    PUT_COLUMN(out, "file", stacks->lines.count, stacks->lines.items[i].file);
-    PUT_COLUMN(out, "number", stacks->lines.count, stacks->lines.items[i].number);
-    PUT_COLUMN(out, "isWrapper", stacks->lines.count, stacks->lines.items[i].is_wrapper);
-    PUT_COLUMN(out, "isStart", stacks->lines.count, stacks->lines.items[i].is_start);
-    fputc('}', out);
+    open_table(json, "functions", count);
+    PUT_LIST(json, "name", count, put_page_string(json, NULL, functions[i].name));
+    PUT_LIST(json, "shortName", count, put_short_name(json, functions[i].name));
+    PUT_COLUMN(json, "module", count, functions[i].module);
+    json_end_object(json);
+    open_table(json, "lines", stacks->lines.count);
+    PUT_COLUMN(json, "fn", stacks->lines.count, stacks->lines.items[i].function);
+    PUT_COLUMN(json, "file", stacks->lines.count, stacks->lines.items[i].file);
+    PUT_COLUMN(json, "number", stacks->lines.count, stacks->lines.items[i].number);
+    PUT_COLUMN(json, "isWrapper", stacks->lines.count, stacks->lines.items[i].is_wrapper);
+    PUT_COLUMN(json, "isStart", stacks->lines.count, stacks->lines.items[i].is_start);
+    json_end_object(json);
 }
 
 static void stacks_free(struct stacks *stacks) {
@@ -143,7 +143,8 @@ static void stacks_free(struct stacks *stacks) {
     free(stacks->pending.items);
 }
 
-void put_page_stacks(FILE *out, const struct model *model, const struct render_options *options) {
+void put_page_stacks(struct json *json, const struct model *model,
+                     const struct render_options *options) {
     struct stacks stacks = {.model = model,
                             .wrappers = wrappers_new(model, options->alloc_fns),
                             .frame_lines = zeroed(model->frames.count, sizeof(uint32_t)),
@@ -151,15 +152,15 @@ void put_page_stacks(FILE *out, const struct model *model, const struct render_o
                                            zeroed(model->nodes.count, sizeof(uint32_t))}};
     for (uint32_t i = 0; i < model->frames.count; i++) stacks.frame_lines[i] = line_of(&stacks, i);
     const struct site *sites = model->sites.items;
-    open_table(out, "sites", model->sites.count);
-    PUT_COLUMN(out, "step", model->sites.count, step_of(&stacks, &sites[i]));
-    PUT_COLUMN(out, "wrappers", model->sites.count,
+    open_table(json, "sites", model->sites.count);
+    PUT_COLUMN(json, "step", model->sites.count, step_of(&stacks, &sites[i]));
+    PUT_COLUMN(json, "wrappers", model->sites.count,
                count_wrappers(&stacks.wrappers, sites[i].node));
-    fputc('}', out);
-    open_table(out, "steps", stacks.steps.count);
-    PUT_COLUMN(out, "caller", stacks.steps.count, page_index(stacks.steps.items[i].caller));
-    PUT_COLUMN(out, "line", stacks.steps.count, stacks.steps.items[i].line);
-    fputc('}', out);
-    put_names(out, &stacks);
+    json_end_object(json);
+    open_table(json, "steps", stacks.steps.count);
+    PUT_COLUMN(json, "caller", stacks.steps.count, page_index(stacks.steps.items[i].caller));
+    PUT_COLUMN(json, "line", stacks.steps.count, stacks.steps.items[i].line);
+    json_end_object(json);
+    put_names(json, &stacks);
     stacks_free(&stacks);
 }

@@ -1,7 +1,7 @@
 // docs/leaks.md lists the fields.
 #include "report/render/leaks.h"
+#include "report/base/words.h"
 #include "report/render/json/parts.h"
-#include "report/render/json/quote.h"
 
 #include <inttypes.h>
 
@@ -10,72 +10,85 @@ static const char *const verdicts[] = {[VERDICT_GROWING] = "growing",
                                        [VERDICT_UNKNOWN] = "unknown",
                                        [VERDICT_NEVER_FREED] = "never_freed"};
 
-static void put_frames(FILE *out, const struct model *model, uint32_t site, size_t depth) {
-    fputs("\"frames\": [", out);
+static void put_frames(struct json *json, const struct model *model, uint32_t site, size_t depth) {
+    json_begin_array(json, "frames");
     struct walk walk = walk_from(model, model->sites.items[site].node);
-    for (size_t i = 0; i < depth && walk.frame != NONE; i++, walk_out(model, &walk)) {
-        if (i) fputs(", ", out);
-        put_json_frame(out, model, &model->frames.items[walk.frame],
+    for (size_t i = 0; i < depth && walk.frame != NONE; i++, walk_out(model, &walk))
+        put_json_frame(json, model, &model->frames.items[walk.frame],
                        model->frames.items[model->nodes.items[walk.node].frame].address);
-    }
-    fputc(']', out);
+    json_end_array(json);
 }
 
-// Leaves the object open.
-static void put_object(FILE *out, const struct model *model, const struct object *object) {
-    fprintf(out,
-            "{\"size_bytes\": %" PRIu64 ", \"address\": \"0x%" PRIx64 "\", \"born_seconds\": %.6f, "
-            "\"age_seconds\": %.6f, \"heap_bytes_at_birth\": %.0f, \"thread\": ",
-            object->size_bytes, object->address, (double)object->born_ns / 1e9,
-            object_age_seconds(model, object), object->heap_bytes);
-    put_json_string(out, model->parts.items[object->part].thread);
+static void put_object(struct json *json, const struct model *model, const struct object *object) {
+    json_put_uint(json, "size_bytes", object->size_bytes);
+    json_put_string(json, "address", say("0x%" PRIx64, object->address).text);
+    json_put_seconds(json, "born_seconds", object->born_ns);
+    json_put_fixed(json, "age_seconds", object_age_seconds(model, object), 6);
+    json_put_fixed(json, "heap_bytes_at_birth", object->heap_bytes, 0);
+    json_put_string(json, "thread", model->parts.items[object->part].thread);
 }
 
-static void put_suspect(FILE *out, const struct model *model, const struct suspect *suspect) {
+static void put_suspect(struct json *json, const struct model *model,
+                        const struct suspect *suspect) {
     const struct growth *growth = &suspect->growth;
     const struct hs_tally *live = &suspect->sums.views[VIEW_LIVE];
     struct interval interval = sums_interval(&suspect->sums, VIEW_LIVE);
-    fprintf(out,
-            "{\"verdict\": \"%s\", \"pid\": %" PRIu32 ", \"bytes_per_second\": %.3f, "
-            "\"bytes_per_second_low\": %.3f, \"bytes_per_second_high\": %.3f, "
-            "\"since_seconds\": %.3f, \"bytes\": %.0f, \"bytes_low\": %.0f, \"bytes_high\": %.0f, "
-            "\"count\": %.0f, \"samples\": %.0f, \"freed_at_exit\": %s, \"stacks\": %" PRIu32
-            ", \"oldest\": ",
-            verdicts[growth->verdict], model->processes.items[suspect->process].header.pid,
-            growth->bytes_per_second, growth->rate.low, growth->rate.high, growth->since_seconds,
-            live->bytes, interval.low, interval.high, live->count, live->samples,
-            growth->is_freed_at_exit ? "true" : "false", suspect->stacks);
-    if (suspect->oldest) put_object(out, model, suspect->oldest);
-    fputs(suspect->oldest ? "}, " : "null, ", out);
-    put_frames(out, model, suspect->site, suspect->depth);
-    fputc('}', out);
+    json_line(json, 2);
+    json_begin_object(json, NULL);
+    json_put_string(json, "verdict", verdicts[growth->verdict]);
+    json_put_uint(json, "pid", model->processes.items[suspect->process].header.pid);
+    json_put_fixed(json, "bytes_per_second", growth->bytes_per_second, 3);
+    json_put_fixed(json, "bytes_per_second_low", growth->rate.low, 3);
+    json_put_fixed(json, "bytes_per_second_high", growth->rate.high, 3);
+    json_put_fixed(json, "since_seconds", growth->since_seconds, 3);
+    json_put_fixed(json, "bytes", live->bytes, 0);
+    json_put_fixed(json, "bytes_low", interval.low, 0);
+    json_put_fixed(json, "bytes_high", interval.high, 0);
+    json_put_fixed(json, "count", live->count, 0);
+    json_put_fixed(json, "samples", live->samples, 0);
+    json_put_bool(json, "freed_at_exit", growth->is_freed_at_exit);
+    json_put_uint(json, "stacks", suspect->stacks);
+    if (suspect->oldest) {
+        json_begin_object(json, "oldest");
+        put_object(json, model, suspect->oldest);
+        json_end_object(json);
+    } else {
+        json_put_null(json, "oldest");
+    }
+    put_frames(json, model, suspect->site, suspect->depth);
+    json_end_object(json);
 }
 
-static void put_old_object(FILE *out, const struct model *model, const struct old_object *old) {
+static void put_old_object(struct json *json, const struct model *model,
+                           const struct old_object *old) {
     const struct site_part *part = &model->parts.items[old->object->part];
-    put_object(out, model, old->object);
-    fprintf(out, ", \"pid\": %" PRIu32 ", \"span_bytes\": %" PRIu64 ", ",
-            model->processes.items[part->process].header.pid, old->span_bytes);
-    put_frames(out, model, part->site, SIZE_MAX);
-    fputc('}', out);
+    json_line(json, 2);
+    json_begin_object(json, NULL);
+    put_object(json, model, old->object);
+    json_put_uint(json, "pid", model->processes.items[part->process].header.pid);
+    json_put_uint(json, "span_bytes", old->span_bytes);
+    put_frames(json, model, part->site, SIZE_MAX);
+    json_end_object(json);
 }
 
 void render_leaks_json(FILE *out, const struct model *model, const struct render_options *options) {
     const struct leaks *leaks = options->leaks;
-    fputs("{\"schema\": 1,\n \"process\": ", out);
-    put_json_process(out, model, first_process(model));
-    fprintf(out, ",\n \"too_short\": %s, \"suppressed_bytes\": %.0f,\n \"notices\": ",
-            leaks->judged_processes ? "false" : "true", leaks->suppressed_bytes);
-    put_json_strings(out, (const char *const *)leaks->notices.items, leaks->notices.count);
-    fputs(",\n \"suspects\": [", out);
-    for (size_t i = 0; i < leaks->suspects.count; i++) {
-        fputs(i ? ",\n  " : "\n  ", out);
-        put_suspect(out, model, &leaks->suspects.items[i]);
-    }
-    fputs("],\n \"objects\": [", out);
-    for (size_t i = 0; i < leaks->objects.count; i++) {
-        fputs(i ? ",\n  " : "\n  ", out);
-        put_old_object(out, model, &leaks->objects.items[i]);
-    }
-    fputs("]}\n", out);
+    struct json json = begin_json(out);
+    json_line(&json, 1);
+    put_json_process(&json, "process", model, first_process(model));
+    json_line(&json, 1);
+    json_put_bool(&json, "too_short", !leaks->judged_processes);
+    json_put_fixed(&json, "suppressed_bytes", leaks->suppressed_bytes, 0);
+    put_json_notices(&json, (const char *const *)leaks->notices.items, leaks->notices.count);
+    json_line(&json, 1);
+    json_begin_array(&json, "suspects");
+    for (size_t i = 0; i < leaks->suspects.count; i++)
+        put_suspect(&json, model, &leaks->suspects.items[i]);
+    json_end_array(&json);
+    json_line(&json, 1);
+    json_begin_array(&json, "objects");
+    for (size_t i = 0; i < leaks->objects.count; i++)
+        put_old_object(&json, model, &leaks->objects.items[i]);
+    json_end_array(&json);
+    json_finish(&json);
 }

@@ -3,21 +3,33 @@
 #define HEAPSIEVE_REPORT_RENDER_JSON_PARTS_H
 
 #include "report/analyse/spread.h"
+#include "report/render/json/writer.h"
 
-#include <stdio.h>
+// Opens the outermost object, with its "schema".
+struct json begin_json(FILE *out);
 
 // An object, as in the report's "processes".
-void put_json_process(FILE *out, const struct model *model, const struct process *process);
+void put_json_process(struct json *json, const char *key, const struct model *model,
+                      const struct process *process);
 
-void put_json_frame(FILE *out, const struct model *model, const struct frame *frame,
+// An element of "frames".
+void put_json_frame(struct json *json, const struct model *model, const struct frame *frame,
                     uint64_t address);
 
-void put_json_notices(FILE *out, const struct model *model);
+// The member "notices", on a line of its own.
+void put_json_notices(struct json *json, const char *const *notices, size_t count);
+
+// The members of "totals".
+void put_json_totals(struct json *json, const struct sums *sums, uint64_t allocated_bytes,
+                     uint64_t samples, uint64_t dropped_samples);
+
+// A member for each view.
+void put_json_views(struct json *json, const struct sums *sums);
 
 // The members "bytes", "bytes_low" and "bytes_high".
-void put_json_amount(FILE *out, struct amount amount);
+void put_json_amount(struct json *json, struct amount amount);
 
-// The members "sizes" and "lifetimes", each after a comma. Empty classes are left out.
-void put_json_spread(FILE *out, const struct spread *spread, double max_interval_bytes);
+// The members "sizes" and "lifetimes". Empty classes are left out.
+void put_json_spread(struct json *json, const struct spread *spread, double max_interval_bytes);
 
 #endif

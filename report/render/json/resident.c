@@ -1,8 +1,5 @@
 #include "report/analyse/resident.h"
-#include "report/render/json/quote.h"
 #include "report/render/resident.h"
-
-#include <math.h>
 
 static const char *const fields[PART_COUNT] = {
     [PART_LIVE] = "live_bytes",           [PART_FREE] = "allocator_free_bytes",
@@ -11,37 +8,38 @@ static const char *const fields[PART_COUNT] = {
     [PART_REMAINDER] = "remainder_bytes",
 };
 
-static void put_bytes(FILE *out, const char *field, double bytes) {
-    if (isnan(bytes))
-        fprintf(out, ", \"%s\": null", field);
-    else
-        fprintf(out, ", \"%s\": %.0f", field, fmin(bytes, 0x1p62));
+static void put_bytes(struct json *json, const char *key, double bytes) {
+    json_put_fixed(json, key, bytes > 0x1p62 ? 0x1p62 : bytes, 0);
 }
 
-static void put_object(FILE *out, const struct resident *resident) {
+static void put_resident(struct json *json, const struct resident *resident) {
     static const char *const sources[] = {
         [RESIDENT_TOTALS] = "totals", [RESIDENT_AT_EXIT] = "exit", [RESIDENT_NOW] = "now"};
-    fprintf(out, "{\"source\": \"%s\", \"seconds\": %.6f, \"age_seconds\": %.6f",
-            sources[resident->source], (double)resident->ns / 1e9, (double)resident->age_ns / 1e9);
-    put_bytes(out, "bytes", resident->bytes);
-    for (size_t i = 0; i < PART_COUNT; i++) put_bytes(out, fields[i], resident->parts[i]);
-    put_bytes(out, "live_bytes_low", resident->live_interval.low);
-    put_bytes(out, "live_bytes_high", resident->live_interval.high);
-    put_bytes(out, "absent_live_bytes", resident->absent_live_bytes);
-    put_bytes(out, "given_back_bytes", resident->given_back_bytes);
-    put_bytes(out, "swapped_bytes", resident->swapped_bytes);
-    fprintf(out, ", \"mappings_recorded\": %s, \"remainder\": \"%s\", \"notes\": ",
-            resident->are_mappings_recorded ? "true" : "false", resident->remainder);
-    put_json_strings(out, (const char *const *)resident->notes.items, resident->notes.count);
-    fputc('}', out);
+    json_begin_object(json, "resident");
+    json_put_string(json, "source", sources[resident->source]);
+    json_put_seconds(json, "seconds", resident->ns);
+    json_put_seconds(json, "age_seconds", resident->age_ns);
+    put_bytes(json, "bytes", resident->bytes);
+    for (size_t i = 0; i < PART_COUNT; i++) put_bytes(json, fields[i], resident->parts[i]);
+    put_bytes(json, "live_bytes_low", resident->live_interval.low);
+    put_bytes(json, "live_bytes_high", resident->live_interval.high);
+    put_bytes(json, "absent_live_bytes", resident->absent_live_bytes);
+    put_bytes(json, "given_back_bytes", resident->given_back_bytes);
+    put_bytes(json, "swapped_bytes", resident->swapped_bytes);
+    json_put_bool(json, "mappings_recorded", resident->are_mappings_recorded);
+    json_put_string(json, "remainder", resident->remainder);
+    json_put_strings(json, "notes", (const char *const *)resident->notes.items,
+                     resident->notes.count);
+    json_end_object(json);
 }
 
-void put_resident_json(FILE *out, const struct model *model, const struct process *process) {
+void put_resident_json(struct json *json, const struct model *model,
+                       const struct process *process) {
     struct resident resident = resident_of(model, process);
-    fputs(",\n   \"resident\": ", out);
+    json_line(json, 3);
     if (resident.source == RESIDENT_UNKNOWN)
-        fputs("null", out);
+        json_put_null(json, "resident");
     else
-        put_object(out, &resident);
+        put_resident(json, &resident);
     resident_free(&resident);
 }
