@@ -10,13 +10,13 @@ LINT_FLAGS = $(COMMAND_FLAGS) $(TEST_FLAGS)
 LINT_CXX_FLAGS := -std=gnu++17 -fsized-deallocation -D_GNU_SOURCE -I.
 LINT_JOBS ?= 2
 
-.PHONY: lint lint-all lint-format lint-shell lint-python lint-links format bench always
+.PHONY: lint lint-all lint-format lint-shell lint-python lint-links lint-layers format bench always
 lint: ## Run the formatter's check and the linters; FILES='a.c b.h' picks files
 	@$(MAKE) --no-print-directory -k --output-sync \
 		$(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(LINT_JOBS)) lint-all
 
 ifneq ($(filter lint-all,$(MAKECMDGOALS)),)
-lint-all: lint-format lint-shell lint-python lint-links $(LINT_PRODUCT:%=strict/%) \
+lint-all: lint-format lint-shell lint-python lint-links lint-layers $(LINT_PRODUCT:%=strict/%) \
 		$(LINT_C:%=tidy/%)
 	@echo "lint: no findings"
 endif
@@ -29,6 +29,9 @@ lint-shell:
 
 lint-python:
 	@$(if $(LINT_PYTHON),mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy $(LINT_PYTHON))
+
+lint-layers:
+	@python3 scripts/layers.py
 
 lint-links:
 	@python3 scripts/links.py

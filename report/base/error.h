@@ -2,9 +2,9 @@
 #ifndef HEAPSIEVE_REPORT_BASE_ERROR_H
 #define HEAPSIEVE_REPORT_BASE_ERROR_H
 
-#include <stdbool.h>
+#include "report/base/status.h"
 
-enum { STATUS_OK = 0, STATUS_LIMIT_EXCEEDED = 1, STATUS_BAD_INPUT = 2 };
+#include <stdbool.h>
 
 // Prints "heapsieve: MESSAGE", made printable. Returns false, for `return complain(...)`.
 bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

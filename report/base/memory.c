@@ -1,6 +1,6 @@
 #include "report/base/memory.h"
 
-#include "report/base/error.h"
+#include "report/base/status.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,7 @@
+// The command's exit statuses.
+#ifndef HEAPSIEVE_REPORT_BASE_STATUS_H
+#define HEAPSIEVE_REPORT_BASE_STATUS_H
+
+enum { STATUS_OK = 0, STATUS_LIMIT_EXCEEDED = 1, STATUS_BAD_INPUT = 2 };
+
+#endif
