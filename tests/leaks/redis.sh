@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Piles keys into a Redis on a socket in the current directory, and then has it evict. Runs the
-# commands of docs/growing.md along the way.
+# commands of the guide in docs/leaks.md along the way.
 set -euo pipefail
 PATH=$BUILD:$PWD:$PATH
 keys=0
@@ -19,7 +19,8 @@ load() {
 }
 
 # The guide's shell blocks, one command a line. The first starts the service.
-mapfile -t guide < <(awk '/^```/ { on = $0 == "```sh"; next } on' "$SOURCE/docs/growing.md")
+mapfile -t guide < <(awk '/^## / { under = $0 == "## My service keeps growing" }
+    /^```/ { on = $0 == "```sh"; next } under && on' "$SOURCE/docs/leaks.md")
 
 # Redis is one binary that acts by its name, and redis-tools has it under another.
 ln -s "$(command -v redis-check-rdb)" redis-server
