@@ -1,1 +1,1 @@
-"""Measures how near the estimates come to the truth."""
+"""Judges the estimates and the leak verdicts against truths that owe nothing to sampling."""

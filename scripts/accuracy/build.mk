@@ -1,4 +1,11 @@
+COMPOSED := $(BUILD)/accuracy/composed
+BENCH_PROGRAMS += $(COMPOSED)
+
+$(COMPOSED): $(wildcard scripts/workloads/composed/*) scripts/workloads/clock.h
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(WARNINGS) -O2 -g -pthread $(filter %.c,$^) -lm -o $@
+
 .PHONY: accuracy
-accuracy: $(LIBRARIES) $(COMMAND) $(BUILD)/tests/hosts/patterns $(BUILD)/bench/launch ## Measure bias, coverage and error; try ARGS=--help
-	@scripts/setup bench
-	@PYTHONPATH=scripts python3 -B -m accuracy --build $(BUILD) $(ARGS)
+accuracy: $(LIBRARIES) $(COMMAND) $(COMPOSED) $(BUILD)/bench/launch ## Judge the estimates and the leak verdicts; try ARGS=--help
+	@scripts/setup accuracy
+	@PYTHONPATH=scripts python3 -B -m accuracy --tools $(BUILD) --build $(BUILD) $(ARGS)

@@ -1,63 +1,50 @@
-"""The error of the top ten sites of real programs, beside that of jemalloc's profiler."""
+"""Records real programs: twice with `exact`, for the truth, and then sampled."""
 
-import math
-import tempfile
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+import shutil
+import subprocess
 from functools import partial
 from pathlib import Path
-from statistics import fmean, stdev
 
-from bench.configs import Config, all_configs
-from bench.output import Verdict, progress, table
-from bench.process import HUNG_SECONDS, BadRun, time_run
-from bench.workloads import REAL, Workload
+from bench.process import BadRun
+from bench.workloads import Workload
 
-from .dumps import Dump, read_heapsieve, read_jemalloc
+from .product import HUNG_SECONDS, Product, each
 
-PROGRAMS = ("python", "sqlite", "compiler", "lua", "redis")
-PEER = {"MALLOC_CONF": "prof:true,prof_accum:true,prof_final:true"}
+PATH = "/usr/bin:/bin"  # not the user's, which may lead to a version manager's script
+EXACT = ("exact-1", "exact-2")
 
 
-def run_once(build: Path, workload: Workload, config: Config, _turn: int = 0) -> Dump:
-    progress(f"{workload.label}, {config.name}")
-    with tempfile.TemporaryDirectory(prefix="heapsieve-accuracy-") as directory:
-        if time_run(build, workload, config, Path(directory), HUNG_SECONDS).capped:
-            raise BadRun(f"{workload.label}, {config.name}: it did not end")
-        path = max(Path(directory).glob("*.heap"), key=lambda found: found.stat().st_size)
-        return read_jemalloc(path) if path.name.startswith("jeprof") else read_heapsieve(path)
+def is_installed(workload: Workload) -> bool:
+    return shutil.which(workload.command[0], path=PATH) is not None
 
 
-def compare(build: Path, workload: Workload, runs: int) -> tuple[list[str], Verdict]:
-    configs = all_configs(build, {})
-    peer_config = replace(configs["jemalloc-prof"], environment=PEER, leaves=None)
-    exact = run_once(build, workload, configs["jemalloc-exact"])
-    with ThreadPoolExecutor(2) as pool:
-        ours, peers = (list(pool.map(partial(run_once, build, workload, config), range(runs)))
-                       for config in (configs["jemalloc-default"], peer_config))
-    top = sorted(exact.allocated, key=exact.allocated.__getitem__, reverse=True)[:10]
-    our_errors, peer_errors = (
-        [[dump.allocated.get(site, 0) / exact.allocated[site] - 1 for dump in dumps] for site in top]
-        for dumps in (ours, peers))
-    if max(peer_errors[0]) == -1:
-        raise BadRun(f"{workload.label}: jemalloc's dumps lack the top site, {top[0]}")
-    weights = [exact.allocated[site] for site in top]
-    error, peer_error = (fmean([math.sqrt(fmean(e * e for e in site)) for site in errors], weights)
-                         for errors in (our_errors, peer_errors))
-    # jemalloc counts sizes rounded up to its classes, which is no fault of its sampling.
-    peer_scatter = fmean([stdev(site) / max(1 + fmean(site), 1) for site in peer_errors], weights)
-    leans = [dump.peak_bytes / exact.peak_bytes - 1 for dump in ours]
-    interval = sum(exact.allocated.values()) / fmean(dump.samples for dump in ours)
-    row = [f"`{workload.label}`", f"{interval / 1024:.0f}", f"{error:.1%}", f"{peer_error:.1%}",
-           f"{peer_scatter:.1%}", f"{fmean(leans):+.1%} ± {stdev(leans) / math.sqrt(runs):.1%}"]
-    ratio = error / min(peer_error, peer_scatter)
-    return row, Verdict(f"Error of the top ten sites, {workload.label}", "≤ 0.5 of jemalloc's",
-                        f"{ratio:.2f}", ratio <= 0.5)
+def record_one(product: Product, directory: Path, workload: Workload,
+               run: tuple[str, int, str]) -> None:
+    name, seed, interval = run
+    output = directory / name
+    output.mkdir()
+    variables = product.variables(Path(name), seed, interval)
+    with open(directory / "stdin") as stdin:
+        done = subprocess.run(
+            workload.command, cwd=directory, stdin=stdin, stdout=subprocess.DEVNULL, check=False,
+            stderr=subprocess.PIPE, text=True, timeout=HUNG_SECONDS,
+            env={"PATH": PATH, "LC_ALL": "C", **workload.environment, **variables})
+    if done.returncode or not any(output.iterdir()):
+        raise BadRun(f"{workload.label}: status {done.returncode}\n{done.stderr[-2000:]}")
 
 
-def measure(build: Path, names: list[str], size: str, runs: int) -> Iterator[Verdict]:
-    results = [compare(build, REAL[name](size), runs) for name in names]
-    table(["Program", "KiB a sample", "Error", "jemalloc's error", "jemalloc's scatter",
-           "Lean of the peak"], [row for row, _ in results])
-    return (verdict for _, verdict in results)
+def record(product: Product, directory: Path, workload: Workload, interval: str,
+           seeds: range) -> None:
+    directory.mkdir(parents=True)
+    (directory / "stdin").write_text(workload.stdin)
+    runs = [(name, 0, "exact") for name in EXACT] + [(str(seed), seed, interval) for seed in seeds]
+    each(f"runs of {directory.name}", partial(record_one, product, directory, workload), runs)
+
+
+def recorded(directory: Path) -> list[int]:
+    return sorted(int(run.name) for run in directory.glob("[0-9]*"))
+
+
+def profile_of(directory: Path, run: str) -> Path:
+    """A launcher may leave a small profile of its own."""
+    return max((directory / run).glob("*.heap"), key=lambda path: path.stat().st_size)
