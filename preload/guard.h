@@ -43,17 +43,17 @@ struct hs_turn {
 };
 
 static inline struct hs_turn hs_begin_turn(uint64_t now_ns, uint64_t patience_ns) {
-    hs_disk_wait_begin(now_ns);
     return (struct hs_turn){now_ns, hs_ledger_lock(&hs_process.ledger, now_ns, patience_ns)};
 }
 
 void hs_end_turn_without_lock(void);
 
 static inline void hs_end_turn(struct hs_turn turn) {
-    if (HS_LIKELY(turn.is_locked))
-        hs_ledger_unlock(&hs_process.ledger);
-    else
+    if (HS_UNLIKELY(!turn.is_locked))
         hs_end_turn_without_lock();
+    else if (HS_LIKELY(!hs_ledger_unlock(&hs_process.ledger)) &&
+             hs_self.buffer.interval == HS_INTERVAL_EXACT)
+        return;
     hs_disk_wait_end(turn.start_ns);
 }
 

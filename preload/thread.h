@@ -71,14 +71,14 @@ static inline uint32_t hs_thread_stamp(void) {
 // The time, to a few microseconds. In exact mode the clock would be a third of the cost, so it is
 // read only when the processor's counter has moved on.
 static inline uint64_t hs_thread_now_ns(void) {
-    if (hs_self.buffer.interval != HS_INTERVAL_EXACT || HS_LOAD(hs_clock.is_restricted, RELAXED))
-        return hs_now_ns();
-    uint32_t tick = hs_tick();
-    if (HS_UNLIKELY(tick != hs_self.clock_tick)) {
-        hs_self.clock_ns = hs_now_ns();
+    if (hs_self.buffer.interval == HS_INTERVAL_EXACT && !HS_LOAD(hs_clock.is_restricted, RELAXED)) {
+        uint32_t tick = hs_tick();
+        if (HS_LIKELY(tick == hs_self.clock_tick)) return hs_self.clock_ns;
         hs_self.clock_tick = tick;
     }
-    return hs_self.clock_ns;
+    uint64_t now_ns = hs_self.clock_ns = hs_now_ns();
+    if (hs_self.mode == HS_RECORDING) hs_disk_wait_prepare(now_ns);
+    return now_ns;
 }
 
 #endif

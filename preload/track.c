@@ -18,6 +18,7 @@ static void replay_sample(void *data, const struct hs_stack *stack) {
     if (stack)
         deferred->sample.site =
             hs_sites_find(&ledger->sites, stack, hs_thread_record(&deferred->thread));
+    hs_ledger_advance(ledger, deferred->sample.born.now_ns);
     hs_ledger_add(ledger, &deferred->sample);
     hs_filter_remove(deferred->sample.address);
     hs_process_want_file();

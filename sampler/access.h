@@ -19,11 +19,13 @@ hs_ledger_lock(struct hs_ledger *ledger, uint64_t now_ns, uint64_t patience_ns) 
            hs_ledger_lock_slowly(ledger, is_held, patience_ns);
 }
 
-// Either this sees a call for chores, or whoever made it finds the lock free.
-static inline void hs_ledger_unlock(struct hs_ledger *ledger) {
+// Either this sees a call for chores, or whoever made it finds the lock free. Returns whether it
+// did.
+static inline bool hs_ledger_unlock(struct hs_ledger *ledger) {
     bool was_stuck = hs_unlock(&ledger->store.lock);
-    if (HS_UNLIKELY(!HS_LOAD(ledger->store.due_ns, SEQ_CST)))
-        hs_ledger_finish_chores(ledger, was_stuck);
+    if (HS_LIKELY(HS_LOAD(ledger->store.due_ns, SEQ_CST) && !was_stuck)) return false;
+    hs_ledger_finish_chores(ledger, was_stuck);
+    return true;
 }
 
 // Adds an entry to the backlog. Unless the caller has interrupted the library, it goes on to

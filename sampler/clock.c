@@ -5,6 +5,10 @@
 #include <linux/futex.h>
 
 static int read_by_trap(clockid_t clock, struct timespec *time) {
+    return (int)hs_trap(SYS_clock_gettime, clock, (long)time, 0, 0, 0, 0);
+}
+
+static int read_if_allowed(clockid_t clock, struct timespec *time) {
     int result = (int)HS_SYSCALL(clock_gettime, clock, time);
     if (result != HS_REFUSED) return result;
     hs_sandbox_lose(HS_SANDBOX_CLOCK);
@@ -21,7 +25,7 @@ void hs_clock_open(hs_clock_reader *vdso) {
 
 void hs_clock_restrict(void) {
     HS_STORE(hs_clock.is_restricted, true, RELAXED);
-    HS_STORE(hs_clock.read, read_by_trap, SEQ_CST);
+    HS_STORE(hs_clock.read, read_if_allowed, SEQ_CST);
 }
 
 long hs_sleep_on(const void *word, uint32_t expected, uint64_t ns) {

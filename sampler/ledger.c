@@ -196,7 +196,6 @@ HS_COLD static void forget_unseen(struct hs_ledger *ledger, uintptr_t address) {
 
 void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
     struct hs_header *header = ledger->store.header;
-    hs_ledger_advance(ledger, sample->born.now_ns);
     if (HS_UNLIKELY(hs_live_find(&ledger->live, sample->address)))
         forget_unseen(ledger, sample->address);
     bool is_exact = sample->interval == HS_INTERVAL_EXACT;

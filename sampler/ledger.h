@@ -81,6 +81,7 @@ static inline uint64_t hs_ledger_live_bytes(const struct hs_ledger *ledger) {
 // Closes an epoch now. A longer name is cut.
 void hs_ledger_mark(struct hs_ledger *ledger, const char *name);
 
+// The time must have been advanced to its birth.
 void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample);
 
 // A free has two steps, since realloc may fail. hs_live_unindex comes first, before the allocator

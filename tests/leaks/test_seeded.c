@@ -36,6 +36,7 @@ static void *take(enum pattern pattern, size_t bytes) {
                                .interval = buffer.interval,
                                .born = {now_ns, (uint32_t)blocks},
                                .site = hs_sites_find(&ledger.sites, &stack, 0)};
+    hs_ledger_advance(&ledger, now_ns);
     hs_ledger_add(&ledger, &sample);
     hs_buffer_draw(&buffer, interval_bytes);
     return (void *)sample.address; // NOLINT(performance-no-int-to-ptr)

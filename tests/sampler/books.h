@@ -42,6 +42,7 @@ static inline void add_sample(struct hs_ledger *ledger, uintptr_t site, struct h
     struct hs_stack stack = stack_of(site, frames);
     make_room(ledger);
     sample.site = hs_sites_find(&ledger->sites, &stack, 0);
+    hs_ledger_advance(ledger, sample.born.now_ns);
     hs_ledger_add(ledger, &sample);
 }
 
