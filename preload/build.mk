@@ -1,7 +1,7 @@
 LIBRARIES := $(BUILD)/libheapsieve.so $(BUILD)/libheapsieve-jemalloc.so
 CORE_OBJECTS := $(call objects,library,$(call sources,sampler unwind))
 LIBRARY_OBJECTS := $(CORE_OBJECTS) \
-	$(call objects,library,$(filter-out preload/jemalloc.c,$(call sources,preload)))
+	$(call objects,library,$(filter-out preload/hooks/jemalloc.c,$(call sources,preload)))
 
 # These come after CFLAGS, since the hooks depend on them: tail calls, unwind tables for exceptions
 # that pass through, and no turning of one allocation function into another.
@@ -20,7 +20,7 @@ $(BUILD)/library/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LIBRARY_FLAGS) -c $< -o $@
 
-$(BUILD)/libheapsieve-jemalloc.so: $(call objects,library,preload/jemalloc.c)
+$(BUILD)/libheapsieve-jemalloc.so: $(call objects,library,preload/hooks/jemalloc.c)
 $(LIBRARIES): $(LIBRARY_OBJECTS) preload/exports.map
 	$(CC) $(CFLAGS) $(LIBRARY_FLAGS) $(LDFLAGS) $(filter %.o,$^) $(LIBRARY_LINK) -o $@
 

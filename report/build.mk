@@ -1,5 +1,6 @@
 COMMAND := $(BUILD)/heapsieve
-COMMAND_SOURCES := $(call sources,report) $(addprefix sampler/,bpf.c census.c options.c regions.c syscall.c system.c)
+COMMAND_SOURCES := $(call sources,report) \
+	$(addprefix sampler/,os/bpf.c os/syscall.c os/system.c format/options.c proc/breakdown.c proc/regions.c)
 COMMAND_OBJECTS := $(call objects,command,$(COMMAND_SOURCES))
 COMMAND_FLAGS = $(shell $(PKG_CONFIG) --cflags libdw zlib)
 COMMAND_LIBS = $(shell $(PKG_CONFIG) --libs libdw zlib ncursesw) -liberty -ldl -lm -pthread

@@ -17,9 +17,9 @@
 #ifndef HEAPSIEVE_SAMPLER_BUFFER_H
 #define HEAPSIEVE_SAMPLER_BUFFER_H
 
-#include "sampler/layout.h"
+#include "sampler/format/layout.h"
 #include "sampler/maths.h"
-#include "sampler/processor.h"
+#include "sampler/os/processor.h"
 
 #include <stddef.h>
 

@@ -6,7 +6,7 @@
 #ifndef HEAPSIEVE_SAMPLER_THINNING_H
 #define HEAPSIEVE_SAMPLER_THINNING_H
 
-#include "sampler/live.h"
+#include "sampler/record/live.h"
 
 // The blocks that the live set may hold under this bound on memory.
 size_t hs_thinning_limit(uint64_t max_size_bytes);

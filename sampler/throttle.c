@@ -1,7 +1,7 @@
 #include "sampler/throttle.h"
 
 #include "sampler/maths.h"
-#include "sampler/system.h"
+#include "sampler/os/system.h"
 
 enum {
     YOUTH_NS = 100000000,

@@ -1,7 +1,7 @@
 #include "unwind/walk.h"
 
-#include "unwind/modules.h"
-#include "unwind/step.h"
+#include "unwind/dwarf/step.h"
+#include "unwind/elf/modules.h"
 
 // A frame pointer farther than this from the stack pointer is taken for something else.
 enum { MOST_GUESSED_FRAME_BYTES = 1 << 20, MOST_OWN_FRAMES = 16 };

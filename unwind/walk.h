@@ -3,10 +3,10 @@
 #ifndef HEAPSIEVE_UNWIND_WALK_H
 #define HEAPSIEVE_UNWIND_WALK_H
 
-#include "sampler/stack.h"
-#include "unwind/registers.h"
-#include "unwind/trail.h"
-#include "unwind/window.h"
+#include "sampler/record/stack.h"
+#include "unwind/cache/last_walk.h"
+#include "unwind/machine/registers.h"
+#include "unwind/machine/window.h"
 
 // Where a walk starts: the caller of the function that evaluated HS_CALLER. It is valid until that
 // function returns, so it must not be passed on in a tail call.

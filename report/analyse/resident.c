@@ -1,7 +1,7 @@
 #include "report/analyse/resident.h"
 
 #include "report/base/text.h"
-#include "sampler/census.h"
+#include "sampler/proc/breakdown.h"
 
 #include <errno.h>
 #include <fcntl.h>

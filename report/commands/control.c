@@ -1,5 +1,5 @@
 // heapsieve control: changes how a running process is sampled, or closes an epoch in it.
-#include "sampler/control.h"
+#include "sampler/format/control.h"
 
 #include "report/base/error.h"
 #include "report/base/memory.h"
@@ -9,7 +9,7 @@
 #include "report/commands/flags.h"
 #include "report/load/running.h"
 #include "report/process/remote.h"
-#include "sampler/options.h"
+#include "sampler/format/options.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

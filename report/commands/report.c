@@ -10,7 +10,7 @@
 #include "report/diff/gate.h"
 #include "report/model/merge.h"
 #include "report/render/text/page.h"
-#include "sampler/options.h"
+#include "sampler/format/options.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
-#include "sampler/options.h"
+#include "sampler/format/options.h"
 
 #include <math.h>
 #include <stdlib.h>

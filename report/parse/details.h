@@ -4,7 +4,7 @@
 #ifndef HEAPSIEVE_REPORT_PARSE_DETAILS_H
 #define HEAPSIEVE_REPORT_PARSE_DETAILS_H
 
-#include "sampler/layout.h"
+#include "sampler/format/layout.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -6,7 +6,7 @@
 #ifndef HEAPSIEVE_REPORT_PARSE_SNAPSHOT_LAYOUT_H
 #define HEAPSIEVE_REPORT_PARSE_SNAPSHOT_LAYOUT_H
 
-#include "sampler/layout.h"
+#include "sampler/format/layout.h"
 
 #define SNAPSHOT_MAGIC "\x89HSSNAP\n"
 

@@ -3,7 +3,7 @@
 #define HEAPSIEVE_REPORT_PROCESS_PROC_H
 
 #include "report/base/memory.h"
-#include "sampler/options.h"
+#include "sampler/format/options.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -3,7 +3,7 @@
 #ifndef HEAPSIEVE_REPORT_PROCESS_REMOTE_H
 #define HEAPSIEVE_REPORT_PROCESS_REMOTE_H
 
-#include "sampler/layout.h"
+#include "sampler/format/layout.h"
 
 #include <stdbool.h>
 

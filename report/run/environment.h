@@ -3,7 +3,7 @@
 #ifndef HEAPSIEVE_REPORT_RUN_ENVIRONMENT_H
 #define HEAPSIEVE_REPORT_RUN_ENVIRONMENT_H
 
-#include "sampler/options.h"
+#include "sampler/format/options.h"
 
 // Sets the option's variable, such as HEAPSIEVE_OUTPUT for "OUTPUT".
 void environment_set(const char *option_name, const char *value);

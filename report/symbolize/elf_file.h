@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_SYMBOLIZE_ELF_FILE_H
 #define HEAPSIEVE_REPORT_SYMBOLIZE_ELF_FILE_H
 
-#include "sampler/layout.h"
+#include "sampler/format/layout.h"
 
 #include <elfutils/libdw.h>
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SITE_FRAMES = 8  # stacks that agree in this many innermost frames are one site
-MODULE, FRAME, SITE = 2, 3, 5  # kinds of record, as in sampler/layout.h
+MODULE, FRAME, SITE = 2, 3, 5  # kinds of record, as in sampler/format/layout.h
 PEAK_AT = 800  # the offset of the header's peak_bytes
 
 Frame = tuple[str, int]  # a file's name, and an offset from the start of its mapping

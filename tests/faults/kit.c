@@ -1,7 +1,7 @@
 #include "tests/faults/kit.h"
 
 #include "report/load/file.h"
-#include "sampler/tally.h"
+#include "sampler/format/tally.h"
 
 #include <dirent.h>
 #include <fcntl.h>

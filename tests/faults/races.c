@@ -4,8 +4,8 @@
 //   exit      ends the process while its threads are still busy
 //   careless  reads the library's figures without its lock, to show that a race would be seen
 #include "preload/heapsieve.h"
-#include "preload/process.h"
-#include "sampler/filter.h"
+#include "preload/runtime/process.h"
+#include "sampler/record/filter.h"
 #include "tests/hosts/modes.h"
 #include "tests/mixed/random.h"
 

@@ -3,7 +3,7 @@
 #ifndef HEAPSIEVE_TESTS_FAULTS_WATCHED_TRAP_H
 #define HEAPSIEVE_TESTS_FAULTS_WATCHED_TRAP_H
 
-#include "sampler/processor.h"
+#include "sampler/os/processor.h"
 
 // As hs_trap, but lets the sanitizer see memory come and go. It would otherwise take an address
 // that the kernel gives to two threads in turn for one that they share.

@@ -2,7 +2,7 @@
 #include "report/leaks/suppressions.h"
 #include "report/model/short_name.h"
 #include "report/symbolize/perf_map.h"
-#include "sampler/options.h"
+#include "sampler/format/options.h"
 #include "tests/fuzz/fuzz.h"
 
 static void try_suppressions(const uint8_t *data, size_t bytes, const char *text) {

@@ -1,8 +1,8 @@
 // The reader of .eh_frame, call frame instructions and expressions, over a made-up image: one
 // segment, which starts with its .eh_frame_hdr.
 #include "tests/fuzz/fuzz.h"
-#include "unwind/modules.h"
-#include "unwind/step.h"
+#include "unwind/dwarf/step.h"
+#include "unwind/elf/modules.h"
 
 static const struct hs_image *current;
 

@@ -1,5 +1,5 @@
 // Each call reaches the definition that it would reach without the library, and is counted once.
-#include "sampler/layout.h"
+#include "sampler/format/layout.h"
 #include "tests/hazards/hazard.h"
 
 #include <signal.h>

@@ -3,7 +3,7 @@
 #include "report/model/merge.h"
 #include "sampler/buffer.h"
 #include "tests/hosts/leaks_patterns.h"
-#include "tests/sampler/books.h"
+#include "tests/sampler/recording.h"
 #include "tests/support/support.h"
 
 #include <math.h>

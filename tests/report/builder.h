@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_TESTS_REPORT_BUILDER_H
 #define HEAPSIEVE_TESTS_REPORT_BUILDER_H
 
-#include "sampler/layout.h"
+#include "sampler/format/layout.h"
 
 #include <stddef.h>
 

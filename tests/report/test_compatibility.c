@@ -14,7 +14,7 @@
 
 // Copies the layouts to where the compiler looks first, without their own assertions.
 static void edit_layouts(const char *script) {
-    shell_ok("mkdir -p sampler report/parse; for file in sampler/layout.h "
+    shell_ok("mkdir -p sampler/format report/parse; for file in sampler/format/layout.h "
              "report/parse/snapshot_layout.h; "
              "do sed -E -e '/^_Static_assert.*;$/d' -e '%s' $SOURCE/$file >$file; done",
              script);

@@ -1,11 +1,11 @@
 // A process on a made-up clock. Its threads drive the buffer, the throttle and the ledger in the
-// order that preload/track.c and preload/thread.c do.
+// order that preload/runtime/track.c and preload/runtime/thread.c do.
 #ifndef HEAPSIEVE_TESTS_SAMPLER_SIMULATION_H
 #define HEAPSIEVE_TESTS_SAMPLER_SIMULATION_H
 
 #include "sampler/maths.h"
 #include "sampler/throttle.h"
-#include "tests/sampler/books.h"
+#include "tests/sampler/recording.h"
 
 struct simulation {
     struct hs_ledger ledger;

@@ -1,8 +1,8 @@
 // The sampler alone, driven as the hooks drive it.
 #include "report/base/interval.h"
 #include "sampler/buffer.h"
+#include "sampler/format/tally.h"
 #include "sampler/maths.h"
-#include "sampler/tally.h"
 #include "tests/support/statistics.h"
 #include "tests/support/support.h"
 

@@ -1,6 +1,6 @@
 // Histories, size classes, objects and the timeline, against simple models.
 #include "sampler/maths.h"
-#include "tests/sampler/books.h"
+#include "tests/sampler/recording.h"
 #include "tests/support/support.h"
 
 static struct hs_ledger ledger;

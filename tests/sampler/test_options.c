@@ -1,5 +1,5 @@
-#include "sampler/layout.h"
-#include "sampler/options.h"
+#include "sampler/format/layout.h"
+#include "sampler/format/options.h"
 #include "tests/support/support.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "sampler/filter.h"
-#include "sampler/live.h"
 #include "sampler/maths.h"
-#include "sampler/table.h"
+#include "sampler/os/table.h"
+#include "sampler/record/filter.h"
+#include "sampler/record/live.h"
 #include "tests/support/support.h"
 
 START_TEST(a_table_behaves_as_an_array_does) {

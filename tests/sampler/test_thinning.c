@@ -1,5 +1,5 @@
 #include "sampler/thinning.h"
-#include "tests/sampler/books.h"
+#include "tests/sampler/recording.h"
 #include "tests/support/statistics.h"
 #include "tests/support/support.h"
 

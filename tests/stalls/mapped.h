@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_TESTS_STALLS_MAPPED_H
 #define HEAPSIEVE_TESTS_STALLS_MAPPED_H
 
-#include "sampler/layout.h"
+#include "sampler/format/layout.h"
 #include "tests/hosts/host.h"
 
 #include <fcntl.h>

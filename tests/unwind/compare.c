@@ -1,7 +1,7 @@
 // Preloaded, this walks the stack of each malloc twice, with our unwinder and with libunwind, and
 // asks the memo too. At exit it appends "STACKS WHOLE RECALLED DIFFERENT" to the file `compared`.
 #define UNW_LOCAL_ONLY
-#include "unwind/memo.h"
+#include "unwind/cache/memo.h"
 
 #include <execinfo.h>
 #include <libunwind.h>

@@ -3,7 +3,7 @@
 #include "report/analyse/spread.h"
 #include "report/render/html/data.h"
 #include "report/render/stats.h"
-#include "sampler/tally.h"
+#include "sampler/format/tally.h"
 
 #include <stdlib.h>
 

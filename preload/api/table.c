@@ -1,0 +1,184 @@
+// The table that heapsieve.h finds, and its calls that control and read the profile. The header has
+// the contracts.
+#include "preload/api/listeners.h"
+#include "preload/api/pools.h"
+#include "preload/runtime/thread.h"
+#include "sampler/format/control.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+static struct hs_ledger *const ledger = &hs_process.ledger;
+
+struct settings_change {
+    uint64_t interval;
+    bool sets_interval;
+    bool is_on;
+};
+
+static void change_header(void *data, const struct hs_stack *unused) {
+    (void)unused;
+    const struct settings_change *change = data;
+    if (change->sets_interval)
+        hs_change_interval(ledger->store.header, change->interval);
+    else
+        HS_STORE(ledger->store.header->is_stopped, !change->is_on, RELAXED);
+    if (!change->sets_interval && !change->is_on)
+        hs_store_notice(&ledger->store, HS_NOTICE_STOPPED);
+    __atomic_fetch_sub(&hs_deferred_settings, 1, __ATOMIC_RELEASE);
+}
+
+// The refill keeps the settings for a fork, and the next block comes to a safepoint.
+static int change_settings(struct settings_change change) {
+    hs_float_state floats;
+    if (!hs_enter(&floats)) return hs_failure_to_enter();
+    __atomic_fetch_add(&hs_deferred_settings, 1, __ATOMIC_SEQ_CST);
+    if (change.sets_interval)
+        HS_STORE(hs_process.settings.interval, change.interval, RELAXED);
+    else
+        HS_STORE(hs_process.settings.enabled, change.is_on, RELAXED);
+    bool is_kept =
+        hs_submit((struct hs_request){change_header, &change, sizeof change, NULL, false});
+    if (!is_kept) __atomic_fetch_sub(&hs_deferred_settings, 1, __ATOMIC_RELEASE);
+    hs_buffer_close(&hs_self.buffer);
+    hs_thread_refill(hs_now_ns());
+    hs_self.buffer.true_end = 0;
+    hs_leave(floats);
+    return is_kept ? 0 : -EBUSY;
+}
+
+static int set_sampling(int is_on) {
+    return change_settings((struct settings_change){.is_on = is_on});
+}
+
+static int set_interval(uint64_t bytes) {
+    if (bytes > HS_MOST_INTERVAL_BYTES && bytes != HS_INTERVAL_EXACT) return -EINVAL;
+    return change_settings((struct settings_change){.interval = bytes, .sets_interval = true});
+}
+
+// Begins a turn with every thread's bytes in the books, if it has the lock.
+static struct hs_turn begin_current(uint64_t patience_ns) {
+    uint64_t now_ns = hs_now_ns();
+    hs_buffer_close(&hs_self.buffer);
+    hs_thread_mind_name(now_ns);
+    struct hs_turn turn = hs_begin_turn(now_ns, patience_ns);
+    if (turn.is_locked) {
+        hs_thread_publish(now_ns);
+        hs_threads_publish_others();
+    }
+    return turn;
+}
+
+struct mark {
+    uint64_t now_ns;
+    char name[HS_EPOCH_NAME_BYTES];
+    bool is_dropped;
+};
+
+static void add_mark(void *data, const struct hs_stack *unused) {
+    (void)unused;
+    struct mark *mark = data;
+    uint32_t dropped_marks = ledger->store.header->dropped_marks;
+    hs_ledger_advance(ledger, mark->now_ns);
+    hs_ledger_mark(ledger, mark->name);
+    mark->is_dropped = ledger->store.header->dropped_marks != dropped_marks;
+    hs_process_want_file(); // a forked child that has sampled nothing has no file yet
+}
+
+static int mark(const char *name) {
+    hs_float_state floats;
+    if (!name || !*name) return -EINVAL;
+    if (!hs_enter(&floats)) return hs_failure_to_enter();
+    struct hs_turn turn = begin_current(HS_BRIEF_NS);
+    struct mark mark = {.now_ns = turn.start_ns};
+    memcpy(mark.name, name, strnlen(name, sizeof mark.name - 1));
+    if (turn.is_locked)
+        add_mark(&mark, NULL);
+    else
+        mark.is_dropped = !hs_defer((struct hs_request){add_mark, &mark, sizeof mark, NULL, true});
+    hs_end_turn(turn);
+    hs_leave(floats);
+    if (hs_has_listeners()) hs_listeners_catch_up();
+    return mark.is_dropped ? -ENOSPC : 0;
+}
+
+// Each figure is one word, so without the lock they are merely from different moments.
+__attribute__((no_sanitize("thread"))) static struct heapsieve_stats gather_stats(void) {
+    const volatile struct hs_ledger *books = ledger;
+    const volatile struct hs_header *header = hs_store_header(&ledger->store);
+    double live_bytes = books->live_sum.bytes, variance = books->live_sum.variance;
+    return (struct heapsieve_stats){.allocated_bytes = books->allocated_bytes,
+                                    .live_bytes = live_bytes > 0 ? (uint64_t)(live_bytes + 0.5) : 0,
+                                    .live_variance = variance > 0 ? variance : 0,
+                                    .peak_bytes = (uint64_t)(books->peak_bytes + 0.5),
+                                    .samples = header->samples,
+                                    .dropped_samples = books->store.losses.dropped_samples,
+                                    .interval = header->interval_setting,
+                                    .is_sampling = !header->is_stopped};
+}
+
+static int read_stats(struct heapsieve_stats *out, size_t struct_bytes) {
+    hs_float_state floats;
+    if (!out) return -EINVAL;
+    if (!hs_enter(&floats)) return hs_failure_to_enter();
+    struct hs_turn turn = begin_current(HS_BRIEF_NS);
+    struct heapsieve_stats stats = gather_stats();
+    hs_end_turn(turn);
+    hs_leave(floats);
+    memcpy(out, &stats, struct_bytes < sizeof stats ? struct_bytes : sizeof stats);
+    return 0;
+}
+
+struct copy {
+    struct hs_file file; // too large for a small stack
+    struct hs_header header[];
+};
+
+// If the name was taken meanwhile, the file got a numbered one, which the caller would not find.
+static int write_copy(struct copy *copy, const char *path, size_t bytes) {
+    int descriptor =
+        hs_file_create(&copy->file, path, copy->header, (const char *)copy->header, bytes, bytes);
+    if (descriptor < 0) return descriptor;
+    HS_SYSCALL(close, descriptor);
+    if (strcmp(copy->file.path, path) == 0) return 0;
+    HS_SYSCALL(unlinkat, AT_FDCWD, copy->file.path, 0);
+    return -EEXIST;
+}
+
+static int snapshot(const char *path) {
+    if (!path || !*path) return -EINVAL;
+    if (HS_SYSCALL(newfstatat, AT_FDCWD, path, &(struct stat){0}, 0) == 0) return -EEXIST;
+    hs_float_state floats;
+    if (!hs_enter(&floats)) return hs_failure_to_enter();
+    struct hs_turn turn = begin_current(HS_PATIENT_NS);
+    size_t bytes = turn.is_locked ? ledger->store.used_bytes : 0;
+    struct copy *copy = turn.is_locked ? hs_map_touched(sizeof *copy + bytes) : NULL;
+    if (copy) {
+        hs_timeline_read_resident(&ledger->store, ledger->now_ns);
+        memcpy(copy->header, ledger->store.records, bytes);
+        hs_store_copy_header(&ledger->store, copy->header);
+    }
+    hs_end_turn(turn);
+    hs_leave(floats);
+    if (!copy) return turn.is_locked ? -ENOMEM : -EBUSY;
+    copy->header->flags |= HS_FLAG_COPY;
+    int result = write_copy(copy, path, bytes);
+    hs_unmap(copy, sizeof *copy + bytes);
+    return result;
+}
+
+HS_EXPORT const struct heapsieve_functions_ heapsieve_functions = {
+    .struct_bytes = sizeof heapsieve_functions,
+    .set_sampling = set_sampling,
+    .set_interval = set_interval,
+    .mark = mark,
+    .read_stats = read_stats,
+    .snapshot = snapshot,
+    .add_listener = hs_listeners_add,
+    .remove_listener = hs_listeners_remove,
+    .walk = hs_listeners_walk,
+    .pool_chunk = hs_pool_chunk,
+    .pool_allocated = hs_pool_allocated,
+    .pool_freed = hs_pool_freed,
+    .pool_cleared = hs_pool_cleared,
+};

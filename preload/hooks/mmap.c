@@ -1,0 +1,249 @@
+#include "preload/hooks/mmap.h"
+
+#include "preload/runtime/environment.h"
+#include "preload/runtime/lookup.h"
+#include "preload/runtime/thread.h"
+#include "unwind/elf/modules.h"
+#include "unwind/walk.h"
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+
+#ifndef MREMAP_DONTUNMAP
+#define MREMAP_DONTUNMAP 4 // since glibc 2.32
+#endif
+
+static struct hs_ledger *const ledger = &hs_process.ledger;
+
+static struct {
+    void *(*mmap)(void *, size_t, int, int, int, off_t);
+    void *(*mmap64)(void *, size_t, int, int, int, off_t);
+    void *(*mremap)(void *, size_t, size_t, int, ...);
+    int (*munmap)(void *, size_t);
+    int (*mprotect)(void *, size_t, int);
+} next;
+
+static enum { UNRESOLVED, FORWARDING, RECORDING } state;
+static struct hs_extent allocator; // its code; empty for glibc's, whose calls reach no hook
+static struct hs_mappings books;
+static uint32_t books_profile;
+static uint64_t latest_serial;
+
+static void find_allocator(void) {
+    struct hs_code code;
+    uintptr_t libc = (uintptr_t)hs_look_up(RTLD_NEXT, "gnu_get_libc_version");
+    if (hs_modules_find_code((uintptr_t)hs_look_up(RTLD_NEXT, "malloc"), &code) &&
+        (libc < code.start || libc >= code.end))
+        allocator = (struct hs_extent){code.start, code.end};
+}
+
+// The settings have not been read yet, and this is no place to start the profile.
+static bool is_wanted(void) {
+    const char *value = hs_environment_get(HS_OPTION_PREFIX "MMAP");
+    return value &&
+           hs_option_set(hs_option_find("MMAP", strlen("MMAP")), value, &hs_process.settings) &&
+           hs_process.settings.mmap;
+}
+
+HS_COLD void hs_mapping_resolve(void) {
+    if (state != UNRESOLVED) return;
+    HS_RESOLVE(next, mmap);
+    HS_RESOLVE(next, mmap64);
+    HS_RESOLVE(next, mremap);
+    HS_RESOLVE(next, munmap);
+    HS_RESOLVE(next, mprotect);
+    bool is_recording = is_wanted();
+    if (is_recording) find_allocator();
+    state = is_recording ? RECORDING : FORWARDING;
+}
+
+struct hs_mappings *hs_mapping_books(void) {
+    if (books_profile != hs_process.profile) {
+        hs_mappings_open(&books, &ledger->store, &ledger->sites.budget,
+                         hs_process.settings.max_size_bytes);
+        books_profile = hs_process.profile;
+    }
+    return &books;
+}
+
+static bool is_allocator(uintptr_t code) {
+    return code >= allocator.start && code < allocator.end;
+}
+
+static inline bool only_forwards(const void *caller) {
+    if (HS_UNLIKELY(state == UNRESOLVED)) hs_mapping_resolve();
+    return HS_LIKELY(state == FORWARDING) || is_allocator((uintptr_t)caller);
+}
+
+#define ONLY_FORWARDS only_forwards(__builtin_return_address(0))
+
+// What a call that succeeded did.
+struct change {
+    enum { UNMAPS, MAPS, MOVES, PROTECTS } kind;
+    struct hs_extent extent;
+    bool is_reserved;
+    struct hs_extent source; // of a move
+    bool keeps_source;
+    bool is_recorded;      // the source is known to have been on the books
+    uint64_t older_serial; // the latest before the call
+    uint64_t serial;       // drawn after it
+    struct hs_thread_name thread;
+};
+
+static struct hs_extent pages_of(const void *start, size_t bytes) {
+    uintptr_t page_bytes = hs_auxiliary(AT_PAGESZ);
+    return (struct hs_extent){(uintptr_t)start,
+                              ((uintptr_t)start + bytes + page_bytes - 1) & -page_bytes};
+}
+
+// False if the mapping is not to be the host's: the allocator may get its memory through a
+// callback.
+static bool walk(const struct hs_caller *caller, struct hs_stack *stack) {
+    if (HS_LOAD(hs_store_header(&ledger->store)->is_stopped, RELAXED)) return false;
+    if (!hs_self.desk) hs_thread_arrive(hs_now_ns(), 0);
+    if (!hs_self.desk) {
+        hs_mappings_miss(&ledger->store);
+        return false;
+    }
+    hs_walk(&hs_self.stack, hs_self.desk->trail, caller, stack);
+    for (uint32_t i = 0; i < stack->depth; i++)
+        if (is_allocator(stack->frames[i])) return false;
+    return true;
+}
+
+// The range that a move takes its state from. Newer ones have taken its place since.
+static const struct hs_tract *find_source(const struct change *change) {
+    struct hs_extent first_page = {change->source.start, change->source.start + 1};
+    const struct hs_tract *range = hs_mappings_find(hs_mapping_books(), first_page);
+    return range && range->serial <= change->older_serial ? range : NULL;
+}
+
+// Signals wait, since a handler that jumped would leave the ranges out of order.
+static void apply(void *data, const struct hs_stack *stack) {
+    const struct change *change = data;
+    struct hs_mappings *mappings = hs_mapping_books();
+    struct hs_tract range = {change->extent, change->serial, .is_reserved = change->is_reserved};
+    if (change->kind == PROTECTS && !hs_mappings_differ(mappings, range.extent, range.is_reserved))
+        return;
+    uint64_t signals = hs_block_signals();
+    if (change->kind == MOVES) {
+        const struct hs_tract *source = change->is_recorded ? NULL : find_source(change);
+        range.is_reserved = source ? source->is_reserved : change->is_reserved;
+        if (!source && !change->is_recorded) stack = NULL;
+        if (!change->keeps_source) hs_mappings_cut(mappings, change->source, change->older_serial);
+    }
+    if (stack) {
+        range.site = hs_sites_find(&ledger->sites, stack, hs_thread_record(&change->thread));
+        (change->kind == PROTECTS ? hs_mappings_protect : hs_mappings_add)(mappings, range);
+        hs_process_want_file();
+    } else {
+        hs_mappings_cut(mappings, range.extent,
+                        change->kind == UNMAPS ? change->older_serial : UINT64_MAX);
+    }
+    hs_restore_signals(signals);
+}
+
+// Without a caller, the extent only leaves the books. The thread's buffer stays closed until its
+// next allocation.
+static void record(struct change *change, const struct hs_caller *caller) {
+    hs_float_state floats;
+    change->serial = __atomic_add_fetch(&latest_serial, 1, __ATOMIC_RELAXED);
+    if (!hs_enter(&floats)) {
+        if (hs_self.mode & HS_RECORDING && hs_process_is_profiled())
+            hs_mappings_miss(&ledger->store);
+        return;
+    }
+    hs_buffer_close(&hs_self.buffer);
+    struct hs_stack walked;
+    const struct hs_stack *stack = caller && walk(caller, &walked) ? &walked : NULL;
+    uint64_t now_ns = hs_now_ns();
+    hs_thread_mind_name(now_ns);
+    struct hs_turn turn = hs_begin_turn(now_ns, HS_BRIEF_NS);
+    if (turn.is_locked) hs_thread_publish(now_ns);
+    change->thread = hs_thread_name();
+    if (turn.is_locked)
+        apply(change, stack);
+    else if (!hs_defer((struct hs_request){apply, change, sizeof *change, stack, true}))
+        hs_mappings_miss(&ledger->store);
+    hs_end_turn(turn);
+    if (hs_self.is_leaving) hs_thread_depart();
+    hs_leave(floats);
+}
+
+// Looks at the books ahead of a change, if they can be had at once: for the state of a move's
+// source, which another thread may replace before the change is made, or to spare a walk.
+static bool look_ahead(struct change *change) {
+    if (!hs_enter_for_integers()) return true;
+    struct hs_turn turn = hs_begin_turn(hs_now_ns(), HS_BRIEF_NS / 4);
+    bool matters = true;
+    if (turn.is_locked && change->kind == PROTECTS) {
+        matters = hs_mappings_differ(hs_mapping_books(), change->extent, change->is_reserved);
+    } else if (turn.is_locked) {
+        const struct hs_tract *source = find_source(change);
+        matters = change->is_recorded = source;
+        change->is_reserved = source && source->is_reserved;
+    }
+    hs_end_turn(turn);
+    hs_set_mode(HS_IN_HOST);
+    return matters;
+}
+
+// A file's mapping is not recorded, but may replace one that was.
+static void mapped(const struct hs_caller *caller, void *start, size_t bytes, int protection,
+                   int flags) {
+    if (start == MAP_FAILED) return;
+    struct change change = {
+        .kind = MAPS, .extent = pages_of(start, bytes), .is_reserved = protection == PROT_NONE};
+    record(&change, flags & MAP_ANONYMOUS ? caller : NULL);
+}
+
+#define MMAP_HOOK(name)                                                                          \
+    HS_EXPORT void *name(void *hint, size_t bytes, int protection, int flags, int descriptor,    \
+                         off_t offset) {                                                         \
+        if (ONLY_FORWARDS) return next.name(hint, bytes, protection, flags, descriptor, offset); \
+        void *start = next.name(hint, bytes, protection, flags, descriptor, offset);             \
+        mapped(&HS_CALLER, start, bytes, protection, flags);                                     \
+        return start;                                                                            \
+    }
+
+MMAP_HOOK(mmap)
+MMAP_HOOK(mmap64)
+
+HS_EXPORT int munmap(void *start, size_t bytes) {
+    if (ONLY_FORWARDS) return next.munmap(start, bytes);
+    struct change change = {.kind = UNMAPS,
+                            .extent = pages_of(start, bytes),
+                            .older_serial = HS_LOAD(latest_serial, RELAXED)};
+    int result = next.munmap(start, bytes);
+    if (result == 0) record(&change, NULL);
+    return result;
+}
+
+// As with realloc, the whole of the new size goes to this caller.
+HS_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    if (ONLY_FORWARDS) return next.mremap(old, old_bytes, bytes, flags, target);
+    struct change change = {.kind = MOVES,
+                            .source = pages_of(old, old_bytes),
+                            .keeps_source = flags & MREMAP_DONTUNMAP,
+                            .older_serial = HS_LOAD(latest_serial, RELAXED)};
+    bool may_be_recorded = look_ahead(&change);
+    void *start = next.mremap(old, old_bytes, bytes, flags, target);
+    if (start == MAP_FAILED) return start;
+    change.extent = pages_of(start, bytes);
+    record(&change, may_be_recorded ? &HS_CALLER : NULL);
+    return start;
+}
+
+HS_EXPORT int mprotect(void *start, size_t bytes, int protection) {
+    if (ONLY_FORWARDS) return next.mprotect(start, bytes, protection);
+    int result = next.mprotect(start, bytes, protection);
+    struct change change = {
+        .kind = PROTECTS, .extent = pages_of(start, bytes), .is_reserved = protection == PROT_NONE};
+    if (result == 0 && look_ahead(&change)) record(&change, &HS_CALLER);
+    return result;
+}

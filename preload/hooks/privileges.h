@@ -1,0 +1,16 @@
+// A server that gives up root, or enters a jail, can no longer open its profile, and a worker that
+// does so just after its fork can never create one. These hooks create the file first, with room
+// for some thousands of stacks.
+#ifndef HEAPSIEVE_PRELOAD_HOOKS_PRIVILEGES_H
+#define HEAPSIEVE_PRELOAD_HOOKS_PRIVILEGES_H
+
+// Finds the functions that the hooks forward to, so that a vfork child never has to.
+void hs_privileges_prepare(void);
+
+// Creates the file and reserves that room. The caller is the host's, as for the next.
+void hs_privileges_provide(void);
+
+// Tells the profile what a sandbox has just taken away.
+void hs_privileges_announce(void);
+
+#endif

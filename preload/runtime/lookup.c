@@ -1,0 +1,114 @@
+#include "preload/runtime/lookup.h"
+
+#include "unwind/elf/symbols.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+// From hs_self to glibc's pointer to the thread's dlerror: the same in every thread, or zero if it
+// is not known. Any call of the dl family frees that error, and a message that the host still
+// holds.
+static uintptr_t dlerror_offset;
+
+static void *swap_dlerror(void *replacement) {
+    uintptr_t offset = HS_LOAD(dlerror_offset, RELAXED);
+    if (!offset) return NULL;
+    void *volatile *place = (void *volatile *)((uintptr_t)&hs_self + offset), *before = *place;
+    *place = replacement;
+    return before;
+}
+
+// The first call takes the message, and the second frees it.
+static void clear_dlerror(void) {
+    if (dlerror()) dlerror();
+}
+
+struct hs_libc_visit hs_enter_libc(void) {
+    struct hs_libc_visit visit = {errno, hs_self.mode, swap_dlerror(NULL)};
+    hs_set_mode(HS_IN_LIBC);
+    hs_buffer_close(&hs_self.buffer);
+    return visit;
+}
+
+void hs_leave_libc(struct hs_libc_visit visit) {
+    void *ours = swap_dlerror(visit.hosts_dlerror);
+    if (ours) {
+        swap_dlerror(ours);
+        clear_dlerror();
+        swap_dlerror(visit.hosts_dlerror);
+    }
+    hs_set_mode(visit.mode);
+    errno = visit.hosts_errno;
+}
+
+static struct hs_symbols libc;
+static const struct link_map *our_map; // NULL unless it comes ahead of libc
+
+// The first call is made while the process has one thread, since creating another allocates.
+static bool find_libc(void) {
+    for (const struct link_map *map = _r_debug.r_map; !libc.map && map; map = map->l_next) {
+        if (map->l_ld == _DYNAMIC)
+            our_map = map;
+        else if (map->l_prev && hs_symbols_defined(map, "gnu_get_libc_version"))
+            libc = hs_symbols_of(map);
+    }
+    return libc.map;
+}
+
+// A library that gives one of libc's names a version of its own serves only those linked with it.
+static bool is_asked_for(const char *version) {
+    for (const struct link_map *map = _r_debug.r_map; map != libc.map; map = map->l_next)
+        if (hs_symbols_need_version(map, version)) return true;
+    return false;
+}
+
+// We ask for libc's default version. Each function that we hook has only that one.
+static struct hs_definition search(void *scope, const char *name) {
+    if (!find_libc() || (scope == RTLD_NEXT ? !our_map : scope != RTLD_DEFAULT))
+        return (struct hs_definition){0};
+    struct hs_definition last = hs_symbols_find(&libc, name, NULL);
+    const struct link_map *map = scope == RTLD_NEXT ? our_map->l_next : _r_debug.r_map;
+    for (; last.map && map != libc.map; map = map->l_next) {
+        struct hs_symbols symbols = hs_symbols_of(map);
+        struct hs_definition found = hs_symbols_find(&symbols, name, last.version);
+        if (found.is_match || (found.is_default && is_asked_for(found.version))) return found;
+    }
+    return last;
+}
+
+void *hs_look_up(void *scope, const char *name) {
+    struct hs_definition found = search(scope, name);
+    if (found.is_function) return found.address;
+    struct hs_libc_visit visit = hs_enter_libc();
+    void *address = found.version ? dlvsym(scope, name, found.version) : dlsym(scope, name);
+    if (!address) clear_dlerror();
+    hs_leave_libc(visit);
+    return address;
+}
+
+void *hs_look_up_unlikely(void *scope, const char *name) {
+    if (!find_libc() || !our_map) return hs_look_up(scope, name);
+    const struct link_map *map = scope == RTLD_NEXT ? our_map->l_next : _r_debug.r_map;
+    for (; map; map = map->l_next)
+        if (map == libc.map ? hs_look_up_in_libc(name) : hs_symbols_defined(map, name))
+            return hs_look_up(scope, name);
+    return NULL;
+}
+
+const struct link_map *hs_look_up_module(void *scope, const char *name) {
+    return search(scope, name).map;
+}
+
+void *hs_look_up_in_libc(const char *name) {
+    return find_libc() ? hs_symbols_find(&libc, name, NULL).address : NULL;
+}
+
+const struct link_map *hs_our_module(void) {
+    return find_libc() ? our_map : NULL;
+}
+
+void hs_find_dlerror(void) {
+    const char *name = "__libc_dlerror_result"; // since glibc 2.34
+    void *place = hs_look_up_in_libc(name) ? hs_look_up(RTLD_NEXT, name) : NULL;
+    if (place) HS_STORE(dlerror_offset, (uintptr_t)place - (uintptr_t)&hs_self, RELAXED);
+}

@@ -1,0 +1,166 @@
+#include "preload/runtime/track.h"
+
+#include "preload/api/listeners.h"
+#include "preload/runtime/cost.h"
+#include "preload/runtime/thread.h"
+
+enum { FILE_AFTER_BYTES = 1 << 20 };
+
+static struct hs_ledger *const ledger = &hs_process.ledger;
+
+struct deferred_sample {
+    struct hs_sample sample;
+    struct hs_thread_name thread;
+};
+
+static void replay_sample(void *data, const struct hs_stack *stack) {
+    struct deferred_sample *deferred = data;
+    if (stack)
+        deferred->sample.site =
+            hs_sites_find(&ledger->sites, stack, hs_thread_record(&deferred->thread));
+    hs_ledger_advance(ledger, deferred->sample.born.now_ns);
+    hs_ledger_add(ledger, &deferred->sample);
+    hs_filter_remove(deferred->sample.address);
+    hs_process_want_file();
+}
+
+// Until the sample is in the live set, the filter holds its address for it.
+HS_COLD static void defer_sample(struct hs_sample sample, const struct hs_stack *stack) {
+    struct deferred_sample deferred = {sample, hs_thread_name()};
+    hs_filter_add(sample.address);
+    hs_backlog_forget_free(&ledger->backlog, sample.address);
+    if (hs_defer((struct hs_request){replay_sample, &deferred, sizeof deferred, stack, true}))
+        return;
+    hs_filter_remove(sample.address);
+    hs_ledger_drop_sample(ledger);
+}
+
+static inline void take_sample(const struct hs_call *call, void *block, double count,
+                               uint64_t interval, uint64_t now_ns) {
+    struct hs_sample sample = {.address = (uintptr_t)block,
+                               .size_bytes = call->bytes,
+                               .count = count,
+                               .interval = interval,
+                               .born = {now_ns, hs_thread_stamp()}};
+    hs_live_prefetch(&ledger->live, sample.address);
+    hs_thread_mind_name(now_ns);
+    uint64_t start_ns = hs_cost_start(), turn_ns = now_ns;
+    struct hs_stack stack;
+    sample.site = hs_thread_recall(&call->caller);
+    if (!sample.site) {
+        hs_walk(&hs_self.stack, hs_self.desk->trail, &call->caller, &stack);
+        // A module's tables may have had to be read from some other disk.
+        if (stack.has_new_frames) turn_ns = hs_now_ns();
+    }
+    uint64_t walked_ns = hs_cost_lap(start_ns);
+    struct hs_turn turn = hs_begin_turn(turn_ns, HS_BRIEF_NS);
+    if (HS_LIKELY(turn.is_locked)) {
+        hs_thread_publish(now_ns);
+        if (!sample.site) sample.site = hs_thread_site(&stack);
+        hs_ledger_add(ledger, &sample);
+        hs_process_want_file();
+        hs_cost_add(HS_COST_WALK, start_ns, walked_ns);
+        hs_cost_add(HS_COST_RECORD, walked_ns, hs_cost_lap(walked_ns));
+    } else {
+        defer_sample(sample, sample.site ? NULL : &stack);
+    }
+    hs_end_turn(turn);
+}
+
+// One that cannot have the lock leaves its bytes for the next.
+static void pass_safepoint(uint64_t now_ns, uint64_t start_ns) {
+    hs_thread_mind_name(now_ns);
+    struct hs_turn turn = hs_begin_turn(now_ns, HS_BRIEF_NS);
+    if (turn.is_locked) {
+        hs_thread_publish(now_ns);
+        // A forked child that samples nothing still needs a file, if it is to be controlled.
+        if (ledger->allocated_bytes >= FILE_AFTER_BYTES) hs_process_want_file();
+        hs_cost_add(HS_COST_SAFEPOINT, start_ns, hs_cost_lap(start_ns));
+    }
+    hs_end_turn(turn);
+}
+
+// Returns how many blocks this one stands for, or zero if it is not sampled.
+static double record(const struct hs_call *call, void *block) {
+    struct hs_buffer *buffer = &hs_self.buffer;
+    uint64_t now_ns = hs_thread_now_ns();
+    bool is_spent = hs_buffer_is_spent(buffer, call->bytes), may_stay = !hs_self.is_leaving;
+    uint64_t lap_ns = is_spent ? hs_cost_start() : 0;
+    if (is_spent) {
+        if (HS_UNLIKELY(!hs_self.desk)) may_stay = hs_thread_arrive(now_ns, call->bytes);
+        uint64_t interval = hs_thread_refill(now_ns);
+        if (interval != buffer->interval) hs_buffer_draw(buffer, interval);
+    }
+    double count = hs_buffer_take(buffer, call->bytes);
+    if (count > 0) {
+        if (HS_LIKELY(hs_self.desk))
+            take_sample(call, block, count,
+                        hs_throttle_sampled(&hs_self.desk->throttle, buffer, call->bytes), now_ns);
+        else
+            hs_ledger_drop_sample(ledger);
+        if (buffer->interval != HS_INTERVAL_EXACT) hs_buffer_draw(buffer, hs_thread_refill(now_ns));
+    } else if (is_spent) {
+        pass_safepoint(now_ns, lap_ns);
+    }
+    if (HS_UNLIKELY(!may_stay)) hs_thread_depart();
+    return count;
+}
+
+// Any slow path at all.
+HS_FLAT __attribute__((noinline)) static double record_or_ignore(const struct hs_call *call,
+                                                                 void *block) {
+    bool is_profiled = hs_process_prepare();
+    hs_float_state floats = hs_float_enter();
+    double count = 0;
+    if (HS_LIKELY(is_profiled))
+        count = record(call, block);
+    else
+        hs_thread_ignore(call->bytes);
+    hs_float_leave(floats);
+    return count;
+}
+
+// Between safepoints, exact mode needs no throttle and no random number. It only adds whole
+// numbers, so it can also spare the slow reading of the host's floating-point state.
+static bool is_plainly_exact(size_t bytes) {
+    return hs_self.buffer.interval == HS_INTERVAL_EXACT &&
+           !hs_buffer_is_spent(&hs_self.buffer, bytes) && hs_self.desk && !hs_self.is_leaving &&
+           hs_process_is_current() && hs_ledger_sums_are_exact(ledger);
+}
+
+HS_FLAT __attribute__((noinline)) static double record_exactly(const struct hs_call *call,
+                                                               void *block) {
+    hs_self.buffer.end += call->bytes;
+    take_sample(call, block, 1, HS_INTERVAL_EXACT, hs_thread_now_ns());
+    return 1;
+}
+
+// The allocator made this block with a call to another of its own functions, which we counted.
+// The fast path cannot know that, so unless every block comes this way, figures run high.
+HS_COLD static void note_reentry(void) {
+    if (hs_process_is_profiled() && hs_self.buffer.interval != HS_INTERVAL_EXACT)
+        hs_store_notice(&ledger->store, HS_NOTICE_COUNTED_TWICE);
+}
+
+void *hs_track(const struct hs_call *call, void *block) {
+    struct hs_buffer *buffer = &hs_self.buffer;
+    if (HS_UNLIKELY(!block || (hs_self.mode != HS_IN_HOST && !hs_recover(&call->caller)))) {
+        if (block && hs_self.mode & HS_RECORDING && hs_process_is_profiled())
+            hs_ledger_drop_sample(ledger);
+        if (hs_has_listeners()) hs_listeners_catch_up(); // realloc may have freed
+        return block;
+    }
+    if (HS_UNLIKELY(hs_self.last_block == (uintptr_t)block && hs_call_reentered(call))) {
+        note_reentry();
+        return block;
+    }
+    hs_set_mode(HS_RECORDING);
+    hs_buffer_close(buffer);
+    double count =
+        is_plainly_exact(call->bytes) ? record_exactly(call, block) : record_or_ignore(call, block);
+    hs_self.last_block = (uintptr_t)block;
+    hs_buffer_open(buffer);
+    hs_set_mode(HS_IN_HOST);
+    if (hs_has_listeners()) hs_listeners_see_block((uintptr_t)block, call->bytes, count);
+    return block;
+}

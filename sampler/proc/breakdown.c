@@ -1,0 +1,94 @@
+#include "sampler/proc/breakdown.h"
+
+// glibc maps a block on its own from 128 KiB, unless it is told otherwise.
+enum { LEAST_LONE_BYTES = 64 << 10 };
+
+static uint64_t least(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+// Takes a part of the region from its owner, and returns how much of that is resident.
+static uint64_t claim(struct hs_region *region, uint64_t bytes, uint64_t resident_bytes) {
+    resident_bytes = least(resident_bytes, region->resident_bytes - region->claimed_resident_bytes);
+    region->claimed_bytes += bytes;
+    region->claimed_resident_bytes += resident_bytes;
+    return resident_bytes;
+}
+
+// Visits the regions that an extent overlaps, and returns its resident bytes.
+static uint64_t measure(struct hs_regions *regions, uintptr_t start, uint64_t bytes,
+                        bool is_claim) {
+    uint64_t resident_bytes = 0;
+    uintptr_t end = start + least(bytes, UINTPTR_MAX - start);
+    for (struct hs_region *region = hs_regions_from(regions, start);
+         start < end && region < regions->items + regions->count && region->start < end; region++) {
+        uintptr_t low = start > region->start ? start : region->start,
+                  high = least(end, region->end);
+        uint64_t found = hs_regions_resident(regions, region, low, high);
+        resident_bytes += is_claim ? claim(region, high - low, found) : found;
+    }
+    return resident_bytes;
+}
+
+void hs_survey_mapping(struct hs_survey *survey, uintptr_t start, uint64_t bytes) {
+    survey->mapped_bytes += measure(&survey->regions, start, bytes, true);
+}
+
+void hs_survey_block(struct hs_survey *survey, uintptr_t address, uint64_t bytes, double count) {
+    struct hs_regions *regions = &survey->regions;
+    struct hs_region *region = hs_regions_from(regions, address);
+    if (region == regions->items + regions->count || region->start > address) return;
+    bool is_lone = region->owner != HS_OWNER_ALLOCATOR && !regions->has_pooling_allocator &&
+                   bytes >= LEAST_LONE_BYTES;
+    if (!is_lone && !region->inode) region->owner = HS_OWNER_ALLOCATOR;
+    // A small block shares its page with others, of which some are nearly always in use.
+    if (bytes < HS_PAGE_BYTES) return;
+    uint64_t resident_bytes = measure(regions, address, bytes, is_lone);
+    double absent_bytes = count * (double)(bytes - resident_bytes);
+    survey->absent_bytes += absent_bytes;
+    if (is_lone) {
+        survey->lone_bytes += resident_bytes;
+        survey->unsampled_bytes += (count - 1) * (double)resident_bytes;
+    } else {
+        survey->absent_pooled_bytes += absent_bytes;
+    }
+}
+
+static uint64_t whole(double bytes) {
+    return bytes > 0 ? (uint64_t)(bytes < 0x1p62 ? bytes : 0x1p62) : 0;
+}
+
+static void move(uint64_t *from, uint64_t *to, uint64_t bytes) {
+    bytes = least(bytes, *from);
+    *from -= bytes;
+    *to += bytes;
+}
+
+struct hs_census hs_survey_finish(const struct hs_survey *survey, uint64_t own_bytes) {
+    const struct hs_regions *regions = &survey->regions;
+    struct hs_census census = {.allocator_bytes = survey->lone_bytes,
+                               .mapped_bytes = survey->mapped_bytes,
+                               .absent_live_bytes = whole(survey->absent_bytes),
+                               .swapped_bytes = regions->swapped_bytes,
+                               .unmeasured_bytes = regions->unmeasured_bytes};
+    uint64_t *const shares[] = {[HS_OWNER_UNKNOWN] = &census.other_bytes,
+                                [HS_OWNER_ALLOCATOR] = &census.allocator_bytes,
+                                [HS_OWNER_FILE] = &census.file_bytes,
+                                [HS_OWNER_STACK] = &census.stack_bytes,
+                                [HS_OWNER_PROFILER] = &census.profiler_bytes};
+    double absent_bytes = -survey->absent_pooled_bytes;
+    for (size_t i = 0; i < regions->count; i++) {
+        const struct hs_region *region = &regions->items[i];
+        uint64_t resident_bytes = region->resident_bytes - region->claimed_resident_bytes;
+        *shares[region->owner] += resident_bytes;
+        if (region->owner == HS_OWNER_ALLOCATOR && region->is_writable)
+            absent_bytes += (double)(region->end - region->start) - (double)region->claimed_bytes -
+                            (double)resident_bytes;
+    }
+    census.absent_allocator_bytes = whole(absent_bytes);
+    // Both lie somewhere in the anonymous regions.
+    move(&census.other_bytes, &census.allocator_bytes, whole(survey->unsampled_bytes));
+    move(&census.other_bytes, &census.profiler_bytes,
+         own_bytes - least(own_bytes, regions->profile_bytes));
+    return census;
+}

@@ -1,0 +1,39 @@
+// What the profile says about sites beyond their sums: sizes, lifetimes, live bytes over time, and
+// the live blocks one by one.
+//
+// These have budgets of their own, so that they never crowd out a stack. When one runs out the
+// sums stay right, and HS_NOTICE_NO_DETAILS is set. Callers hold the ledger's lock.
+#ifndef HEAPSIEVE_SAMPLER_RECORD_DETAILS_H
+#define HEAPSIEVE_SAMPLER_RECORD_DETAILS_H
+
+#include "sampler/os/table.h"
+#include "sampler/record/live.h"
+#include "sampler/record/store.h"
+
+struct hs_details {
+    struct hs_store *store;
+    struct hs_budget budget; // for size classes and histories
+    struct hs_budget object_budget;
+    struct hs_table records; // by site and size class
+    hs_ref spare_classes[HS_SIZE_CLASSES];
+};
+
+void hs_details_open(struct hs_details *details, struct hs_store *store, size_t budget_bytes,
+                     size_t object_budget_bytes);
+
+// For a block that is filled in, indexed, and in the header's totals.
+void hs_details_born(struct hs_details *details, struct hs_block *block, struct hs_tally tally);
+void hs_details_reweighed(struct hs_details *details, const struct hs_block *block);
+void hs_details_freed(struct hs_details *details, const struct hs_block *block, double bytes,
+                      uint64_t lifetime_ns);
+void hs_details_gone(struct hs_details *details, const struct hs_block *block);
+
+// Whether a site that last changed then has passed a checkpoint of its history since.
+static inline bool hs_history_is_due(uint64_t changed_ns, uint64_t now_ns) {
+    return (changed_ns ^ now_ns) >> hs_history_shift(now_ns);
+}
+
+// Writes the site's live bytes at the checkpoints that it has passed, before they change.
+void hs_details_checkpoint(struct hs_details *details, hs_ref site, uint64_t now_ns);
+
+#endif

@@ -1,0 +1,166 @@
+#include "sampler/record/live.h"
+
+#include "sampler/record/filter.h"
+
+#include <sys/mman.h>
+
+enum { FIRST_BUCKET_BITS = 10, MOST_BUCKET_BITS = 32, CACHED_BUCKETS = 1 << 15 };
+
+static uint32_t *first_bucket(uintptr_t buckets) {
+    return (uint32_t *)(buckets & ~(uintptr_t)63);
+}
+
+static size_t bucket_count(uintptr_t buckets) {
+    return (size_t)1 << (buckets & 63);
+}
+
+// Each 64 MiB of addresses gets a run of buckets, one for 32 bytes, at a scattered place.
+static uint32_t *bucket_of(uintptr_t buckets, uintptr_t address) {
+    uint64_t run = (address >> 26) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    return first_bucket(buckets) +
+           ((run + (address >> 5) + (address >> 16 & 1023)) & (bucket_count(buckets) - 1));
+}
+
+// A sequence lock, paired with hs_live_may_hold. Stores between the two calls are releases, which
+// keeps them behind the first.
+static void count_change(struct hs_live *live) {
+    HS_STORE(live->changes, live->changes + 1, RELEASE);
+}
+
+static void chain(uintptr_t buckets, struct hs_block *block, uint32_t number) {
+    uint32_t *bucket = bucket_of(buckets, block->address);
+    HS_STORE(block->next, *bucket, RELEASE);
+    HS_STORE(*bucket, number, RELEASE);
+}
+
+static void chain_all(struct hs_live *live) {
+    live->indexed = 0;
+    for (uint32_t number = 1; number <= live->highest; number++) {
+        if (!hs_live_block(live, number)->address) continue;
+        chain(live->buckets, hs_live_block(live, number), number);
+        live->indexed++;
+    }
+}
+
+void hs_live_repair(struct hs_live *live) {
+    if (!live->buckets) return;
+    HS_STORE(live->changes, live->changes | 1, RELEASE);
+    for (size_t i = 0; i < bucket_count(live->buckets); i++)
+        HS_STORE(first_bucket(live->buckets)[i], 0, RELEASE);
+    chain_all(live);
+    count_change(live);
+}
+
+// Outgrown buckets are emptied but stay mapped, for readers still in them.
+HS_COLD static void add_buckets(struct hs_live *live) {
+    uintptr_t old = live->buckets, bits = old ? (old & 63) + 1 : FIRST_BUCKET_BITS;
+    if (bits > MOST_BUCKET_BITS) return;
+    size_t bytes = sizeof(uint32_t) << bits;
+    void *memory = bytes < HS_HUGE_BYTES ? hs_map_touched(bytes) : hs_map_huge(bytes);
+    if (!memory) return;
+    count_change(live);
+    HS_STORE(live->buckets, (uintptr_t)memory | bits, RELEASE);
+    chain_all(live);
+    count_change(live);
+    if (old)
+        HS_SYSCALL(madvise, first_bucket(old), bucket_count(old) * sizeof(uint32_t), MADV_DONTNEED);
+}
+
+static size_t shelf_bytes(int shelf) {
+    return sizeof(struct hs_block) << (shelf + HS_FIRST_SHELF_BITS);
+}
+
+// Spare buckets keep chains short, until they would crowd the processor's cache instead.
+static bool is_crowded(const struct hs_live *live) {
+    size_t buckets = bucket_count(live->buckets);
+    return live->highest >= (buckets < CACHED_BUCKETS ? buckets / 16 : buckets / 2);
+}
+
+// Without more buckets the chains only get longer.
+__attribute__((noinline)) static uint32_t add_block(struct hs_live *live) {
+    if (!live->buckets || is_crowded(live)) add_buckets(live);
+    int shelf =
+        31 - __builtin_clz(live->highest + (1U << HS_FIRST_SHELF_BITS)) - HS_FIRST_SHELF_BITS;
+    if (!live->buckets || shelf == HS_SHELVES) return 0;
+    if (!live->shelves[shelf]) live->shelves[shelf] = hs_map_huge(shelf_bytes(shelf));
+    return live->shelves[shelf] ? ++live->highest : 0;
+}
+
+struct hs_block *hs_live_create(struct hs_live *live, uint32_t *number) {
+    *number = live->first_deleted;
+    if (HS_UNLIKELY(!*number))
+        return (*number = add_block(live)) ? hs_live_block(live, *number) : NULL;
+    struct hs_block *block = hs_live_block(live, *number);
+    live->first_deleted = block->next;
+    if (block->next) {
+        const struct hs_block *next = hs_live_block(live, block->next);
+        __builtin_prefetch(next, 1);
+        __builtin_prefetch(&next->object, 1);
+    }
+    return block;
+}
+
+void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_block *block) {
+    block->site = 0;
+    HS_STORE(block->next, live->first_deleted, RELEASE);
+    live->first_deleted = number;
+}
+
+void hs_live_index(struct hs_live *live, uint32_t number, struct hs_block *block,
+                   uintptr_t address) {
+    hs_filter_add(address);
+    HS_STORE(block->address, address, RELEASE);
+    chain(live->buckets, block, number);
+    live->indexed++;
+}
+
+void hs_live_prefetch(const struct hs_live *live, uintptr_t address) {
+    __builtin_prefetch(bucket_of(HS_LOAD(live->buckets, RELAXED), address));
+}
+
+uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address) {
+    if (!live->buckets) return 0;
+    for (uint32_t *link = bucket_of(live->buckets, address), number; (number = *link);) {
+        struct hs_block *block = hs_live_block(live, number);
+        __builtin_prefetch(&block->notes); // its end may be in the next cache line
+        if (block->address != address) {
+            link = &block->next;
+            continue;
+        }
+        count_change(live);
+        HS_STORE(*link, block->next, RELEASE);
+        HS_STORE(block->address, 0, RELEASE);
+        count_change(live);
+        live->indexed--;
+        hs_filter_remove(address);
+        return number;
+    }
+    return 0;
+}
+
+uint32_t hs_live_find(const struct hs_live *live, uintptr_t address) {
+    uint32_t number = live->buckets ? *bucket_of(live->buckets, address) : 0;
+    while (number && hs_live_block(live, number)->address != address)
+        number = hs_live_block(live, number)->next;
+    return number;
+}
+
+bool hs_live_may_hold(const struct hs_live *live, uintptr_t address) {
+    uint32_t changes = HS_LOAD(live->changes, ACQUIRE);
+    uintptr_t buckets = HS_LOAD(live->buckets, ACQUIRE);
+    if (!buckets) return false;
+    for (uint32_t number = HS_LOAD(*bucket_of(buckets, address), ACQUIRE);;) {
+        if (changes % 2 || HS_LOAD(live->changes, ACQUIRE) != changes) return true;
+        if (!number) return false;
+        const struct hs_block *block = hs_live_block(live, number);
+        if (HS_LOAD(block->address, ACQUIRE) == address) return true;
+        number = HS_LOAD(block->next, ACQUIRE);
+    }
+}
+
+void hs_live_release(struct hs_live *live) {
+    hs_unmap(first_bucket(live->buckets), bucket_count(live->buckets) * sizeof(uint32_t));
+    for (int shelf = 0; shelf < HS_SHELVES; shelf++)
+        hs_unmap(live->shelves[shelf], shelf_bytes(shelf));
+    *live = (struct hs_live){0};
+}

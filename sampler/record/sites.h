@@ -1,0 +1,60 @@
+// Turns a stack into its site, adding to the store the modules and frames that it lacks.
+//
+// Invariant: one module, one frame under one caller, and one stack on one thread name each have
+// one record. Callers hold the ledger's lock.
+#ifndef HEAPSIEVE_SAMPLER_RECORD_SITES_H
+#define HEAPSIEVE_SAMPLER_RECORD_SITES_H
+
+#include "sampler/os/table.h"
+#include "sampler/record/stack.h"
+#include "sampler/record/store.h"
+
+enum { HS_RECENT_SEGMENTS = 8, HS_RECENT_FRAMES = 128, HS_MOST_UNEXAMINED = 128 };
+
+// What the latest new stacks were made of, which the next will mostly share.
+struct hs_recent {
+    struct hs_segment {
+        uintptr_t start;
+        size_t bytes;
+        uintptr_t module_start;
+        hs_ref module; // zero for the profiler's own
+    } segments[HS_RECENT_SEGMENTS];
+    uint32_t next_segment;
+    uint32_t depth;
+    uintptr_t addresses[HS_RECENT_FRAMES]; // outermost first
+    hs_ref frames[HS_RECENT_FRAMES];
+};
+
+struct hs_sites {
+    struct hs_store *store;
+    hs_find_code *find_code;
+    struct hs_budget budget; // for the records and both tables
+    struct hs_table records; // by the hash of what each says
+    struct hs_table stacks;  // a short cut from raw addresses to sites, for one generation
+    uint32_t generation;
+    hs_ref overflow;
+    struct hs_recent recent; // likewise for one generation
+    size_t history_budget_bytes;
+    // Modules without a build id, whose file's size and time are still to be found.
+    uint32_t unexamined_count;
+    hs_ref unexamined[HS_MOST_UNEXAMINED];
+};
+
+void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code *find_code,
+                   size_t budget_bytes, size_t history_budget_bytes);
+void hs_sites_release(struct hs_sites *sites);
+
+// Never fails: a stack that finds no room gets the overflow site.
+hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
+
+// Its two halves. The first gives zero unless the stack has been found before, in this generation.
+hs_ref hs_sites_recall(const struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
+hs_ref hs_sites_learn(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
+
+// The record of the module that holds the address, or zero.
+hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address);
+
+// This alone is called without the ledger's lock, and under the file's. It may wait for a disk.
+void hs_sites_examine_modules(struct hs_sites *sites, uint64_t *patience_ns);
+
+#endif

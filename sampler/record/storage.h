@@ -1,0 +1,68 @@
+// Gives the store its room and its file, and keeps them fit for use.
+//
+// Invariant: whatever may wait for a disk is done under the file's lock alone, with signals
+// blocked. The ledger's lock is taken only to point the store at memory that is ready. The records
+// move, and `mapped_bytes` changes, only under both. No descriptor stays open.
+#ifndef HEAPSIEVE_SAMPLER_RECORD_STORAGE_H
+#define HEAPSIEVE_SAMPLER_RECORD_STORAGE_H
+
+#include "sampler/record/file.h"
+#include "sampler/record/store.h"
+
+enum hs_place_of_store {
+    HS_IN_MEMORY,
+    HS_IN_FILE,
+    HS_BESIDE_FILE, // in memory, while a file holds an older state
+};
+
+struct hs_upkeep {
+    struct hs_lock lock; // the file's
+    struct hs_store *store;
+    enum hs_place_of_store place;
+    enum hs_medium medium;
+    bool wants_file;
+    bool is_reserved;
+    bool was_full;  // the file was left for that reason
+    bool is_moving; // the store's `records` and `mapped_bytes` may be out of date
+    size_t mapped_bytes;
+    size_t most_growth_bytes;
+    uint64_t
+        check_due_ns; // where space matters, no thread touches the file from then until the check
+    uint64_t search_due_ns;
+    struct hs_header *memory_header;
+    struct hs_header *file_header;
+    const char *pattern; // of the file's name
+    struct hs_file file;
+};
+
+// Starts an empty store in memory. Both must be all zero, apart from `file`.
+bool hs_upkeep_open(struct hs_upkeep *upkeep, struct hs_store *store,
+                    const struct hs_settings *settings);
+
+// These bracket the next four. The caller does not hold the ledger's lock. The second returns
+// whether others had given up on this thread.
+bool hs_upkeep_lock(struct hs_upkeep *upkeep, uint64_t *patience_ns, uint64_t *signals);
+bool hs_upkeep_unlock(struct hs_upkeep *upkeep, uint64_t signals);
+
+// Creates the file if `wants_file` is set, checks it if that is due, and grows the store if it
+// must. A loss that the profile cannot tell of is told on standard error.
+void hs_upkeep_tend(struct hs_upkeep *upkeep, uint64_t *patience_ns);
+
+// Grows the file ahead of need, by as much as it ever grows at once, unless it has half that room.
+void hs_upkeep_reserve(struct hs_upkeep *upkeep, uint64_t *patience_ns);
+
+// Gives the disk back what was reserved and not used. The file keeps its length and its mapping, so
+// the room can be had again without a descriptor.
+void hs_upkeep_trim(struct hs_upkeep *upkeep, uint64_t *patience_ns);
+
+// Brings the file up to date as the process ends, even if the ledger's lock cannot be had.
+void hs_upkeep_finish(struct hs_upkeep *upkeep, uint64_t *patience_ns);
+
+// For a forked child: puts blank memory where the parent's file was mapped, and keeps the settings.
+void hs_upkeep_disown(struct hs_upkeep *upkeep);
+
+// For a forked child that is not in the middle of a sample: lets go of the parent's file, whatever
+// another thread was doing at the fork.
+void hs_upkeep_abandon(struct hs_upkeep *upkeep);
+
+#endif

@@ -1,0 +1,30 @@
+// Whole stacks that a thread has walked before, each with a number of the caller's choosing.
+//
+// A stack is kept as the trail's witnesses: if a walk would start from the same frame, and those
+// words hold the same values, it would find the same stack. Such a hit is exact, and needs no rule,
+// no hash and no look-up of the site. When the memo is full it starts afresh.
+//
+// Invariant: its stacks are of one thread and one generation.
+#ifndef HEAPSIEVE_UNWIND_CACHE_MEMO_H
+#define HEAPSIEVE_UNWIND_CACHE_MEMO_H
+
+#include "unwind/walk.h"
+
+enum { HS_MEMO_BYTES = 64 << 10, HS_MEMO_CHAIN_BITS = 9 };
+
+// All zero is empty. It lives at the start of HS_MEMO_BYTES of the caller's.
+struct hs_memo {
+    uint32_t generation;
+    uint32_t used_words;
+    uint16_t chains[1 << HS_MEMO_CHAIN_BITS]; // by the first frame, in words from the memo's start
+};
+
+// The number that was kept with the caller's stack, or zero.
+uint32_t hs_memo_recall(struct hs_memo *memo, const struct hs_caller *caller);
+
+// Keeps the stack that was just walked, if it was fit to become the trail.
+void hs_memo_keep(struct hs_memo *memo, const struct hs_trail *trail, uint32_t number);
+
+void hs_memo_clear(struct hs_memo *memo);
+
+#endif
