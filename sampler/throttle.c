@@ -23,53 +23,54 @@ static double most(double a, double b) {
 
 // The bytes are taken to have come at an even rate. Over x windows, the old ones fade by exp(-x)
 // and the new ones by (1 - exp(-x)) / x.
-static void add_to_pace(struct hs_pace *pace, double bytes, uint64_t now_ns) {
-    if (now_ns < pace->updated_ns) now_ns = pace->updated_ns;
-    double x = (double)(int64_t)(now_ns - pace->updated_ns) * (1 / HS_WINDOW_NS);
+static void add_to_rate(struct hs_rate *rate, double bytes, uint64_t now_ns) {
+    if (now_ns < rate->updated_ns) now_ns = rate->updated_ns;
+    double x = (double)(int64_t)(now_ns - rate->updated_ns) * (1 / HS_WINDOW_NS);
     double kept = x < 0.1 ? 1 - x / 2 : hs_one_minus_exp(x) / x;
-    pace->recent_bytes = pace->recent_bytes * (1 - kept * x) + bytes * kept;
-    pace->updated_ns = now_ns;
+    rate->recent_bytes = rate->recent_bytes * (1 - kept * x) + bytes * kept;
+    rate->updated_ns = now_ns;
 }
 
 static void catch_up(struct hs_throttle *throttle, uint64_t top, uint64_t now_ns) {
-    double bytes = (double)(int64_t)(top - throttle->paced_bytes);
-    throttle->paced_bytes = top;
+    double bytes = (double)(int64_t)(top - throttle->counted_bytes);
+    throttle->counted_bytes = top;
     throttle->unpooled_bytes += bytes;
-    add_to_pace(&throttle->pace, bytes, now_ns);
+    add_to_rate(&throttle->rate, bytes, now_ns);
 }
 
 void hs_throttle_open(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                      const struct hs_crowd *crowd, uint64_t now_ns) {
-    *throttle = (struct hs_throttle){.pace.updated_ns = now_ns,
-                                     .paced_bytes = hs_buffer_top(buffer),
+                      const struct hs_shared_rate *shared, uint64_t now_ns) {
+    *throttle = (struct hs_throttle){.rate.updated_ns = now_ns,
+                                     .counted_bytes = hs_buffer_top(buffer),
                                      .others.updated_ns = now_ns,
                                      .shared_bytes = hs_buffer_top(buffer),
-                                     .crowd_bytes = HS_LOAD(crowd->paced_bytes, RELAXED),
+                                     .seen_shared_bytes = HS_LOAD(shared->counted_bytes, RELAXED),
                                      .young_until_ns = now_ns + YOUTH_NS};
 }
 
-void hs_throttle_trade(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                       struct hs_crowd *crowd, uint64_t now_ns) {
-    uint64_t top = hs_buffer_top(buffer), others_bytes = crowd->paced_bytes - throttle->crowd_bytes;
+void hs_throttle_share(struct hs_throttle *throttle, const struct hs_buffer *buffer,
+                       struct hs_shared_rate *shared, uint64_t now_ns) {
+    uint64_t top = hs_buffer_top(buffer),
+             others_bytes = shared->counted_bytes - throttle->seen_shared_bytes;
     if (others_bytes || throttle->others.recent_bytes >= 1)
-        add_to_pace(&throttle->others, (double)(int64_t)others_bytes, now_ns);
+        add_to_rate(&throttle->others, (double)(int64_t)others_bytes, now_ns);
     else
         throttle->others.updated_ns = now_ns;
-    throttle->crowd_bytes = crowd->paced_bytes + (top - throttle->shared_bytes);
-    HS_STORE(crowd->paced_bytes, throttle->crowd_bytes, RELAXED);
+    throttle->seen_shared_bytes = shared->counted_bytes + (top - throttle->shared_bytes);
+    HS_STORE(shared->counted_bytes, throttle->seen_shared_bytes, RELAXED);
     throttle->shared_bytes = top;
     if (now_ns >= throttle->young_until_ns) return;
     catch_up(throttle, top, now_ns);
-    add_to_pace(&crowd->young, throttle->unpooled_bytes, now_ns);
+    add_to_rate(&shared->young, throttle->unpooled_bytes, now_ns);
     throttle->unpooled_bytes = 0;
-    throttle->pooled_recent_bytes = crowd->young.recent_bytes;
+    throttle->pooled_recent_bytes = shared->young.recent_bytes;
 }
 
 static uint64_t choose_interval(double recent_bytes, double joint_bytes,
                                 const struct hs_policy *policy) {
     double window_samples = HS_WINDOW_NS * 1e-9 * (double)(int64_t)policy->max_rate;
     double within_budget = recent_bytes / window_samples;
-    double shared = most(HS_AMPLE_INTERVAL_BYTES, joint_bytes / window_samples);
+    double shared = most(HS_TARGET_INTERVAL_BYTES, joint_bytes / window_samples);
     double early = (double)(int64_t)policy->process_bytes / EARLY_SAMPLES;
     double wanted = least(shared, least(within_budget * THRIFT, early));
     return (uint64_t)(int64_t)least(WIDEST_INTERVAL_BYTES,
@@ -78,29 +79,29 @@ static uint64_t choose_interval(double recent_bytes, double joint_bytes,
 
 uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buffer,
                             const struct hs_policy *policy, uint64_t now_ns) {
-    uint64_t top = hs_buffer_top(buffer), stretch_bytes = top - throttle->paced_bytes;
+    uint64_t top = hs_buffer_top(buffer), stretch_bytes = top - throttle->counted_bytes;
     if (policy->setting == HS_INTERVAL_EXACT && policy->is_enabled) {
-        throttle->paced_bytes = throttle->shared_bytes = top;
+        throttle->counted_bytes = throttle->shared_bytes = top;
         buffer->true_end = top + HS_MOST_BUFFER_BYTES;
         return HS_INTERVAL_EXACT;
     }
     // The pool's news is as old as our own, and fades with it.
-    uint64_t idle_ns = now_ns - throttle->pace.updated_ns;
+    uint64_t idle_ns = now_ns - throttle->rate.updated_ns;
     if (now_ns >= throttle->young_until_ns)
         throttle->pooled_recent_bytes = 0;
     else if ((double)(int64_t)idle_ns > HS_WINDOW_NS / 10)
         throttle->pooled_recent_bytes *=
             1 - hs_one_minus_exp((double)(int64_t)idle_ns / HS_WINDOW_NS);
     catch_up(throttle, top, now_ns);
-    double recent_bytes = most(throttle->pace.recent_bytes, throttle->pooled_recent_bytes);
+    double recent_bytes = most(throttle->rate.recent_bytes, throttle->pooled_recent_bytes);
     buffer->true_end =
-        top + (uint64_t)(int64_t)least(most(throttle->pace.recent_bytes, HS_LEAST_BUFFER_BYTES),
+        top + (uint64_t)(int64_t)least(most(throttle->rate.recent_bytes, HS_LEAST_BUFFER_BYTES),
                                        HS_MOST_BUFFER_BYTES);
     if (!policy->is_enabled) return HS_INTERVAL_OFF;
     if (policy->setting != HS_INTERVAL_AUTO) return policy->setting;
 
     uint64_t interval = choose_interval(
-        recent_bytes, throttle->pace.recent_bytes + throttle->others.recent_bytes, policy);
+        recent_bytes, throttle->rate.recent_bytes + throttle->others.recent_bytes, policy);
     uint64_t doubt_bytes = stretch_bytes < buffer->interval ? stretch_bytes : buffer->interval;
     if (buffer->interval / 2 > interval && buffer->interval != HS_INTERVAL_EXACT &&
         doubt_bytes > interval) {
@@ -116,7 +117,7 @@ uint64_t hs_throttle_sampled(struct hs_throttle *throttle, const struct hs_buffe
     // However large, a block costs one sample, and must not widen the interval of those that
     // follow.
     if (bytes > buffer->interval) {
-        throttle->paced_bytes += bytes - buffer->interval;
+        throttle->counted_bytes += bytes - buffer->interval;
         throttle->shared_bytes += bytes - buffer->interval;
     }
     if (!throttle->doubtful_samples) return buffer->interval;

@@ -8,7 +8,7 @@
 //
 // So a burst may borrow T M samples for each factor e of its climb, and pays them back as it fades.
 //
-// The budget is spent only to keep the interval at HS_AMPLE_INTERVAL_BYTES. A finer one is used
+// The budget is spent only to keep the interval at HS_TARGET_INTERVAL_BYTES. A finer one is used
 // while it is nearly free: early in a process's life, or at a thirty-second of the budget.
 //
 // Only that thirty-second is a thread's own. Busy threads share the rest, as if they were one, so
@@ -22,7 +22,7 @@
 
 enum {
     HS_FINEST_INTERVAL_BYTES = 4 << 10,
-    HS_AMPLE_INTERVAL_BYTES = 96 << 10,
+    HS_TARGET_INTERVAL_BYTES = 96 << 10,
     HS_LEAST_BUFFER_BYTES = 4 << 10,
     HS_MOST_BUFFER_BYTES = 256 << 10,
 };
@@ -30,24 +30,24 @@ enum {
 #define HS_WINDOW_NS 10e6
 
 // All zero is valid.
-struct hs_pace {
+struct hs_rate {
     double recent_bytes;
     uint64_t updated_ns;
 };
 
 // What a process's threads tell each other. All zero is valid.
-struct hs_crowd {
-    struct hs_pace young;
-    uint64_t paced_bytes;
+struct hs_shared_rate {
+    struct hs_rate young;
+    uint64_t counted_bytes;
 };
 
 struct hs_throttle {
-    struct hs_pace pace;
-    uint64_t paced_bytes; // how much of the buffer's top is in the pace
-    struct hs_pace others;
+    struct hs_rate rate;
+    uint64_t counted_bytes; // how much of the buffer's top is in the pace
+    struct hs_rate others;
     uint64_t
         shared_bytes; // how much of the buffer's top is in the crowd's count, or excused from it
-    uint64_t crowd_bytes; // that count, as last seen
+    uint64_t seen_shared_bytes; // that count, as last seen
     // A young thread is held to the pace of all young threads together, so that threads which
     // come and go share one budget.
     uint64_t young_until_ns;
@@ -67,7 +67,7 @@ struct hs_policy {
 };
 
 void hs_throttle_open(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                      const struct hs_crowd *crowd, uint64_t now_ns);
+                      const struct hs_shared_rate *shared, uint64_t now_ns);
 
 // Sets the buffer's true_end, and returns the interval for hs_buffer_draw.
 uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buffer,
@@ -78,13 +78,13 @@ uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buff
 uint64_t hs_throttle_sampled(struct hs_throttle *throttle, const struct hs_buffer *buffer,
                              size_t bytes);
 
-void hs_throttle_trade(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                       struct hs_crowd *crowd, uint64_t now_ns);
+void hs_throttle_share(struct hs_throttle *throttle, const struct hs_buffer *buffer,
+                       struct hs_shared_rate *shared, uint64_t now_ns);
 
 // Trades news with the other threads. The caller guards `crowd`.
 static inline void hs_throttle_pool(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                                    struct hs_crowd *crowd, uint64_t now_ns) {
-    if (buffer->interval != HS_INTERVAL_EXACT) hs_throttle_trade(throttle, buffer, crowd, now_ns);
+                                    struct hs_shared_rate *shared, uint64_t now_ns) {
+    if (buffer->interval != HS_INTERVAL_EXACT) hs_throttle_share(throttle, buffer, shared, now_ns);
 }
 
 #endif

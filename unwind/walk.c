@@ -7,12 +7,12 @@
 enum { MOST_GUESSED_FRAME_BYTES = 1 << 20, MOST_OWN_FRAMES = 16 };
 
 struct walk {
-    struct hs_trail *trail;
+    struct hs_last_walk *last;
     uintptr_t slots;  // of the rule cache
     uint32_t visited; // frames so far
-    uint32_t kept;    // the trail's frames that this walk may yet join, or has joined
+    uint32_t kept;    // the last walk's frames that this walk may yet join, or has joined
     enum hs_stack_end end;
-    bool is_plain;         // fit to become the trail
+    bool is_plain;         // fit to be kept
     bool lacked_registers; // a general step failed after short rules had lost track of registers
     struct hs_window window;
     struct hs_registers registers;
@@ -29,28 +29,29 @@ static uintptr_t words(intptr_t count) {
     return (uintptr_t)count * sizeof(uintptr_t);
 }
 
-// Whether this frame is on the part of the trail that still holds. Passes the marks below it.
-static inline bool joins_trail(const struct hs_trail *trail, uint32_t *kept, uintptr_t pc,
-                               uintptr_t sp, uintptr_t fp) {
-    for (; *kept && trail->marks[*kept - 1].sp <= sp; --*kept) {
-        const struct hs_mark *mark = &trail->marks[*kept - 1];
-        if (mark->sp == sp && trail->frames[*kept - 1] == pc && (!mark->needs_fp || mark->fp == fp))
+// Whether this frame is on the part of the last walk that still holds. Passes the frames below it.
+static inline bool joins_last_walk(const struct hs_last_walk *last, uint32_t *kept, uintptr_t pc,
+                                   uintptr_t sp, uintptr_t fp) {
+    for (; *kept && last->cached[*kept - 1].sp <= sp; --*kept) {
+        const struct hs_cached_frame *cached = &last->cached[*kept - 1];
+        if (cached->sp == sp && last->frames[*kept - 1] == pc &&
+            (!cached->needs_fp || cached->fp == fp))
             return true;
     }
     return false;
 }
 
 // The hot loop. Visits frames for as long as their rules are short and cached, and they climb the
-// thread's own stack, where `sp` must be. Returns true if it joins the trail.
+// thread's own stack, where `sp` must be. Returns true if it joins the last walk.
 static inline bool follow_rules(struct walk *walk, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    const struct hs_trail *trail = walk->trail;
+    const struct hs_last_walk *last = walk->last;
     const uintptr_t slots = walk->slots,
                     top = walk->window.own->known.start + walk->window.own->known.bytes;
-    struct hs_visit *visit = trail->visits + walk->visited,
-                    *limit = trail->visits + trail->most_frames;
+    struct hs_walked_frame *frame = last->walked + walk->visited,
+                           *limit = last->walked + last->most_frames;
     uint32_t kept = walk->kept;
     bool joined;
-    while (!(joined = joins_trail(trail, &kept, pc, sp, fp)) && visit < limit) {
+    while (!(joined = joins_last_walk(last, &kept, pc, sp, fp)) && frame < limit) {
         union hs_rule rule = hs_rules_find(slots, pc);
         uintptr_t cfa = (uintptr_t)(intptr_t)rule.cfa_bytes;
         if (HS_LIKELY(rule.kind == HS_RULE_FROM_SP)) {
@@ -65,15 +66,15 @@ static inline bool follow_rules(struct walk *walk, uintptr_t pc, uintptr_t sp, u
         if (HS_UNLIKELY(cfa >= top)) break;
         uintptr_t returns_to = ((const uintptr_t *)cfa)[rule.return_words];
         if (HS_UNLIKELY(!returns_to)) break;
-        *visit++ = (struct hs_visit){pc, sp, fp, rule};
+        *frame++ = (struct hs_walked_frame){pc, sp, fp, rule};
         uintptr_t saved_fp = ((const uintptr_t *)cfa)[rule.fp_words];
         fp = rule.fp_words ? saved_fp : fp;
         pc = hs_plain_address(returns_to) - 1;
         sp = cfa;
     }
     walk->kept = kept;
-    if (!joined && visit != trail->visits + walk->visited) arrive(walk, pc, sp, fp);
-    walk->visited = (uint32_t)(visit - trail->visits);
+    if (!joined && frame != last->walked + walk->visited) arrive(walk, pc, sp, fp);
+    walk->visited = (uint32_t)(frame - last->walked);
     return joined;
 }
 
@@ -121,7 +122,7 @@ static enum hs_step leave_signal_frame(struct walk *walk) {
 
 static union hs_rule rule_here(const struct walk *walk) {
     union hs_rule rule = hs_rules_find(walk->slots, walk->registers.pc);
-    return rule.kind == HS_RULE_NONE ? hs_rules_learn(walk->registers.pc) : rule;
+    return rule.kind == HS_RULE_NONE ? hs_rules_compute(walk->registers.pc) : rule;
 }
 
 // Where a frame record may lie anywhere in its frame, it does not tell the caller's stack pointer.
@@ -154,10 +155,11 @@ static enum hs_step guess(struct walk *walk) {
 static enum hs_step leave(struct walk *walk, bool keep_registers) {
     const struct hs_registers *registers = &walk->registers;
     union hs_rule rule = rule_here(walk);
-    walk->trail->visits[walk->visited++] =
-        (struct hs_visit){registers->pc + (rule.kind == HS_RULE_PLANTED), registers->value[HS_SP],
-                          registers->value[HS_FP], rule};
-    if (rule.kind == HS_RULE_OUTERMOST || rule.kind == HS_RULE_PLANTED) return HS_STEP_OUTERMOST;
+    walk->last->walked[walk->visited++] =
+        (struct hs_walked_frame){registers->pc + (rule.kind == HS_RULE_FIBER_ENTRY),
+                                 registers->value[HS_SP], registers->value[HS_FP], rule};
+    if (rule.kind == HS_RULE_OUTERMOST || rule.kind == HS_RULE_FIBER_ENTRY)
+        return HS_STEP_OUTERMOST;
     if (rule.kind == HS_RULE_NO_TABLES) return guess(walk);
     if (rule.kind != HS_RULE_GENERAL && !keep_registers) return apply(walk, rule);
     walk->is_plain = false;
@@ -173,7 +175,7 @@ static void finish(struct walk *walk, bool keep_registers) {
         if (!keep_registers && is_on_own_stack(walk, registers->value[HS_SP]) &&
             follow_rules(walk, registers->pc, registers->value[HS_SP], registers->value[HS_FP]))
             return;
-        if (walk->visited == walk->trail->most_frames) break;
+        if (walk->visited == walk->last->most_frames) break;
     }
     walk->kept = 0;
     if (step == HS_STEP_OUTERMOST) return;
@@ -207,33 +209,33 @@ static void start(struct walk *walk, const struct hs_caller *caller, uintptr_t s
 }
 
 __attribute__((noinline)) static void go_on(struct walk *walk, const struct hs_caller *caller) {
-    walk->window.copy = walk->trail->window_copy;
+    walk->window.copy = walk->last->window_copy;
     hs_window_open(&walk->window, (uintptr_t)caller->record);
     finish(walk, false);
     if (HS_UNLIKELY(walk->lacked_registers)) walk_with_all_registers(walk, caller);
 }
 
-__attribute__((noinline)) void hs_walk(struct hs_own_stack *own, struct hs_trail *trail,
+__attribute__((noinline)) void hs_walk(struct hs_own_stack *own, struct hs_last_walk *last,
                                        const struct hs_caller *caller, struct hs_stack *stack) {
     uint32_t generation = stack->generation = hs_modules_generation();
     struct walk walk;
-    walk.trail = trail;
+    walk.last = last;
     walk.window.own = own;
     start(&walk, caller, hs_rules_begin(generation),
-          trail->generation == generation ? hs_trail_check(trail) : 0);
-    trail->generation = generation;
+          last->generation == generation ? hs_last_walk_check(last) : 0);
+    last->generation = generation;
     stack->has_new_frames = !is_on_own_stack(&walk, caller->sp) ||
                             !follow_rules(&walk, walk.registers.pc, caller->sp, caller->record->fp);
     if (stack->has_new_frames) go_on(&walk, caller);
     // An unload in the middle of a walk clears the cache under it. A joined stack may be too deep.
     bool is_void = generation != hs_modules_generation();
-    if (HS_UNLIKELY(is_void || walk.visited + walk.kept > trail->most_frames)) {
+    if (HS_UNLIKELY(is_void || walk.visited + walk.kept > last->most_frames)) {
         start(&walk, caller, is_void ? hs_rules_none() : walk.slots, 0);
         go_on(&walk, caller);
     }
     stack->end = walk.end;
     stack->is_saved = false;
-    hs_trail_extend(trail, walk.kept, walk.visited, walk.is_plain, stack);
+    hs_last_walk_extend(last, walk.kept, walk.visited, walk.is_plain, stack);
 }
 
 void hs_walk_open(size_t budget_bytes) {

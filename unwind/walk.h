@@ -17,9 +17,9 @@ struct hs_caller {
 
 #define HS_CALLER ((struct hs_caller){__builtin_frame_address(0), (uintptr_t)HS_SP_ON_ENTRY()})
 
-// Fills in the stack, whose frames last until the trail's next walk. `own` must be thread-local,
-// and the trail must have served no other thread since it was opened.
-void hs_walk(struct hs_own_stack *own, struct hs_trail *trail, const struct hs_caller *caller,
+// Fills in the stack, whose frames last until the next walk with `last`. `own` must be
+// thread-local, and `last` must have served no other thread since it was opened.
+void hs_walk(struct hs_own_stack *own, struct hs_last_walk *last, const struct hs_caller *caller,
              struct hs_stack *stack);
 
 // Call once before the first walk, and in each forked child before its first.

@@ -6,25 +6,26 @@
 
 #define MOST_STEP_BYTES (UINT64_C(1) << 40)
 
-_Static_assert((int)HS_FATE_FREED == HEAPSIEVE_FREED && (int)HS_FATE_DROPPED == HEAPSIEVE_DROPPED &&
-                   (int)HS_FATE_REMOVED == HEAPSIEVE_REMOVED,
-               "a fate is passed on as a reason");
+_Static_assert((int)HS_RELEASE_FREED == HEAPSIEVE_FREED &&
+                   (int)HS_RELEASE_DROPPED == HEAPSIEVE_DROPPED &&
+                   (int)HS_RELEASE_REMOVED == HEAPSIEVE_REMOVED,
+               "heapsieve.h has the same numbers");
 
-enum state { VACANT, TAKEN, RETIRED }; // the last once its notes are
+enum state { VACANT, TAKEN, RETIRED }; // the last once its attachments are
 
 struct listener {
     struct heapsieve_listener calls;
     int64_t id; // zero unless it is listening
     uint64_t holds;
     enum state state;
-    bool is_being_told;
-    uint64_t told_bytes; // these two under the ledger's lock
-    uint32_t told_epochs;
+    bool is_in_call;
+    uint64_t reported_bytes; // these two under the recorder's lock
+    uint32_t reported_epochs;
 };
 
 uint32_t hs_listener_count;
 
-static struct hs_ledger *const ledger = &hs_process.ledger;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 static struct listener listeners[HS_MOST_LISTENERS];
 static int64_t last_id;
 
@@ -41,10 +42,10 @@ static int64_t hold(struct listener *listener) {
     return id;
 }
 
-static struct heapsieve_sample public_sample(const struct hs_note *note) {
+static struct heapsieve_sample public_sample(const struct hs_attachment *attachment) {
     return (struct heapsieve_sample){sizeof(struct heapsieve_sample),
-                                     (void *)(note->address & ~HS_POOL_BIT), note->size_bytes,
-                                     note->count};
+                                     (void *)(attachment->address & ~HS_POOL_BIT),
+                                     attachment->size_bytes, attachment->count};
 }
 
 // What a callback must not disturb. It must not make malloc a cancellation point either, nor hide
@@ -58,7 +59,7 @@ struct callback {
     bool is_nested;
 };
 
-static struct callback step_out(hs_float_state *floats) {
+static struct callback begin_callback(hs_float_state *floats) {
     struct callback callback = {floats, hs_self.profile,    errno,
                                 0,      hs_self.last_block, hs_self.is_in_callback};
     hs_self.is_in_callback = true;
@@ -68,7 +69,7 @@ static struct callback step_out(hs_float_state *floats) {
 }
 
 // Returns false, and stays outside, if the callback has forked and this is the child.
-static bool step_in(struct callback callback) {
+static bool end_callback(struct callback callback) {
     pthread_setcancelstate(callback.cancel_state, NULL);
     bool is_inside = hs_enter(callback.floats);
     hs_self.is_in_callback = callback.is_nested;
@@ -78,61 +79,65 @@ static bool step_in(struct callback callback) {
     return is_inside && hs_self.profile == callback.profile;
 }
 
-#define CALL_BACK(floats, call)                      \
-    __extension__({                                  \
-        struct callback callback = step_out(floats); \
-        call;                                        \
-        step_in(callback);                           \
+#define CALL_BACK(floats, call)                            \
+    __extension__({                                        \
+        struct callback callback = begin_callback(floats); \
+        call;                                              \
+        end_callback(callback);                            \
     })
 
-// Ends the note's hold.
-static bool give_back(hs_float_state *floats, const struct hs_note *note) {
-    struct listener *listener = &listeners[note->owner];
+// Ends the attachment's hold.
+static bool release(hs_float_state *floats, const struct hs_attachment *attachment) {
+    struct listener *listener = &listeners[attachment->owner];
     const struct heapsieve_listener *calls = &listener->calls;
-    struct heapsieve_sample sample = public_sample(note);
+    struct heapsieve_sample sample = public_sample(attachment);
     if (calls->on_release &&
-        !CALL_BACK(floats, calls->on_release(calls->context, &sample, note->data, (int)note->fate)))
+        !CALL_BACK(floats, calls->on_release(calls->context, &sample, attachment->data,
+                                             (int)attachment->reason)))
         return false;
     let_go(listener);
     return true;
 }
 
-// A call that is owed, as found under the ledger's lock.
-struct debt {
-    struct hs_note note; // to give back, unless its fate is HS_FATE_LIVE
+// A callback that is due, as found under the recorder's lock.
+struct pending {
+    struct hs_attachment attachment; // to give back, unless its reason is HS_NOT_RELEASED
     struct listener *observer;
-    void (*tell)(void *context, uint64_t bytes);
+    void (*report)(void *context, uint64_t bytes);
     uint64_t bytes;
     void (*on_removed)(void *context);
     void *context;
 };
 
-static bool find_change(struct listener *listener, struct debt *debt) {
+static bool find_change(struct listener *listener, struct pending *pending) {
     if (!hold(listener)) return false;
     const struct heapsieve_listener *calls = &listener->calls;
-    uint64_t live = hs_ledger_live_bytes(ledger), told = listener->told_bytes;
-    bool is_reset = calls->on_reset && listener->told_epochs != ledger->timeline.epochs;
-    debt->bytes = is_reset ? live : live > told ? live - told : told - live;
-    debt->tell = is_reset ? calls->on_reset : live > told ? calls->on_increase : calls->on_decrease;
-    bool is_due = !HS_LOAD(listener->is_being_told, ACQUIRE) &&
-                  (is_reset || (debt->bytes && debt->bytes >= calls->threshold_bytes));
+    uint64_t live = hs_recorder_live_bytes(recorder), reported = listener->reported_bytes;
+    bool is_reset = calls->on_reset && listener->reported_epochs != recorder->timeline.epochs;
+    pending->bytes = is_reset ? live : live > reported ? live - reported : reported - live;
+    pending->report = is_reset          ? calls->on_reset
+                      : live > reported ? calls->on_increase
+                                        : calls->on_decrease;
+    bool is_due = !HS_LOAD(listener->is_in_call, ACQUIRE) &&
+                  (is_reset || (pending->bytes && pending->bytes >= calls->threshold_bytes));
     if (is_due) {
-        listener->told_bytes = live;
-        listener->told_epochs = ledger->timeline.epochs;
+        listener->reported_bytes = live;
+        listener->reported_epochs = recorder->timeline.epochs;
     }
-    if (!is_due || !debt->tell) {
+    if (!is_due || !pending->report) {
         let_go(listener);
         return false;
     }
-    HS_STORE(listener->is_being_told, true, RELAXED);
-    debt->observer = listener;
+    HS_STORE(listener->is_in_call, true, RELAXED);
+    pending->observer = listener;
     return true;
 }
 
-static bool find_dismissal(struct debt *debt) {
+static bool find_removal(struct pending *pending) {
     for (struct listener *each = listeners; each < listeners + HS_MOST_LISTENERS; each++) {
         if (HS_LOAD(each->state, RELAXED) != RETIRED || HS_LOAD(each->holds, SEQ_CST)) continue;
-        *debt = (struct debt){.on_removed = each->calls.on_removed, .context = each->calls.context};
+        *pending =
+            (struct pending){.on_removed = each->calls.on_removed, .context = each->calls.context};
         __atomic_fetch_sub(&hs_listener_count, 1, __ATOMIC_RELAXED);
         HS_STORE(each->state, VACANT, RELEASE); // pairs with hs_listeners_add
         return true;
@@ -140,89 +145,93 @@ static bool find_dismissal(struct debt *debt) {
     return false;
 }
 
-// Observers get one turn, since what they allocate may be a change to tell them of.
-static bool find_debt(uint32_t *place, struct debt *debt) {
-    *debt = (struct debt){0};
-    struct hs_turn turn = hs_begin_turn(hs_now_ns(), HS_BRIEF_NS);
-    bool is_found = turn.is_locked && hs_notes_take(&ledger->notes, &debt->note);
-    while (turn.is_locked && !is_found && *place < HS_MOST_LISTENERS)
-        is_found = find_change(&listeners[(*place)++], debt);
-    is_found = is_found || (turn.is_locked && find_dismissal(debt));
-    hs_end_turn(turn);
+// Observers get one call, since what they allocate may be a change to tell them of.
+static bool find_pending_call(uint32_t *place, struct pending *pending) {
+    *pending = (struct pending){0};
+    struct hs_update update = hs_begin_update(hs_now_ns(), HS_SHORT_TIMEOUT_NS);
+    bool is_found =
+        update.is_locked && hs_attachments_take(&recorder->attachments, &pending->attachment);
+    while (update.is_locked && !is_found && *place < HS_MOST_LISTENERS)
+        is_found = find_change(&listeners[(*place)++], pending);
+    is_found = is_found || (update.is_locked && find_removal(pending));
+    hs_end_update(update);
     return is_found;
 }
 
-static bool pay(hs_float_state *floats, const struct debt *debt) {
-    if (debt->note.fate != HS_FATE_LIVE) return give_back(floats, &debt->note);
-    if (!debt->observer)
-        return !debt->on_removed || CALL_BACK(floats, debt->on_removed(debt->context));
-    if (!CALL_BACK(floats, debt->tell(debt->observer->calls.context, debt->bytes))) return false;
-    HS_STORE(debt->observer->is_being_told, false, RELEASE); // pairs with find_change
-    let_go(debt->observer);
+static bool make_call(hs_float_state *floats, const struct pending *pending) {
+    if (pending->attachment.reason != HS_NOT_RELEASED) return release(floats, &pending->attachment);
+    if (!pending->observer)
+        return !pending->on_removed || CALL_BACK(floats, pending->on_removed(pending->context));
+    if (!CALL_BACK(floats, pending->report(pending->observer->calls.context, pending->bytes)))
+        return false;
+    HS_STORE(pending->observer->is_in_call, false, RELEASE); // pairs with find_change
+    let_go(pending->observer);
     return true;
 }
 
 HS_COLD void hs_listeners_catch_up(void) {
     hs_float_state floats;
     if (hs_self.is_in_callback || !hs_enter(&floats)) return;
-    struct debt debt;
-    for (uint32_t place = 0; find_debt(&place, &debt);)
-        if (!pay(&floats, &debt)) return;
+    struct pending pending;
+    for (uint32_t place = 0; find_pending_call(&place, &pending);)
+        if (!make_call(&floats, &pending)) return;
     hs_leave(floats);
 }
 
 // By now the sample may have been thinned away, or the listener removed. Without memory for the
-// note, it comes back with a fate.
+// attachment, it comes back with a reason.
 static void attach(void *data, const struct hs_stack *unused) {
     (void)unused;
-    struct hs_note *note = data;
-    bool is_listening = HS_LOAD(listeners[note->owner].id, SEQ_CST);
-    uint32_t number = is_listening ? hs_live_find(&ledger->live, note->address) : 0, loose = 0;
-    enum hs_fate fate = is_listening ? HS_FATE_DROPPED : HS_FATE_REMOVED;
-    if (!hs_notes_attach(&ledger->notes,
-                         number ? &hs_live_block(&ledger->live, number)->notes : &loose, *note))
-        note->fate = fate;
-    hs_notes_retire_all(&ledger->notes, &loose, fate);
+    struct hs_attachment *attachment = data;
+    bool is_listening = HS_LOAD(listeners[attachment->owner].id, SEQ_CST);
+    uint32_t number = is_listening ? hs_live_find(&recorder->live, attachment->address) : 0,
+             loose = 0;
+    enum hs_release reason = is_listening ? HS_RELEASE_DROPPED : HS_RELEASE_REMOVED;
+    if (!hs_attachments_add(&recorder->attachments,
+                            number ? &hs_live_at(&recorder->live, number)->attachments : &loose,
+                            *attachment))
+        attachment->reason = reason;
+    hs_attachments_retire_all(&recorder->attachments, &loose, reason);
 }
 
-static bool show_sample(hs_float_state *floats, struct hs_note note) {
-    struct listener *listener = &listeners[note.owner];
+static bool show_sample(hs_float_state *floats, struct hs_attachment attachment) {
+    struct listener *listener = &listeners[attachment.owner];
     const struct heapsieve_listener *calls = &listener->calls;
     if (!hold(listener)) return true;
     if (!calls->on_sample && !calls->on_release) {
         let_go(listener);
         return true;
     }
-    struct heapsieve_sample sample = public_sample(&note);
+    struct heapsieve_sample sample = public_sample(&attachment);
     if (calls->on_sample &&
-        !CALL_BACK(floats, note.data = calls->on_sample(calls->context, &sample)))
+        !CALL_BACK(floats, attachment.data = calls->on_sample(calls->context, &sample)))
         return false;
-    // The hold passes to the note.
-    if (!hs_submit((struct hs_request){attach, &note, sizeof note, NULL, true}))
-        note.fate = HS_FATE_DROPPED;
-    return note.fate == HS_FATE_LIVE || give_back(floats, &note);
+    // The hold passes to the attachment.
+    if (!hs_submit((struct hs_request){attach, &attachment, sizeof attachment, NULL, true}))
+        attachment.reason = HS_RELEASE_DROPPED;
+    return attachment.reason == HS_NOT_RELEASED || release(floats, &attachment);
 }
 
 // All steps are taken before any callback can allocate.
 static bool inspect(hs_float_state *floats, uintptr_t address, size_t bytes) {
-    struct hs_steps *steps = &hs_self.desk->steps;
+    struct hs_inspection *inspection = &hs_self.data->inspection;
     double counts[HS_MOST_LISTENERS] = {0};
     int64_t ids[HS_MOST_LISTENERS];
     for (uint32_t i = 0; i < HS_MOST_LISTENERS; i++) {
         ids[i] = hold(&listeners[i]);
         if (ids[i] && listeners[i].calls.on_inspect)
-            counts[i] = hs_steps_take(steps, i, ids[i], listeners[i].calls.step_bytes,
-                                      &hs_self.buffer, bytes);
+            counts[i] = hs_inspection_take(inspection, i, ids[i], listeners[i].calls.step_bytes,
+                                           &hs_self.buffer, bytes);
         else
-            steps->of[i].listener = 0;
+            inspection->of[i].listener = 0;
         if (ids[i]) let_go(&listeners[i]);
     }
-    hs_steps_limit(steps, &hs_self.buffer);
+    hs_inspection_limit(inspection, &hs_self.buffer);
     for (uint32_t i = 0; i < HS_MOST_LISTENERS; i++) {
         const struct heapsieve_listener *calls = &listeners[i].calls;
         int64_t id = counts[i] > 0 ? hold(&listeners[i]) : 0;
         struct heapsieve_sample sample =
-            public_sample(&(struct hs_note){address, bytes, counts[i], .owner = i});
+            public_sample(&(struct hs_attachment){address, bytes, counts[i], .owner = i});
         if (id && id == ids[i] && !CALL_BACK(floats, calls->on_inspect(calls->context, &sample)))
             return false;
         if (id) let_go(&listeners[i]);
@@ -234,13 +243,14 @@ HS_COLD void hs_listeners_see_block(uintptr_t address, size_t bytes, double coun
     hs_float_state floats;
     if (!hs_enter(&floats)) return;
     if (hs_self.is_in_callback) {
-        if (hs_self.desk) hs_steps_limit(&hs_self.desk->steps, &hs_self.buffer);
+        if (hs_self.data) hs_inspection_limit(&hs_self.data->inspection, &hs_self.buffer);
         hs_leave(floats);
         return;
     }
-    if (hs_self.desk && !inspect(&floats, address, bytes)) return;
+    if (hs_self.data && !inspect(&floats, address, bytes)) return;
     for (uint32_t i = 0; i < HS_MOST_LISTENERS && count > 0; i++)
-        if (!show_sample(&floats, (struct hs_note){address, bytes, count, .owner = i})) return;
+        if (!show_sample(&floats, (struct hs_attachment){address, bytes, count, .owner = i}))
+            return;
     hs_leave(floats);
     hs_listeners_catch_up();
 }
@@ -268,8 +278,8 @@ int64_t hs_listeners_add(const struct heapsieve_listener *listener, size_t struc
                                          __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
             continue;
         each->calls = calls;
-        each->told_bytes = 0;
-        each->told_epochs = HS_LOAD(ledger->timeline.epochs, RELAXED);
+        each->reported_bytes = 0;
+        each->reported_epochs = HS_LOAD(recorder->timeline.epochs, RELAXED);
         __atomic_fetch_add(&hs_listener_count, 1, __ATOMIC_RELAXED);
         result = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
         HS_STORE(each->id, result, SEQ_CST); // pairs with hold
@@ -279,24 +289,25 @@ int64_t hs_listeners_add(const struct heapsieve_listener *listener, size_t struc
     return result;
 }
 
-// HS_MOST_LISTENERS, which owns no note, if there is none.
+// HS_MOST_LISTENERS, which owns no attachment, if there is none.
 static uint32_t place_of(int64_t id) {
     uint32_t place = id > 0 ? 0 : HS_MOST_LISTENERS;
     while (place < HS_MOST_LISTENERS && HS_LOAD(listeners[place].id, RELAXED) != id) place++;
     return place;
 }
 
-static uint32_t *link_to_note(uint32_t number, uint32_t place) {
-    return hs_notes_find(&ledger->notes, &hs_live_block(&ledger->live, number)->notes, place);
+static uint32_t *link_to_attachment(uint32_t number, uint32_t place) {
+    return hs_attachments_find(&recorder->attachments,
+                               &hs_live_at(&recorder->live, number)->attachments, place);
 }
 
-static void retire_notes(void *data, const struct hs_stack *unused) {
+static void retire_attachments(void *data, const struct hs_stack *unused) {
     (void)unused;
     uint32_t place = *(uint32_t *)data;
     for (uint32_t number = 1;
-         HS_LOAD(listeners[place].holds, SEQ_CST) && number <= ledger->live.highest; number++) {
-        uint32_t *link = link_to_note(number, place);
-        if (*link) hs_notes_retire(&ledger->notes, link, HS_FATE_REMOVED);
+         HS_LOAD(listeners[place].holds, SEQ_CST) && number <= recorder->live.highest; number++) {
+        uint32_t *link = link_to_attachment(number, place);
+        if (*link) hs_attachments_retire(&recorder->attachments, link, HS_RELEASE_REMOVED);
     }
     HS_STORE(listeners[place].state, RETIRED, RELAXED);
 }
@@ -308,7 +319,8 @@ int hs_listeners_remove(int64_t id) {
     bool is_found = place < HS_MOST_LISTENERS &&
                     __atomic_compare_exchange_n(&listeners[place].id, &id, 0, false,
                                                 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
-    if (is_found) hs_submit((struct hs_request){retire_notes, &place, sizeof place, NULL, false});
+    if (is_found)
+        hs_submit((struct hs_request){retire_attachments, &place, sizeof place, NULL, false});
     hs_leave(floats);
     hs_listeners_catch_up();
     return is_found ? 0 : -ENOENT;
@@ -316,25 +328,26 @@ int hs_listeners_remove(int64_t id) {
 
 static void unpin(void *data, const struct hs_stack *unused) {
     (void)unused;
-    hs_notes_unpin(&ledger->notes, *(uint32_t *)data);
+    hs_attachments_unpin(&recorder->attachments, *(uint32_t *)data);
 }
 
-// Finds the next block after `number` and up to `last`, which is fixed at the first call, since the
-// visitor may add samples. Returns 1 if there is one, with its note's number in `next`.
-static int find_block(int64_t id, uint32_t *number, uint32_t *last, struct hs_note *found) {
-    struct hs_turn turn = hs_begin_turn(hs_now_ns(), HS_PATIENT_NS);
-    int result = turn.is_locked ? 0 : -EBUSY;
-    if (turn.is_locked && !*number) *last = ledger->live.highest;
+// Finds the next sample after `number` and up to `last`, which is fixed at the first call, since
+// the visitor may add samples. Returns 1 if there is one, with its attachment's number in `next`.
+static int find_sample(int64_t id, uint32_t *number, uint32_t *last, struct hs_attachment *found) {
+    struct hs_update update = hs_begin_update(hs_now_ns(), HS_LONG_TIMEOUT_NS);
+    int result = update.is_locked ? 0 : -EBUSY;
+    if (update.is_locked && !*number) *last = recorder->live.highest;
     while (!result && *number < *last) {
-        const struct hs_block *block = hs_live_block(&ledger->live, ++*number);
-        if (!block->address) continue;
-        uint32_t note = *link_to_note(*number, place_of(id));
-        *found = (struct hs_note){block->address, block->size_bytes, block->count,
-                                  note ? ledger->notes.all[note].data : NULL, .next = note};
-        if (note) hs_notes_pin(&ledger->notes, note);
+        const struct hs_live_sample *live = hs_live_at(&recorder->live, ++*number);
+        if (!live->address) continue;
+        uint32_t attachment = *link_to_attachment(*number, place_of(id));
+        *found = (struct hs_attachment){
+            live->address, live->size_bytes, live->count,
+            attachment ? recorder->attachments.all[attachment].data : NULL, .next = attachment};
+        if (attachment) hs_attachments_pin(&recorder->attachments, attachment);
         result = 1;
     }
-    hs_end_turn(turn);
+    hs_end_update(update);
     return result;
 }
 
@@ -343,9 +356,9 @@ int hs_listeners_walk(int64_t id, heapsieve_visitor *visit, void *context) {
     if (!visit) return -EINVAL;
     if (!hs_enter(&floats)) return hs_failure_to_enter();
     int result = id && place_of(id) == HS_MOST_LISTENERS ? -ENOENT : 0;
-    struct hs_note found = {0};
+    struct hs_attachment found = {0};
     for (uint32_t number = 0, last = 0;
-         !result && (result = find_block(id, &number, &last, &found)) > 0;) {
+         !result && (result = find_sample(id, &number, &last, &found)) > 0;) {
         struct heapsieve_sample sample = public_sample(&found);
         if (!CALL_BACK(&floats, result = visit(context, &sample, found.data))) return -EBUSY;
         if (found.next)

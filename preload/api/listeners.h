@@ -1,7 +1,7 @@
 // The host's listeners: their table, and the calls to them. heapsieve.h has the contracts.
 //
 // Invariant: a listener keeps its place until it is removed and nothing holds it. Each call in
-// flight holds it, and so does each of its notes. Holding one takes no lock.
+// flight holds it, and so does each of its attachments. Holding one takes no lock.
 #ifndef HEAPSIEVE_PRELOAD_API_LISTENERS_H
 #define HEAPSIEVE_PRELOAD_API_LISTENERS_H
 
@@ -17,7 +17,8 @@ static inline bool hs_has_listeners(void) {
 }
 
 // These two end a slow path, once the thread is HS_IN_HOST again. `count` is zero for a block that
-// was not sampled. The second makes the calls that are owed, unless the ledger is out of reach.
+// was not sampled. The second makes the callbacks that are due, unless the recorder is out of
+// reach.
 void hs_listeners_see_block(uintptr_t address, size_t bytes, double count);
 void hs_listeners_catch_up(void);
 

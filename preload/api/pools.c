@@ -4,7 +4,7 @@
 #include "preload/runtime/guard.h"
 #include "preload/runtime/track.h"
 
-static struct hs_ledger *const ledger = &hs_process.ledger;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 
 static void *key_of(const void *object) {
     return (void *)((uintptr_t)object | HS_POOL_BIT);
@@ -20,23 +20,23 @@ void *hs_pool_chunk(void *(*allocate)(size_t bytes), size_t bytes) {
 }
 
 static bool is_inside_a_sample(uintptr_t address) {
-    for (uint32_t number = 1; number <= ledger->live.highest; number++) {
-        const struct hs_block *block = hs_live_block(&ledger->live, number);
-        if (block->address && address - block->address < block->size_bytes) return true;
+    for (uint32_t number = 1; number <= recorder->live.highest; number++) {
+        const struct hs_live_sample *sample = hs_live_at(&recorder->live, number);
+        if (sample->address && address - sample->address < sample->size_bytes) return true;
     }
     return false;
 }
 
-// Looks for a chunk that is on the books along with its objects: always at the object's own
+// Looks for a chunk that is recorded along with its objects: always at the object's own
 // address, and among all samples ever more rarely.
 static void check_for_overlap(void *data, const struct hs_stack *unused) {
     (void)unused;
     static uint64_t checks;
     uintptr_t address = *(uintptr_t *)data;
     checks++;
-    if (hs_live_find(&ledger->live, address) ||
+    if (hs_live_find(&recorder->live, address) ||
         (!(checks & (checks - 1)) && is_inside_a_sample(address)))
-        hs_store_notice(&ledger->store, HS_NOTICE_POOL_OVERLAP);
+        hs_store_notice(&recorder->store, HS_NOTICE_POOL_OVERLAP);
 }
 
 __attribute__((noinline)) static void slow_allocated(const void *object, size_t bytes) {

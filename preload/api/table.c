@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-static struct hs_ledger *const ledger = &hs_process.ledger;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 
 struct settings_change {
     uint64_t interval;
@@ -20,11 +20,11 @@ static void change_header(void *data, const struct hs_stack *unused) {
     (void)unused;
     const struct settings_change *change = data;
     if (change->sets_interval)
-        hs_change_interval(ledger->store.header, change->interval);
+        hs_change_interval(recorder->store.header, change->interval);
     else
-        HS_STORE(ledger->store.header->is_stopped, !change->is_on, RELAXED);
+        HS_STORE(recorder->store.header->is_stopped, !change->is_on, RELAXED);
     if (!change->sets_interval && !change->is_on)
-        hs_store_notice(&ledger->store, HS_NOTICE_STOPPED);
+        hs_store_notice(&recorder->store, HS_NOTICE_STOPPED);
     __atomic_fetch_sub(&hs_deferred_settings, 1, __ATOMIC_RELEASE);
 }
 
@@ -56,17 +56,17 @@ static int set_interval(uint64_t bytes) {
     return change_settings((struct settings_change){.interval = bytes, .sets_interval = true});
 }
 
-// Begins a turn with every thread's bytes in the books, if it has the lock.
-static struct hs_turn begin_current(uint64_t patience_ns) {
+// Begins an update with every thread's bytes in the profile, if it has the lock.
+static struct hs_update begin_current(uint64_t timeout_ns) {
     uint64_t now_ns = hs_now_ns();
     hs_buffer_close(&hs_self.buffer);
-    hs_thread_mind_name(now_ns);
-    struct hs_turn turn = hs_begin_turn(now_ns, patience_ns);
-    if (turn.is_locked) {
+    hs_thread_refresh_name(now_ns);
+    struct hs_update update = hs_begin_update(now_ns, timeout_ns);
+    if (update.is_locked) {
         hs_thread_publish(now_ns);
         hs_threads_publish_others();
     }
-    return turn;
+    return update;
 }
 
 struct mark {
@@ -78,10 +78,10 @@ struct mark {
 static void add_mark(void *data, const struct hs_stack *unused) {
     (void)unused;
     struct mark *mark = data;
-    uint32_t dropped_marks = ledger->store.header->dropped_marks;
-    hs_ledger_advance(ledger, mark->now_ns);
-    hs_ledger_mark(ledger, mark->name);
-    mark->is_dropped = ledger->store.header->dropped_marks != dropped_marks;
+    uint32_t dropped_marks = recorder->store.header->dropped_marks;
+    hs_recorder_advance(recorder, mark->now_ns);
+    hs_recorder_mark(recorder, mark->name);
+    mark->is_dropped = recorder->store.header->dropped_marks != dropped_marks;
     hs_process_want_file(); // a forked child that has sampled nothing has no file yet
 }
 
@@ -89,14 +89,14 @@ static int mark(const char *name) {
     hs_float_state floats;
     if (!name || !*name) return -EINVAL;
     if (!hs_enter(&floats)) return hs_failure_to_enter();
-    struct hs_turn turn = begin_current(HS_BRIEF_NS);
-    struct mark mark = {.now_ns = turn.start_ns};
+    struct hs_update update = begin_current(HS_SHORT_TIMEOUT_NS);
+    struct mark mark = {.now_ns = update.start_ns};
     memcpy(mark.name, name, strnlen(name, sizeof mark.name - 1));
-    if (turn.is_locked)
+    if (update.is_locked)
         add_mark(&mark, NULL);
     else
         mark.is_dropped = !hs_defer((struct hs_request){add_mark, &mark, sizeof mark, NULL, true});
-    hs_end_turn(turn);
+    hs_end_update(update);
     hs_leave(floats);
     if (hs_has_listeners()) hs_listeners_catch_up();
     return mark.is_dropped ? -ENOSPC : 0;
@@ -104,15 +104,15 @@ static int mark(const char *name) {
 
 // Each figure is one word, so without the lock they are merely from different moments.
 __attribute__((no_sanitize("thread"))) static struct heapsieve_stats gather_stats(void) {
-    const volatile struct hs_ledger *books = ledger;
-    const volatile struct hs_header *header = hs_store_header(&ledger->store);
-    double live_bytes = books->live_sum.bytes, variance = books->live_sum.variance;
-    return (struct heapsieve_stats){.allocated_bytes = books->allocated_bytes,
+    const volatile struct hs_recorder *racy = recorder;
+    const volatile struct hs_header *header = hs_store_header(&recorder->store);
+    double live_bytes = racy->live_sum.bytes, variance = racy->live_sum.variance;
+    return (struct heapsieve_stats){.allocated_bytes = racy->allocated_bytes,
                                     .live_bytes = live_bytes > 0 ? (uint64_t)(live_bytes + 0.5) : 0,
                                     .live_variance = variance > 0 ? variance : 0,
-                                    .peak_bytes = (uint64_t)(books->peak_bytes + 0.5),
+                                    .peak_bytes = (uint64_t)(racy->peak_bytes + 0.5),
                                     .samples = header->samples,
-                                    .dropped_samples = books->store.losses.dropped_samples,
+                                    .dropped_samples = racy->store.losses.dropped_samples,
                                     .interval = header->interval_setting,
                                     .is_sampling = !header->is_stopped};
 }
@@ -121,9 +121,9 @@ static int read_stats(struct heapsieve_stats *out, size_t struct_bytes) {
     hs_float_state floats;
     if (!out) return -EINVAL;
     if (!hs_enter(&floats)) return hs_failure_to_enter();
-    struct hs_turn turn = begin_current(HS_BRIEF_NS);
+    struct hs_update update = begin_current(HS_SHORT_TIMEOUT_NS);
     struct heapsieve_stats stats = gather_stats();
-    hs_end_turn(turn);
+    hs_end_update(update);
     hs_leave(floats);
     memcpy(out, &stats, struct_bytes < sizeof stats ? struct_bytes : sizeof stats);
     return 0;
@@ -150,17 +150,17 @@ static int snapshot(const char *path) {
     if (HS_SYSCALL(newfstatat, AT_FDCWD, path, &(struct stat){0}, 0) == 0) return -EEXIST;
     hs_float_state floats;
     if (!hs_enter(&floats)) return hs_failure_to_enter();
-    struct hs_turn turn = begin_current(HS_PATIENT_NS);
-    size_t bytes = turn.is_locked ? ledger->store.used_bytes : 0;
-    struct copy *copy = turn.is_locked ? hs_map_touched(sizeof *copy + bytes) : NULL;
+    struct hs_update update = begin_current(HS_LONG_TIMEOUT_NS);
+    size_t bytes = update.is_locked ? recorder->store.used_bytes : 0;
+    struct copy *copy = update.is_locked ? hs_map_touched(sizeof *copy + bytes) : NULL;
     if (copy) {
-        hs_timeline_read_resident(&ledger->store, ledger->now_ns);
-        memcpy(copy->header, ledger->store.records, bytes);
-        hs_store_copy_header(&ledger->store, copy->header);
+        hs_timeline_read_resident(&recorder->store, recorder->now_ns);
+        memcpy(copy->header, recorder->store.records, bytes);
+        hs_store_copy_header(&recorder->store, copy->header);
     }
-    hs_end_turn(turn);
+    hs_end_update(update);
     hs_leave(floats);
-    if (!copy) return turn.is_locked ? -ENOMEM : -EBUSY;
+    if (!copy) return update.is_locked ? -ENOMEM : -EBUSY;
     copy->header->flags |= HS_FLAG_COPY;
     int result = write_copy(copy, path, bytes);
     hs_unmap(copy, sizeof *copy + bytes);

@@ -112,7 +112,7 @@ __attribute__((destructor)) static void find_deep_bound_libraries(void) {
     size_t place = 0;
     for (const struct link_map *map = our_map; map; map = map->l_next)
         if (place++ >= modules_at_start && bypasses_us(map))
-            hs_store_notice(&hs_process.ledger.store, HS_NOTICE_DEEP_BOUND);
+            hs_store_notice(&hs_process.recorder.store, HS_NOTICE_DEEP_BOUND);
 }
 
 void hs_blind_spots_record(struct hs_store *store) {

@@ -7,7 +7,7 @@
 // Examines the modules loaded at the start. Call it from the constructor, inside hs_enter_libc.
 void hs_blind_spots_find(void);
 
-// Puts what was found into a profile, under the ledger's lock.
+// Puts what was found into a profile, under the recorder's lock.
 void hs_blind_spots_record(struct hs_store *store);
 
 // Whether this is one of the functions that libheapsieve-jemalloc.so adds.

@@ -33,7 +33,7 @@ static struct {
 
 void hs_exits_prepare(void) {
     if (HS_LOAD(next.ready, ACQUIRE)) return;
-    struct hs_libc_visit visit = hs_enter_libc();
+    struct hs_libc_call libc_call = hs_enter_libc();
     HS_RESOLVE(next, _exit);
     HS_RESOLVE(next, daemon);
     HS_RESOLVE(next, execv);
@@ -45,19 +45,19 @@ void hs_exits_prepare(void) {
     next._Fork = (__typeof__(next._Fork))hs_look_up_unlikely(RTLD_NEXT, "_Fork");
     next.execveat = (__typeof__(next.execveat))hs_look_up_unlikely(RTLD_NEXT, "execveat");
     HS_STORE(next.ready, true, RELEASE);
-    hs_leave_libc(visit);
+    hs_leave_libc(libc_call);
 }
 
 static void finish_on_exit(int status, void *unused) {
     (void)unused;
-    hs_ending_finish(HS_END_EXIT, status);
+    hs_finish(HS_END_EXIT, status);
 }
 
 // quick_exit has no hook, since it has two versions and each program must bind its own. glibc calls
 // its handlers as it calls those of __cxa_atexit: with their argument, and then the status.
 static void finish_on_quick_exit(void *unused, int status) {
     (void)unused;
-    hs_ending_finish(HS_END_QUICK_EXIT, status);
+    hs_finish(HS_END_QUICK_EXIT, status);
 }
 
 void hs_exits_open(void) {
@@ -67,7 +67,7 @@ void hs_exits_open(void) {
 
 _Noreturn static void exit_at_once(int status) {
     hs_exits_prepare();
-    hs_ending_finish(HS_END_QUICK_EXIT, status);
+    hs_finish(HS_END_QUICK_EXIT, status);
     next._exit(status);
     __builtin_unreachable();
 }
@@ -87,7 +87,7 @@ static const struct hs_self *daemon_caller;
 static void finish_if_in_daemon(void) {
     if (HS_LOAD(daemon_caller, RELAXED) == &hs_self && errno != EAGAIN && errno != ENOMEM &&
         errno != ENOSYS && errno != EPERM)
-        hs_ending_finish(HS_END_QUICK_EXIT, 0);
+        hs_finish(HS_END_QUICK_EXIT, 0);
 }
 
 static void forget_daemon_caller(void) {
@@ -97,14 +97,14 @@ static void forget_daemon_caller(void) {
 HS_EXPORT int daemon(int keeps_directory, int keeps_descriptors) {
     static bool has_handlers;
     hs_exits_prepare();
-    struct hs_libc_visit visit = hs_enter_libc();
+    struct hs_libc_call libc_call = hs_enter_libc();
     if (!__atomic_exchange_n(&has_handlers, true, __ATOMIC_RELAXED))
         pthread_atfork(NULL, finish_if_in_daemon, forget_daemon_caller);
-    hs_leave_libc(visit);
+    hs_leave_libc(libc_call);
     HS_STORE(daemon_caller, &hs_self, RELAXED);
     errno = 0;
     int result = next.daemon(keeps_directory, keeps_descriptors);
-    if (!errno) errno = visit.hosts_errno;
+    if (!errno) errno = libc_call.hosts_errno;
     forget_daemon_caller();
     return result;
 }
@@ -119,11 +119,11 @@ HS_EXPORT pid_t _Fork(void) {
 
 static void before_exec(void) {
     hs_exits_prepare();
-    hs_ending_finish(HS_END_EXEC, 0);
+    hs_finish(HS_END_EXEC, 0);
 }
 
 static int after_failed_exec(int result) {
-    hs_ending_resume();
+    hs_finish_undo_exec();
     return result;
 }
 

@@ -48,14 +48,14 @@ static struct {
 static void resolve(void) {
     if (HS_LOAD(next.ready, ACQUIRE)) return;
     hs_next_ready();
-    struct hs_libc_visit visit = hs_enter_libc();
+    struct hs_libc_call libc_call = hs_enter_libc();
     RESOLVE(mallocx);
     RESOLVE(rallocx);
     RESOLVE(xallocx);
     RESOLVE(dallocx);
     RESOLVE(sdallocx);
     HS_STORE(next.ready, true, RELEASE);
-    hs_leave_libc(visit);
+    hs_leave_libc(libc_call);
 }
 
 #define HAS_NEXT(name) (resolve(), next.name != plain_##name)
@@ -115,9 +115,9 @@ void *mallocx(size_t bytes, int flags) {
 
 __attribute__((noinline)) static void *slow_rallocx(void *block, size_t bytes, int flags) {
     struct hs_call call = HS_CALL(bytes, bytes);
-    struct hs_ticket ticket = hs_track_resizing(block);
+    struct hs_resize resize = hs_track_resizing(block);
     void *moved = next.rallocx(block, bytes, flags);
-    hs_track_resized(ticket, block, moved);
+    hs_track_resized(resize, block, moved);
     return hs_track(&call, moved);
 }
 
@@ -129,9 +129,9 @@ void *rallocx(void *block, size_t bytes, int flags) {
 // Failure is common here, so the bytes are counted after the call. A success counts as a realloc
 // to as much of the request as was granted.
 size_t xallocx(void *block, size_t bytes, size_t extra_bytes, int flags) {
-    struct hs_ticket ticket = hs_track_resizing(block);
+    struct hs_resize resize = hs_track_resizing(block);
     size_t real_bytes = next.xallocx(block, bytes, extra_bytes, flags);
-    hs_track_resized(ticket, block, real_bytes >= bytes);
+    hs_track_resized(resize, block, real_bytes >= bytes);
     if (real_bytes < bytes) return real_bytes;
     size_t granted_bytes = real_bytes - bytes < extra_bytes ? real_bytes : bytes + extra_bytes;
     if (hs_overflows(granted_bytes)) {

@@ -17,11 +17,11 @@ static struct {
 
 void hs_jumps_prepare(void) {
     if (HS_LOAD(next.ready, ACQUIRE)) return;
-    struct hs_libc_visit visit = hs_enter_libc();
+    struct hs_libc_call libc_call = hs_enter_libc();
 #define RESOLVE(name) HS_RESOLVE(next, name);
     JUMPS(RESOLVE)
     HS_STORE(next.ready, true, RELEASE);
-    hs_leave_libc(visit);
+    hs_leave_libc(libc_call);
 }
 
 // A hook's fast path leaves `remaining` below zero until its slow path takes the block back, which

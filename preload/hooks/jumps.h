@@ -1,5 +1,5 @@
 // The hooks on longjmp and its kin. A signal handler may use one to leave a hook half done. They
-// note that, so that the thread's next allocation can put it right, and they pass the call on.
+// remember that, so that the thread's next allocation can put it right, and they pass the call on.
 #ifndef HEAPSIEVE_PRELOAD_HOOKS_JUMPS_H
 #define HEAPSIEVE_PRELOAD_HOOKS_JUMPS_H
 

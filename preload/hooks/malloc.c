@@ -41,19 +41,19 @@ static inline void release(void *block) {
 // every route is the same, and readable, since .data is followed by .bss with the filter in it.
 __attribute__((section(".data"))) static void (*first_routes[UINT8_MAX + 1])(void *) = {
     [0 ... UINT8_MAX] = release};
-static const struct hs_filter *gate = (const struct hs_filter *)first_routes;
+static const struct hs_filter *active_filter = (const struct hs_filter *)first_routes;
 
-__attribute__((constructor)) static void open_gate(void) {
+__attribute__((constructor)) static void activate_filter(void) {
     hs_next_ready();
     hs_filter.routes[0] = hs_next.free;
     for (size_t cell = 1; cell <= UINT8_MAX; cell++)
         hs_filter.routes[cell] = cell - HS_CELL_ONE < HS_CELL_TAGS ? release : slow_free;
-    HS_STORE(gate, &hs_filter, RELEASE); // pairs with free
+    HS_STORE(active_filter, &hs_filter, RELEASE); // pairs with free
 }
 
 // The jump through the table is both the branch and the tail call.
 HS_EXPORT void free(void *block) {
-    const struct hs_filter *filter = HS_LOAD(gate, ACQUIRE);
+    const struct hs_filter *filter = HS_LOAD(active_filter, ACQUIRE);
     filter->routes[filter->cells[hs_filter_index((uintptr_t)block)]](block);
 }
 
@@ -88,10 +88,10 @@ HS_EXPORT void *calloc(size_t count, size_t size) {
 __attribute__((noinline)) static void *slow_realloc(void *block, size_t bytes) {
     struct hs_call call = HS_CALL(bytes, bytes);
     if (!hs_next_ready()) return refuse();
-    struct hs_ticket ticket = hs_track_resizing(block);
+    struct hs_resize resize = hs_track_resizing(block);
     void *moved = hs_next.realloc(block, bytes);
     // For zero bytes some allocators return NULL and some a block, but all free the old one.
-    hs_track_resized(ticket, block, moved || !bytes);
+    hs_track_resized(resize, block, moved || !bytes);
     return hs_track(&call, moved);
 }
 

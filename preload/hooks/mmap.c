@@ -14,7 +14,7 @@
 #define MREMAP_DONTUNMAP 4 // since glibc 2.32
 #endif
 
-static struct hs_ledger *const ledger = &hs_process.ledger;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 
 static struct {
     void *(*mmap)(void *, size_t, int, int, int, off_t);
@@ -26,8 +26,8 @@ static struct {
 
 static enum { UNRESOLVED, FORWARDING, RECORDING } state;
 static struct hs_extent allocator; // its code; empty for glibc's, whose calls reach no hook
-static struct hs_mappings books;
-static uint32_t books_profile;
+static struct hs_mappings host_mappings;
+static uint32_t mappings_profile;
 static uint64_t latest_serial;
 
 static void find_allocator(void) {
@@ -58,13 +58,13 @@ HS_COLD void hs_mapping_resolve(void) {
     state = is_recording ? RECORDING : FORWARDING;
 }
 
-struct hs_mappings *hs_mapping_books(void) {
-    if (books_profile != hs_process.profile) {
-        hs_mappings_open(&books, &ledger->store, &ledger->sites.budget,
+struct hs_mappings *hs_host_mappings(void) {
+    if (mappings_profile != hs_process.profile) {
+        hs_mappings_open(&host_mappings, &recorder->store, &recorder->sites.budget,
                          hs_process.settings.max_size_bytes);
-        books_profile = hs_process.profile;
+        mappings_profile = hs_process.profile;
     }
-    return &books;
+    return &host_mappings;
 }
 
 static bool is_allocator(uintptr_t code) {
@@ -85,7 +85,7 @@ struct change {
     bool is_reserved;
     struct hs_extent source; // of a move
     bool keeps_source;
-    bool is_recorded;      // the source is known to have been on the books
+    bool is_recorded;      // the source is known to have been recorded
     uint64_t older_serial; // the latest before the call
     uint64_t serial;       // drawn after it
     struct hs_thread_name thread;
@@ -100,41 +100,42 @@ static struct hs_extent pages_of(const void *start, size_t bytes) {
 // False if the mapping is not to be the host's: the allocator may get its memory through a
 // callback.
 static bool walk(const struct hs_caller *caller, struct hs_stack *stack) {
-    if (HS_LOAD(hs_store_header(&ledger->store)->is_stopped, RELAXED)) return false;
-    if (!hs_self.desk) hs_thread_arrive(hs_now_ns(), 0);
-    if (!hs_self.desk) {
-        hs_mappings_miss(&ledger->store);
+    if (HS_LOAD(hs_store_header(&recorder->store)->is_stopped, RELAXED)) return false;
+    if (!hs_self.data) hs_thread_start(hs_now_ns(), 0);
+    if (!hs_self.data) {
+        hs_mappings_miss(&recorder->store);
         return false;
     }
-    hs_walk(&hs_self.stack, hs_self.desk->trail, caller, stack);
+    hs_walk(&hs_self.stack, hs_self.data->last_walk, caller, stack);
     for (uint32_t i = 0; i < stack->depth; i++)
         if (is_allocator(stack->frames[i])) return false;
     return true;
 }
 
 // The range that a move takes its state from. Newer ones have taken its place since.
-static const struct hs_tract *find_source(const struct change *change) {
+static const struct hs_mapped_range *find_source(const struct change *change) {
     struct hs_extent first_page = {change->source.start, change->source.start + 1};
-    const struct hs_tract *range = hs_mappings_find(hs_mapping_books(), first_page);
+    const struct hs_mapped_range *range = hs_mappings_find(hs_host_mappings(), first_page);
     return range && range->serial <= change->older_serial ? range : NULL;
 }
 
 // Signals wait, since a handler that jumped would leave the ranges out of order.
 static void apply(void *data, const struct hs_stack *stack) {
     const struct change *change = data;
-    struct hs_mappings *mappings = hs_mapping_books();
-    struct hs_tract range = {change->extent, change->serial, .is_reserved = change->is_reserved};
+    struct hs_mappings *mappings = hs_host_mappings();
+    struct hs_mapped_range range = {change->extent, change->serial,
+                                    .is_reserved = change->is_reserved};
     if (change->kind == PROTECTS && !hs_mappings_differ(mappings, range.extent, range.is_reserved))
         return;
     uint64_t signals = hs_block_signals();
     if (change->kind == MOVES) {
-        const struct hs_tract *source = change->is_recorded ? NULL : find_source(change);
+        const struct hs_mapped_range *source = change->is_recorded ? NULL : find_source(change);
         range.is_reserved = source ? source->is_reserved : change->is_reserved;
         if (!source && !change->is_recorded) stack = NULL;
         if (!change->keeps_source) hs_mappings_cut(mappings, change->source, change->older_serial);
     }
     if (stack) {
-        range.site = hs_sites_find(&ledger->sites, stack, hs_thread_record(&change->thread));
+        range.site = hs_sites_find(&recorder->sites, stack, hs_thread_record(&change->thread));
         (change->kind == PROTECTS ? hs_mappings_protect : hs_mappings_add)(mappings, range);
         hs_process_want_file();
     } else {
@@ -144,47 +145,47 @@ static void apply(void *data, const struct hs_stack *stack) {
     hs_restore_signals(signals);
 }
 
-// Without a caller, the extent only leaves the books. The thread's buffer stays closed until its
+// Without a caller, the extent only leaves the records. The thread's buffer stays closed until its
 // next allocation.
 static void record(struct change *change, const struct hs_caller *caller) {
     hs_float_state floats;
     change->serial = __atomic_add_fetch(&latest_serial, 1, __ATOMIC_RELAXED);
     if (!hs_enter(&floats)) {
         if (hs_self.mode & HS_RECORDING && hs_process_is_profiled())
-            hs_mappings_miss(&ledger->store);
+            hs_mappings_miss(&recorder->store);
         return;
     }
     hs_buffer_close(&hs_self.buffer);
     struct hs_stack walked;
     const struct hs_stack *stack = caller && walk(caller, &walked) ? &walked : NULL;
     uint64_t now_ns = hs_now_ns();
-    hs_thread_mind_name(now_ns);
-    struct hs_turn turn = hs_begin_turn(now_ns, HS_BRIEF_NS);
-    if (turn.is_locked) hs_thread_publish(now_ns);
+    hs_thread_refresh_name(now_ns);
+    struct hs_update update = hs_begin_update(now_ns, HS_SHORT_TIMEOUT_NS);
+    if (update.is_locked) hs_thread_publish(now_ns);
     change->thread = hs_thread_name();
-    if (turn.is_locked)
+    if (update.is_locked)
         apply(change, stack);
     else if (!hs_defer((struct hs_request){apply, change, sizeof *change, stack, true}))
-        hs_mappings_miss(&ledger->store);
-    hs_end_turn(turn);
-    if (hs_self.is_leaving) hs_thread_depart();
+        hs_mappings_miss(&recorder->store);
+    hs_end_update(update);
+    if (hs_self.is_leaving) hs_thread_stop();
     hs_leave(floats);
 }
 
-// Looks at the books ahead of a change, if they can be had at once: for the state of a move's
+// Looks at the records ahead of a change, if they can be had at once: for the state of a move's
 // source, which another thread may replace before the change is made, or to spare a walk.
 static bool look_ahead(struct change *change) {
     if (!hs_enter_for_integers()) return true;
-    struct hs_turn turn = hs_begin_turn(hs_now_ns(), HS_BRIEF_NS / 4);
+    struct hs_update update = hs_begin_update(hs_now_ns(), HS_SHORT_TIMEOUT_NS / 4);
     bool matters = true;
-    if (turn.is_locked && change->kind == PROTECTS) {
-        matters = hs_mappings_differ(hs_mapping_books(), change->extent, change->is_reserved);
-    } else if (turn.is_locked) {
-        const struct hs_tract *source = find_source(change);
+    if (update.is_locked && change->kind == PROTECTS) {
+        matters = hs_mappings_differ(hs_host_mappings(), change->extent, change->is_reserved);
+    } else if (update.is_locked) {
+        const struct hs_mapped_range *source = find_source(change);
         matters = change->is_recorded = source;
         change->is_reserved = source && source->is_reserved;
     }
-    hs_end_turn(turn);
+    hs_end_update(update);
     hs_set_mode(HS_IN_HOST);
     return matters;
 }

@@ -11,7 +11,7 @@
 // comes before the first allocation, and so while the process has one thread.
 void hs_mapping_resolve(void);
 
-// This process's books, under the ledger's lock.
-struct hs_mappings *hs_mapping_books(void);
+// The host's mappings in this process, under the recorder's lock.
+struct hs_mappings *hs_host_mappings(void);
 
 #endif

@@ -173,10 +173,10 @@ static bool resolve_in(void *scope) {
 // what the caller loaded. After a tail call the caller is the C host, and the usual runtimes are
 // tried.
 HS_COLD static void resolve_late(const void *caller) {
-    struct hs_libc_visit visit = hs_enter_libc();
+    struct hs_libc_call libc_call = hs_enter_libc();
     if (!resolve_in(RTLD_NEXT) && !resolve_in(open_module_at(caller)) &&
         !resolve_in(dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD)) &&
         !resolve_in(dlopen("libc++.so.1", RTLD_LAZY | RTLD_NOLOAD)))
         resolve_all(NULL, false);
-    hs_leave_libc(visit);
+    hs_leave_libc(libc_call);
 }

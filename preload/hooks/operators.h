@@ -2,7 +2,8 @@
 //
 // A C++ runtime's `new` calls malloc, where we count it, so we only forward it. An allocator's own
 // `new` often bypasses malloc, so we count it here. The first call of each shows which it is.
-// Every `delete` checks the filter: should it go on to `free`, the block is already off the books.
+// Every `delete` checks the filter: should it go on to `free`, the block is already recorded as
+// freed.
 #ifndef HEAPSIEVE_PRELOAD_HOOKS_OPERATORS_H
 #define HEAPSIEVE_PRELOAD_HOOKS_OPERATORS_H
 

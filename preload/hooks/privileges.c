@@ -17,29 +17,29 @@ static struct {
 
 void hs_privileges_prepare(void) {
     if (HS_LOAD(next.ready, ACQUIRE)) return;
-    struct hs_libc_visit visit = hs_enter_libc();
+    struct hs_libc_call libc_call = hs_enter_libc();
     HS_RESOLVE(next, setuid);
     HS_RESOLVE(next, seteuid);
     HS_RESOLVE(next, setreuid);
     HS_RESOLVE(next, setresuid);
     HS_RESOLVE(next, chroot);
     HS_STORE(next.ready, true, RELEASE);
-    hs_leave_libc(visit);
+    hs_leave_libc(libc_call);
 }
 
-static struct hs_ledger *const ledger = &hs_process.ledger;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 
 // Nothing can be had later, so this is worth a longer wait.
 void hs_privileges_provide(void) {
     hs_float_state floats;
     if (!hs_enter(&floats)) return;
-    uint64_t patience_ns = HS_PATIENT_NS, signals;
-    if (hs_process_is_ours() && hs_upkeep_lock(&ledger->upkeep, &patience_ns, &signals)) {
-        if (hs_process.settings.live) hs_ledger_want_file(ledger);
-        hs_upkeep_tend(&ledger->upkeep, &patience_ns);
-        hs_upkeep_reserve(&ledger->upkeep, &patience_ns);
-        hs_store_call_for_chores(&ledger->store);
-        hs_ledger_finish_chores(ledger, hs_upkeep_unlock(&ledger->upkeep, signals));
+    uint64_t timeout_ns = HS_LONG_TIMEOUT_NS, signals;
+    if (hs_process_is_ours() && hs_storage_lock(&recorder->storage, &timeout_ns, &signals)) {
+        if (hs_process.settings.live) hs_recorder_want_file(recorder);
+        hs_storage_maintain(&recorder->storage, &timeout_ns);
+        hs_storage_preallocate(&recorder->storage, &timeout_ns);
+        hs_store_request_maintenance(&recorder->store);
+        hs_recorder_maintain(recorder, hs_storage_unlock(&recorder->storage, signals));
     }
     hs_leave(floats);
 }
@@ -47,8 +47,8 @@ void hs_privileges_provide(void) {
 void hs_privileges_announce(void) {
     hs_float_state floats;
     if (!hs_enter(&floats)) return;
-    hs_store_announce_losses(&ledger->store);
-    hs_ledger_finish_chores(ledger, false);
+    hs_store_announce_losses(&recorder->store);
+    hs_recorder_maintain(recorder, false);
     hs_leave(floats);
 }
 

@@ -12,7 +12,7 @@
 #include <linux/prctl.h>
 #include <sched.h>
 
-enum { MEMORY_RESERVE_BYTES = 4 << 20, MOST_NAPS = 250, NAP_NS = 200000 };
+enum { MEMORY_RESERVE_BYTES = 4 << 20, MOST_SLEEPS = 250, SLEEP_NS = 200000 };
 
 // Both are variadic, and get their arguments where a plain function would. Where the last of
 // syscall's is on the stack, the tail call leaves it there, untouched.
@@ -96,7 +96,8 @@ static bool forbids_files(struct confinement confinement) {
 
 // A call that another thread has had allowed must be made before the filter binds that thread.
 static void await_calls_in_flight(void) {
-    for (int naps = 0; naps < MOST_NAPS && hs_syscall_is_in_flight(); naps++) hs_sleep(NAP_NS);
+    for (int sleeps = 0; sleeps < MOST_SLEEPS && hs_syscall_is_in_flight(); sleeps++)
+        hs_sleep(SLEEP_NS);
 }
 
 typedef long caller(long a, long b, long c, long d, long e, long f, long g);
@@ -126,7 +127,7 @@ static long confine(struct confinement confinement, caller *call, const long arg
     if (is_filter && (int)result < 0) hs_seccomp_remove(number);
     if (loses_files && (int)result >= 0) hs_sandbox_lose(HS_SANDBOX_FILES);
     char name[HS_THREAD_NAME_BYTES];
-    if (is_filter) hs_proc_thread_name(name); // which notes it if that is lost
+    if (is_filter) hs_proc_thread_name(name); // which reports it if that is lost
     if (is_filter) hs_privileges_announce();
     return result;
 }

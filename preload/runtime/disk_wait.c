@@ -7,11 +7,11 @@
 // No scheduler keeps a thread from its processor for this long.
 #define SURE_WAIT_NS (250 * HS_MILLISECOND_NS)
 
-// What was last found out about the holder of the ledger's lock.
+// What was last found out about the holder of the recorder's lock.
 static struct {
     struct hs_lock lock;
     uint64_t due_ns;
-    uint32_t turns;
+    uint32_t releases;
     bool may_touch;
 } holder;
 
@@ -27,13 +27,13 @@ static struct hs_usage read_usage(uint64_t now_ns) {
 }
 
 HS_COLD void hs_disk_wait_refresh(uint64_t now_ns) {
-    hs_self.desk->usage = read_usage(now_ns);
+    hs_self.data->usage = read_usage(now_ns);
 }
 
 static uint64_t waited_ns(uint64_t start_ns) {
     struct hs_usage now = read_usage(hs_now_ns());
     uint64_t took_ns = now.read_ns - start_ns;
-    const struct hs_usage *before = hs_self.desk ? &hs_self.desk->usage : NULL;
+    const struct hs_usage *before = hs_self.data ? &hs_self.data->usage : NULL;
     if (!before || !before->running_ns || !now.running_ns ||
         before->read_ns + HS_USAGE_LIFE_NS < start_ns)
         return took_ns < SURE_WAIT_NS ? 0 : took_ns;
@@ -47,40 +47,40 @@ static uint64_t waited_ns(uint64_t start_ns) {
 }
 
 HS_COLD void hs_disk_wait_examine(uint64_t start_ns) {
-    struct hs_ledger *ledger = &hs_process.ledger;
-    uint64_t ns = waited_ns(start_ns), *longest_ns = &ledger->store.losses.longest_wait_ns,
+    struct hs_recorder *recorder = &hs_process.recorder;
+    uint64_t ns = waited_ns(start_ns), *longest_ns = &recorder->store.losses.longest_wait_ns,
              seen_ns = HS_LOAD(*longest_ns, RELAXED);
-    if (ns <= seen_ns || (HS_LOAD(ledger->upkeep.medium, RELAXED) == HS_MEDIUM_UNKNOWN &&
-                          !hs_proc_is_disk(ledger->upkeep.file.device)))
+    if (ns <= seen_ns || (HS_LOAD(recorder->storage.medium, RELAXED) == HS_MEDIUM_UNKNOWN &&
+                          !hs_proc_is_disk(recorder->storage.file.device)))
         return;
     while (ns > seen_ns && !__atomic_compare_exchange_n(longest_ns, &seen_ns, ns, false,
                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         continue;
-    hs_store_announce_losses(&ledger->store);
-    hs_ledger_finish_chores(ledger, false);
+    hs_store_announce_losses(&recorder->store);
+    hs_recorder_maintain(recorder, false);
 }
 
 static bool is_held_for_another_reason(const struct hs_lock *lock) {
     uintptr_t self = hs_lock_holder(lock) + ((uintptr_t)&hs_self - hs_thread_pointer());
-    for (const struct hs_desk *desk = hs_desks(); desk; desk = desk->next)
-        if ((uintptr_t)HS_LOAD(desk->owner, RELAXED) == self)
-            return hs_proc_is_interruptible(HS_LOAD(desk->tid, RELAXED));
+    for (const struct hs_thread_data *data = hs_thread_data_first(); data; data = data->next)
+        if ((uintptr_t)HS_LOAD(data->owner, RELAXED) == self)
+            return hs_proc_is_interruptible(HS_LOAD(data->tid, RELAXED));
     return false;
 }
 
 // One thread at a time, so that no more can be caught by the disk.
 HS_COLD void hs_disk_wait_publish_losses(void) {
-    struct hs_ledger *ledger = &hs_process.ledger;
+    struct hs_recorder *recorder = &hs_process.recorder;
     if (!hs_profile_is_on_disk() || !hs_try_lock(&holder.lock)) return;
     uint64_t now_ns = hs_now_ns();
-    uint32_t turns = HS_LOAD(ledger->store.lock.turns, RELAXED);
-    if (now_ns >= holder.due_ns || turns != holder.turns) {
+    uint32_t releases = HS_LOAD(recorder->store.lock.releases, RELAXED);
+    if (now_ns >= holder.due_ns || releases != holder.releases) {
         holder.due_ns = now_ns + HS_LEAST_WAIT_NS;
-        holder.turns = turns;
-        holder.may_touch = is_held_for_another_reason(&ledger->store.lock) &&
-                           !hs_try_writing(hs_store_header(&ledger->store));
+        holder.releases = releases;
+        holder.may_touch = is_held_for_another_reason(&recorder->store.lock) &&
+                           !hs_try_writing(hs_store_header(&recorder->store));
     }
-    if (holder.may_touch) hs_ledger_publish_losses(ledger);
+    if (holder.may_touch) hs_recorder_publish_losses(recorder);
     hs_unlock(&holder.lock);
 }
 

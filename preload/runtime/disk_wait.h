@@ -1,10 +1,10 @@
 // Finds the longest that a thread has waited for the profile's disk.
 //
-// A turn at the ledger that took long may also have lost its processor, or had much to do. So it
+// An update that took long may also have lost its processor, or had much to do. So it
 // counts only if the thread slept and took a page fault, and less the time for which it ran.
 //
-// Under `exact` a second reading of the clock would be a tenth of the cost, so a turn is timed only
-// if it left chores, as one that held another thread up does.
+// Under `exact` a second reading of the clock would be a tenth of the cost, so an update is timed
+// only if it left maintenance to do, as one that held another thread up does.
 #ifndef HEAPSIEVE_PRELOAD_RUNTIME_DISK_WAIT_H
 #define HEAPSIEVE_PRELOAD_RUNTIME_DISK_WAIT_H
 
@@ -25,13 +25,13 @@ void hs_disk_wait_publish_losses(void);
 void hs_disk_wait_recover(bool has_forked);
 
 static inline bool hs_profile_is_on_disk(void) {
-    return HS_LOAD(hs_process.ledger.store.is_on_disk, RELAXED);
+    return HS_LOAD(hs_process.recorder.store.is_on_disk, RELAXED);
 }
 
 // To be called with fresh readings of the clock.
 static inline void hs_disk_wait_prepare(uint64_t now_ns) {
-    if (hs_profile_is_on_disk() && hs_self.desk &&
-        HS_UNLIKELY(now_ns > hs_self.desk->usage.read_ns + HS_USAGE_LIFE_NS))
+    if (hs_profile_is_on_disk() && hs_self.data &&
+        HS_UNLIKELY(now_ns > hs_self.data->usage.read_ns + HS_USAGE_LIFE_NS))
         hs_disk_wait_refresh(now_ns);
 }
 

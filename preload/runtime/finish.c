@@ -6,22 +6,22 @@
 
 // The file's lock is held only with signals blocked, and the process could not end while its holder
 // waits for the disk anyway.
-#define FILE_PATIENCE_NS (10 * HS_SECOND_NS)
+#define FILE_TIMEOUT_NS (10 * HS_SECOND_NS)
 
-static struct hs_ledger *const ledger = &hs_process.ledger;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 
 static enum hs_end end_so_far(void) {
-    return HS_LOAD(hs_store_header(&ledger->store)->end, RELAXED);
+    return HS_LOAD(hs_store_header(&recorder->store)->end, RELAXED);
 }
 
 // An exec may fail, while another thread exits.
 static void replace_end(enum hs_end from, enum hs_end to) {
-    __atomic_compare_exchange_n(&hs_store_header(&ledger->store)->end, &(uint32_t){from}, to, false,
-                                __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+    __atomic_compare_exchange_n(&hs_store_header(&recorder->store)->end, &(uint32_t){from}, to,
+                                false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }
 
-static void mark_end(enum hs_end end, int status) {
-    struct hs_header *header = hs_store_header(&ledger->store);
+static void set_end(enum hs_end end, int status) {
+    struct hs_header *header = hs_store_header(&recorder->store);
     if (end == HS_END_EXEC) {
         replace_end(HS_END_NONE, end);
         return;
@@ -32,43 +32,43 @@ static void mark_end(enum hs_end end, int status) {
 
 // A forked child that took no sample leaves no file.
 static bool deserves_file(void) {
-    const struct hs_header *header = hs_store_header(&ledger->store);
-    return HS_LOAD(ledger->upkeep.place, RELAXED) != HS_IN_MEMORY ||
+    const struct hs_header *header = hs_store_header(&recorder->store);
+    return HS_LOAD(recorder->storage.place, RELAXED) != HS_IN_MEMORY ||
            !(HS_LOAD(header->flags, RELAXED) & HS_FLAG_FORKED) ||
-           HS_LOAD(ledger->live.highest, RELAXED) || HS_LOAD(header->dropped_samples, RELAXED) ||
+           HS_LOAD(recorder->live.highest, RELAXED) || HS_LOAD(header->dropped_samples, RELAXED) ||
            HS_LOAD(header->deferred_records, RELAXED);
 }
 
 // Several threads may end the process at once. They take turns, so that none exits under another's
 // writing.
-static bool finish_file(uint64_t patience_ns) {
+static bool finish_file(uint64_t timeout_ns) {
     uint64_t signals;
-    if (!hs_upkeep_lock(&ledger->upkeep, &(uint64_t){FILE_PATIENCE_NS}, &signals)) return false;
-    hs_upkeep_finish(&ledger->upkeep, &patience_ns);
-    hs_upkeep_trim(&ledger->upkeep, &patience_ns);
-    bool has_file = ledger->upkeep.place == HS_IN_FILE;
-    hs_upkeep_unlock(&ledger->upkeep, signals);
+    if (!hs_storage_lock(&recorder->storage, &(uint64_t){FILE_TIMEOUT_NS}, &signals)) return false;
+    hs_storage_finish(&recorder->storage, &timeout_ns);
+    hs_storage_trim(&recorder->storage, &timeout_ns);
+    bool has_file = recorder->storage.place == HS_IN_FILE;
+    hs_storage_unlock(&recorder->storage, signals);
     return has_file;
 }
 
 // Without the lock, whose holder may be this very thread, the profile says what is missing.
 static bool publish(enum hs_end end, int status) {
     uint64_t now_ns = hs_now_ns();
-    hs_thread_mind_name(now_ns);
-    bool is_locked = hs_ledger_lock(ledger, now_ns, HS_PATIENT_NS);
+    hs_thread_refresh_name(now_ns);
+    bool is_locked = hs_recorder_lock(recorder, now_ns, HS_LONG_TIMEOUT_NS);
     if (is_locked) {
         hs_thread_publish(now_ns);
-        hs_timeline_read_resident(&ledger->store, ledger->now_ns);
+        hs_timeline_read_resident(&recorder->store, recorder->now_ns);
         if (end != HS_END_EXEC) hs_resident_record();
         hs_threads_publish_others();
     }
-    hs_ledger_publish_losses(ledger);
-    mark_end(end, status);
-    if (is_locked) hs_ledger_unlock(ledger);
+    hs_recorder_publish_losses(recorder);
+    set_end(end, status);
+    if (is_locked) hs_recorder_unlock(recorder);
     return is_locked;
 }
 
-void hs_ending_finish(enum hs_end end, int status) {
+void hs_finish(enum hs_end end, int status) {
     if (!hs_process_is_ours()) return;
     if (end == HS_END_EXEC ? end_so_far() != HS_END_NONE
                            : end != HS_END_EXIT && end_so_far() == HS_END_EXIT)
@@ -82,16 +82,16 @@ void hs_ending_finish(enum hs_end end, int status) {
     if (mode == HS_IN_HOST) hs_buffer_close(&hs_self.buffer);
     bool had_lock = publish(end, status);
     bool has_file = (had_lock || end != HS_END_EXEC || mode == HS_IN_HOST) && deserves_file() &&
-                    finish_file(had_lock ? HS_PATIENT_NS : 0);
+                    finish_file(had_lock ? HS_LONG_TIMEOUT_NS : 0);
     if (end != HS_END_EXEC) {
         hs_self.is_leaving = true;
         hs_self.buffer.true_end = 0;
-        if (has_file) hs_reporter_run(ledger->upkeep.file.path);
+        if (has_file) hs_reporter_run(recorder->storage.file.path);
     }
     hs_float_leave(floats);
     hs_set_mode(mode);
 }
 
-void hs_ending_resume(void) {
+void hs_finish_undo_exec(void) {
     if (hs_process_is_ours()) replace_end(HS_END_EXEC, HS_END_NONE);
 }

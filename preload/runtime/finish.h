@@ -6,9 +6,9 @@
 #include "sampler/format/layout.h"
 
 // Any thread may call this, also from a signal handler. It does nothing in a vfork child.
-void hs_ending_finish(enum hs_end end, int status);
+void hs_finish(enum hs_end end, int status);
 
 // Takes back an HS_END_EXEC, since the exec has failed.
-void hs_ending_resume(void);
+void hs_finish_undo_exec(void);
 
 #endif

@@ -3,30 +3,30 @@
 #include "unwind/cache/memo.h"
 #include "unwind/elf/modules.h"
 
-static struct hs_ledger *const ledger = &hs_process.ledger;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 
 HS_COLD bool hs_defer(struct hs_request request) {
-    struct hs_backlog *backlog = &ledger->backlog;
+    struct hs_backlog *backlog = &recorder->backlog;
     struct hs_deferred *entry =
         request.may_drop && !hs_backlog_has_room(backlog)
             ? NULL
             : hs_backlog_create(backlog, request.change, request.data, request.bytes);
     if (!entry) return false;
     if (request.stack) hs_backlog_save_stack(backlog, entry, request.stack, hs_modules_find_code);
-    hs_ledger_defer(ledger, entry);
+    hs_recorder_defer(recorder, entry);
     return true;
 }
 
-HS_COLD void hs_end_turn_without_lock(void) {
+HS_COLD void hs_end_update_without_lock(void) {
     hs_disk_wait_publish_losses();
-    hs_ledger_finish_chores(ledger, false);
+    hs_recorder_maintain(recorder, false);
 }
 
 HS_COLD bool hs_submit(struct hs_request request) {
-    struct hs_turn turn = hs_begin_turn(hs_now_ns(), HS_BRIEF_NS);
-    if (turn.is_locked) request.change(request.data, request.stack);
-    bool is_kept = turn.is_locked || hs_defer(request);
-    hs_end_turn(turn);
+    struct hs_update update = hs_begin_update(hs_now_ns(), HS_SHORT_TIMEOUT_NS);
+    if (update.is_locked) request.change(request.data, request.stack);
+    bool is_kept = update.is_locked || hs_defer(request);
+    hs_end_update(update);
     return is_kept;
 }
 
@@ -39,12 +39,12 @@ int hs_enter_and_submit(struct hs_request request) {
 }
 
 static bool has_library_frame(const struct hs_caller *caller) {
-    size_t bytes = hs_trail_bytes(HS_MAX_DEPTH);
+    size_t bytes = hs_last_walk_bytes(HS_MAX_DEPTH);
     void *memory = hs_map(bytes);
     if (!memory) return true;
     struct hs_stack stack;
     struct hs_own_stack own = {0};
-    hs_walk(&own, hs_trail_open(memory, HS_MAX_DEPTH), caller, &stack);
+    hs_walk(&own, hs_last_walk_open(memory, HS_MAX_DEPTH), caller, &stack);
     struct hs_code library;
     bool is_found = !hs_modules_find_code((uintptr_t)has_library_frame, &library);
     for (uint32_t i = 0; i < stack.depth && !is_found; i++)
@@ -62,11 +62,11 @@ HS_COLD void hs_recover_now(void) {
     hs_walk_recover();
     hs_disk_wait_recover(false);
     if (was_recording && hs_process_is_current()) {
-        hs_desk_forget_stacks(hs_self.desk);
-        hs_ledger_drop_sample(ledger); // as far as we can tell
-        if (hs_lock_is_mine(&ledger->store.lock)) {
-            hs_ledger_repair(ledger);
-            hs_ledger_unlock(ledger);
+        hs_thread_data_forget_stacks(hs_self.data);
+        hs_recorder_drop_sample(recorder); // as far as we can tell
+        if (hs_lock_is_mine(&recorder->store.lock)) {
+            hs_recorder_repair(recorder);
+            hs_recorder_unlock(recorder);
         }
     }
     hs_leave(floats);

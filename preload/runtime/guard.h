@@ -1,7 +1,7 @@
 // The one way into the profiler and out of it.
 //
 // Between hs_enter and hs_leave a thread is HS_RECORDING: it belongs to this process's profile, and
-// a hook that it reaches from a signal handler keeps out. There it may change the ledger, either
+// a hook that it reaches from a signal handler keeps out. There it may change the recorder, either
 // under the lock or by deferring the change.
 #ifndef HEAPSIEVE_PRELOAD_RUNTIME_GUARD_H
 #define HEAPSIEVE_PRELOAD_RUNTIME_GUARD_H
@@ -36,25 +36,25 @@ static inline void hs_leave(hs_float_state floats) {
     hs_set_mode(HS_IN_HOST);
 }
 
-// These two surround a change, which is to be deferred unless the turn `is_locked`.
-struct hs_turn {
+// These two surround a change, which is to be deferred unless the update `is_locked`.
+struct hs_update {
     uint64_t start_ns;
     bool is_locked;
 };
 
-static inline struct hs_turn hs_begin_turn(uint64_t now_ns, uint64_t patience_ns) {
-    return (struct hs_turn){now_ns, hs_ledger_lock(&hs_process.ledger, now_ns, patience_ns)};
+static inline struct hs_update hs_begin_update(uint64_t now_ns, uint64_t timeout_ns) {
+    return (struct hs_update){now_ns, hs_recorder_lock(&hs_process.recorder, now_ns, timeout_ns)};
 }
 
-void hs_end_turn_without_lock(void);
+void hs_end_update_without_lock(void);
 
-static inline void hs_end_turn(struct hs_turn turn) {
-    if (HS_UNLIKELY(!turn.is_locked))
-        hs_end_turn_without_lock();
-    else if (HS_LIKELY(!hs_ledger_unlock(&hs_process.ledger)) &&
+static inline void hs_end_update(struct hs_update update) {
+    if (HS_UNLIKELY(!update.is_locked))
+        hs_end_update_without_lock();
+    else if (HS_LIKELY(!hs_recorder_unlock(&hs_process.recorder)) &&
              hs_self.buffer.interval == HS_INTERVAL_EXACT)
         return;
-    hs_disk_wait_end(turn.start_ns);
+    hs_disk_wait_end(update.start_ns);
 }
 
 // A change and its data, which is copied if the change is deferred.

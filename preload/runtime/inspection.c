@@ -1,26 +1,27 @@
 #include "preload/runtime/inspection.h"
 
-double hs_steps_take(struct hs_steps *steps, uint32_t place, int64_t listener, uint64_t mean_bytes,
-                     const struct hs_buffer *buffer, size_t bytes) {
-    struct hs_step *step = &steps->of[place];
+double hs_inspection_take(struct hs_inspection *inspection, uint32_t place, int64_t listener,
+                          uint64_t mean_bytes, const struct hs_buffer *buffer, size_t bytes) {
+    struct hs_inspection_point *point = &inspection->of[place];
     // A sampler of its own, as it stood before the block.
     struct hs_buffer own = {.end = hs_buffer_top(buffer) - bytes,
-                            .sample_at = step->ends_at,
+                            .sample_at = point->ends_at,
                             .interval = mean_bytes,
-                            .random = steps->random};
+                            .random = inspection->random};
     // A step that is behind us ended in a callback's block.
-    if (step->listener != listener || own.sample_at <= own.end) hs_buffer_draw(&own, mean_bytes);
+    if (point->listener != listener || own.sample_at <= own.end) hs_buffer_draw(&own, mean_bytes);
     double count = hs_buffer_take(&own, bytes);
     if (count > 0) hs_buffer_draw(&own, mean_bytes);
-    *step = (struct hs_step){listener, own.sample_at};
-    steps->random = own.random;
+    *point = (struct hs_inspection_point){listener, own.sample_at};
+    inspection->random = own.random;
     return count;
 }
 
-void hs_steps_limit(const struct hs_steps *steps, struct hs_buffer *buffer) {
+void hs_inspection_limit(const struct hs_inspection *inspection, struct hs_buffer *buffer) {
     uint64_t end = buffer->end;
     hs_buffer_close(buffer);
-    for (const struct hs_step *step = steps->of; step < steps->of + HS_MOST_LISTENERS; step++)
-        if (step->listener && step->ends_at < end) end = step->ends_at;
+    for (const struct hs_inspection_point *point = inspection->of;
+         point < inspection->of + HS_MOST_LISTENERS; point++)
+        if (point->listener && point->ends_at < end) end = point->ends_at;
     hs_buffer_open_until(buffer, end);
 }

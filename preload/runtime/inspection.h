@@ -11,9 +11,9 @@
 enum { HS_MOST_LISTENERS = 16 };
 
 // All zero is valid.
-struct hs_steps {
+struct hs_inspection {
     uint64_t random;
-    struct hs_step {
+    struct hs_inspection_point {
         int64_t listener; // or zero
         uint64_t ends_at;
     } of[HS_MOST_LISTENERS];
@@ -21,10 +21,10 @@ struct hs_steps {
 
 // Whether the step in this place ends in the block that the buffer has just taken. If so, draws
 // the next and returns how many blocks this one stands for. Otherwise zero.
-double hs_steps_take(struct hs_steps *steps, uint32_t place, int64_t listener, uint64_t mean_bytes,
-                     const struct hs_buffer *buffer, size_t bytes);
+double hs_inspection_take(struct hs_inspection *inspection, uint32_t place, int64_t listener,
+                          uint64_t mean_bytes, const struct hs_buffer *buffer, size_t bytes);
 
 // Makes an open buffer end no later than the nearest step.
-void hs_steps_limit(const struct hs_steps *steps, struct hs_buffer *buffer);
+void hs_inspection_limit(const struct hs_inspection *inspection, struct hs_buffer *buffer);
 
 #endif

@@ -23,22 +23,22 @@ static void clear_dlerror(void) {
     if (dlerror()) dlerror();
 }
 
-struct hs_libc_visit hs_enter_libc(void) {
-    struct hs_libc_visit visit = {errno, hs_self.mode, swap_dlerror(NULL)};
+struct hs_libc_call hs_enter_libc(void) {
+    struct hs_libc_call libc_call = {errno, hs_self.mode, swap_dlerror(NULL)};
     hs_set_mode(HS_IN_LIBC);
     hs_buffer_close(&hs_self.buffer);
-    return visit;
+    return libc_call;
 }
 
-void hs_leave_libc(struct hs_libc_visit visit) {
-    void *ours = swap_dlerror(visit.hosts_dlerror);
+void hs_leave_libc(struct hs_libc_call libc_call) {
+    void *ours = swap_dlerror(libc_call.hosts_dlerror);
     if (ours) {
         swap_dlerror(ours);
         clear_dlerror();
-        swap_dlerror(visit.hosts_dlerror);
+        swap_dlerror(libc_call.hosts_dlerror);
     }
-    hs_set_mode(visit.mode);
-    errno = visit.hosts_errno;
+    hs_set_mode(libc_call.mode);
+    errno = libc_call.hosts_errno;
 }
 
 static struct hs_symbols libc;
@@ -79,10 +79,10 @@ static struct hs_definition search(void *scope, const char *name) {
 void *hs_look_up(void *scope, const char *name) {
     struct hs_definition found = search(scope, name);
     if (found.is_function) return found.address;
-    struct hs_libc_visit visit = hs_enter_libc();
+    struct hs_libc_call libc_call = hs_enter_libc();
     void *address = found.version ? dlvsym(scope, name, found.version) : dlsym(scope, name);
     if (!address) clear_dlerror();
-    hs_leave_libc(visit);
+    hs_leave_libc(libc_call);
     return address;
 }
 

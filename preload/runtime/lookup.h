@@ -13,14 +13,14 @@
 #include <link.h>
 
 // Brackets calls into libc that may allocate, set errno or leave an error for dlerror.
-struct hs_libc_visit {
+struct hs_libc_call {
     int hosts_errno;
     enum hs_mode mode;
     void *hosts_dlerror;
 };
 
-struct hs_libc_visit hs_enter_libc(void);
-void hs_leave_libc(struct hs_libc_visit visit);
+struct hs_libc_call hs_enter_libc(void);
+void hs_leave_libc(struct hs_libc_call libc_call);
 
 // Lets the two calls above set a pending dlerror aside. To be called before the host can have one:
 // making one allocates.

@@ -30,7 +30,7 @@ bool hs_phase_open(void) {
     return page;
 }
 
-void hs_phase_settle(bool is_profiled) {
+void hs_phase_publish(bool is_profiled) {
     enum hs_phase phase = is_profiled ? HS_PROFILED : HS_NOT_PROFILED;
     // Without even that page, the fork handler is all that is left.
     if (is_profiled && !is_wiped && withhold_page()) phase = HS_PROFILED_UNLESS_FORKED;
@@ -44,7 +44,7 @@ static bool is_still_there(const uintptr_t *page) {
     return result == HS_REFUSED || (!result && *page == (uintptr_t)page);
 }
 
-// A vfork child has another pid, but has the page, and rightly goes on with its parent's books.
+// A vfork child has another pid, but has the page, and rightly goes on with its parent's profile.
 // qemu makes every vfork a fork, so there the pid tells.
 HS_COLD enum hs_phase hs_phase_unless_forked(void) {
     uintptr_t *page = HS_LOAD(withheld, ACQUIRE);

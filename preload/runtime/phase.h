@@ -26,11 +26,11 @@ extern HS_HIDDEN struct hs_phase_page *hs_phase_page;
 bool hs_phase_open(void);
 
 // Ends HS_PREPARING.
-void hs_phase_settle(bool is_profiled);
+void hs_phase_publish(bool is_profiled);
 
 enum hs_phase hs_phase_unless_forked(void);
 
-// Acquires, paired with hs_phase_settle.
+// Acquires, paired with hs_phase_publish.
 static inline enum hs_phase hs_process_phase(void) {
     struct hs_phase_page *page = HS_LOAD(hs_phase_page, ACQUIRE);
     enum hs_phase phase = HS_LIKELY(page) ? HS_LOAD(page->phase, ACQUIRE) : HS_UNPREPARED;

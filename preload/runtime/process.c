@@ -20,35 +20,35 @@
 #include <errno.h>
 #include <pthread.h>
 
-enum { NAP_NS = 100000 };
+enum { SLEEP_NS = 100000 };
 
 struct hs_process hs_process;
 
-static struct hs_ledger *const ledger = &hs_process.ledger;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 static bool has_profile;
 static uint64_t inherited_bytes;
 
 static bool open_profile(uint32_t parent_pid, uint32_t flags) {
     const struct hs_settings *settings = &hs_process.settings;
-    if (!hs_ledger_open(ledger, settings, hs_modules_find_code)) {
+    if (!hs_recorder_open(recorder, settings, hs_modules_find_code)) {
         hs_warn_of_loss("start", NULL, ENOMEM,
                         "this process is not profiled. Raise its memory limit.");
         return false;
     }
-    struct hs_header *header = ledger->store.header;
+    struct hs_header *header = recorder->store.header;
     header->pid = hs_process.pid;
     header->parent_pid = parent_pid;
     header->flags =
         flags | (settings->live ? 0 : HS_FLAG_MEMORY_ONLY) | (settings->mmap ? HS_FLAG_MMAP : 0);
     header->inherited_bytes = inherited_bytes;
     struct hs_span command = hs_environment_command();
-    header->command = hs_store_text(&ledger->store, command.text, command.bytes);
-    header->program = hs_sites_module(&ledger->sites, hs_auxiliary(AT_ENTRY));
-    if (!settings->enabled) hs_store_notice(&ledger->store, HS_NOTICE_STOPPED);
-    hs_blind_spots_record(&ledger->store);
+    header->command = hs_store_text(&recorder->store, command.text, command.bytes);
+    header->program = hs_sites_module(&recorder->sites, hs_auxiliary(AT_ENTRY));
+    if (!settings->enabled) hs_store_notice(&recorder->store, HS_NOTICE_STOPPED);
+    hs_blind_spots_record(&recorder->store);
     hs_process.wants_file = settings->live;
     hs_process.profile++;
-    hs_ledger_publish_losses(ledger);
+    hs_recorder_publish_losses(recorder);
     return true;
 }
 
@@ -86,7 +86,7 @@ static bool start(bool sees_forks) {
     hs_threads_open();
     if (!open_profile(parent_pid, 0)) return false;
     hs_process_want_file();
-    hs_ledger_finish_chores(ledger, false);
+    hs_recorder_maintain(recorder, false);
     return true;
 }
 
@@ -97,8 +97,8 @@ static bool start_child(void) {
     // This may be running in the child's own vfork child, so the fork handler's word is better.
     uint32_t pid = hs_phase_page->forked_pid;
     hs_process.pid = pid ? pid : hs_pid();
-    inherited_bytes += (uint64_t)ledger->live_sum.bytes;
-    hs_ledger_abandon(ledger);
+    inherited_bytes += (uint64_t)recorder->live_sum.bytes;
+    hs_recorder_abandon(recorder);
     hs_syscall_after_fork();
     hs_walk_after_fork();
     hs_threads_after_fork();
@@ -113,13 +113,13 @@ static void start_once(void) {
     if (__atomic_compare_exchange_n(&hs_phase_page->phase, &(uint32_t){HS_UNPREPARED}, HS_PREPARING,
                                     false, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {
         hs_float_state floats = hs_float_enter();
-        struct hs_libc_visit visit = hs_enter_libc();
+        struct hs_libc_call libc_call = hs_enter_libc();
         has_profile = is_first ? start(sees_forks) : start_child();
-        hs_leave_libc(visit);
+        hs_leave_libc(libc_call);
         hs_float_leave(floats);
-        hs_phase_settle(has_profile);
+        hs_phase_publish(has_profile);
         if (has_profile && HS_LOAD(hs_phase_page->has_missed_blocks, SEQ_CST))
-            hs_ledger_drop_sample(ledger);
+            hs_recorder_drop_sample(recorder);
     }
     hs_restore_signals(signals);
 }
@@ -127,8 +127,9 @@ static void start_once(void) {
 // In a forked child, two threads may come here at once. The second waits as it would for a lock.
 HS_COLD bool hs_process_prepare_now(void) {
     if (hs_process_phase() == HS_UNPREPARED) start_once();
-    for (uint64_t ns = 0; ns < HS_BRIEF_NS / 2 && hs_process_phase() == HS_PREPARING; ns += NAP_NS)
-        hs_sleep(NAP_NS);
+    for (uint64_t ns = 0; ns < HS_SHORT_TIMEOUT_NS / 2 && hs_process_phase() == HS_PREPARING;
+         ns += SLEEP_NS)
+        hs_sleep(SLEEP_NS);
     if (!hs_process_is_profiled()) return false;
     hs_thread_join();
     return true;
@@ -144,27 +145,27 @@ void hs_process_forked(void) {
         // Most children exec or exit without allocating, so the rest waits for a first block.
         hs_set_mode(HS_RECORDING);
         hs_buffer_close(&hs_self.buffer);
-        hs_upkeep_abandon(&ledger->upkeep);
+        hs_storage_abandon(&recorder->storage);
         hs_set_mode(HS_IN_HOST);
         return;
     }
     // A signal handler forked, and will return into our slow path. That must finish on memory that
     // is not the parent's file. The next slow path starts the child.
     uint64_t signals = hs_block_signals();
-    hs_upkeep_disown(&ledger->upkeep);
+    hs_storage_disown(&recorder->storage);
     hs_process.wants_file = false;
     hs_restore_signals(signals);
 }
 
 static void record_blind_spots(void *unused, const struct hs_stack *no_stack) {
     (void)unused, (void)no_stack;
-    hs_blind_spots_record(&ledger->store);
+    hs_blind_spots_record(&recorder->store);
 }
 
 // What needs a lock of libc's or the loader's waits for this.
 __attribute__((constructor)) static void construct(void) {
     hs_next_ready();
-    struct hs_libc_visit visit = hs_enter_libc();
+    struct hs_libc_call libc_call = hs_enter_libc();
     hs_next_shorten();
     hs_operators_prepare();
     hs_exits_prepare();
@@ -176,7 +177,7 @@ __attribute__((constructor)) static void construct(void) {
         hs_reporter_open(hs_process.settings.report);
         hs_exits_open();
         hs_blind_spots_find();
-        hs_submit((struct hs_request){.change = record_blind_spots, .data = ledger});
+        hs_submit((struct hs_request){.change = record_blind_spots, .data = recorder});
     }
-    hs_leave_libc(visit);
+    hs_leave_libc(libc_call);
 }

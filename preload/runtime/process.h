@@ -10,9 +10,9 @@
 struct hs_process {
     uint32_t profile; // counts from 1, through the forks that led to this process
     uint32_t pid;
-    bool wants_file; // at its next sample; under the ledger's lock
+    bool wants_file; // at its next sample; under the recorder's lock
     uint64_t seed;
-    struct hs_ledger ledger;
+    struct hs_recorder recorder;
     struct hs_settings settings;
 };
 
@@ -41,12 +41,12 @@ static inline bool hs_process_prepare(void) {
     return HS_LIKELY(hs_process_is_current()) || hs_process_prepare_now();
 }
 
-// Has the file created at the end of this turn, if it was waiting for that. Under the ledger's
+// Has the file created at the end of this update, if it was waiting for that. Under the recorder's
 // lock.
 static inline void hs_process_want_file(void) {
     if (HS_LIKELY(!hs_process.wants_file)) return;
     hs_process.wants_file = false;
-    hs_ledger_want_file(&hs_process.ledger);
+    hs_recorder_want_file(&hs_process.recorder);
 }
 
 // To be called first thing in a forked child.

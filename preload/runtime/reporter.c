@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 32 << 10, PATIENCE_SECONDS = 30 };
+enum { STACK_BYTES = 32 << 10, TIMEOUT_SECONDS = 30 };
 
 static char command[HS_PATH_BYTES], format_list[64];
 
@@ -94,16 +94,16 @@ static int become_command(void *argument) {
 // A child that calls exec sends its parent SIGCHLD, whatever clone was told. This one never does:
 // it stands between the host and the command. Both share the host's memory, so none of the host's
 // handlers may be left to run.
-static int mind_command(void *argument) {
+static int supervise_command(void *argument) {
     const struct job *job = argument;
     const uint64_t default_action[4] = {0}, child_signal = UINT64_C(1) << (SIGCHLD - 1);
     for (int number = 1; number < NSIG; number++)
         HS_SYSCALL(rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
     int pid = clone(become_command, job->stacks + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD,
                     argument);
-    const struct timespec patience = {.tv_sec = PATIENCE_SECONDS};
+    const struct timespec timeout = {.tv_sec = TIMEOUT_SECONDS};
     if (pid > 0 &&
-        HS_SYSCALL(rt_sigtimedwait, &child_signal, NULL, &patience, sizeof child_signal) > 0)
+        HS_SYSCALL(rt_sigtimedwait, &child_signal, NULL, &timeout, sizeof child_signal) > 0)
         HS_SYSCALL(wait4, pid, NULL, WNOHANG, NULL);
     return 0;
 }
@@ -115,9 +115,9 @@ void hs_reporter_run(const char *profile) {
         return;
     struct job job = {profile, hs_map(2 * STACK_BYTES), hs_stderr_is_original()};
     uint64_t signals = hs_block_signals();
-    int pid = job.stacks
-                  ? clone(mind_command, job.stacks + 2 * STACK_BYTES, CLONE_VM | CLONE_VFORK, &job)
-                  : -1;
+    int pid = job.stacks ? clone(supervise_command, job.stacks + 2 * STACK_BYTES,
+                                 CLONE_VM | CLONE_VFORK, &job)
+                         : -1;
     if (pid > 0) HS_SYSCALL(wait4, pid, NULL, __WCLONE, NULL);
     hs_restore_signals(signals);
     hs_unmap(job.stacks, 2 * STACK_BYTES);

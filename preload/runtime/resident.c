@@ -18,63 +18,63 @@ enum {
     READ_NS = 5000,
 };
 
-static struct hs_ledger *const ledger = &hs_process.ledger;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 
-// The time that is left for regions and for reads of pagemap, or zero for no census.
+// The time that is left for regions and for reads of pagemap, or zero for no breakdown.
 static uint64_t spare_ns(void) {
-    const struct hs_header *header = ledger->store.header;
+    const struct hs_header *header = recorder->store.header;
     if (header->resident_bytes < header->resident_file_bytes + LEAST_ANONYMOUS_BYTES) return 0;
     // With a heap that was never large and no mappings to name, the remainder says as much.
-    if (ledger->peak_bytes < LEAST_ANONYMOUS_BYTES && !hs_process.settings.mmap) return 0;
-    uint64_t allowed_ns = ledger->now_ns / RUN_NS_PER_ALLOWED_NS;
+    if (recorder->peak_bytes < LEAST_ANONYMOUS_BYTES && !hs_process.settings.mmap) return 0;
+    uint64_t allowed_ns = recorder->now_ns / RUN_NS_PER_ALLOWED_NS;
     if (allowed_ns > MOST_ALLOWED_NS) allowed_ns = MOST_ALLOWED_NS;
     uint64_t needed_ns = header->resident_bytes / HS_PAGE_BYTES * PAGE_NS +
-                         (uint64_t)ledger->live.highest * BLOCK_NS;
+                         (uint64_t)recorder->live.highest * BLOCK_NS;
     return allowed_ns > needed_ns + FIXED_NS ? allowed_ns - needed_ns : 0;
 }
 
-static void survey_books(struct hs_survey *survey) {
-    const struct hs_mappings *mappings = hs_mapping_books();
+static void add_records(struct hs_breakdown_builder *builder) {
+    const struct hs_mappings *mappings = hs_host_mappings();
     for (size_t i = 0; i < mappings->count; i++) {
         struct hs_extent extent = mappings->ranges[i].extent;
-        hs_survey_mapping(survey, extent.start, extent.end - extent.start);
+        hs_breakdown_add_mapping(builder, extent.start, extent.end - extent.start);
     }
-    for (uint32_t number = 1; number <= ledger->live.highest; number++) {
-        const struct hs_block *block = hs_live_block(&ledger->live, number);
-        if (block->address)
-            hs_survey_block(survey, block->address, block->size_bytes, block->count);
+    for (uint32_t number = 1; number <= recorder->live.highest; number++) {
+        const struct hs_live_sample *sample = hs_live_at(&recorder->live, number);
+        if (sample->address)
+            hs_breakdown_add_sample(builder, sample->address, sample->size_bytes, sample->count);
     }
 }
 
-static void publish(struct hs_census census) {
+static void publish(struct hs_breakdown breakdown) {
     struct hs_resident *record =
-        hs_store_draft(&ledger->store, HS_KIND_RESIDENT, sizeof *record, false);
+        hs_store_reserve(&recorder->store, HS_KIND_RESIDENT, sizeof *record, false);
     if (!record) return;
-    record->census = census;
-    record->census.ns = ledger->now_ns;
-    hs_store_publish(&ledger->store, sizeof *record);
+    record->breakdown = breakdown;
+    record->breakdown.ns = recorder->now_ns;
+    hs_store_commit(&recorder->store, sizeof *record);
 }
 
-HS_COLD static void take_census(uint64_t allowed_ns) {
+HS_COLD static void record_breakdown(uint64_t allowed_ns) {
     const struct hs_regions_request request = {
         .directory = (int)HS_SYSCALL(openat, AT_FDCWD, "/proc/thread-self", O_RDONLY | O_CLOEXEC),
-        .profile_inode = ledger->upkeep.place == HS_IN_FILE ? ledger->upkeep.file.inode : 0,
+        .profile_inode = recorder->storage.place == HS_IN_FILE ? recorder->storage.file.inode : 0,
         .most_regions = allowed_ns / REGION_NS,
         .most_reads = allowed_ns / READ_NS};
     if (request.directory < 0) return;
     hs_float_state floats = hs_float_enter();
     uint64_t own_bytes = hs_mapped_bytes();
-    struct hs_survey survey = {0};
-    if (hs_regions_open(&survey.regions, &request) == 0) {
-        survey_books(&survey);
-        publish(hs_survey_finish(&survey, own_bytes));
+    struct hs_breakdown_builder builder = {0};
+    if (hs_regions_open(&builder.regions, &request) == 0) {
+        add_records(&builder);
+        publish(hs_breakdown_finish(&builder, own_bytes));
     }
-    hs_regions_close(&survey.regions);
+    hs_regions_close(&builder.regions);
     HS_SYSCALL(close, request.directory);
     hs_float_leave(floats);
 }
 
 void hs_resident_record(void) {
     uint64_t allowed_ns = spare_ns();
-    if (allowed_ns) take_census(allowed_ns);
+    if (allowed_ns) record_breakdown(allowed_ns);
 }

@@ -1,7 +1,7 @@
 // The calling thread's state. All zero is valid, and leads to the slow path.
 //
 // It is initial-exec TLS, which comes out of a small reserve and out of every thread's stack, so
-// whatever is large lives in the thread's desk.
+// whatever is large lives in the thread's hs_thread_data.
 #ifndef HEAPSIEVE_PRELOAD_RUNTIME_SELF_H
 #define HEAPSIEVE_PRELOAD_RUNTIME_SELF_H
 
@@ -21,19 +21,19 @@ enum hs_mode {
 
 struct hs_self {
     struct hs_buffer buffer;
-    struct hs_desk *desk;
+    struct hs_thread_data *data;
     uintptr_t last_block; // tracked since the current hook called the allocator, if any
     uint64_t
-        published_bytes; // how much of the buffer's top is in the profile, while it has no desk
+        published_bytes; // how much of the buffer's top is in the profile, while it has no `data`
     struct hs_own_stack stack;
     uint64_t clock_ns; // as read during clock_tick
     uint32_t clock_tick;
     uint32_t profile;        // the hs_process.profile that all of this belongs to, or zero
     uint32_t serial;         // from 1, in the order of first allocation
     hs_ref thread;           // the record for its name
-    uint16_t cost_turn;      // decides which slow paths are timed
+    uint16_t cost_random;    // decides which slow paths are timed
     uint8_t mode;            // enum hs_mode
-    bool is_leaving : 1;     // no hook will tell of its end, so it keeps no desk and no buffer
+    bool is_leaving : 1;     // no hook will tell of its end, so it keeps no `data` and no buffer
     bool is_resolving : 1;   // inside dlsym, looking for the next allocator
     bool is_in_callback : 1; // one of the C API's
 };

@@ -8,17 +8,18 @@
 // Arranges to hear of each thread's end. Called once, at start-up.
 void hs_threads_open(void);
 
-// Gets a desk, if there is memory for one, as a block of this size is allocated. Returns false if
-// the thread must depart again before it leaves the slow path.
-bool hs_thread_arrive(uint64_t now_ns, size_t bytes);
+// Gets thread data, if there is memory for it, as a block of this size is allocated. Returns false
+// if the thread must call hs_thread_stop before it leaves the slow path.
+bool hs_thread_start(uint64_t now_ns, size_t bytes);
 
-// Publishes the byte count and gives the desk up.
-void hs_thread_depart(void);
+// Publishes the byte count and releases the thread data.
+void hs_thread_stop(void);
 
 // A safepoint's first half: sizes the next buffer, and returns the interval to sample it with.
 uint64_t hs_thread_refill(uint64_t now_ns);
 
-// Its second half, under the ledger's lock: brings the byte count and the thread's name up to date.
+// Its second half, under the recorder's lock: brings the byte count and the thread's name up to
+// date.
 void hs_thread_publish(uint64_t now_ns);
 
 // While this counts changes to the settings that are deferred, the header's are out of date.
@@ -27,8 +28,8 @@ extern HS_HIDDEN uint32_t hs_deferred_settings;
 // Comes before hs_thread_publish, and needs no lock.
 void hs_thread_read_name(uint64_t now_ns);
 
-static inline void hs_thread_mind_name(uint64_t now_ns) {
-    if (hs_self.desk && HS_UNLIKELY(now_ns >= hs_self.desk->name_due_ns))
+static inline void hs_thread_refresh_name(uint64_t now_ns) {
+    if (hs_self.data && HS_UNLIKELY(now_ns >= hs_self.data->name_due_ns))
         hs_thread_read_name(now_ns);
 }
 
@@ -40,17 +41,17 @@ struct hs_thread_name {
 };
 
 struct hs_thread_name hs_thread_name(void);
-hs_ref hs_thread_record(const struct hs_thread_name *thread); // under the ledger's lock
+hs_ref hs_thread_record(const struct hs_thread_name *thread); // under the recorder's lock
 
-// The site of the stack that was just walked, under the ledger's lock.
+// The site of the stack that was just walked, under the recorder's lock.
 hs_ref hs_thread_site(const struct hs_stack *stack);
 
-// The site of the caller's stack if the memo has it, else zero. Needs a desk, and no lock.
-static inline hs_ref hs_thread_recall(const struct hs_caller *caller) {
-    return hs_self.desk->memo ? hs_memo_recall(hs_self.desk->memo, caller) : 0;
+// The site of the caller's stack if the memo has it, else zero. Needs thread data, and no lock.
+static inline hs_ref hs_thread_cached_site(const struct hs_caller *caller) {
+    return hs_self.data->memo ? hs_memo_get(hs_self.data->memo, caller) : 0;
 }
 
-// Publishes every other thread's open buffer, under the ledger's lock.
+// Publishes every other thread's open buffer, under the recorder's lock.
 void hs_threads_publish_others(void);
 
 // In a process that is not profiled: counts the block, and keeps the thread off the slow path.

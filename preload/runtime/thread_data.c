@@ -1,57 +1,57 @@
 #include "preload/runtime/thread_data.h"
 
-// Desks start at a page, so the low bits of the first vacant one's address can count the changes to
+// Each starts at a page, so the low bits of the first vacant one's address can count the changes to
 // the list, along with the high bits. A thread that was held up then cannot take a stale successor.
 #define ADDRESS_BITS (((UINT64_C(1) << 48) - 1) & -(uint64_t)HS_PAGE_BYTES)
 
-static struct hs_desk *all;
+static struct hs_thread_data *all;
 static uint64_t vacant;
 
-static bool replace_vacant(uint64_t *seen, const struct hs_desk *desk) {
+static bool replace_vacant(uint64_t *seen, const struct hs_thread_data *data) {
     uint64_t changes = ((*seen | ADDRESS_BITS) + 1) & ~ADDRESS_BITS;
-    return __atomic_compare_exchange_n(&vacant, seen, (uintptr_t)desk | changes, false,
+    return __atomic_compare_exchange_n(&vacant, seen, (uintptr_t)data | changes, false,
                                        __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
 
-static struct hs_desk *create(uint32_t depth) {
-    struct hs_desk *desk = hs_map(sizeof *desk + hs_trail_bytes(depth));
-    if (!desk) return NULL;
-    desk->trail = hs_trail_open(desk + 1, depth);
-    desk->next = HS_LOAD(all, RELAXED);
-    while (!__atomic_compare_exchange_n(&all, &desk->next, desk, false, __ATOMIC_RELEASE,
+static struct hs_thread_data *create(uint32_t depth) {
+    struct hs_thread_data *data = hs_map(sizeof *data + hs_last_walk_bytes(depth));
+    if (!data) return NULL;
+    data->last_walk = hs_last_walk_open(data + 1, depth);
+    data->next = HS_LOAD(all, RELAXED);
+    while (!__atomic_compare_exchange_n(&all, &data->next, data, false, __ATOMIC_RELEASE,
                                         __ATOMIC_RELAXED))
         continue;
-    return desk;
+    return data;
 }
 
-struct hs_desk *hs_desk_take(uint32_t depth) {
+struct hs_thread_data *hs_thread_data_acquire(uint32_t depth) {
     uint64_t seen = HS_LOAD(vacant, ACQUIRE);
-    struct hs_desk *desk;
-    while ((desk = (struct hs_desk *)(seen & ADDRESS_BITS)) &&
-           !replace_vacant(&seen, HS_LOAD(desk->next_vacant, RELAXED)))
+    struct hs_thread_data *data;
+    while ((data = (struct hs_thread_data *)(seen & ADDRESS_BITS)) &&
+           !replace_vacant(&seen, HS_LOAD(data->next_vacant, RELAXED)))
         continue;
-    hs_desk_forget_stacks(desk);
-    return desk ? desk : create(depth);
+    hs_thread_data_forget_stacks(data);
+    return data ? data : create(depth);
 }
 
-void hs_desk_give_up(struct hs_desk *desk) {
-    HS_STORE(desk->owner, NULL, RELEASE);
+void hs_thread_data_release(struct hs_thread_data *data) {
+    HS_STORE(data->owner, NULL, RELEASE);
     uint64_t seen = HS_LOAD(vacant, ACQUIRE);
-    do HS_STORE(desk->next_vacant, (struct hs_desk *)(seen & ADDRESS_BITS), RELAXED);
-    while (!replace_vacant(&seen, desk));
+    do HS_STORE(data->next_vacant, (struct hs_thread_data *)(seen & ADDRESS_BITS), RELAXED);
+    while (!replace_vacant(&seen, data));
 }
 
-struct hs_desk *hs_desks(void) {
+struct hs_thread_data *hs_thread_data_first(void) {
     return HS_LOAD(all, ACQUIRE);
 }
 
-void hs_desk_forget_stacks(struct hs_desk *desk) {
-    if (!desk) return;
-    desk->trail->depth = 0;
-    if (desk->memo) hs_memo_clear(desk->memo);
+void hs_thread_data_forget_stacks(struct hs_thread_data *data) {
+    if (!data) return;
+    data->last_walk->depth = 0;
+    if (data->memo) hs_memo_clear(data->memo);
 }
 
-void hs_desks_after_fork(void) {
+void hs_thread_data_after_fork(void) {
     all = NULL;
     vacant = 0;
 }

@@ -1,4 +1,4 @@
-// What a thread needs beyond its TLS. Desks are reused, so threads in turn cost no more than one.
+// What a thread needs beyond its TLS. These are reused, so threads in turn cost no more than one.
 // They are never unmapped, and neither taking one nor giving it up needs a lock.
 #ifndef HEAPSIEVE_PRELOAD_RUNTIME_THREAD_DATA_H
 #define HEAPSIEVE_PRELOAD_RUNTIME_THREAD_DATA_H
@@ -17,32 +17,32 @@ struct hs_usage {
     long preemptions;
 };
 
-struct hs_desk {
+struct hs_thread_data {
     struct hs_self *owner; // NULL while vacant
-    struct hs_desk *next;
-    struct hs_desk *next_vacant;
+    struct hs_thread_data *next;
+    struct hs_thread_data *next_vacant;
     uint64_t published_bytes; // stands in for the owner's, where other threads can reach it
     struct hs_throttle throttle;
     uint64_t name_due_ns;
-    struct hs_trail *trail; // in the memory that follows
-    struct hs_memo *memo;   // of stacks with their sites; NULL until the desk has earned one
-    uint32_t repeats;       // walks that found a known stack, while it has no memo
-    bool is_renamed;        // the owner's record is not yet that of `name`
+    struct hs_last_walk *last_walk; // in the memory that follows
+    struct hs_memo *memo; // of stacks with their sites; NULL until the thread has repeated some
+    uint32_t repeats;     // walks that found a known stack, while it has no memo
+    bool is_renamed;      // the owner's record is not yet that of `name`
     struct hs_usage usage;
     uint32_t tid;
-    uint64_t arrived_ns;
+    uint64_t started_ns;
     char name[HS_THREAD_NAME_BYTES];
-    struct hs_steps steps;
+    struct hs_inspection inspection;
 };
 
-// A desk with an empty trail of this depth, or NULL for want of memory.
-struct hs_desk *hs_desk_take(uint32_t depth);
-void hs_desk_give_up(struct hs_desk *desk);
+// One whose cached stack is empty and may have this depth, or NULL for want of memory.
+struct hs_thread_data *hs_thread_data_acquire(uint32_t depth);
+void hs_thread_data_release(struct hs_thread_data *data);
 
-// The first of all desks, vacant or not.
-struct hs_desk *hs_desks(void);
+// The first of all of them, vacant or not.
+struct hs_thread_data *hs_thread_data_first(void);
 
-void hs_desk_forget_stacks(struct hs_desk *desk);
-void hs_desks_after_fork(void);
+void hs_thread_data_forget_stacks(struct hs_thread_data *data);
+void hs_thread_data_after_fork(void);
 
 #endif

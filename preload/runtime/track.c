@@ -6,7 +6,7 @@
 
 enum { FILE_AFTER_BYTES = 1 << 20 };
 
-static struct hs_ledger *const ledger = &hs_process.ledger;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 
 struct deferred_sample {
     struct hs_sample sample;
@@ -17,9 +17,9 @@ static void replay_sample(void *data, const struct hs_stack *stack) {
     struct deferred_sample *deferred = data;
     if (stack)
         deferred->sample.site =
-            hs_sites_find(&ledger->sites, stack, hs_thread_record(&deferred->thread));
-    hs_ledger_advance(ledger, deferred->sample.born.now_ns);
-    hs_ledger_add(ledger, &deferred->sample);
+            hs_sites_find(&recorder->sites, stack, hs_thread_record(&deferred->thread));
+    hs_recorder_advance(recorder, deferred->sample.born.now_ns);
+    hs_recorder_add(recorder, &deferred->sample);
     hs_filter_remove(deferred->sample.address);
     hs_process_want_file();
 }
@@ -28,11 +28,11 @@ static void replay_sample(void *data, const struct hs_stack *stack) {
 HS_COLD static void defer_sample(struct hs_sample sample, const struct hs_stack *stack) {
     struct deferred_sample deferred = {sample, hs_thread_name()};
     hs_filter_add(sample.address);
-    hs_backlog_forget_free(&ledger->backlog, sample.address);
+    hs_backlog_remove_freed(&recorder->backlog, sample.address);
     if (hs_defer((struct hs_request){replay_sample, &deferred, sizeof deferred, stack, true}))
         return;
     hs_filter_remove(sample.address);
-    hs_ledger_drop_sample(ledger);
+    hs_recorder_drop_sample(recorder);
 }
 
 static inline void take_sample(const struct hs_call *call, void *block, double count,
@@ -42,42 +42,42 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
                                .count = count,
                                .interval = interval,
                                .born = {now_ns, hs_thread_stamp()}};
-    hs_live_prefetch(&ledger->live, sample.address);
-    hs_thread_mind_name(now_ns);
-    uint64_t start_ns = hs_cost_start(), turn_ns = now_ns;
+    hs_live_prefetch(&recorder->live, sample.address);
+    hs_thread_refresh_name(now_ns);
+    uint64_t start_ns = hs_cost_start(), update_ns = now_ns;
     struct hs_stack stack;
-    sample.site = hs_thread_recall(&call->caller);
+    sample.site = hs_thread_cached_site(&call->caller);
     if (!sample.site) {
-        hs_walk(&hs_self.stack, hs_self.desk->trail, &call->caller, &stack);
+        hs_walk(&hs_self.stack, hs_self.data->last_walk, &call->caller, &stack);
         // A module's tables may have had to be read from some other disk.
-        if (stack.has_new_frames) turn_ns = hs_now_ns();
+        if (stack.has_new_frames) update_ns = hs_now_ns();
     }
     uint64_t walked_ns = hs_cost_lap(start_ns);
-    struct hs_turn turn = hs_begin_turn(turn_ns, HS_BRIEF_NS);
-    if (HS_LIKELY(turn.is_locked)) {
+    struct hs_update update = hs_begin_update(update_ns, HS_SHORT_TIMEOUT_NS);
+    if (HS_LIKELY(update.is_locked)) {
         hs_thread_publish(now_ns);
         if (!sample.site) sample.site = hs_thread_site(&stack);
-        hs_ledger_add(ledger, &sample);
+        hs_recorder_add(recorder, &sample);
         hs_process_want_file();
         hs_cost_add(HS_COST_WALK, start_ns, walked_ns);
         hs_cost_add(HS_COST_RECORD, walked_ns, hs_cost_lap(walked_ns));
     } else {
         defer_sample(sample, sample.site ? NULL : &stack);
     }
-    hs_end_turn(turn);
+    hs_end_update(update);
 }
 
 // One that cannot have the lock leaves its bytes for the next.
 static void pass_safepoint(uint64_t now_ns, uint64_t start_ns) {
-    hs_thread_mind_name(now_ns);
-    struct hs_turn turn = hs_begin_turn(now_ns, HS_BRIEF_NS);
-    if (turn.is_locked) {
+    hs_thread_refresh_name(now_ns);
+    struct hs_update update = hs_begin_update(now_ns, HS_SHORT_TIMEOUT_NS);
+    if (update.is_locked) {
         hs_thread_publish(now_ns);
         // A forked child that samples nothing still needs a file, if it is to be controlled.
-        if (ledger->allocated_bytes >= FILE_AFTER_BYTES) hs_process_want_file();
+        if (recorder->allocated_bytes >= FILE_AFTER_BYTES) hs_process_want_file();
         hs_cost_add(HS_COST_SAFEPOINT, start_ns, hs_cost_lap(start_ns));
     }
-    hs_end_turn(turn);
+    hs_end_update(update);
 }
 
 // Returns how many blocks this one stands for, or zero if it is not sampled.
@@ -87,22 +87,22 @@ static double record(const struct hs_call *call, void *block) {
     bool is_spent = hs_buffer_is_spent(buffer, call->bytes), may_stay = !hs_self.is_leaving;
     uint64_t lap_ns = is_spent ? hs_cost_start() : 0;
     if (is_spent) {
-        if (HS_UNLIKELY(!hs_self.desk)) may_stay = hs_thread_arrive(now_ns, call->bytes);
+        if (HS_UNLIKELY(!hs_self.data)) may_stay = hs_thread_start(now_ns, call->bytes);
         uint64_t interval = hs_thread_refill(now_ns);
         if (interval != buffer->interval) hs_buffer_draw(buffer, interval);
     }
     double count = hs_buffer_take(buffer, call->bytes);
     if (count > 0) {
-        if (HS_LIKELY(hs_self.desk))
+        if (HS_LIKELY(hs_self.data))
             take_sample(call, block, count,
-                        hs_throttle_sampled(&hs_self.desk->throttle, buffer, call->bytes), now_ns);
+                        hs_throttle_sampled(&hs_self.data->throttle, buffer, call->bytes), now_ns);
         else
-            hs_ledger_drop_sample(ledger);
+            hs_recorder_drop_sample(recorder);
         if (buffer->interval != HS_INTERVAL_EXACT) hs_buffer_draw(buffer, hs_thread_refill(now_ns));
     } else if (is_spent) {
         pass_safepoint(now_ns, lap_ns);
     }
-    if (HS_UNLIKELY(!may_stay)) hs_thread_depart();
+    if (HS_UNLIKELY(!may_stay)) hs_thread_stop();
     return count;
 }
 
@@ -124,8 +124,8 @@ HS_FLAT __attribute__((noinline)) static double record_or_ignore(const struct hs
 // numbers, so it can also spare the slow reading of the host's floating-point state.
 static bool is_plainly_exact(size_t bytes) {
     return hs_self.buffer.interval == HS_INTERVAL_EXACT &&
-           !hs_buffer_is_spent(&hs_self.buffer, bytes) && hs_self.desk && !hs_self.is_leaving &&
-           hs_process_is_current() && hs_ledger_sums_are_exact(ledger);
+           !hs_buffer_is_spent(&hs_self.buffer, bytes) && hs_self.data && !hs_self.is_leaving &&
+           hs_process_is_current() && hs_recorder_sums_are_exact(recorder);
 }
 
 HS_FLAT __attribute__((noinline)) static double record_exactly(const struct hs_call *call,
@@ -137,21 +137,21 @@ HS_FLAT __attribute__((noinline)) static double record_exactly(const struct hs_c
 
 // The allocator made this block with a call to another of its own functions, which we counted.
 // The fast path cannot know that, so unless every block comes this way, figures run high.
-HS_COLD static void note_reentry(void) {
+HS_COLD static void report_reentry(void) {
     if (hs_process_is_profiled() && hs_self.buffer.interval != HS_INTERVAL_EXACT)
-        hs_store_notice(&ledger->store, HS_NOTICE_COUNTED_TWICE);
+        hs_store_notice(&recorder->store, HS_NOTICE_COUNTED_TWICE);
 }
 
 void *hs_track(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
     if (HS_UNLIKELY(!block || (hs_self.mode != HS_IN_HOST && !hs_recover(&call->caller)))) {
         if (block && hs_self.mode & HS_RECORDING && hs_process_is_profiled())
-            hs_ledger_drop_sample(ledger);
+            hs_recorder_drop_sample(recorder);
         if (hs_has_listeners()) hs_listeners_catch_up(); // realloc may have freed
         return block;
     }
     if (HS_UNLIKELY(hs_self.last_block == (uintptr_t)block && hs_call_reentered(call))) {
-        note_reentry();
+        report_reentry();
         return block;
     }
     hs_set_mode(HS_RECORDING);

@@ -43,16 +43,16 @@ void *hs_track(const struct hs_call *call, void *block);
 // block of the loader's that must not be freed.
 bool hs_track_free(void *block);
 
-// What the first step of a resize leaves for the second. All zero is for a block that is no sample.
-struct hs_ticket {
+// What the beginning of a resize leaves for its end. All zero is for a block that is no sample.
+struct hs_resize {
     uint32_t number;
     uint32_t profile;
-    struct hs_deferred *second_step; // instead of the number, if the first was deferred
+    struct hs_deferred *resize_end; // instead of the number, if the first was deferred
 };
 
 // These two surround a call that frees the block only if it succeeds.
-struct hs_ticket hs_track_resizing(void *block);
-void hs_track_resized(struct hs_ticket ticket, void *block, bool was_freed);
+struct hs_resize hs_track_resizing(void *block);
+void hs_track_resized(struct hs_resize resize, void *block, bool was_freed);
 
 // Frees every sample that begins in the range.
 void hs_track_free_range(uintptr_t start, size_t bytes);

@@ -24,18 +24,19 @@ static void note(struct resident *resident, const char *text) {
 }
 
 // Returns the bytes of the objects.
-static double survey_books(struct hs_survey *survey, const struct model *model,
+static double survey_books(struct hs_breakdown_builder *survey, const struct model *model,
                            const struct process *process) {
     size_t index = (size_t)(process - model->processes.items);
     for (size_t i = 0; i < model->mappings.count; i++) {
         const struct mapping *mapping = &model->mappings.items[i];
-        if (mapping->process == index) hs_survey_mapping(survey, mapping->start, mapping->bytes);
+        if (mapping->process == index)
+            hs_breakdown_add_mapping(survey, mapping->start, mapping->bytes);
     }
     double bytes = 0;
     for (size_t i = 0; i < model->objects.count; i++) {
         const struct object *object = &model->objects.items[i];
         if (model->parts.items[object->part].process != index) continue;
-        hs_survey_block(survey, object->address, object->size_bytes, object->count);
+        hs_breakdown_add_sample(survey, object->address, object->size_bytes, object->count);
         bytes += (double)object->size_bytes * object->count;
     }
     return bytes;
@@ -59,8 +60,8 @@ static int open_regions(struct hs_regions *regions, const struct process *proces
 }
 
 static bool take_census(struct resident *resident, const struct model *model,
-                        const struct process *process, struct hs_census *census) {
-    struct hs_survey survey = {0};
+                        const struct process *process, struct hs_breakdown *census) {
+    struct hs_breakdown_builder survey = {0};
     int error = open_regions(&survey.regions, process);
     if (error) {
         PUSH(resident->notes,
@@ -73,7 +74,7 @@ static bool take_census(struct resident *resident, const struct model *model,
             listed_bytes < 0.95 * process->sums.views[VIEW_LIVE].bytes)
             note(resident, "The profile had no room for the addresses of some samples, so heap "
                            "may be taken for other memory. Raise HEAPSIEVE_MAX_SIZE.");
-        *census = hs_survey_finish(&survey, process->header.own_bytes);
+        *census = hs_breakdown_finish(&survey, process->header.own_bytes);
         census->ns = process->seen_ns;
     }
     hs_regions_close(&survey.regions);
@@ -103,7 +104,7 @@ static double pooled_bytes(const struct model *model, const struct process *proc
 }
 
 static void split_allocator(struct resident *resident, const struct model *model,
-                            const struct process *process, const struct hs_census *census) {
+                            const struct process *process, const struct hs_breakdown *census) {
     const struct hs_header *header = &process->header;
     double live_bytes = process->sums.views[VIEW_LIVE].bytes;
     double absent_bytes = fmin((double)census->absent_live_bytes, live_bytes);
@@ -133,7 +134,7 @@ static void split_allocator(struct resident *resident, const struct model *model
 }
 
 static void split_census(struct resident *resident, const struct model *model,
-                         const struct process *process, const struct hs_census *census) {
+                         const struct process *process, const struct hs_breakdown *census) {
     double *parts = resident->parts;
     resident->ns = census->ns;
     parts[PART_MAPPINGS] = (double)census->mapped_bytes;
@@ -179,7 +180,7 @@ struct resident resident_of(const struct model *model, const struct process *pro
                                 .absent_live_bytes = NAN,
                                 .given_back_bytes = NAN,
                                 .swapped_bytes = NAN};
-    struct hs_census census = process->census;
+    struct hs_breakdown census = process->census;
     if (process->running && take_census(&resident, model, process, &census))
         resident.source = RESIDENT_NOW;
     else if (process->has_census)

@@ -45,7 +45,7 @@ static void see(struct process *process, uint64_t ns) {
 static void add_objects(struct model *model, struct process *process, const struct profile *profile,
                         const uint32_t *parts) {
     for (size_t i = 0; i < profile->objects.count; i++) {
-        const struct hs_object *record = profile->objects.items[i].record;
+        const struct hs_sample_record *record = profile->objects.items[i].record;
         uint32_t site = profile->objects.items[i].site;
         if (site == NONE || parts[site] == NONE) continue;
         see(process, record->born_ns);

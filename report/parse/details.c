@@ -26,7 +26,7 @@ bool is_sound_epoch_end(const struct hs_epoch_end *end) {
     return is_sum(end->live_bytes) && is_variance(end->live_variance);
 }
 
-static bool is_sound_object(const struct hs_object *object) {
+static bool is_sound_object(const struct hs_sample_record *object) {
     return is_sum(object->heap_bytes) && is_sum(object->count) &&
            is_sum((double)object->size_bytes);
 }
@@ -65,7 +65,7 @@ bool add_mapping(struct hs_tally *tally, const struct hs_mapping *mapping) {
 bool is_sound_detail(const struct hs_record *record) {
     const void *start = record;
     switch (record->kind) {
-    case HS_KIND_OBJECT: return is_sound_object(start);
+    case HS_KIND_SAMPLE: return is_sound_object(start);
     case HS_KIND_SIZE_CLASS: return is_sound_size_class(start);
     case HS_KIND_HISTORY: return is_sound_history(start);
     case HS_KIND_TIMELINE: return is_sound_timeline(start);

@@ -7,7 +7,7 @@
 
 static const struct record_length lengths[] = {
     {HS_KIND_FRAME, 16, sizeof(struct hs_frame)},
-    {HS_KIND_OBJECT, 48, sizeof(struct hs_object)},
+    {HS_KIND_SAMPLE, 48, sizeof(struct hs_sample_record)},
     {HS_KIND_SITE, 200, sizeof(struct hs_site)},
     {HS_KIND_SIZE_CLASS, 136, sizeof(struct hs_size_class)},
     {HS_KIND_HISTORY, 144, sizeof(struct hs_history)},
@@ -35,13 +35,13 @@ STAYS(hs_module, path, 84);
 STAYS(hs_frame, offset, 12);
 STAYS(hs_thread, name, 16);
 STAYS(hs_site, temporary, 160);
-STAYS(hs_object, count, 44);
+STAYS(hs_sample_record, count, 44);
 STAYS(hs_size_class, freed_bytes, 56);
 STAYS(hs_history, live_bytes, 16);
 STAYS(hs_timeline, points, 8);
 STAYS(hs_epoch, end, 8);
 STAYS(hs_mapping, is_reserved, 24);
-STAYS(hs_resident, census.unmeasured_bytes, 88);
+STAYS(hs_resident, breakdown.unmeasured_bytes, 88);
 STAYS(stored_snapshot, was_running, 6);
 STAYS(stored_name, text, 4);
 STAYS(stored_quality, quality, 8);

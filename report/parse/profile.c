@@ -102,7 +102,7 @@ static uint32_t accept_detail(struct parser *parser, const void *start) {
     uint32_t site;
     if (!is_sound_detail(record)) return NONE;
     switch (record->kind) {
-    case HS_KIND_OBJECT: PUSH(profile->objects, (struct profile_object){start, NONE}); break;
+    case HS_KIND_SAMPLE: PUSH(profile->objects, (struct profile_object){start, NONE}); break;
     case HS_KIND_SIZE_CLASS:
         if (!follow(parser, ((const struct hs_size_class *)start)->site, HS_KIND_SITE, &site))
             return NONE;
@@ -115,7 +115,7 @@ static uint32_t accept_detail(struct parser *parser, const void *start) {
         profile->sites.items[site].history = start;
         break;
     case HS_KIND_MAPPING: PUSH(profile->mappings, start); break;
-    case HS_KIND_RESIDENT: profile->census = &((const struct hs_resident *)start)->census; break;
+    case HS_KIND_RESIDENT: profile->census = &((const struct hs_resident *)start)->breakdown; break;
     case HS_KIND_TIMELINE: profile->timeline = start; break;
     default: PUSH(profile->epochs, start);
     }
@@ -203,7 +203,7 @@ static uint32_t accept_record(struct parser *parser, size_t word) {
     case HS_KIND_SITE: return accept_site(parser, start);
     case HS_KIND_MAPPING:
     case HS_KIND_RESIDENT:
-    case HS_KIND_OBJECT:
+    case HS_KIND_SAMPLE:
     case HS_KIND_SIZE_CLASS:
     case HS_KIND_HISTORY:
     case HS_KIND_TIMELINE:

@@ -41,7 +41,7 @@ struct profile_site {
 };
 
 struct profile_object {
-    const struct hs_object *record;
+    const struct hs_sample_record *record;
     uint32_t site; // or NONE, if the record is not in use
 };
 
@@ -80,7 +80,7 @@ struct profile {
     VECTOR(struct profile_size_class) size_classes;
     VECTOR(const struct hs_epoch *) epochs;
     VECTOR(const struct hs_mapping *) mappings;
-    const struct hs_census *census;     // or NULL
+    const struct hs_breakdown *census;  // or NULL
     const struct hs_timeline *timeline; // or NULL
     size_t recorded_bytes;              // what the library wrote; a snapshot's own records follow
     VECTOR(void *) widened; // stand in for records that are shorter than their structures

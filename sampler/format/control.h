@@ -8,9 +8,9 @@
 // About the widest gap between samples under a setting.
 static inline uint64_t hs_setting_width(const struct hs_header *header, uint64_t setting) {
     if (setting != HS_INTERVAL_AUTO) return setting == HS_INTERVAL_EXACT ? 0 : setting;
-    return header->max_interval_bytes > HS_AMPLE_INTERVAL_BYTES
+    return header->max_interval_bytes > HS_TARGET_INTERVAL_BYTES
                ? (uint64_t)(int64_t)header->max_interval_bytes
-               : HS_AMPLE_INTERVAL_BYTES;
+               : HS_TARGET_INTERVAL_BYTES;
 }
 
 // A site knows only the intervals at which it was sampled, so the header keeps the widest at which

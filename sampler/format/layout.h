@@ -2,7 +2,7 @@
 //
 // Invariant: the file is readable after any single store. A record is filled before `used_bytes`
 // moves past it, and it never moves or changes kind. It refers only to records before it, except
-// that objects and mappings are reused for any site. Sums change one aligned word at a time.
+// that live samples and mappings are reused for any site. Sums change one aligned word at a time.
 //
 // All numbers are little-endian. A reader skips record kinds that it does not know.
 #ifndef HEAPSIEVE_SAMPLER_FORMAT_LAYOUT_H
@@ -69,7 +69,7 @@ enum {
     HS_NOTICE_STOPPED = 1 << 8,              // sampling was off for some or all of the run
     HS_NOTICE_COUNTED_TWICE = 1 << 9, // the allocator's calloc or the like calls its own malloc
     HS_NOTICE_PREFIXED_API = 1 << 10, // the host calls tc_malloc, mi_malloc or their kin
-    HS_NOTICE_NO_DETAILS = 1 << 11,   // MAX_SIZE left out a size class, history or object
+    HS_NOTICE_NO_DETAILS = 1 << 11,   // MAX_SIZE left out a size class, history or live sample
     HS_NOTICE_POOL_OVERLAP = 1 << 12, // a pool's object lay in a sampled block, and both count
     HS_NOTICE_DEEP_BOUND = 1 << 13,   // a library that was loaded later is bound past us to malloc
     HS_NOTICE_LEFT_FILE = 1 << 14,    // the disk nearly filled, so this file stopped at updated_ns
@@ -96,7 +96,7 @@ struct hs_epoch_end {
 enum hs_cost_phase {
     HS_COST_WALK,      // capturing a sample's stack
     HS_COST_RECORD,    // the rest of a sample, with any wait for the lock
-    HS_COST_FREE,      // taking a sampled block off the books
+    HS_COST_FREE,      // recording the free of a sample
     HS_COST_SAFEPOINT, // one that takes no sample
     HS_COST_PHASES,
 };
@@ -174,7 +174,7 @@ enum hs_kind {
     HS_KIND_FRAME,
     HS_KIND_THREAD,
     HS_KIND_SITE,
-    HS_KIND_OBJECT,
+    HS_KIND_SAMPLE,
     HS_KIND_SIZE_CLASS,
     HS_KIND_HISTORY,
     HS_KIND_TIMELINE,
@@ -269,7 +269,7 @@ struct hs_site {
 #define HS_POOL_BIT ((uintptr_t)1 << 62)
 
 // One live sample. When it is freed, the record waits with no site for another.
-struct hs_object {
+struct hs_sample_record {
     struct hs_record record;
     hs_ref site;
     uint64_t address;
@@ -304,7 +304,7 @@ struct hs_size_class {
     double freed_bytes[HS_LIFETIME_CLASSES];
 };
 
-// Checkpoint i is at i * 2^shift ns. The shift is the least that keeps the time under 32 steps.
+// Checkpoint i is at i * 2^shift ns. The shift is the least that keeps the time under 32 periods.
 static inline uint32_t hs_history_shift(uint64_t ns) {
     return 64 - HS_HISTORY_BITS - (uint32_t)__builtin_clzll(ns | UINT64_C(1) << 28);
 }
@@ -355,9 +355,9 @@ struct hs_mapping {
 };
 
 // Resident bytes by owner, as the kernel's tables had them at one time. No byte is in two owners.
-struct hs_census {
+struct hs_breakdown {
     uint64_t ns;
-    uint64_t allocator_bytes; // live blocks, free ones and its own books
+    uint64_t allocator_bytes; // live blocks, free ones and its own metadata
     uint64_t mapped_bytes;    // in hs_mappings
     uint64_t file_bytes;      // with the modules' static data
     uint64_t stack_bytes;
@@ -372,11 +372,11 @@ struct hs_census {
     uint64_t unmeasured_bytes; // of blocks and mappings, taken to be resident without a look
 };
 
-// The census at exit. If there are several, the last counts.
+// The breakdown at exit. If there are several, the last counts.
 struct hs_resident {
     struct hs_record record;
     uint32_t unused;
-    struct hs_census census;
+    struct hs_breakdown breakdown;
 };
 
 _Static_assert(sizeof(struct hs_header) <= HS_HEADER_BYTES, "the header has outgrown its room");

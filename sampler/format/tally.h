@@ -24,9 +24,9 @@ static inline float hs_to_float(double value) {
     return (float)bits.number;
 }
 
-// Adding 2^52 steps pushes all that is finer than one step out of a double.
-static inline double hs_round_to(double value, double step) {
-    return (value + step * 0x1p52) - step * 0x1p52;
+// Adding 2^52 quanta pushes all that is finer than one quantum out of a double.
+static inline double hs_round_to(double value, double quantum) {
+    return (value + quantum * 0x1p52) - quantum * 0x1p52;
 }
 
 // A block of s bytes that stands for c = 1/p blocks has variance (s/p)^2 (1 - p) = s^2 c (c - 1).

@@ -1,7 +1,7 @@
 #include "sampler/proc/breakdown.h"
 
 // glibc maps a block on its own from 128 KiB, unless it is told otherwise.
-enum { LEAST_LONE_BYTES = 64 << 10 };
+enum { LEAST_MMAPPED_BYTES = 64 << 10 };
 
 static uint64_t least(uint64_t a, uint64_t b) {
     return a < b ? a : b;
@@ -30,27 +30,29 @@ static uint64_t measure(struct hs_regions *regions, uintptr_t start, uint64_t by
     return resident_bytes;
 }
 
-void hs_survey_mapping(struct hs_survey *survey, uintptr_t start, uint64_t bytes) {
-    survey->mapped_bytes += measure(&survey->regions, start, bytes, true);
+void hs_breakdown_add_mapping(struct hs_breakdown_builder *builder, uintptr_t start,
+                              uint64_t bytes) {
+    builder->mapped_bytes += measure(&builder->regions, start, bytes, true);
 }
 
-void hs_survey_block(struct hs_survey *survey, uintptr_t address, uint64_t bytes, double count) {
-    struct hs_regions *regions = &survey->regions;
+void hs_breakdown_add_sample(struct hs_breakdown_builder *builder, uintptr_t address,
+                             uint64_t bytes, double count) {
+    struct hs_regions *regions = &builder->regions;
     struct hs_region *region = hs_regions_from(regions, address);
     if (region == regions->items + regions->count || region->start > address) return;
-    bool is_lone = region->owner != HS_OWNER_ALLOCATOR && !regions->has_pooling_allocator &&
-                   bytes >= LEAST_LONE_BYTES;
-    if (!is_lone && !region->inode) region->owner = HS_OWNER_ALLOCATOR;
+    bool has_own_mapping = region->owner != HS_OWNER_ALLOCATOR && !regions->has_pooling_allocator &&
+                           bytes >= LEAST_MMAPPED_BYTES;
+    if (!has_own_mapping && !region->inode) region->owner = HS_OWNER_ALLOCATOR;
     // A small block shares its page with others, of which some are nearly always in use.
     if (bytes < HS_PAGE_BYTES) return;
-    uint64_t resident_bytes = measure(regions, address, bytes, is_lone);
+    uint64_t resident_bytes = measure(regions, address, bytes, has_own_mapping);
     double absent_bytes = count * (double)(bytes - resident_bytes);
-    survey->absent_bytes += absent_bytes;
-    if (is_lone) {
-        survey->lone_bytes += resident_bytes;
-        survey->unsampled_bytes += (count - 1) * (double)resident_bytes;
+    builder->absent_bytes += absent_bytes;
+    if (has_own_mapping) {
+        builder->own_mapping_bytes += resident_bytes;
+        builder->unsampled_bytes += (count - 1) * (double)resident_bytes;
     } else {
-        survey->absent_pooled_bytes += absent_bytes;
+        builder->absent_pooled_bytes += absent_bytes;
     }
 }
 
@@ -64,19 +66,20 @@ static void move(uint64_t *from, uint64_t *to, uint64_t bytes) {
     *to += bytes;
 }
 
-struct hs_census hs_survey_finish(const struct hs_survey *survey, uint64_t own_bytes) {
-    const struct hs_regions *regions = &survey->regions;
-    struct hs_census census = {.allocator_bytes = survey->lone_bytes,
-                               .mapped_bytes = survey->mapped_bytes,
-                               .absent_live_bytes = whole(survey->absent_bytes),
-                               .swapped_bytes = regions->swapped_bytes,
-                               .unmeasured_bytes = regions->unmeasured_bytes};
-    uint64_t *const shares[] = {[HS_OWNER_UNKNOWN] = &census.other_bytes,
-                                [HS_OWNER_ALLOCATOR] = &census.allocator_bytes,
-                                [HS_OWNER_FILE] = &census.file_bytes,
-                                [HS_OWNER_STACK] = &census.stack_bytes,
-                                [HS_OWNER_PROFILER] = &census.profiler_bytes};
-    double absent_bytes = -survey->absent_pooled_bytes;
+struct hs_breakdown hs_breakdown_finish(const struct hs_breakdown_builder *builder,
+                                        uint64_t own_bytes) {
+    const struct hs_regions *regions = &builder->regions;
+    struct hs_breakdown breakdown = {.allocator_bytes = builder->own_mapping_bytes,
+                                     .mapped_bytes = builder->mapped_bytes,
+                                     .absent_live_bytes = whole(builder->absent_bytes),
+                                     .swapped_bytes = regions->swapped_bytes,
+                                     .unmeasured_bytes = regions->unmeasured_bytes};
+    uint64_t *const shares[] = {[HS_OWNER_UNKNOWN] = &breakdown.other_bytes,
+                                [HS_OWNER_ALLOCATOR] = &breakdown.allocator_bytes,
+                                [HS_OWNER_FILE] = &breakdown.file_bytes,
+                                [HS_OWNER_STACK] = &breakdown.stack_bytes,
+                                [HS_OWNER_PROFILER] = &breakdown.profiler_bytes};
+    double absent_bytes = -builder->absent_pooled_bytes;
     for (size_t i = 0; i < regions->count; i++) {
         const struct hs_region *region = &regions->items[i];
         uint64_t resident_bytes = region->resident_bytes - region->claimed_resident_bytes;
@@ -85,10 +88,10 @@ struct hs_census hs_survey_finish(const struct hs_survey *survey, uint64_t own_b
             absent_bytes += (double)(region->end - region->start) - (double)region->claimed_bytes -
                             (double)resident_bytes;
     }
-    census.absent_allocator_bytes = whole(absent_bytes);
+    breakdown.absent_allocator_bytes = whole(absent_bytes);
     // Both lie somewhere in the anonymous regions.
-    move(&census.other_bytes, &census.allocator_bytes, whole(survey->unsampled_bytes));
-    move(&census.other_bytes, &census.profiler_bytes,
+    move(&breakdown.other_bytes, &breakdown.allocator_bytes, whole(builder->unsampled_bytes));
+    move(&breakdown.other_bytes, &breakdown.profiler_bytes,
          own_bytes - least(own_bytes, regions->profile_bytes));
-    return census;
+    return breakdown;
 }

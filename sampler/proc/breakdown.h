@@ -10,21 +10,24 @@
 #include "sampler/proc/regions.h"
 
 // All zero, apart from the regions, is the start.
-struct hs_survey {
+struct hs_breakdown_builder {
     struct hs_regions regions;
     uint64_t mapped_bytes;
-    uint64_t lone_bytes;        // resident, of sampled blocks that have a mapping to themselves
+    uint64_t own_mapping_bytes; // resident, of sampled blocks that have a mapping to themselves
     double unsampled_bytes;     // resident, of the like blocks that those stand for
     double absent_bytes;        // of all live blocks
     double absent_pooled_bytes; // of those in the allocator's regions
 };
 
-void hs_survey_mapping(struct hs_survey *survey, uintptr_t start, uint64_t bytes);
+void hs_breakdown_add_mapping(struct hs_breakdown_builder *builder, uintptr_t start,
+                              uint64_t bytes);
 
 // The block stands for `count` of its kind.
-void hs_survey_block(struct hs_survey *survey, uintptr_t address, uint64_t bytes, double count);
+void hs_breakdown_add_sample(struct hs_breakdown_builder *builder, uintptr_t address,
+                             uint64_t bytes, double count);
 
 // `own_bytes` is all that the library has mapped.
-struct hs_census hs_survey_finish(const struct hs_survey *survey, uint64_t own_bytes);
+struct hs_breakdown hs_breakdown_finish(const struct hs_breakdown_builder *builder,
+                                        uint64_t own_bytes);
 
 #endif

@@ -12,7 +12,7 @@ long hs_proc_read(const char *path, char *text, size_t capacity);
 // Consumes spaces and then a number, in base 10 or 16.
 uint64_t hs_take_number(const char **text, unsigned base);
 
-// Notes whether a seccomp filter may have been inherited. Returns the parent's pid.
+// Finds out whether a seccomp filter may have been inherited. Returns the parent's pid.
 uint32_t hs_proc_open(void);
 
 // Pads the calling thread's name with NUL. Leaves it empty, and returns false, if it cannot be

@@ -1,75 +1,79 @@
 #include "sampler/record/attachments.h"
 
-static uint32_t create(struct hs_notes *notes) {
-    uint32_t number = notes->first_unused;
+static uint32_t create(struct hs_attachments *attachments) {
+    uint32_t number = attachments->first_unused;
     if (number) {
-        notes->first_unused = notes->all[number].next;
+        attachments->first_unused = attachments->all[number].next;
         return number;
     }
-    if (notes->highest == UINT32_MAX) return 0;
-    if (((size_t)notes->highest + 2) * sizeof *notes->all > notes->mapped_bytes) {
-        size_t bytes = notes->all ? 2 * notes->mapped_bytes : HS_PAGE_BYTES;
+    if (attachments->highest == UINT32_MAX) return 0;
+    if (((size_t)attachments->highest + 2) * sizeof *attachments->all > attachments->mapped_bytes) {
+        size_t bytes = attachments->all ? 2 * attachments->mapped_bytes : HS_PAGE_BYTES;
         uint64_t signals = hs_block_signals(); // a handler may jump, and must not leave `all` void
-        struct hs_note *all = hs_grow(notes->all, notes->mapped_bytes, bytes);
-        if (all) notes->all = all, notes->mapped_bytes = bytes;
+        struct hs_attachment *all = hs_grow(attachments->all, attachments->mapped_bytes, bytes);
+        if (all) attachments->all = all, attachments->mapped_bytes = bytes;
         hs_restore_signals(signals);
         if (!all) return 0;
     }
-    return ++notes->highest;
+    return ++attachments->highest;
 }
 
-static void push(struct hs_notes *notes, uint32_t *chain, uint32_t number) {
-    notes->all[number].next = *chain;
+static void push(struct hs_attachments *attachments, uint32_t *chain, uint32_t number) {
+    attachments->all[number].next = *chain;
     HS_STORE(*chain, number, RELEASE);
 }
 
-static uint32_t pop(struct hs_notes *notes, uint32_t *chain) {
+static uint32_t pop(struct hs_attachments *attachments, uint32_t *chain) {
     uint32_t number = *chain;
-    *chain = notes->all[number].next;
+    *chain = attachments->all[number].next;
     return number;
 }
 
-bool hs_notes_attach(struct hs_notes *notes, uint32_t *chain, struct hs_note note) {
-    uint32_t number = create(notes);
+bool hs_attachments_add(struct hs_attachments *attachments, uint32_t *chain,
+                        struct hs_attachment attachment) {
+    uint32_t number = create(attachments);
     if (!number) return false;
-    notes->all[number] = note;
-    push(notes, chain, number);
+    attachments->all[number] = attachment;
+    push(attachments, chain, number);
     return true;
 }
 
-uint32_t *hs_notes_find(struct hs_notes *notes, uint32_t *chain, uint32_t owner) {
-    while (*chain && notes->all[*chain].owner != owner) chain = &notes->all[*chain].next;
+uint32_t *hs_attachments_find(struct hs_attachments *attachments, uint32_t *chain, uint32_t owner) {
+    while (*chain && attachments->all[*chain].owner != owner)
+        chain = &attachments->all[*chain].next;
     return chain;
 }
 
-static void queue_if_ready(struct hs_notes *notes, uint32_t number) {
-    if (notes->all[number].fate != HS_FATE_LIVE && !notes->all[number].pins)
-        push(notes, &notes->first_retired, number);
+static void queue_if_ready(struct hs_attachments *attachments, uint32_t number) {
+    if (attachments->all[number].reason != HS_NOT_RELEASED && !attachments->all[number].pins)
+        push(attachments, &attachments->first_retired, number);
 }
 
-void hs_notes_retire(struct hs_notes *notes, uint32_t *link, enum hs_fate fate) {
-    uint32_t number = pop(notes, link);
-    notes->all[number].fate = fate;
-    queue_if_ready(notes, number);
+void hs_attachments_retire(struct hs_attachments *attachments, uint32_t *link,
+                           enum hs_release reason) {
+    uint32_t number = pop(attachments, link);
+    attachments->all[number].reason = reason;
+    queue_if_ready(attachments, number);
 }
 
-void hs_notes_retire_all(struct hs_notes *notes, uint32_t *chain, enum hs_fate fate) {
-    while (*chain) hs_notes_retire(notes, chain, fate);
+void hs_attachments_retire_all(struct hs_attachments *attachments, uint32_t *chain,
+                               enum hs_release reason) {
+    while (*chain) hs_attachments_retire(attachments, chain, reason);
 }
 
-void hs_notes_pin(struct hs_notes *notes, uint32_t number) {
-    notes->all[number].pins++;
+void hs_attachments_pin(struct hs_attachments *attachments, uint32_t number) {
+    attachments->all[number].pins++;
 }
 
-void hs_notes_unpin(struct hs_notes *notes, uint32_t number) {
-    notes->all[number].pins--;
-    queue_if_ready(notes, number);
+void hs_attachments_unpin(struct hs_attachments *attachments, uint32_t number) {
+    attachments->all[number].pins--;
+    queue_if_ready(attachments, number);
 }
 
-bool hs_notes_take(struct hs_notes *notes, struct hs_note *note) {
-    if (!notes->first_retired) return false;
-    uint32_t number = pop(notes, &notes->first_retired);
-    *note = notes->all[number];
-    push(notes, &notes->first_unused, number);
+bool hs_attachments_take(struct hs_attachments *attachments, struct hs_attachment *attachment) {
+    if (!attachments->first_retired) return false;
+    uint32_t number = pop(attachments, &attachments->first_retired);
+    *attachment = attachments->all[number];
+    push(attachments, &attachments->first_unused, number);
     return true;
 }

@@ -10,8 +10,8 @@ enum {
     FIRST_BUCKET_BITS = 8,
     BITS_A_LEVEL = 3,
     BUCKET_SLOTS = 8,
-    CROWDED_NAP_NS = 250000,
-    MOST_CROWDED_NS = 250000000,
+    BACKOFF_NS = 250000,
+    MOST_BACKOFF_NS = 250000000,
 };
 
 #define ONE_ENTRY (UINT64_C(1) << HS_BACKLOG_OFFSET_BITS)
@@ -38,10 +38,10 @@ bool hs_backlog_has_room(struct hs_backlog *backlog) {
     size_t bytes = HS_LOAD(backlog->usage, RELAXED) % ONE_ENTRY;
     if (bytes < backlog->limit_bytes / 2) return true;
     uint64_t now_ns = hs_now_ns();
-    if (!HS_LOAD(backlog->crowded_since_ns, RELAXED))
-        HS_STORE(backlog->crowded_since_ns, now_ns, RELAXED);
-    if (now_ns < HS_LOAD(backlog->crowded_since_ns, RELAXED) + MOST_CROWDED_NS)
-        hs_sleep(CROWDED_NAP_NS);
+    if (!HS_LOAD(backlog->half_full_since_ns, RELAXED))
+        HS_STORE(backlog->half_full_since_ns, now_ns, RELAXED);
+    if (now_ns < HS_LOAD(backlog->half_full_since_ns, RELAXED) + MOST_BACKOFF_NS)
+        hs_sleep(BACKOFF_NS);
     return bytes < backlog->limit_bytes;
 }
 
@@ -130,7 +130,7 @@ void hs_backlog_retire(struct hs_backlog *backlog) {
     give_back_pages(backlog, usage);
     if (__atomic_compare_exchange_n(&backlog->usage, &usage, 0, false, __ATOMIC_SEQ_CST,
                                     __ATOMIC_RELAXED))
-        HS_STORE(backlog->crowded_since_ns, 0, RELAXED);
+        HS_STORE(backlog->half_full_since_ns, 0, RELAXED);
 }
 
 // The set has levels of growing size. An address lies in its bucket of any one of them.
@@ -161,7 +161,7 @@ static bool replace_anywhere(struct hs_backlog *backlog, uintptr_t address, uint
 }
 
 // Only the thread that owns a block adds its address, so none is added twice.
-bool hs_backlog_note_free(struct hs_backlog *backlog, uintptr_t address) {
+bool hs_backlog_add_freed(struct hs_backlog *backlog, uintptr_t address) {
     if (replace_anywhere(backlog, address, address)) return false;
     for (int level = 0; level < HS_FREED_LEVELS; level++) {
         uintptr_t *slots = hs_map_once(&backlog->freed[level], level_bytes(level));
@@ -170,7 +170,7 @@ bool hs_backlog_note_free(struct hs_backlog *backlog, uintptr_t address) {
     return true;
 }
 
-void hs_backlog_forget_free(struct hs_backlog *backlog, uintptr_t address) {
+void hs_backlog_remove_freed(struct hs_backlog *backlog, uintptr_t address) {
     replace_anywhere(backlog, address, 0);
 }
 

@@ -1,14 +1,14 @@
-// Changes to the ledger that could not wait for its lock, in the order in which they happened.
+// Changes to the recorder that could not wait for its lock, in the order in which they happened.
 //
 // Any thread or signal handler may add to it, and none waits for another. The holder of the
-// ledger's lock replays it before making a change of its own. An allocation is added before the
+// recorder's lock replays it before making a change of its own. An allocation is added before the
 // host has the block, and a free before the allocator has it back, so the two never change places.
 #ifndef HEAPSIEVE_SAMPLER_RECORD_BACKLOG_H
 #define HEAPSIEVE_SAMPLER_RECORD_BACKLOG_H
 
 #include "sampler/record/stack.h"
 
-// Makes one change, under the ledger's lock. It has a stack only if it was given one.
+// Makes one change, under the recorder's lock. It has a stack only if it was given one.
 typedef void hs_change(void *data, const struct hs_stack *stack);
 
 struct hs_deferred {
@@ -25,9 +25,9 @@ struct hs_backlog {
     // The bytes in use, and above them the number of entries. The memory is reused once that is 0.
     uint64_t usage;
     size_t limit_bytes;
-    uint64_t crowded_since_ns;
+    uint64_t half_full_since_ns;
     struct hs_deferred *newest; // and from there backwards
-    struct hs_deferred *oldest; // and from there forwards; under the ledger's lock
+    struct hs_deferred *oldest; // and from there forwards; under the recorder's lock
     const struct hs_saved_code *codes;
     void *chunks[HS_BACKLOG_CHUNKS]; // each twice the size of the last
     void *freed[HS_FREED_LEVELS];    // the addresses whose latest entry is a free
@@ -55,11 +55,11 @@ void hs_backlog_push(struct hs_backlog *backlog, struct hs_deferred *entry);
 
 // A free is never dropped. What bounds them is that an address which is freed again and again, with
 // no sample in between, needs only the first entry. So the first of these returns false if the
-// address is noted already. The second is for its next sample, and for the replay of its free.
-bool hs_backlog_note_free(struct hs_backlog *backlog, uintptr_t address);
-void hs_backlog_forget_free(struct hs_backlog *backlog, uintptr_t address);
+// address is there already. The second is for its next sample, and for the replay of its free.
+bool hs_backlog_add_freed(struct hs_backlog *backlog, uintptr_t address);
+void hs_backlog_remove_freed(struct hs_backlog *backlog, uintptr_t address);
 
-// Under the ledger's lock: takes the oldest entry, if any, and is done with it.
+// Under the recorder's lock: takes the oldest entry, if any, and is done with it.
 struct hs_deferred *hs_backlog_pop(struct hs_backlog *backlog);
 void hs_backlog_retire(struct hs_backlog *backlog);
 

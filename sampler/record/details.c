@@ -5,9 +5,9 @@
 enum { HISTORY_KEY = 255 }; // no size has this class
 
 void hs_details_open(struct hs_details *details, struct hs_store *store, size_t budget_bytes,
-                     size_t object_budget_bytes) {
+                     size_t sample_budget_bytes) {
     *details = (struct hs_details){
-        .store = store, .budget = {budget_bytes}, .object_budget = {object_budget_bytes}};
+        .store = store, .budget = {budget_bytes}, .sample_budget = {sample_budget_bytes}};
     details->records.budget = &details->budget;
 }
 
@@ -15,25 +15,25 @@ static uint64_t key_of(hs_ref site, unsigned size_class) {
     return (uint64_t)(size_class + 1) << 32 | site;
 }
 
-static void *draft(struct hs_details *details, struct hs_budget *budget, enum hs_kind kind,
-                   size_t bytes) {
-    bool may = (kind == HS_KIND_OBJECT || hs_table_make_room(&details->records)) &&
+static void *reserve(struct hs_details *details, struct hs_budget *budget, enum hs_kind kind,
+                     size_t bytes) {
+    bool may = (kind == HS_KIND_SAMPLE || hs_table_make_room(&details->records)) &&
                budget->left_bytes >= bytes;
-    void *record = may ? hs_store_draft(details->store, kind, bytes, false) : NULL;
+    void *record = may ? hs_store_reserve(details->store, kind, bytes, false) : NULL;
     if (record) hs_budget_take(budget, bytes);
     if (!may) hs_store_notice(details->store, HS_NOTICE_NO_DETAILS);
     return record;
 }
 
 static hs_ref publish(struct hs_details *details, uint64_t key, size_t bytes) {
-    hs_ref ref = hs_store_publish(details->store, bytes);
+    hs_ref ref = hs_store_commit(details->store, bytes);
     if (key) hs_table_put(&details->records, key, ref);
     return ref;
 }
 
 static hs_ref add_class(struct hs_details *details, hs_ref site, unsigned size_class) {
     struct hs_size_class *record =
-        draft(details, &details->budget, HS_KIND_SIZE_CLASS, sizeof *record);
+        reserve(details, &details->budget, HS_KIND_SIZE_CLASS, sizeof *record);
     if (!record) return 0;
     record->site = site;
     record->size_class = size_class;
@@ -45,22 +45,22 @@ static hs_ref add_class(struct hs_details *details, hs_ref site, unsigned size_c
 HS_COLD static hs_ref spare_class(struct hs_details *details, unsigned size_class) {
     hs_ref *ref = &details->spare_classes[size_class];
     struct hs_size_class *record =
-        *ref ? NULL : hs_store_draft(details->store, HS_KIND_SIZE_CLASS, sizeof *record, false);
+        *ref ? NULL : hs_store_reserve(details->store, HS_KIND_SIZE_CLASS, sizeof *record, false);
     if (!record) return *ref;
     record->size_class = size_class;
-    return *ref = hs_store_publish(details->store, sizeof *record);
+    return *ref = hs_store_commit(details->store, sizeof *record);
 }
 
-__attribute__((noinline)) static hs_ref learn_class(struct hs_details *details, hs_ref site,
-                                                    unsigned size_class) {
+__attribute__((noinline)) static hs_ref add_class_or_spare(struct hs_details *details, hs_ref site,
+                                                           unsigned size_class) {
     hs_ref ref = add_class(details, site, size_class);
     return ref ? ref : spare_class(details, size_class);
 }
 
-__attribute__((noinline)) static hs_ref add_object(struct hs_details *details) {
-    if (!draft(details, &details->object_budget, HS_KIND_OBJECT, sizeof(struct hs_object)))
+__attribute__((noinline)) static hs_ref add_sample_record(struct hs_details *details) {
+    if (!reserve(details, &details->sample_budget, HS_KIND_SAMPLE, sizeof(struct hs_sample_record)))
         return 0;
-    return hs_store_publish(details->store, sizeof(struct hs_object));
+    return hs_store_commit(details->store, sizeof(struct hs_sample_record));
 }
 
 static hs_ref find_class(struct hs_details *details, hs_ref site, unsigned size_class) {
@@ -70,49 +70,51 @@ static hs_ref find_class(struct hs_details *details, hs_ref site, unsigned size_
     if (hs_store_holds(details->store, ref, &wanted, offsetof(struct hs_size_class, unused)))
         return ref;
     ref = (hs_ref)hs_table_get(&details->records, key_of(site, size_class));
-    return HS_LIKELY(ref) ? ref : learn_class(details, site, size_class);
+    return HS_LIKELY(ref) ? ref : add_class_or_spare(details, site, size_class);
 }
 
-void hs_details_born(struct hs_details *details, struct hs_block *block, struct hs_tally tally) {
-    block->size_class = find_class(details, block->site, hs_size_class_of(block->size_bytes));
-    if (HS_LIKELY(block->size_class))
+void hs_details_allocated(struct hs_details *details, struct hs_live_sample *sample,
+                          struct hs_tally tally) {
+    sample->size_class = find_class(details, sample->site, hs_size_class_of(sample->size_bytes));
+    if (HS_LIKELY(sample->size_class))
         hs_tally_add(
-            &((struct hs_size_class *)hs_store_at(details->store, block->size_class))->total,
+            &((struct hs_size_class *)hs_store_at(details->store, sample->size_class))->total,
             tally);
 
-    if (HS_UNLIKELY(!block->object)) block->object = add_object(details);
-    if (HS_UNLIKELY(!block->object)) return;
-    struct hs_object *object = hs_store_at(details->store, block->object);
-    object->address = block->address;
-    object->size_bytes = block->size_bytes;
-    object->count = (float)block->count;
-    object->position = details->store->header->allocated_bytes;
-    object->heap_bytes = hs_to_float(details->store->header->live_bytes);
-    object->born_ns = block->born_ns;
-    HS_STORE(object->site, block->site, RELEASE); // pairs with the reader
+    if (HS_UNLIKELY(!sample->record)) sample->record = add_sample_record(details);
+    if (HS_UNLIKELY(!sample->record)) return;
+    struct hs_sample_record *record = hs_store_at(details->store, sample->record);
+    record->address = sample->address;
+    record->size_bytes = sample->size_bytes;
+    record->count = (float)sample->count;
+    record->position = details->store->header->allocated_bytes;
+    record->heap_bytes = hs_to_float(details->store->header->live_bytes);
+    record->born_ns = sample->born_ns;
+    HS_STORE(record->site, sample->site, RELEASE); // pairs with the reader
 }
 
-void hs_details_reweighed(struct hs_details *details, const struct hs_block *block) {
-    if (block->object)
-        ((struct hs_object *)hs_store_at(details->store, block->object))->count =
-            (float)block->count;
+void hs_details_reweighted(struct hs_details *details, const struct hs_live_sample *sample) {
+    if (sample->record)
+        ((struct hs_sample_record *)hs_store_at(details->store, sample->record))->count =
+            (float)sample->count;
 }
 
-void hs_details_freed(struct hs_details *details, const struct hs_block *block, double bytes,
+void hs_details_freed(struct hs_details *details, const struct hs_live_sample *sample, double bytes,
                       uint64_t lifetime_ns) {
-    if (HS_UNLIKELY(!block->size_class)) return;
-    struct hs_size_class *record = hs_store_at(details->store, block->size_class);
+    if (HS_UNLIKELY(!sample->size_class)) return;
+    struct hs_size_class *record = hs_store_at(details->store, sample->size_class);
     record->freed_bytes[hs_lifetime_class_of(lifetime_ns)] += bytes;
 }
 
-void hs_details_gone(struct hs_details *details, const struct hs_block *block) {
-    if (HS_LIKELY(block->object))
-        HS_STORE(((struct hs_object *)hs_store_at(details->store, block->object))->site, 0,
+void hs_details_removed(struct hs_details *details, const struct hs_live_sample *sample) {
+    if (HS_LIKELY(sample->record))
+        HS_STORE(((struct hs_sample_record *)hs_store_at(details->store, sample->record))->site, 0,
                  RELEASE);
 }
 
 static hs_ref add_history(struct hs_details *details, hs_ref site, uint32_t shift) {
-    struct hs_history *history = draft(details, &details->budget, HS_KIND_HISTORY, sizeof *history);
+    struct hs_history *history =
+        reserve(details, &details->budget, HS_KIND_HISTORY, sizeof *history);
     if (!history) {
         ((struct hs_site *)hs_store_at(details->store, site))->lacks_history = 1;
         return 0;
@@ -123,7 +125,7 @@ static hs_ref add_history(struct hs_details *details, hs_ref site, uint32_t shif
     return publish(details, key_of(site, HISTORY_KEY), sizeof *history);
 }
 
-// Keeps the checkpoints that a longer step still falls on.
+// Keeps the checkpoints that a longer period still falls on.
 static void coarsen(struct hs_history *history, uint32_t shift) {
     uint32_t doublings = shift - history->shift;
     for (uint32_t i = 0; i < HS_HISTORY_POINTS; i++)

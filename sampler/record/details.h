@@ -1,8 +1,8 @@
 // What the profile says about sites beyond their sums: sizes, lifetimes, live bytes over time, and
-// the live blocks one by one.
+// the live samples one by one.
 //
-// These have budgets of their own, so that they never crowd out a stack. When one runs out the
-// sums stay right, and HS_NOTICE_NO_DETAILS is set. Callers hold the ledger's lock.
+// These have budgets of their own, so that they never displace a stack. When one runs out the
+// sums stay right, and HS_NOTICE_NO_DETAILS is set. Callers hold the recorder's lock.
 #ifndef HEAPSIEVE_SAMPLER_RECORD_DETAILS_H
 #define HEAPSIEVE_SAMPLER_RECORD_DETAILS_H
 
@@ -13,20 +13,21 @@
 struct hs_details {
     struct hs_store *store;
     struct hs_budget budget; // for size classes and histories
-    struct hs_budget object_budget;
+    struct hs_budget sample_budget;
     struct hs_table records; // by site and size class
     hs_ref spare_classes[HS_SIZE_CLASSES];
 };
 
 void hs_details_open(struct hs_details *details, struct hs_store *store, size_t budget_bytes,
-                     size_t object_budget_bytes);
+                     size_t sample_budget_bytes);
 
-// For a block that is filled in, indexed, and in the header's totals.
-void hs_details_born(struct hs_details *details, struct hs_block *block, struct hs_tally tally);
-void hs_details_reweighed(struct hs_details *details, const struct hs_block *block);
-void hs_details_freed(struct hs_details *details, const struct hs_block *block, double bytes,
+// For a sample that is filled in, indexed, and in the header's totals.
+void hs_details_allocated(struct hs_details *details, struct hs_live_sample *sample,
+                          struct hs_tally tally);
+void hs_details_reweighted(struct hs_details *details, const struct hs_live_sample *sample);
+void hs_details_freed(struct hs_details *details, const struct hs_live_sample *sample, double bytes,
                       uint64_t lifetime_ns);
-void hs_details_gone(struct hs_details *details, const struct hs_block *block);
+void hs_details_removed(struct hs_details *details, const struct hs_live_sample *sample);
 
 // Whether a site that last changed then has passed a checkpoint of its history since.
 static inline bool hs_history_is_due(uint64_t changed_ns, uint64_t now_ns) {

@@ -151,7 +151,7 @@ int hs_file_create(struct hs_file *file, const char *wanted, const void *header,
     return descriptor >= 0 ? descriptor : create_then_fill(file, wanted, &contents);
 }
 
-enum hs_whereabouts hs_file_trace(struct hs_file *file, const void *mapped) {
+enum hs_file_location hs_file_locate(struct hs_file *file, const void *mapped) {
     static const char deleted[] = " (deleted)";
     static struct hs_file moved;
     moved = *file;

@@ -26,11 +26,11 @@ int hs_file_reopen(const struct hs_file *file);
 // Likewise, but returns zero instead of a descriptor.
 int hs_file_check(const struct hs_file *file);
 
-enum hs_whereabouts { HS_FILE_RENAMED, HS_FILE_DELETED, HS_FILE_OUT_OF_REACH };
+enum hs_file_location { HS_FILE_RENAMED, HS_FILE_DELETED, HS_FILE_OUT_OF_REACH };
 
 // Asks what became of a file that is no longer at its path, given an address in a mapping of it. If
 // it was renamed, the path follows it.
-enum hs_whereabouts hs_file_trace(struct hs_file *file, const void *mapped);
+enum hs_file_location hs_file_locate(struct hs_file *file, const void *mapped);
 
 // Makes the file at least this long.
 int hs_file_extend(int descriptor, size_t bytes);

@@ -27,17 +27,17 @@ static void count_change(struct hs_live *live) {
     HS_STORE(live->changes, live->changes + 1, RELEASE);
 }
 
-static void chain(uintptr_t buckets, struct hs_block *block, uint32_t number) {
-    uint32_t *bucket = bucket_of(buckets, block->address);
-    HS_STORE(block->next, *bucket, RELEASE);
+static void chain(uintptr_t buckets, struct hs_live_sample *sample, uint32_t number) {
+    uint32_t *bucket = bucket_of(buckets, sample->address);
+    HS_STORE(sample->next, *bucket, RELEASE);
     HS_STORE(*bucket, number, RELEASE);
 }
 
 static void chain_all(struct hs_live *live) {
     live->indexed = 0;
     for (uint32_t number = 1; number <= live->highest; number++) {
-        if (!hs_live_block(live, number)->address) continue;
-        chain(live->buckets, hs_live_block(live, number), number);
+        if (!hs_live_at(live, number)->address) continue;
+        chain(live->buckets, hs_live_at(live, number), number);
         live->indexed++;
     }
 }
@@ -66,51 +66,51 @@ HS_COLD static void add_buckets(struct hs_live *live) {
         HS_SYSCALL(madvise, first_bucket(old), bucket_count(old) * sizeof(uint32_t), MADV_DONTNEED);
 }
 
-static size_t shelf_bytes(int shelf) {
-    return sizeof(struct hs_block) << (shelf + HS_FIRST_SHELF_BITS);
+static size_t chunk_bytes(int chunk) {
+    return sizeof(struct hs_live_sample) << (chunk + HS_FIRST_CHUNK_BITS);
 }
 
-// Spare buckets keep chains short, until they would crowd the processor's cache instead.
-static bool is_crowded(const struct hs_live *live) {
+// Spare buckets keep chains short, until they would fill the processor's cache instead.
+static bool needs_buckets(const struct hs_live *live) {
     size_t buckets = bucket_count(live->buckets);
     return live->highest >= (buckets < CACHED_BUCKETS ? buckets / 16 : buckets / 2);
 }
 
 // Without more buckets the chains only get longer.
-__attribute__((noinline)) static uint32_t add_block(struct hs_live *live) {
-    if (!live->buckets || is_crowded(live)) add_buckets(live);
-    int shelf =
-        31 - __builtin_clz(live->highest + (1U << HS_FIRST_SHELF_BITS)) - HS_FIRST_SHELF_BITS;
-    if (!live->buckets || shelf == HS_SHELVES) return 0;
-    if (!live->shelves[shelf]) live->shelves[shelf] = hs_map_huge(shelf_bytes(shelf));
-    return live->shelves[shelf] ? ++live->highest : 0;
+__attribute__((noinline)) static uint32_t add_sample(struct hs_live *live) {
+    if (!live->buckets || needs_buckets(live)) add_buckets(live);
+    int chunk =
+        31 - __builtin_clz(live->highest + (1U << HS_FIRST_CHUNK_BITS)) - HS_FIRST_CHUNK_BITS;
+    if (!live->buckets || chunk == HS_LIVE_CHUNKS) return 0;
+    if (!live->chunks[chunk]) live->chunks[chunk] = hs_map_huge(chunk_bytes(chunk));
+    return live->chunks[chunk] ? ++live->highest : 0;
 }
 
-struct hs_block *hs_live_create(struct hs_live *live, uint32_t *number) {
+struct hs_live_sample *hs_live_create(struct hs_live *live, uint32_t *number) {
     *number = live->first_deleted;
     if (HS_UNLIKELY(!*number))
-        return (*number = add_block(live)) ? hs_live_block(live, *number) : NULL;
-    struct hs_block *block = hs_live_block(live, *number);
-    live->first_deleted = block->next;
-    if (block->next) {
-        const struct hs_block *next = hs_live_block(live, block->next);
+        return (*number = add_sample(live)) ? hs_live_at(live, *number) : NULL;
+    struct hs_live_sample *sample = hs_live_at(live, *number);
+    live->first_deleted = sample->next;
+    if (sample->next) {
+        const struct hs_live_sample *next = hs_live_at(live, sample->next);
         __builtin_prefetch(next, 1);
-        __builtin_prefetch(&next->object, 1);
+        __builtin_prefetch(&next->record, 1);
     }
-    return block;
+    return sample;
 }
 
-void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_block *block) {
-    block->site = 0;
-    HS_STORE(block->next, live->first_deleted, RELEASE);
+void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_live_sample *sample) {
+    sample->site = 0;
+    HS_STORE(sample->next, live->first_deleted, RELEASE);
     live->first_deleted = number;
 }
 
-void hs_live_index(struct hs_live *live, uint32_t number, struct hs_block *block,
+void hs_live_index(struct hs_live *live, uint32_t number, struct hs_live_sample *sample,
                    uintptr_t address) {
     hs_filter_add(address);
-    HS_STORE(block->address, address, RELEASE);
-    chain(live->buckets, block, number);
+    HS_STORE(sample->address, address, RELEASE);
+    chain(live->buckets, sample, number);
     live->indexed++;
 }
 
@@ -121,15 +121,15 @@ void hs_live_prefetch(const struct hs_live *live, uintptr_t address) {
 uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address) {
     if (!live->buckets) return 0;
     for (uint32_t *link = bucket_of(live->buckets, address), number; (number = *link);) {
-        struct hs_block *block = hs_live_block(live, number);
-        __builtin_prefetch(&block->notes); // its end may be in the next cache line
-        if (block->address != address) {
-            link = &block->next;
+        struct hs_live_sample *sample = hs_live_at(live, number);
+        __builtin_prefetch(&sample->attachments); // its end may be in the next cache line
+        if (sample->address != address) {
+            link = &sample->next;
             continue;
         }
         count_change(live);
-        HS_STORE(*link, block->next, RELEASE);
-        HS_STORE(block->address, 0, RELEASE);
+        HS_STORE(*link, sample->next, RELEASE);
+        HS_STORE(sample->address, 0, RELEASE);
         count_change(live);
         live->indexed--;
         hs_filter_remove(address);
@@ -140,8 +140,8 @@ uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address) {
 
 uint32_t hs_live_find(const struct hs_live *live, uintptr_t address) {
     uint32_t number = live->buckets ? *bucket_of(live->buckets, address) : 0;
-    while (number && hs_live_block(live, number)->address != address)
-        number = hs_live_block(live, number)->next;
+    while (number && hs_live_at(live, number)->address != address)
+        number = hs_live_at(live, number)->next;
     return number;
 }
 
@@ -152,15 +152,15 @@ bool hs_live_may_hold(const struct hs_live *live, uintptr_t address) {
     for (uint32_t number = HS_LOAD(*bucket_of(buckets, address), ACQUIRE);;) {
         if (changes % 2 || HS_LOAD(live->changes, ACQUIRE) != changes) return true;
         if (!number) return false;
-        const struct hs_block *block = hs_live_block(live, number);
-        if (HS_LOAD(block->address, ACQUIRE) == address) return true;
-        number = HS_LOAD(block->next, ACQUIRE);
+        const struct hs_live_sample *sample = hs_live_at(live, number);
+        if (HS_LOAD(sample->address, ACQUIRE) == address) return true;
+        number = HS_LOAD(sample->next, ACQUIRE);
     }
 }
 
 void hs_live_release(struct hs_live *live) {
     hs_unmap(first_bucket(live->buckets), bucket_count(live->buckets) * sizeof(uint32_t));
-    for (int shelf = 0; shelf < HS_SHELVES; shelf++)
-        hs_unmap(live->shelves[shelf], shelf_bytes(shelf));
+    for (int chunk = 0; chunk < HS_LIVE_CHUNKS; chunk++)
+        hs_unmap(live->chunks[chunk], chunk_bytes(chunk));
     *live = (struct hs_live){0};
 }

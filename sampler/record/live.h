@@ -3,7 +3,7 @@
 // Neighbouring addresses have neighbouring buckets, so that the index misses the cache no more than
 // the heap does. That would make runs under open addressing, so buckets are chains.
 //
-// Invariant: the filter holds the address of every block in the index. Callers hold the ledger's
+// Invariant: the filter holds the address of every sample in the index. Callers hold the recorder's
 // lock, except for hs_live_may_hold.
 #ifndef HEAPSIEVE_SAMPLER_RECORD_LIVE_H
 #define HEAPSIEVE_SAMPLER_RECORD_LIVE_H
@@ -11,8 +11,8 @@
 #include "sampler/format/layout.h"
 #include "sampler/os/system.h"
 
-struct hs_block {
-    uintptr_t address; // zero while the block is out of the index
+struct hs_live_sample {
+    uintptr_t address; // zero while the sample is out of the index
     uint32_t next;     // in its bucket, or among the deleted
     hs_ref site;       // zero once deleted
     uint64_t size_bytes;
@@ -20,44 +20,44 @@ struct hs_block {
     uint64_t born_ns; // since the profile began
     uint32_t stamp;   // see hs_moment
     hs_ref size_class;
-    hs_ref object;  // stays with the number, for its next block
-    uint32_t notes; // a chain in hs_notes
+    hs_ref record;        // stays with the number, for its next sample
+    uint32_t attachments; // a chain in hs_attachments
 };
 
-enum { HS_FIRST_SHELF_BITS = 8, HS_SHELVES = 31 - HS_FIRST_SHELF_BITS };
+enum { HS_FIRST_CHUNK_BITS = 8, HS_LIVE_CHUNKS = 31 - HS_FIRST_CHUNK_BITS };
 
-// Blocks are numbered from 1, and keep their number until they are deleted. All zero is empty.
+// Samples are numbered from 1, and keep their number until they are deleted. All zero is empty.
 struct hs_live {
     uintptr_t buckets; // their address, with log2 of their number in its low bits
     uint32_t changes;  // odd while a chain is being cut
     uint32_t indexed;
     uint32_t first_deleted;
     uint32_t highest;
-    // Each shelf holds twice as many blocks as the last. None moves, since readers take no lock.
-    struct hs_block *shelves[HS_SHELVES];
+    // Each chunk holds twice as many samples as the last. None moves, since readers take no lock.
+    struct hs_live_sample *chunks[HS_LIVE_CHUNKS];
 };
 
-static inline struct hs_block *hs_live_block(const struct hs_live *live, uint32_t number) {
-    uint32_t place = number - 1 + (1U << HS_FIRST_SHELF_BITS);
+static inline struct hs_live_sample *hs_live_at(const struct hs_live *live, uint32_t number) {
+    uint32_t place = number - 1 + (1U << HS_FIRST_CHUNK_BITS);
     int bits = 31 - __builtin_clz(place);
-    return &live->shelves[bits - HS_FIRST_SHELF_BITS][place ^ 1U << bits];
+    return &live->chunks[bits - HS_FIRST_CHUNK_BITS][place ^ 1U << bits];
 }
 
-// Whether the block is out of the index, and yet not deleted.
+// Whether the sample is out of the index, and yet not deleted.
 static inline bool hs_live_is_pending(const struct hs_live *live, uint32_t number) {
-    return number <= live->highest && !hs_live_block(live, number)->address &&
-           hs_live_block(live, number)->site;
+    return number <= live->highest && !hs_live_at(live, number)->address &&
+           hs_live_at(live, number)->site;
 }
 
-// Returns a block to fill in, or NULL without memory. The next two take it along with its number.
-struct hs_block *hs_live_create(struct hs_live *live, uint32_t *number);
-void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_block *block);
+// Returns a sample to fill in, or NULL without memory. The next two take it along with its number.
+struct hs_live_sample *hs_live_create(struct hs_live *live, uint32_t *number);
+void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_live_sample *sample);
 
 // The address must not be in the index.
-void hs_live_index(struct hs_live *live, uint32_t number, struct hs_block *block,
+void hs_live_index(struct hs_live *live, uint32_t number, struct hs_live_sample *sample,
                    uintptr_t address);
 
-// Returns the number of the block that was at this address, or zero.
+// Returns the number of the sample that was at this address, or zero.
 uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address);
 
 // Likewise, but leaves it in the index.

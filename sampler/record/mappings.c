@@ -27,10 +27,10 @@ static size_t count_above(const struct hs_mappings *mappings, uintptr_t address)
     return low;
 }
 
-const struct hs_tract *hs_mappings_find(const struct hs_mappings *mappings,
-                                        struct hs_extent extent) {
+const struct hs_mapped_range *hs_mappings_find(const struct hs_mappings *mappings,
+                                               struct hs_extent extent) {
     size_t above = extent.start < extent.end ? count_above(mappings, extent.start) : 0;
-    const struct hs_tract *range = above ? &mappings->ranges[above - 1] : NULL;
+    const struct hs_mapped_range *range = above ? &mappings->ranges[above - 1] : NULL;
     return range && range->extent.start < extent.end ? range : NULL;
 }
 
@@ -40,7 +40,7 @@ static bool grow(struct hs_mappings *mappings) {
            bytes = capacity * sizeof *mappings->ranges;
     if (mappings->budget->left_bytes < bytes - old_bytes) return false;
     HS_STORE(mappings->is_moving, true, SEQ_CST); // pairs with hs_mappings_open in a forked child
-    struct hs_tract *ranges = hs_grow(mappings->ranges, old_bytes, bytes);
+    struct hs_mapped_range *ranges = hs_grow(mappings->ranges, old_bytes, bytes);
     if (ranges) {
         hs_budget_take(mappings->budget, bytes - old_bytes);
         mappings->ranges = ranges;
@@ -56,25 +56,25 @@ static bool make_room(struct hs_mappings *mappings) {
     if (mappings->count < mappings->records) return true;
     if (mappings->count == mappings->limit ||
         (mappings->count == mappings->capacity && !grow(mappings)) ||
-        !hs_store_draft(mappings->store, HS_KIND_MAPPING, bytes, false) ||
+        !hs_store_reserve(mappings->store, HS_KIND_MAPPING, bytes, false) ||
         !hs_budget_take(mappings->budget, bytes))
         return false;
-    mappings->ranges[mappings->records++].record = hs_store_publish(mappings->store, bytes);
+    mappings->ranges[mappings->records++].record = hs_store_commit(mappings->store, bytes);
     return true;
 }
 
-static uint64_t counted_bytes(const struct hs_tract *range) {
+static uint64_t counted_bytes(const struct hs_mapped_range *range) {
     return range->is_reserved ? 0 : range->extent.end - range->extent.start;
 }
 
-static void withdraw(struct hs_mappings *mappings, const struct hs_tract *range) {
+static void withdraw(struct hs_mappings *mappings, const struct hs_mapped_range *range) {
     struct hs_mapping *record = hs_store_at(mappings->store, range->record);
     HS_STORE(record->site, 0, RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill leaves the record whole, or vacant
     mappings->mapped_bytes -= counted_bytes(range);
 }
 
-static void publish(struct hs_mappings *mappings, const struct hs_tract *range) {
+static void publish(struct hs_mappings *mappings, const struct hs_mapped_range *range) {
     struct hs_mapping *record = hs_store_at(mappings->store, range->record);
     record->start = range->extent.start;
     record->bytes = range->extent.end - range->extent.start;
@@ -85,13 +85,13 @@ static void publish(struct hs_mappings *mappings, const struct hs_tract *range) 
         mappings->store->header->mapped_peak_bytes = mappings->mapped_bytes;
 }
 
-static void insert(struct hs_mappings *mappings, struct hs_tract range) {
+static void insert(struct hs_mappings *mappings, struct hs_mapped_range range) {
     if (!make_room(mappings)) {
         hs_mappings_miss(mappings->store);
         return;
     }
     size_t at = count_above(mappings, range.extent.start);
-    struct hs_tract *slot = &mappings->ranges[at];
+    struct hs_mapped_range *slot = &mappings->ranges[at];
     range.record = mappings->ranges[mappings->count].record;
     memmove(slot + 1, slot, (mappings->count++ - at) * sizeof *slot);
     *slot = range;
@@ -99,7 +99,8 @@ static void insert(struct hs_mappings *mappings, struct hs_tract range) {
 }
 
 // Takes the extent out of one range. Returns whether any of that is left in its slot.
-static bool trim(struct hs_mappings *mappings, struct hs_tract *range, struct hs_extent extent) {
+static bool trim(struct hs_mappings *mappings, struct hs_mapped_range *range,
+                 struct hs_extent extent) {
     withdraw(mappings, range);
     if (range->extent.start < extent.start)
         range->extent.end = extent.start;
@@ -111,8 +112,9 @@ static bool trim(struct hs_mappings *mappings, struct hs_tract *range, struct hs
     return true;
 }
 
-static void split(struct hs_mappings *mappings, struct hs_tract *range, struct hs_extent hole) {
-    struct hs_tract upper = *range;
+static void split(struct hs_mappings *mappings, struct hs_mapped_range *range,
+                  struct hs_extent hole) {
+    struct hs_mapped_range upper = *range;
     upper.extent.start = hole.end;
     trim(mappings, range, hole);
     insert(mappings, upper);
@@ -120,7 +122,7 @@ static void split(struct hs_mappings *mappings, struct hs_tract *range, struct h
 
 // Moves the slots from `first` to `end`, which hold vacant records, behind all the ranges.
 static void close_gap(struct hs_mappings *mappings, size_t first, size_t end) {
-    struct hs_tract *ranges = mappings->ranges;
+    struct hs_mapped_range *ranges = mappings->ranges;
     for (size_t i = end; first < end && i < mappings->count; i++) {
         hs_ref vacant = ranges[i - (end - first)].record;
         ranges[i - (end - first)] = ranges[i];
@@ -130,9 +132,9 @@ static void close_gap(struct hs_mappings *mappings, size_t first, size_t end) {
 }
 
 void hs_mappings_cut(struct hs_mappings *mappings, struct hs_extent extent, uint64_t serial) {
-    const struct hs_tract *lowest = hs_mappings_find(mappings, extent);
+    const struct hs_mapped_range *lowest = hs_mappings_find(mappings, extent);
     if (!lowest) return;
-    struct hs_tract *ranges = mappings->ranges;
+    struct hs_mapped_range *ranges = mappings->ranges;
     size_t end = (size_t)(lowest - ranges) + 1, first = end - 1;
     if (lowest->extent.start < extent.start && lowest->extent.end > extent.end) {
         if (lowest->serial <= serial) split(mappings, &ranges[first], extent);
@@ -141,21 +143,21 @@ void hs_mappings_cut(struct hs_mappings *mappings, struct hs_extent extent, uint
     while (first && ranges[first - 1].extent.start < extent.end) first--;
     for (size_t i = first; i < end; i++) {
         if (ranges[i].serial <= serial && !trim(mappings, &ranges[i], extent)) continue;
-        struct hs_tract kept = ranges[i];
+        struct hs_mapped_range kept = ranges[i];
         ranges[i] = ranges[first];
         ranges[first++] = kept;
     }
     close_gap(mappings, first, end);
 }
 
-void hs_mappings_add(struct hs_mappings *mappings, struct hs_tract range) {
+void hs_mappings_add(struct hs_mappings *mappings, struct hs_mapped_range range) {
     hs_mappings_cut(mappings, range.extent, UINT64_MAX);
     insert(mappings, range);
 }
 
-static const struct hs_tract *find_differing(const struct hs_mappings *mappings,
-                                             struct hs_extent extent, bool is_reserved) {
-    const struct hs_tract *range;
+static const struct hs_mapped_range *find_differing(const struct hs_mappings *mappings,
+                                                    struct hs_extent extent, bool is_reserved) {
+    const struct hs_mapped_range *range;
     while ((range = hs_mappings_find(mappings, extent)) && range->is_reserved == is_reserved)
         extent.start = range->extent.end;
     return range;
@@ -166,9 +168,10 @@ bool hs_mappings_differ(const struct hs_mappings *mappings, struct hs_extent ext
     return find_differing(mappings, extent, is_reserved);
 }
 
-void hs_mappings_protect(struct hs_mappings *mappings, struct hs_tract range) {
+void hs_mappings_protect(struct hs_mappings *mappings, struct hs_mapped_range range) {
     struct hs_extent rest = range.extent;
-    for (const struct hs_tract *old; (old = find_differing(mappings, rest, range.is_reserved));) {
+    for (const struct hs_mapped_range *old;
+         (old = find_differing(mappings, rest, range.is_reserved));) {
         range.extent = old->extent;
         if (range.extent.start < rest.start) range.extent.start = rest.start;
         if (range.extent.end > rest.end) range.extent.end = rest.end;

@@ -1,9 +1,9 @@
 // The anonymous memory that the host mapped itself, as ranges of addresses with a site each.
 //
 // Invariant: ranges do not overlap, and each has an hs_mapping record that says the same. Callers
-// hold the ledger's lock.
+// hold the recorder's lock.
 //
-// The books change after the kernel has, so by then another thread may have mapped the very
+// The records change after the kernel has, so by then another thread may have mapped the very
 // addresses that a call set free. So each new range has a serial number, which is drawn once the
 // kernel has mapped it. A call reads the latest beforehand, and later leaves newer ranges alone.
 #ifndef HEAPSIEVE_SAMPLER_RECORD_MAPPINGS_H
@@ -16,7 +16,7 @@ struct hs_extent {
     uintptr_t end;
 };
 
-struct hs_tract {
+struct hs_mapped_range {
     struct hs_extent extent;
     uint64_t serial;
     hs_ref site;
@@ -29,7 +29,7 @@ struct hs_mappings {
     struct hs_budget *budget;
     // Highest first, which is the order in which the kernel hands addresses out. The slots from
     // `count` to `records` keep only a vacant record each.
-    struct hs_tract *ranges;
+    struct hs_mapped_range *ranges;
     size_t count;
     size_t records;
     size_t capacity;
@@ -38,16 +38,16 @@ struct hs_mappings {
     bool is_moving; // `ranges` and `capacity` may be out of date
 };
 
-// Starts empty books in ones that are all zero, or that a fork caught in any state.
+// Empties a set that is all zero, or that a fork caught in any state.
 void hs_mappings_open(struct hs_mappings *mappings, struct hs_store *store,
                       struct hs_budget *budget, size_t max_size_bytes);
 
 // The lowest range that overlaps the extent, or NULL.
-const struct hs_tract *hs_mappings_find(const struct hs_mappings *mappings,
-                                        struct hs_extent extent);
+const struct hs_mapped_range *hs_mappings_find(const struct hs_mappings *mappings,
+                                               struct hs_extent extent);
 
 // Replaces whatever was there.
-void hs_mappings_add(struct hs_mappings *mappings, struct hs_tract range);
+void hs_mappings_add(struct hs_mappings *mappings, struct hs_mapped_range range);
 
 // Takes the extent out of the ranges whose serial is at most this one.
 void hs_mappings_cut(struct hs_mappings *mappings, struct hs_extent extent, uint64_t serial);
@@ -56,8 +56,8 @@ void hs_mappings_cut(struct hs_mappings *mappings, struct hs_extent extent, uint
 bool hs_mappings_differ(const struct hs_mappings *mappings, struct hs_extent extent,
                         bool is_reserved);
 
-// Adds those parts of the range that are on the books and were not yet in its state.
-void hs_mappings_protect(struct hs_mappings *mappings, struct hs_tract range);
+// Adds those parts of the range that are recorded and were not yet in its state.
+void hs_mappings_protect(struct hs_mappings *mappings, struct hs_mapped_range range);
 
 // For a call that is in no record. It needs no lock.
 static inline void hs_mappings_miss(struct hs_store *store) {

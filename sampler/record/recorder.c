@@ -10,21 +10,21 @@ enum { MOST_THREAD_NAMES = 256 };
 
 #define TEMPORARY_NS HS_MILLISECOND_NS
 
-bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings,
-                    hs_find_code *find_code) {
-    if (!hs_upkeep_open(&ledger->upkeep, &ledger->store, settings)) return false;
+bool hs_recorder_open(struct hs_recorder *recorder, const struct hs_settings *settings,
+                      hs_find_code *find_code) {
+    if (!hs_storage_open(&recorder->storage, &recorder->store, settings)) return false;
     // Of the rest, the live set, the unwinder's rules and the file's slack have a sixteenth each,
     // and the threads' memos half of one.
     size_t sixteenth_bytes = settings->max_size_bytes / 16;
-    hs_sites_open(&ledger->sites, &ledger->store, find_code, 17 * sixteenth_bytes / 2,
+    hs_sites_open(&recorder->sites, &recorder->store, find_code, 17 * sixteenth_bytes / 2,
                   2 * sixteenth_bytes);
-    ledger->backlog.limit_bytes = 2 * sixteenth_bytes;
-    hs_details_open(&ledger->details, &ledger->store, 2 * sixteenth_bytes, 2 * sixteenth_bytes);
-    ledger->started_ns = hs_now_ns();
-    ledger->live_limit = hs_thinning_limit(settings->max_size_bytes);
-    ledger->random = hs_hash(0, settings->seeded ? settings->seed : ledger->started_ns, 0);
-    struct hs_header *header = ledger->store.header;
-    header->started_monotonic_ns = ledger->started_ns;
+    recorder->backlog.limit_bytes = 2 * sixteenth_bytes;
+    hs_details_open(&recorder->details, &recorder->store, 2 * sixteenth_bytes, 2 * sixteenth_bytes);
+    recorder->started_ns = hs_now_ns();
+    recorder->live_limit = hs_thinning_limit(settings->max_size_bytes);
+    recorder->random = hs_hash(0, settings->seeded ? settings->seed : recorder->started_ns, 0);
+    struct hs_header *header = recorder->store.header;
+    header->started_monotonic_ns = recorder->started_ns;
     header->started_unix_ns = hs_clock_ns(CLOCK_REALTIME);
     header->run_id = settings->run_id;
     header->depth = (uint32_t)settings->depth;
@@ -35,250 +35,255 @@ bool hs_ledger_open(struct hs_ledger *ledger, const struct hs_settings *settings
     return true;
 }
 
-void hs_ledger_abandon(struct hs_ledger *ledger) {
+void hs_recorder_abandon(struct hs_recorder *recorder) {
     // Sizes and addresses may disagree in the middle of a change. That memory is left alone.
-    if (!hs_lock_reset(&ledger->store.lock)) {
-        hs_live_release(&ledger->live);
-        hs_sites_release(&ledger->sites);
-        hs_table_release(&ledger->details.records);
-        hs_table_release(&ledger->thread_names);
-        hs_unmap(ledger->notes.all, ledger->notes.mapped_bytes);
+    if (!hs_lock_reset(&recorder->store.lock)) {
+        hs_live_release(&recorder->live);
+        hs_sites_release(&recorder->sites);
+        hs_table_release(&recorder->details.records);
+        hs_table_release(&recorder->thread_names);
+        hs_unmap(recorder->attachments.all, recorder->attachments.mapped_bytes);
     }
-    hs_backlog_release(&ledger->backlog);
-    hs_upkeep_abandon(&ledger->upkeep);
-    memset(ledger, 0, offsetof(struct hs_ledger, upkeep.file));
+    hs_backlog_release(&recorder->backlog);
+    hs_storage_abandon(&recorder->storage);
+    memset(recorder, 0, offsetof(struct hs_recorder, storage.file));
 }
 
-void hs_ledger_advance(struct hs_ledger *ledger, uint64_t clock_ns) {
-    struct hs_header *header = ledger->store.header;
-    int64_t now_ns = (int64_t)(clock_ns - ledger->started_ns);
-    if (now_ns <= (int64_t)ledger->now_ns) return;
-    ledger->now_ns = (uint64_t)now_ns;
-    if (HS_UNLIKELY(ledger->now_ns >= ledger->timeline.due_ns))
-        hs_timeline_add_point(&ledger->timeline, &ledger->store, ledger->now_ns);
-    if (HS_UNLIKELY(HS_LOAD(header->marks_posted, RELAXED) != ledger->timeline.marks_taken))
-        hs_timeline_take_marks(&ledger->timeline, &ledger->store);
-    header->updated_ns = ledger->now_ns;
+void hs_recorder_advance(struct hs_recorder *recorder, uint64_t clock_ns) {
+    struct hs_header *header = recorder->store.header;
+    int64_t now_ns = (int64_t)(clock_ns - recorder->started_ns);
+    if (now_ns <= (int64_t)recorder->now_ns) return;
+    recorder->now_ns = (uint64_t)now_ns;
+    if (HS_UNLIKELY(recorder->now_ns >= recorder->timeline.due_ns))
+        hs_timeline_add_point(&recorder->timeline, &recorder->store, recorder->now_ns);
+    if (HS_UNLIKELY(HS_LOAD(header->marks_posted, RELAXED) != recorder->timeline.marks_taken))
+        hs_timeline_take_marks(&recorder->timeline, &recorder->store);
+    header->updated_ns = recorder->now_ns;
 }
 
-void hs_ledger_mark(struct hs_ledger *ledger, const char *name) {
-    struct hs_epoch_end end = {ledger->now_ns,
-                               ledger->allocated_bytes,
-                               ledger->live_sum.bytes,
-                               ledger->live_sum.variance,
+void hs_recorder_mark(struct hs_recorder *recorder, const char *name) {
+    struct hs_epoch_end end = {recorder->now_ns,
+                               recorder->allocated_bytes,
+                               recorder->live_sum.bytes,
+                               recorder->live_sum.variance,
                                {0}};
     memcpy(end.name, name, strnlen(name, sizeof end.name - 1));
-    hs_timeline_close_epoch(&ledger->timeline, &ledger->store, &end, 0);
-    ledger->now_ns++; // or the next block might be born at the epoch's very end
+    hs_timeline_close_epoch(&recorder->timeline, &recorder->store, &end, 0);
+    recorder->now_ns++; // or the next block might be born at the epoch's very end
 }
 
 // Returns a site whose live sums are about to change. If this is its first change since the
 // latest peak, those sums are its share of that peak: saving them now makes a peak cost O(1). Its
 // history is kept in the same lazy way.
-static inline struct hs_site *touch_site(struct hs_ledger *ledger, hs_ref ref) {
-    struct hs_site *site = hs_store_at(&ledger->store, ref);
-    if (HS_UNLIKELY(hs_history_is_due(site->changed_ns, ledger->now_ns)))
-        hs_details_checkpoint(&ledger->details, ref, ledger->now_ns);
-    HS_STORE(site->changed_ns, ledger->now_ns, RELEASE); // pairs with the reader
-    if (site->peak_generation != ledger->peak_generation) {
+static inline struct hs_site *touch_site(struct hs_recorder *recorder, hs_ref ref) {
+    struct hs_site *site = hs_store_at(&recorder->store, ref);
+    if (HS_UNLIKELY(hs_history_is_due(site->changed_ns, recorder->now_ns)))
+        hs_details_checkpoint(&recorder->details, ref, recorder->now_ns);
+    HS_STORE(site->changed_ns, recorder->now_ns, RELEASE); // pairs with the reader
+    if (site->peak_generation != recorder->peak_generation) {
         site->at_peak = site->live;
-        HS_STORE(site->peak_generation, ledger->peak_generation, RELEASE); // pairs with the reader
+        HS_STORE(site->peak_generation, recorder->peak_generation,
+                 RELEASE); // pairs with the reader
     }
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     return site;
 }
 
-static void publish_live_sum(struct hs_ledger *ledger) {
-    ledger->store.header->live_bytes = ledger->live_sum.bytes;
-    ledger->store.header->live_variance = ledger->live_sum.variance;
+static void publish_live_sum(struct hs_recorder *recorder) {
+    recorder->store.header->live_bytes = recorder->live_sum.bytes;
+    recorder->store.header->live_variance = recorder->live_sum.variance;
 }
 
-static void add_live(struct hs_ledger *ledger, struct hs_site *site, struct hs_tally tally) {
+static void add_live(struct hs_recorder *recorder, struct hs_site *site, struct hs_tally tally) {
     hs_tally_add(&site->live, tally);
-    hs_tally_add(&ledger->live_sum, tally);
-    publish_live_sum(ledger);
+    hs_tally_add(&recorder->live_sum, tally);
+    publish_live_sum(recorder);
 }
 
-static inline struct hs_tally tally_of(const struct hs_block *block) {
-    return hs_tally_of(block->size_bytes, block->count);
+static inline struct hs_tally tally_of(const struct hs_live_sample *live) {
+    return hs_tally_of(live->size_bytes, live->count);
 }
 
-static inline struct hs_site *subtract_live(struct hs_ledger *ledger, hs_ref ref,
+static inline struct hs_site *subtract_live(struct hs_recorder *recorder, hs_ref ref,
                                             struct hs_tally tally) {
-    struct hs_site *site = touch_site(ledger, ref);
+    struct hs_site *site = touch_site(recorder, ref);
     hs_tally_subtract(&site->live, tally);
-    hs_tally_subtract(&ledger->live_sum, tally);
-    publish_live_sum(ledger);
+    hs_tally_subtract(&recorder->live_sum, tally);
+    publish_live_sum(recorder);
     return site;
 }
 
-static inline void discard(struct hs_ledger *ledger, uint32_t number, struct hs_block *block) {
-    hs_details_gone(&ledger->details, block);
-    hs_live_delete(&ledger->live, number, block);
+static inline void discard(struct hs_recorder *recorder, uint32_t number,
+                           struct hs_live_sample *live) {
+    hs_details_removed(&recorder->details, live);
+    hs_live_delete(&recorder->live, number, live);
 }
 
-// Takes a block that is out of the index off the books, with no claim that it was freed just now.
-__attribute__((noinline)) static void write_off(struct hs_ledger *ledger, uint32_t number,
-                                                enum hs_fate fate) {
-    struct hs_block *block = hs_live_block(&ledger->live, number);
-    hs_notes_retire_all(&ledger->notes, &block->notes, fate);
-    subtract_live(ledger, block->site, tally_of(block));
-    discard(ledger, number, block);
+// Removes a sample that is out of the index, with no claim that it was freed just now.
+__attribute__((noinline)) static void drop(struct hs_recorder *recorder, uint32_t number,
+                                           enum hs_release reason) {
+    struct hs_live_sample *live = hs_live_at(&recorder->live, number);
+    hs_attachments_retire_all(&recorder->attachments, &live->attachments, reason);
+    subtract_live(recorder, live->site, tally_of(live));
+    discard(recorder, number, live);
 }
 
-static void forget(struct hs_ledger *ledger, uintptr_t address, enum hs_fate fate) {
-    uint32_t number = hs_live_unindex(&ledger->live, address);
-    if (number) write_off(ledger, number, fate);
+static void forget(struct hs_recorder *recorder, uintptr_t address, enum hs_release reason) {
+    uint32_t number = hs_live_unindex(&recorder->live, address);
+    if (number) drop(recorder, number, reason);
 }
 
-void hs_ledger_drop_sample(struct hs_ledger *ledger) {
-    hs_store_count(&ledger->store, &ledger->store.losses.dropped_samples);
+void hs_recorder_drop_sample(struct hs_recorder *recorder) {
+    hs_store_count(&recorder->store, &recorder->store.losses.dropped_samples);
 }
 
-void hs_ledger_miss_free(struct hs_ledger *ledger) {
-    hs_store_count(&ledger->store, &ledger->store.losses.missed_frees);
+void hs_recorder_miss_free(struct hs_recorder *recorder) {
+    hs_store_count(&recorder->store, &recorder->store.losses.missed_frees);
 }
 
-void hs_ledger_expect_many_sites(struct hs_ledger *ledger) {
-    if (HS_LOAD(ledger->store.needs_histories, RELAXED)) return;
-    HS_STORE(ledger->store.needs_histories, true, RELAXED);
-    hs_store_call_for_chores(&ledger->store);
+void hs_recorder_expect_many_sites(struct hs_recorder *recorder) {
+    if (HS_LOAD(recorder->store.needs_histories, RELAXED)) return;
+    HS_STORE(recorder->store.needs_histories, true, RELAXED);
+    hs_store_request_maintenance(&recorder->store);
 }
 
-static void note_highs(struct hs_ledger *ledger) {
-    struct hs_header *header = ledger->store.header;
-    double bytes = ledger->live_sum.bytes;
-    if (bytes > ledger->timeline.highest_bytes) ledger->timeline.highest_bytes = bytes;
-    if (bytes <= ledger->peak_bytes) return;
-    header->peak_bytes = ledger->peak_bytes = bytes;
-    header->peak_ns = ledger->now_ns;
-    HS_STORE(header->peak_generation, ++ledger->peak_generation, RELEASE); // pairs with the reader
+static void update_peak(struct hs_recorder *recorder) {
+    struct hs_header *header = recorder->store.header;
+    double bytes = recorder->live_sum.bytes;
+    if (bytes > recorder->timeline.highest_bytes) recorder->timeline.highest_bytes = bytes;
+    if (bytes <= recorder->peak_bytes) return;
+    header->peak_bytes = recorder->peak_bytes = bytes;
+    header->peak_ns = recorder->now_ns;
+    HS_STORE(header->peak_generation, ++recorder->peak_generation,
+             RELEASE); // pairs with the reader
 }
 
-static void allow_for(struct hs_ledger *ledger, struct hs_site *site, double interval_bytes) {
+static void widen_interval(struct hs_recorder *recorder, struct hs_site *site,
+                           double interval_bytes) {
     if (site->max_interval_bytes >= interval_bytes) return;
     site->max_interval_bytes = interval_bytes;
-    if (ledger->store.header->max_interval_bytes < interval_bytes)
-        ledger->store.header->max_interval_bytes = interval_bytes;
+    if (recorder->store.header->max_interval_bytes < interval_bytes)
+        recorder->store.header->max_interval_bytes = interval_bytes;
 }
 
-static void reweigh(struct hs_ledger *ledger, struct hs_block *block, double count) {
-    struct hs_site *site = subtract_live(ledger, block->site, tally_of(block));
-    block->count = count;
-    add_live(ledger, site, tally_of(block));
-    hs_details_reweighed(&ledger->details, block);
+static void reweight(struct hs_recorder *recorder, struct hs_live_sample *live, double count) {
+    struct hs_site *site = subtract_live(recorder, live->site, tally_of(live));
+    live->count = count;
+    add_live(recorder, site, tally_of(live));
+    hs_details_reweighted(&recorder->details, live);
 }
 
-// It is called from one block short of the limit on, to ask for room first.
-HS_COLD static void thin(struct hs_ledger *ledger) {
-    bool has_room = HS_LOAD(ledger->store.needs_histories, RELAXED);
-    hs_ledger_expect_many_sites(ledger);
-    if (!has_room || ledger->live.indexed < ledger->live_limit) return;
-    hs_store_notice(&ledger->store, HS_NOTICE_THINNED);
-    double threshold = hs_thinning_threshold(&ledger->live);
-    for (uint32_t number = 1; number <= ledger->live.highest; number++) {
-        struct hs_block *block = hs_live_block(&ledger->live, number);
-        double chance = hs_block_weight(block) / threshold;
-        if (!block->address || chance >= 1) continue;
-        allow_for(ledger, hs_store_at(&ledger->store, block->site), threshold);
-        if (hs_uniform(&ledger->random) <= chance)
-            reweigh(ledger, block, block->count / chance);
+// It is called from one sample short of the limit on, to ask for room first.
+HS_COLD static void thin(struct hs_recorder *recorder) {
+    bool has_room = HS_LOAD(recorder->store.needs_histories, RELAXED);
+    hs_recorder_expect_many_sites(recorder);
+    if (!has_room || recorder->live.indexed < recorder->live_limit) return;
+    hs_store_notice(&recorder->store, HS_NOTICE_THINNED);
+    double threshold = hs_thinning_threshold(&recorder->live);
+    for (uint32_t number = 1; number <= recorder->live.highest; number++) {
+        struct hs_live_sample *live = hs_live_at(&recorder->live, number);
+        double chance = hs_sample_weight(live) / threshold;
+        if (!live->address || chance >= 1) continue;
+        widen_interval(recorder, hs_store_at(&recorder->store, live->site), threshold);
+        if (hs_uniform(&recorder->random) <= chance)
+            reweight(recorder, live, live->count / chance);
         else
-            forget(ledger, block->address, HS_FATE_DROPPED);
+            forget(recorder, live->address, HS_RELEASE_DROPPED);
     }
 }
 
-// A block that is still on the books at a new one's address was freed by a way that we cannot see.
-HS_COLD static void forget_unseen(struct hs_ledger *ledger, uintptr_t address) {
-    forget(ledger, address, HS_FATE_FREED);
-    hs_ledger_miss_free(ledger);
+// A sample that is still live at a new one's address was freed by a way that we cannot see.
+HS_COLD static void forget_unseen(struct hs_recorder *recorder, uintptr_t address) {
+    forget(recorder, address, HS_RELEASE_FREED);
+    hs_recorder_miss_free(recorder);
 }
 
-void hs_ledger_add(struct hs_ledger *ledger, const struct hs_sample *sample) {
-    struct hs_header *header = ledger->store.header;
-    if (HS_UNLIKELY(hs_live_find(&ledger->live, sample->address)))
-        forget_unseen(ledger, sample->address);
+void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sample) {
+    struct hs_header *header = recorder->store.header;
+    if (HS_UNLIKELY(hs_live_find(&recorder->live, sample->address)))
+        forget_unseen(recorder, sample->address);
     bool is_exact = sample->interval == HS_INTERVAL_EXACT;
-    if (HS_UNLIKELY(!is_exact && ledger->live.indexed + 1 >= ledger->live_limit)) thin(ledger);
+    if (HS_UNLIKELY(!is_exact && recorder->live.indexed + 1 >= recorder->live_limit))
+        thin(recorder);
     uint32_t number;
-    struct hs_block *block = hs_live_create(&ledger->live, &number);
-    if (!block) {
-        hs_ledger_drop_sample(ledger);
+    struct hs_live_sample *live = hs_live_create(&recorder->live, &number);
+    if (!live) {
+        hs_recorder_drop_sample(recorder);
         return;
     }
-    block->size_bytes = sample->size_bytes;
-    block->count = sample->count;
-    HS_STORE(block->site, sample->site, RELEASE); // from here on, hs_ledger_repair counts it
-    block->born_ns = ledger->now_ns;
-    block->stamp = sample->born.stamp;
-    hs_live_index(&ledger->live, number, block, sample->address);
+    live->size_bytes = sample->size_bytes;
+    live->count = sample->count;
+    HS_STORE(live->site, sample->site, RELEASE); // from here on, hs_recorder_repair counts it
+    live->born_ns = recorder->now_ns;
+    live->stamp = sample->born.stamp;
+    hs_live_index(&recorder->live, number, live, sample->address);
 
     struct hs_tally tally = hs_tally_of(sample->size_bytes, sample->count);
-    struct hs_site *site = touch_site(ledger, sample->site);
-    if (!is_exact) allow_for(ledger, site, (double)(int64_t)sample->interval);
+    struct hs_site *site = touch_site(recorder, sample->site);
+    if (!is_exact) widen_interval(recorder, site, (double)(int64_t)sample->interval);
     hs_tally_add(&site->total, tally);
     __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill here leaves live below total, not above
-    add_live(ledger, site, tally);
-    note_highs(ledger);
+    add_live(recorder, site, tally);
+    update_peak(recorder);
     header->samples++;
-    hs_details_born(&ledger->details, block, tally);
+    hs_details_allocated(&recorder->details, live, tally);
 }
 
-static inline void book_free(struct hs_ledger *ledger, const struct hs_block *block,
-                             struct hs_tally tally, uint32_t stamp) {
-    uint64_t lifetime_ns = ledger->now_ns - block->born_ns;
-    struct hs_site *site = subtract_live(ledger, block->site, tally);
-    if (stamp == block->stamp || lifetime_ns < TEMPORARY_NS) hs_tally_add(&site->temporary, tally);
-    hs_details_freed(&ledger->details, block, tally.bytes, lifetime_ns);
+static inline void record_free(struct hs_recorder *recorder, const struct hs_live_sample *live,
+                               struct hs_tally tally, uint32_t stamp) {
+    uint64_t lifetime_ns = recorder->now_ns - live->born_ns;
+    struct hs_site *site = subtract_live(recorder, live->site, tally);
+    if (stamp == live->stamp || lifetime_ns < TEMPORARY_NS) hs_tally_add(&site->temporary, tally);
+    hs_details_freed(&recorder->details, live, tally.bytes, lifetime_ns);
 }
 
-void hs_ledger_settle(struct hs_ledger *ledger, uint32_t number, struct hs_moment freed) {
-    struct hs_block *block = hs_live_block(&ledger->live, number);
-    __builtin_prefetch(hs_store_at(&ledger->store, block->object), 1);
-    hs_ledger_advance(ledger, freed.now_ns);
+void hs_recorder_free(struct hs_recorder *recorder, uint32_t number, struct hs_moment freed) {
+    struct hs_live_sample *live = hs_live_at(&recorder->live, number);
+    __builtin_prefetch(hs_store_at(&recorder->store, live->record), 1);
+    hs_recorder_advance(recorder, freed.now_ns);
     // The same either way, but the first has constants for most of its terms.
-    if (block->count == 1)
-        book_free(ledger, block, hs_tally_of(block->size_bytes, 1), freed.stamp);
+    if (live->count == 1)
+        record_free(recorder, live, hs_tally_of(live->size_bytes, 1), freed.stamp);
     else
-        book_free(ledger, block, tally_of(block), freed.stamp);
-    if (HS_UNLIKELY(block->notes))
-        hs_notes_retire_all(&ledger->notes, &block->notes, HS_FATE_FREED);
-    discard(ledger, number, block);
+        record_free(recorder, live, tally_of(live), freed.stamp);
+    if (HS_UNLIKELY(live->attachments))
+        hs_attachments_retire_all(&recorder->attachments, &live->attachments, HS_RELEASE_FREED);
+    discard(recorder, number, live);
 }
 
-HS_COLD void hs_ledger_repair(struct hs_ledger *ledger) {
-    hs_live_repair(&ledger->live);
-    ledger->sites.recent = (struct hs_recent){0};
-    ledger->live_sum = (struct hs_tally){0};
+HS_COLD void hs_recorder_repair(struct hs_recorder *recorder) {
+    hs_live_repair(&recorder->live);
+    recorder->sites.recent = (struct hs_recent){0};
+    recorder->live_sum = (struct hs_tally){0};
     for (int is_adding = 0; is_adding < 2; is_adding++) {
-        for (uint32_t number = 1; number <= ledger->live.highest; number++) {
-            const struct hs_block *block = hs_live_block(&ledger->live, number);
-            if (!block->site) continue;
-            struct hs_site *site = hs_store_at(&ledger->store, block->site);
+        for (uint32_t number = 1; number <= recorder->live.highest; number++) {
+            const struct hs_live_sample *live = hs_live_at(&recorder->live, number);
+            if (!live->site) continue;
+            struct hs_site *site = hs_store_at(&recorder->store, live->site);
             if (is_adding)
-                add_live(ledger, site, tally_of(block));
+                add_live(recorder, site, tally_of(live));
             else
                 site->live = (struct hs_tally){0};
         }
     }
-    hs_store_call_for_chores(&ledger->store);
+    hs_store_request_maintenance(&recorder->store);
 }
 
-hs_ref hs_ledger_thread(struct hs_ledger *ledger, const char name[HS_THREAD_NAME_BYTES]) {
+hs_ref hs_recorder_thread(struct hs_recorder *recorder, const char name[HS_THREAD_NAME_BYTES]) {
     static const char unnamed[HS_THREAD_NAME_BYTES];
     uint64_t key = hs_hash_bytes(0, name, HS_THREAD_NAME_BYTES) | 1;
-    hs_ref ref = (hs_ref)hs_table_get(&ledger->thread_names, key);
-    if (!ref && ledger->thread_names.entries >= MOST_THREAD_NAMES) {
+    hs_ref ref = (hs_ref)hs_table_get(&recorder->thread_names, key);
+    if (!ref && recorder->thread_names.entries >= MOST_THREAD_NAMES) {
         name = unnamed;
         key = hs_hash_bytes(0, name, HS_THREAD_NAME_BYTES) | 1;
-        ref = (hs_ref)hs_table_get(&ledger->thread_names, key);
+        ref = (hs_ref)hs_table_get(&recorder->thread_names, key);
     }
-    if (ref || !hs_table_make_room(&ledger->thread_names)) return ref;
+    if (ref || !hs_table_make_room(&recorder->thread_names)) return ref;
     struct hs_thread *thread =
-        hs_store_draft(&ledger->store, HS_KIND_THREAD, sizeof *thread, false);
+        hs_store_reserve(&recorder->store, HS_KIND_THREAD, sizeof *thread, false);
     if (!thread) return 0;
     memcpy(thread->name, name, sizeof thread->name);
-    ref = hs_store_publish(&ledger->store, sizeof *thread);
-    hs_table_put(&ledger->thread_names, key, ref);
+    ref = hs_store_commit(&recorder->store, sizeof *thread);
+    hs_table_put(&recorder->thread_names, key, ref);
     return ref;
 }

@@ -22,10 +22,10 @@ void hs_sites_release(struct hs_sites *sites) {
     hs_table_release(&sites->stacks);
 }
 
-static void *draft(struct hs_sites *sites, enum hs_kind kind, size_t bytes) {
+static void *reserve(struct hs_sites *sites, enum hs_kind kind, size_t bytes) {
     bool has_room = hs_table_make_room(&sites->records);
     if (has_room && sites->budget.left_bytes >= bytes)
-        return hs_store_draft(sites->store, kind, bytes, false);
+        return hs_store_reserve(sites->store, kind, bytes, false);
     // A table that may double within the budget, and did not, was refused by the kernel.
     if (!has_room &&
         sites->budget.left_bytes > 4 * sizeof(struct hs_slot) * sites->records.entries) {
@@ -39,7 +39,7 @@ static void *draft(struct hs_sites *sites, enum hs_kind kind, size_t bytes) {
 
 static hs_ref publish(struct hs_sites *sites, uint64_t key, size_t bytes) {
     hs_budget_take(&sites->budget, bytes);
-    hs_ref ref = hs_store_publish(sites->store, bytes);
+    hs_ref ref = hs_store_commit(sites->store, bytes);
     if (key) hs_table_put(&sites->records, key, ref);
     return ref;
 }
@@ -72,7 +72,7 @@ static hs_ref add_module(struct hs_sites *sites, const struct hs_code *code, uin
                          bool is_saved) {
     struct hs_line path = path_of(code, is_saved);
     size_t bytes = offsetof(struct hs_module, path) + path.bytes + 1;
-    struct hs_module *module = draft(sites, HS_KIND_MODULE, bytes);
+    struct hs_module *module = reserve(sites, HS_KIND_MODULE, bytes);
     if (!module) return 0;
     module->generation = code->generation;
     module->start = code->start;
@@ -85,16 +85,16 @@ static hs_ref add_module(struct hs_sites *sites, const struct hs_code *code, uin
     if (!code->build_id_bytes && path.bytes && sites->unexamined_count < HS_MOST_UNEXAMINED) {
         sites->unexamined[sites->unexamined_count] = ref;
         HS_STORE(sites->unexamined_count, sites->unexamined_count + 1, RELEASE);
-        hs_store_call_for_chores(sites->store);
+        hs_store_request_maintenance(sites->store);
     }
     return ref;
 }
 
 // The file's lock keeps the records in place, and these two words are no one else's to write.
-void hs_sites_examine_modules(struct hs_sites *sites, uint64_t *patience_ns) {
+void hs_sites_examine_modules(struct hs_sites *sites, uint64_t *timeout_ns) {
     static char path[HS_PATH_BYTES];
     struct hs_store *store = sites->store;
-    while (HS_LOAD(sites->unexamined_count, RELAXED) && hs_lock(&store->lock, patience_ns)) {
+    while (HS_LOAD(sites->unexamined_count, RELAXED) && hs_lock(&store->lock, timeout_ns)) {
         HS_STORE(sites->unexamined_count, sites->unexamined_count - 1, RELAXED);
         struct hs_module *module = hs_store_at(store, sites->unexamined[sites->unexamined_count]);
         struct hs_line line = HS_LINE(path);
@@ -149,7 +149,7 @@ static hs_ref find_under(struct hs_sites *sites, hs_ref above, const void *start
         hs_store_ends_at(sites->store, place) ? 0 : hs_hash_bytes(0, start, start_bytes) | 1;
     hs_ref ref = key ? (hs_ref)hs_table_get(&sites->records, key) : 0;
     if (ref) return ref;
-    void *record = draft(sites, ((const struct hs_record *)start)->kind, bytes);
+    void *record = reserve(sites, ((const struct hs_record *)start)->kind, bytes);
     if (!record) return 0;
     memcpy(record, start, start_bytes);
     if (bytes == sizeof(struct hs_site) &&
@@ -211,17 +211,17 @@ static hs_ref find_site(struct hs_sites *sites, const struct hs_stack *stack, hs
 
 static hs_ref overflow_site(struct hs_sites *sites) {
     if (sites->overflow) return sites->overflow;
-    struct hs_site *site = hs_store_draft(sites->store, HS_KIND_SITE, sizeof *site, true);
+    struct hs_site *site = hs_store_reserve(sites->store, HS_KIND_SITE, sizeof *site, true);
     site->stack_end = HS_STACK_OVERFLOW;
-    return sites->overflow = hs_store_publish(sites->store, sizeof *site);
+    return sites->overflow = hs_store_commit(sites->store, sizeof *site);
 }
 
 static uint64_t key_of(const struct hs_stack *stack, hs_ref thread) {
     return hs_hash(stack->hash, (uint64_t)stack->generation << 32 | thread, stack->end) | 1;
 }
 
-HS_FLAT __attribute__((noinline)) hs_ref
-hs_sites_learn(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
+HS_FLAT __attribute__((noinline)) hs_ref hs_sites_add(struct hs_sites *sites,
+                                                      const struct hs_stack *stack, hs_ref thread) {
     if ((int32_t)(stack->generation - sites->generation) > 0) {
         sites->generation = stack->generation;
         hs_table_clear(&sites->stacks);
@@ -237,11 +237,11 @@ hs_sites_learn(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thre
     return ref;
 }
 
-hs_ref hs_sites_recall(const struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
+hs_ref hs_sites_cached(const struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
     return (hs_ref)hs_table_get(&sites->stacks, key_of(stack, thread));
 }
 
 hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
-    hs_ref ref = hs_sites_recall(sites, stack, thread);
-    return HS_LIKELY(ref) ? ref : hs_sites_learn(sites, stack, thread);
+    hs_ref ref = hs_sites_cached(sites, stack, thread);
+    return HS_LIKELY(ref) ? ref : hs_sites_add(sites, stack, thread);
 }

@@ -1,7 +1,7 @@
 // Turns a stack into its site, adding to the store the modules and frames that it lacks.
 //
 // Invariant: one module, one frame under one caller, and one stack on one thread name each have
-// one record. Callers hold the ledger's lock.
+// one record. Callers hold the recorder's lock.
 #ifndef HEAPSIEVE_SAMPLER_RECORD_SITES_H
 #define HEAPSIEVE_SAMPLER_RECORD_SITES_H
 
@@ -48,13 +48,13 @@ void hs_sites_release(struct hs_sites *sites);
 hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
 
 // Its two halves. The first gives zero unless the stack has been found before, in this generation.
-hs_ref hs_sites_recall(const struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
-hs_ref hs_sites_learn(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
+hs_ref hs_sites_cached(const struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
+hs_ref hs_sites_add(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
 
 // The record of the module that holds the address, or zero.
 hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address);
 
-// This alone is called without the ledger's lock, and under the file's. It may wait for a disk.
-void hs_sites_examine_modules(struct hs_sites *sites, uint64_t *patience_ns);
+// This alone is called without the recorder's lock, and under the file's. It may wait for a disk.
+void hs_sites_examine_modules(struct hs_sites *sites, uint64_t *timeout_ns);
 
 #endif

@@ -10,7 +10,7 @@
 
 struct hs_stack {
     const uintptr_t *frames; // outermost first, each inside its call instruction
-    uint64_t hash;           // hs_stack_hash_step over the frames, from zero
+    uint64_t hash;           // hs_stack_hash_add over the frames, from zero
     uint32_t depth;
     enum hs_stack_end end;
     uint32_t generation; // modules unloaded so far: addresses mean the same within one generation
@@ -19,7 +19,7 @@ struct hs_stack {
     const struct hs_saved_code *codes;
 };
 
-static inline uint64_t hs_stack_hash_step(uint64_t hash, uintptr_t frame) {
+static inline uint64_t hs_stack_hash_add(uint64_t hash, uintptr_t frame) {
     return hs_hash(hash, frame, 0);
 }
 
@@ -57,7 +57,7 @@ static inline const struct hs_code *hs_saved_code_at(const struct hs_stack *stac
 }
 
 // Describes the module that holds an address on the calling thread's stack, if any does. It is
-// called under the ledger's lock, so it must neither allocate nor wait.
+// called under the recorder's lock, so it must neither allocate nor wait.
 typedef bool hs_find_code(uintptr_t address, struct hs_code *code);
 
 #endif

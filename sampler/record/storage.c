@@ -17,20 +17,20 @@ enum {
 
 #define SPACE_CHECK_NS (10 * HS_MILLISECOND_NS)
 
-static size_t round_up(size_t bytes, size_t step) {
-    return (bytes + step - 1) / step * step;
+static size_t round_up(size_t bytes, size_t unit) {
+    return (bytes + unit - 1) / unit * unit;
 }
 
-bool hs_upkeep_open(struct hs_upkeep *upkeep, struct hs_store *store,
-                    const struct hs_settings *settings) {
+bool hs_storage_open(struct hs_storage *storage, struct hs_store *store,
+                     const struct hs_settings *settings) {
     size_t sixteenth_bytes = settings->max_size_bytes / 16;
-    upkeep->store = store;
-    upkeep->pattern = settings->output;
-    upkeep->check_due_ns = UINT64_MAX;
-    upkeep->most_growth_bytes =
+    storage->store = store;
+    storage->pattern = settings->output;
+    storage->check_due_ns = UINT64_MAX;
+    storage->most_growth_bytes =
         sixteenth_bytes < MOST_GROWTH_BYTES ? sixteenth_bytes : MOST_GROWTH_BYTES;
-    store->header = upkeep->memory_header = hs_map(HS_PAGE_BYTES);
-    store->records = hs_map(store->room_bytes = upkeep->mapped_bytes = FIRST_BYTES);
+    store->header = storage->memory_header = hs_map(HS_PAGE_BYTES);
+    store->records = hs_map(store->room_bytes = storage->mapped_bytes = FIRST_BYTES);
     if (!store->header || !store->records) return false;
     store->used_bytes = HS_HEADER_BYTES;
     store->margin_bytes = settings->depth * sizeof(struct hs_frame) + OTHER_RECORDS_BYTES +
@@ -44,16 +44,16 @@ bool hs_upkeep_open(struct hs_upkeep *upkeep, struct hs_store *store,
 }
 
 // A handler must not fork, jump or exit with the mappings half changed.
-bool hs_upkeep_lock(struct hs_upkeep *upkeep, uint64_t *patience_ns, uint64_t *signals) {
-    if (!hs_lock_is_worth_trying(&upkeep->lock, *patience_ns)) return false;
+bool hs_storage_lock(struct hs_storage *storage, uint64_t *timeout_ns, uint64_t *signals) {
+    if (!hs_lock_is_worth_trying(&storage->lock, *timeout_ns)) return false;
     *signals = hs_block_signals();
-    if (hs_lock(&upkeep->lock, patience_ns)) return true;
+    if (hs_lock(&storage->lock, timeout_ns)) return true;
     hs_restore_signals(*signals);
     return false;
 }
 
-bool hs_upkeep_unlock(struct hs_upkeep *upkeep, uint64_t signals) {
-    bool was_stuck = hs_unlock(&upkeep->lock);
+bool hs_storage_unlock(struct hs_storage *storage, uint64_t signals) {
+    bool was_stuck = hs_unlock(&storage->lock);
     hs_restore_signals(signals);
     return was_stuck;
 }
@@ -73,22 +73,22 @@ __attribute__((no_sanitize("thread"))) static void copy_records(char *to,
         ((uint64_t *)to)[i] = from[i];
 }
 
-// Under the ledger's lock, which this releases before it lets go of the old records.
-static void move_to(struct hs_upkeep *upkeep, struct hs_header *header, char *records,
+// Under the recorder's lock, which this releases before it lets go of the old records.
+static void move_to(struct hs_storage *storage, struct hs_header *header, char *records,
                     size_t bytes) {
-    struct hs_store *store = upkeep->store;
+    struct hs_store *store = storage->store;
     char *old = store->records;
-    size_t old_bytes = upkeep->mapped_bytes;
+    size_t old_bytes = storage->mapped_bytes;
     if (header != store->header) hs_store_copy_header(store, header);
     HS_STORE(store->header, header, RELEASE);
-    HS_STORE(upkeep->is_moving, true, SEQ_CST);
+    HS_STORE(storage->is_moving, true, SEQ_CST);
     store->records = records;
-    store->room_bytes = upkeep->mapped_bytes = bytes;
+    store->room_bytes = storage->mapped_bytes = bytes;
     store->growth_errno = 0;
-    HS_STORE(upkeep->is_moving, false, RELEASE); // pairs with hs_upkeep_abandon
-    bool is_in_file = header == upkeep->file_header;
-    HS_STORE(upkeep->place, is_in_file ? HS_IN_FILE : HS_BESIDE_FILE, RELAXED);
-    HS_STORE(store->is_on_disk, is_in_file && upkeep->medium != HS_MEDIUM_MEMORY, RELAXED);
+    HS_STORE(storage->is_moving, false, RELEASE); // pairs with hs_storage_abandon
+    bool is_in_file = header == storage->file_header;
+    HS_STORE(storage->place, is_in_file ? HS_IN_FILE : HS_BESIDE_FILE, RELAXED);
+    HS_STORE(store->is_on_disk, is_in_file && storage->medium != HS_MEDIUM_MEMORY, RELAXED);
     hs_unlock(&store->lock);
     hs_unmap(old, old_bytes);
 }
@@ -101,38 +101,40 @@ static int make_writable(char *records, size_t from_bytes, size_t to_bytes) {
     return result == -EFAULT ? -ENOSPC : result;
 }
 
-static bool has_ended(const struct hs_upkeep *upkeep) {
-    return HS_LOAD(hs_store_header(upkeep->store)->end, RELAXED) != HS_END_NONE;
+static bool has_ended(const struct hs_storage *storage) {
+    return HS_LOAD(hs_store_header(storage->store)->end, RELAXED) != HS_END_NONE;
 }
 
 // A mapping keeps this lock after the close. It tells a reader that the process lives.
-static void claim(struct hs_upkeep *upkeep, int descriptor) {
+static void claim(struct hs_storage *storage, int descriptor) {
     HS_SYSCALL(flock, descriptor, LOCK_EX | LOCK_NB);
-    HS_STORE(upkeep->medium, hs_file_medium(descriptor), RELAXED);
+    HS_STORE(storage->medium, hs_file_medium(descriptor), RELAXED);
 }
 
-// Moves from memory to the file. If `turns` is given, the file was written when the ledger's lock
-// had had so many.
-static int enter_file(struct hs_upkeep *upkeep, int descriptor, const uint32_t *turns,
-                      uint64_t *patience_ns) {
-    struct hs_store *store = upkeep->store;
-    size_t bytes = upkeep->mapped_bytes;
-    int result = turns ? 0 : hs_file_extend(descriptor, bytes);
+// Moves from memory to the file. If `releases` is given, the file was written when the recorder's
+// lock had been released so often.
+static int enter_file(struct hs_storage *storage, int descriptor, const uint32_t *releases,
+                      uint64_t *timeout_ns) {
+    struct hs_store *store = storage->store;
+    size_t bytes = storage->mapped_bytes;
+    int result = releases ? 0 : hs_file_extend(descriptor, bytes);
     char *records = result ? NULL : map_file(NULL, bytes, descriptor);
     struct hs_header *header =
-        records ? map_file(upkeep->file_header, HS_PAGE_BYTES, descriptor) : NULL;
-    if (header) upkeep->file_header = header;
+        records ? map_file(storage->file_header, HS_PAGE_BYTES, descriptor) : NULL;
+    if (header) storage->file_header = header;
     if (!result && !header) result = -ENOMEM;
-    if (!result && !turns) result = make_writable(records, 0, HS_LOAD(store->used_bytes, RELAXED));
+    if (!result && !releases)
+        result = make_writable(records, 0, HS_LOAD(store->used_bytes, RELAXED));
     if (!result) {
-        bool is_locked = hs_lock(&store->lock, patience_ns);
-        if (is_locked ? !turns || *turns != store->lock.turns : !turns && has_ended(upkeep))
+        bool is_locked = hs_lock(&store->lock, timeout_ns);
+        if (is_locked ? !releases || *releases != store->lock.releases
+                      : !releases && has_ended(storage))
             copy_records(records, store);
         if (is_locked) {
-            move_to(upkeep, header, records, bytes);
+            move_to(storage, header, records, bytes);
             return 0;
         }
-        if (!turns && has_ended(upkeep)) hs_store_copy_header(store, header);
+        if (!releases && has_ended(storage)) hs_store_copy_header(store, header);
         result = -EBUSY;
     }
     hs_unmap(records, bytes);
@@ -140,119 +142,118 @@ static int enter_file(struct hs_upkeep *upkeep, int descriptor, const uint32_t *
 }
 
 // The old header stays mapped, for its readers, and as a sign that the process lives.
-static bool leave_file(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
-    struct hs_store *store = upkeep->store;
-    size_t bytes = upkeep->mapped_bytes;
+static bool leave_file(struct hs_storage *storage, uint64_t *timeout_ns) {
+    struct hs_store *store = storage->store;
+    size_t bytes = storage->mapped_bytes;
     char *records = hs_map(bytes);
-    if (!records || !hs_lock(&store->lock, patience_ns)) {
+    if (!records || !hs_lock(&store->lock, timeout_ns)) {
         hs_unmap(records, bytes);
         return false;
     }
     copy_records(records, store);
-    move_to(upkeep, upkeep->memory_header, records, bytes);
+    move_to(storage, storage->memory_header, records, bytes);
     return true;
 }
 
 // Writes the profile to a new file, and moves into that.
-static int create_file(struct hs_upkeep *upkeep, const char *path, uint64_t *patience_ns) {
-    struct hs_store *store = upkeep->store;
+static int create_file(struct hs_storage *storage, const char *path, uint64_t *timeout_ns) {
+    struct hs_store *store = storage->store;
     static union {
         struct hs_header header;
         char bytes[HS_HEADER_BYTES];
     } copy;
     static struct hs_file file;
-    uint32_t turns = HS_LOAD(store->lock.turns, ACQUIRE);
+    uint32_t releases = HS_LOAD(store->lock.releases, ACQUIRE);
     hs_store_copy_header(store, &copy.header);
     int descriptor = hs_file_create(&file, path, copy.bytes, store->records, copy.header.used_bytes,
-                                    upkeep->mapped_bytes);
+                                    storage->mapped_bytes);
     if (descriptor < 0) return descriptor;
-    claim(upkeep, descriptor);
-    bool was_in_file = upkeep->place == HS_IN_FILE;
-    int result = was_in_file && !leave_file(upkeep, patience_ns)
+    claim(storage, descriptor);
+    bool was_in_file = storage->place == HS_IN_FILE;
+    int result = was_in_file && !leave_file(storage, timeout_ns)
                      ? -ENOMEM
-                     : enter_file(upkeep, descriptor, &turns, patience_ns);
+                     : enter_file(storage, descriptor, &releases, timeout_ns);
     HS_SYSCALL(close, descriptor);
     // Unmapped, the file is of use only if nothing more will happen, or it can be mapped later.
-    if (result && result != -EBUSY && !has_ended(upkeep)) {
+    if (result && result != -EBUSY && !has_ended(storage)) {
         HS_SYSCALL(unlinkat, AT_FDCWD, file.path, 0);
         return result;
     }
-    upkeep->file = file;
-    if (upkeep->place == HS_IN_MEMORY) HS_STORE(upkeep->place, HS_BESIDE_FILE, RELAXED);
-    HS_STORE(upkeep->check_due_ns, 0, RELAXED);
+    storage->file = file;
+    if (storage->place == HS_IN_MEMORY) HS_STORE(storage->place, HS_BESIDE_FILE, RELAXED);
+    HS_STORE(storage->check_due_ns, 0, RELAXED);
     return 0;
 }
 
-static void create_first_file(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
-    HS_STORE(upkeep->wants_file, false, RELAXED);
-    if (upkeep->place != HS_IN_MEMORY) return;
-    const char *path = hs_output_path(upkeep->pattern, upkeep->memory_header);
-    int result = path ? create_file(upkeep, path, patience_ns) : -ENAMETOOLONG;
-    upkeep->search_due_ns = hs_now_ns() + HS_SECOND_NS;
+static void create_first_file(struct hs_storage *storage, uint64_t *timeout_ns) {
+    HS_STORE(storage->wants_file, false, RELAXED);
+    if (storage->place != HS_IN_MEMORY) return;
+    const char *path = hs_output_path(storage->pattern, storage->memory_header);
+    int result = path ? create_file(storage, path, timeout_ns) : -ENAMETOOLONG;
+    storage->search_due_ns = hs_now_ns() + HS_SECOND_NS;
     if (!result) return;
-    __atomic_fetch_or(&upkeep->memory_header->flags, HS_FLAG_MEMORY_ONLY, __ATOMIC_RELAXED);
+    __atomic_fetch_or(&storage->memory_header->flags, HS_FLAG_MEMORY_ONLY, __ATOMIC_RELAXED);
     // The parent's profile says that the sandbox forbids its children files.
     if (result == HS_REFUSED) return;
     hs_warn_of_loss("create", path, -result,
-                    has_ended(upkeep)
+                    has_ended(storage)
                         ? "it is lost. Set HEAPSIEVE_OUTPUT to a place with room and write access."
                         : "it stays in memory, and is lost unless it can be written at exit. Set "
                           "HEAPSIEVE_OUTPUT to a place with room and write access.");
 }
 
 // Follows a file that was renamed, and writes anew one that was deleted.
-static int search(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
-    int result = hs_file_check(&upkeep->file);
-    upkeep->search_due_ns = hs_now_ns() + HS_SECOND_NS;
+static int search(struct hs_storage *storage, uint64_t *timeout_ns) {
+    int result = hs_file_check(&storage->file);
+    storage->search_due_ns = hs_now_ns() + HS_SECOND_NS;
     if (result != -ENOENT && result != -ENOTDIR) return 0;
-    enum hs_whereabouts whereabouts = hs_file_trace(&upkeep->file, upkeep->file_header);
-    result =
-        whereabouts == HS_FILE_DELETED ? create_file(upkeep, upkeep->file.path, patience_ns) : 0;
-    if (result || whereabouts == HS_FILE_OUT_OF_REACH)
-        upkeep->search_due_ns += SEARCH_DELAY_SECONDS * HS_SECOND_NS;
+    enum hs_file_location location = hs_file_locate(&storage->file, storage->file_header);
+    result = location == HS_FILE_DELETED ? create_file(storage, storage->file.path, timeout_ns) : 0;
+    if (result || location == HS_FILE_OUT_OF_REACH)
+        storage->search_due_ns += SEARCH_DELAY_SECONDS * HS_SECOND_NS;
     return result;
 }
 
-static int return_to_file(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
-    int descriptor = hs_file_reopen(&upkeep->file);
+static int return_to_file(struct hs_storage *storage, uint64_t *timeout_ns) {
+    int descriptor = hs_file_reopen(&storage->file);
     if (descriptor < 0) return descriptor;
-    claim(upkeep, descriptor);
-    int result = enter_file(upkeep, descriptor, NULL, patience_ns);
+    claim(storage, descriptor);
+    int result = enter_file(storage, descriptor, NULL, timeout_ns);
     HS_SYSCALL(close, descriptor);
     return result;
 }
 
 // Returns false if the file is not safe to touch, and could not be left.
-static bool mind_space(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
-    enum hs_space space = upkeep->medium == HS_MEDIUM_COPYING
-                              ? hs_file_space(&upkeep->file, upkeep->mapped_bytes)
+static bool check_space(struct hs_storage *storage, uint64_t *timeout_ns) {
+    enum hs_space space = storage->medium == HS_MEDIUM_COPYING
+                              ? hs_file_space(&storage->file, storage->mapped_bytes)
                               : HS_SPACE_AMPLE;
-    if (upkeep->place == HS_BESIDE_FILE && (space == HS_SPACE_AMPLE || !upkeep->was_full) &&
-        !return_to_file(upkeep, patience_ns))
-        upkeep->was_full = false;
-    if (upkeep->place != HS_IN_FILE || space != HS_SPACE_SCARCE) return true;
-    if (!leave_file(upkeep, patience_ns)) return false;
-    upkeep->was_full = true;
-    if (!hs_try_writing(upkeep->file_header))
-        __atomic_fetch_or(&upkeep->file_header->notices, HS_NOTICE_LEFT_FILE, __ATOMIC_RELAXED);
-    hs_warn_of_full_disk(upkeep->file.path);
+    if (storage->place == HS_BESIDE_FILE && (space == HS_SPACE_AMPLE || !storage->was_full) &&
+        !return_to_file(storage, timeout_ns))
+        storage->was_full = false;
+    if (storage->place != HS_IN_FILE || space != HS_SPACE_SCARCE) return true;
+    if (!leave_file(storage, timeout_ns)) return false;
+    storage->was_full = true;
+    if (!hs_try_writing(storage->file_header))
+        __atomic_fetch_or(&storage->file_header->notices, HS_NOTICE_LEFT_FILE, __ATOMIC_RELAXED);
+    hs_warn_of_full_disk(storage->file.path);
     return true;
 }
 
-static void check(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
-    if (!mind_space(upkeep, patience_ns)) return;
-    if (hs_now_ns() >= upkeep->search_due_ns) search(upkeep, patience_ns);
-    bool is_at_risk = upkeep->medium == HS_MEDIUM_COPYING || upkeep->place != HS_IN_FILE;
-    HS_STORE(upkeep->check_due_ns,
-             is_at_risk ? hs_now_ns() + SPACE_CHECK_NS : upkeep->search_due_ns, RELAXED);
+static void check(struct hs_storage *storage, uint64_t *timeout_ns) {
+    if (!check_space(storage, timeout_ns)) return;
+    if (hs_now_ns() >= storage->search_due_ns) search(storage, timeout_ns);
+    bool is_at_risk = storage->medium == HS_MEDIUM_COPYING || storage->place != HS_IN_FILE;
+    HS_STORE(storage->check_due_ns,
+             is_at_risk ? hs_now_ns() + SPACE_CHECK_NS : storage->search_due_ns, RELAXED);
 }
 
 // Returns a descriptor of the file, which is now this long.
-static int extend(struct hs_upkeep *upkeep, size_t bytes, uint64_t *patience_ns) {
-    int descriptor = hs_file_reopen(&upkeep->file);
+static int extend(struct hs_storage *storage, size_t bytes, uint64_t *timeout_ns) {
+    int descriptor = hs_file_reopen(&storage->file);
     if (descriptor == -ENOENT || descriptor == -ENOTDIR) {
-        int result = search(upkeep, patience_ns);
-        descriptor = result ? result : hs_file_reopen(&upkeep->file);
+        int result = search(storage, timeout_ns);
+        descriptor = result ? result : hs_file_reopen(&storage->file);
     }
     int result = descriptor < 0 ? descriptor : hs_file_extend(descriptor, bytes);
     if (result && descriptor >= 0) HS_SYSCALL(close, descriptor);
@@ -260,83 +261,83 @@ static int extend(struct hs_upkeep *upkeep, size_t bytes, uint64_t *patience_ns)
 }
 
 // mremap keeps the pages mapped, so it is preferred to a new mapping. It touches no disk.
-static int resize(struct hs_upkeep *upkeep, size_t bytes, uint64_t *patience_ns) {
-    struct hs_store *store = upkeep->store;
+static int resize(struct hs_storage *storage, size_t bytes, uint64_t *timeout_ns) {
+    struct hs_store *store = storage->store;
     if (bytes / HS_WORD_BYTES > UINT32_MAX) return -EFBIG;
     char *fresh = NULL;
-    if (upkeep->place == HS_IN_FILE) {
-        int descriptor = extend(upkeep, bytes, patience_ns);
+    if (storage->place == HS_IN_FILE) {
+        int descriptor = extend(storage, bytes, timeout_ns);
         if (descriptor < 0) return descriptor;
         bool needs_mapping =
-            upkeep->place == HS_IN_FILE &&
-            !HS_MAY_CALL(mremap, store->records, upkeep->mapped_bytes, bytes, MREMAP_MAYMOVE);
+            storage->place == HS_IN_FILE &&
+            !HS_MAY_CALL(mremap, store->records, storage->mapped_bytes, bytes, MREMAP_MAYMOVE);
         fresh = needs_mapping ? map_file(NULL, bytes, descriptor) : NULL;
         HS_SYSCALL(close, descriptor);
         if (needs_mapping && !fresh) return -ENOMEM;
     }
-    if (!hs_lock(&store->lock, patience_ns)) {
+    if (!hs_lock(&store->lock, timeout_ns)) {
         hs_unmap(fresh, bytes);
         return -EBUSY;
     }
     if (fresh) {
-        move_to(upkeep, store->header, fresh, bytes);
+        move_to(storage, store->header, fresh, bytes);
         return 0;
     }
-    HS_STORE(upkeep->is_moving, true, SEQ_CST);
-    char *records = hs_grow(store->records, upkeep->mapped_bytes, bytes);
+    HS_STORE(storage->is_moving, true, SEQ_CST);
+    char *records = hs_grow(store->records, storage->mapped_bytes, bytes);
     if (records) {
         store->records = records;
-        store->room_bytes = upkeep->mapped_bytes = bytes;
+        store->room_bytes = storage->mapped_bytes = bytes;
     }
-    HS_STORE(upkeep->is_moving, false, RELEASE); // pairs with hs_upkeep_abandon
+    HS_STORE(storage->is_moving, false, RELEASE); // pairs with hs_storage_abandon
     hs_unlock(&store->lock);
     return records ? 0 : -ENOMEM;
 }
 
-static size_t step_bytes(const struct hs_upkeep *upkeep) {
-    size_t room_bytes = upkeep->store->room_bytes;
-    return room_bytes < upkeep->most_growth_bytes ? room_bytes : upkeep->most_growth_bytes;
+static size_t growth_bytes(const struct hs_storage *storage) {
+    size_t room_bytes = storage->store->room_bytes;
+    return room_bytes < storage->most_growth_bytes ? room_bytes : storage->most_growth_bytes;
 }
 
-// Makes room for this many bytes, or for a step's worth more if that is larger.
-static int grow(struct hs_upkeep *upkeep, size_t wanted_bytes, uint64_t *patience_ns) {
-    struct hs_store *store = upkeep->store;
-    size_t room_bytes = store->room_bytes, bytes = room_bytes + step_bytes(upkeep);
+// Makes room for this many bytes, or for the usual increase if that is larger.
+static int grow(struct hs_storage *storage, size_t wanted_bytes, uint64_t *timeout_ns) {
+    struct hs_store *store = storage->store;
+    size_t room_bytes = store->room_bytes, bytes = room_bytes + growth_bytes(storage);
     bytes = round_up(bytes < wanted_bytes ? wanted_bytes : bytes, HS_PAGE_BYTES);
-    if (room_bytes == upkeep->mapped_bytes) return resize(upkeep, bytes, patience_ns);
-    if (bytes > upkeep->mapped_bytes) bytes = upkeep->mapped_bytes;
+    if (room_bytes == storage->mapped_bytes) return resize(storage, bytes, timeout_ns);
+    if (bytes > storage->mapped_bytes) bytes = storage->mapped_bytes;
     int result = make_writable(store->records, room_bytes, bytes);
-    if (result || !hs_lock(&store->lock, patience_ns)) return result ? result : -EBUSY;
+    if (result || !hs_lock(&store->lock, timeout_ns)) return result ? result : -EBUSY;
     store->room_bytes = bytes;
     hs_unlock(&store->lock);
     return 0;
 }
 
-void hs_upkeep_tend(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
-    struct hs_store *store = upkeep->store;
-    if (HS_LOAD(upkeep->wants_file, RELAXED)) create_first_file(upkeep, patience_ns);
-    if (hs_now_ns() >= upkeep->check_due_ns) check(upkeep, patience_ns);
-    if (!hs_lock(&store->lock, patience_ns)) return;
-    store->lead_bytes = step_bytes(upkeep) / 8;
+void hs_storage_maintain(struct hs_storage *storage, uint64_t *timeout_ns) {
+    struct hs_store *store = storage->store;
+    if (HS_LOAD(storage->wants_file, RELAXED)) create_first_file(storage, timeout_ns);
+    if (hs_now_ns() >= storage->check_due_ns) check(storage, timeout_ns);
+    if (!hs_lock(&store->lock, timeout_ns)) return;
+    store->lead_bytes = growth_bytes(storage) / 8;
     size_t wanted_bytes =
         hs_store_should_grow(store) ? hs_store_wanted_bytes(store) + store->lead_bytes : 0;
     hs_unlock(&store->lock);
-    int result = wanted_bytes ? grow(upkeep, wanted_bytes, patience_ns) : 0;
-    if (!result || result == -EBUSY || !hs_lock(&store->lock, patience_ns)) return;
+    int result = wanted_bytes ? grow(storage, wanted_bytes, timeout_ns) : 0;
+    if (!result || result == -EBUSY || !hs_lock(&store->lock, timeout_ns)) return;
     store->growth_errno = -result;
     hs_unlock(&store->lock);
 }
 
-void hs_upkeep_reserve(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
-    size_t used_bytes = HS_LOAD(upkeep->store->used_bytes, RELAXED);
-    if (upkeep->place == HS_IN_FILE &&
-        upkeep->mapped_bytes - used_bytes < upkeep->most_growth_bytes / 2)
-        upkeep->is_reserved |= !grow(upkeep, used_bytes + upkeep->most_growth_bytes, patience_ns);
+void hs_storage_preallocate(struct hs_storage *storage, uint64_t *timeout_ns) {
+    size_t used_bytes = HS_LOAD(storage->store->used_bytes, RELAXED);
+    if (storage->place == HS_IN_FILE &&
+        storage->mapped_bytes - used_bytes < storage->most_growth_bytes / 2)
+        storage->is_reserved |= !grow(storage, used_bytes + storage->most_growth_bytes, timeout_ns);
 }
 
-void hs_upkeep_trim(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
-    struct hs_store *store = upkeep->store;
-    if (upkeep->place != HS_IN_FILE || !upkeep->is_reserved || !hs_lock(&store->lock, patience_ns))
+void hs_storage_trim(struct hs_storage *storage, uint64_t *timeout_ns) {
+    struct hs_store *store = storage->store;
+    if (storage->place != HS_IN_FILE || !storage->is_reserved || !hs_lock(&store->lock, timeout_ns))
         return;
     size_t room_bytes = store->room_bytes,
            kept_bytes =
@@ -348,18 +349,18 @@ void hs_upkeep_trim(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
     if (may) HS_SYSCALL(madvise, store->records + kept_bytes, room_bytes - kept_bytes, MADV_REMOVE);
 }
 
-void hs_upkeep_finish(struct hs_upkeep *upkeep, uint64_t *patience_ns) {
-    if (upkeep->place == HS_IN_MEMORY) {
-        create_first_file(upkeep, patience_ns);
+void hs_storage_finish(struct hs_storage *storage, uint64_t *timeout_ns) {
+    if (storage->place == HS_IN_MEMORY) {
+        create_first_file(storage, timeout_ns);
         return;
     }
-    int result = search(upkeep, patience_ns);
+    int result = search(storage, timeout_ns);
     if (result)
-        hs_warn_of_loss("replace", upkeep->file.path, -result,
+        hs_warn_of_loss("replace", storage->file.path, -result,
                         "it was deleted and is lost, unless it was only moved.");
-    else if (upkeep->place == HS_BESIDE_FILE && (result = return_to_file(upkeep, patience_ns)) &&
+    else if (storage->place == HS_BESIDE_FILE && (result = return_to_file(storage, timeout_ns)) &&
              result != -EBUSY)
-        hs_warn_of_loss("update", upkeep->file.path, -result,
+        hs_warn_of_loss("update", storage->file.path, -result,
                         "it lacks the end of the run. Keep it on tmpfs.");
 }
 
@@ -369,26 +370,26 @@ static void blank(void *memory, size_t bytes) {
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
 }
 
-void hs_upkeep_disown(struct hs_upkeep *upkeep) {
-    struct hs_store *store = upkeep->store;
+void hs_storage_disown(struct hs_storage *storage) {
+    struct hs_store *store = storage->store;
     if (!store || !store->header) return;
     uint64_t interval = store->header->interval_setting;
     uint32_t is_stopped = store->header->is_stopped;
-    blank(upkeep->file_header, HS_PAGE_BYTES);
-    if (!upkeep->is_moving) blank(store->records, upkeep->mapped_bytes);
+    blank(storage->file_header, HS_PAGE_BYTES);
+    if (!storage->is_moving) blank(store->records, storage->mapped_bytes);
     store->header->interval_setting = interval;
     store->header->is_stopped = is_stopped;
-    upkeep->place = HS_IN_MEMORY;
-    upkeep->wants_file = false;
-    upkeep->check_due_ns = UINT64_MAX;
+    storage->place = HS_IN_MEMORY;
+    storage->wants_file = false;
+    storage->check_due_ns = UINT64_MAX;
 }
 
-void hs_upkeep_abandon(struct hs_upkeep *upkeep) {
-    struct hs_store *store = upkeep->store;
+void hs_storage_abandon(struct hs_storage *storage) {
+    struct hs_store *store = storage->store;
     if (!store) return;
-    if (!upkeep->is_moving) hs_unmap(store->records, upkeep->mapped_bytes);
-    hs_unmap(upkeep->file_header, HS_PAGE_BYTES);
-    hs_unmap(upkeep->memory_header, HS_PAGE_BYTES);
+    if (!storage->is_moving) hs_unmap(store->records, storage->mapped_bytes);
+    hs_unmap(storage->file_header, HS_PAGE_BYTES);
+    hs_unmap(storage->memory_header, HS_PAGE_BYTES);
     store->records = NULL;
-    store->header = upkeep->file_header = upkeep->memory_header = NULL;
+    store->header = storage->file_header = storage->memory_header = NULL;
 }

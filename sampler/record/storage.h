@@ -1,24 +1,24 @@
 // Gives the store its room and its file, and keeps them fit for use.
 //
 // Invariant: whatever may wait for a disk is done under the file's lock alone, with signals
-// blocked. The ledger's lock is taken only to point the store at memory that is ready. The records
-// move, and `mapped_bytes` changes, only under both. No descriptor stays open.
+// blocked. The recorder's lock is taken only to point the store at memory that is ready. The
+// records move, and `mapped_bytes` changes, only under both. No descriptor stays open.
 #ifndef HEAPSIEVE_SAMPLER_RECORD_STORAGE_H
 #define HEAPSIEVE_SAMPLER_RECORD_STORAGE_H
 
 #include "sampler/record/file.h"
 #include "sampler/record/store.h"
 
-enum hs_place_of_store {
+enum hs_store_location {
     HS_IN_MEMORY,
     HS_IN_FILE,
     HS_BESIDE_FILE, // in memory, while a file holds an older state
 };
 
-struct hs_upkeep {
+struct hs_storage {
     struct hs_lock lock; // the file's
     struct hs_store *store;
-    enum hs_place_of_store place;
+    enum hs_store_location place;
     enum hs_medium medium;
     bool wants_file;
     bool is_reserved;
@@ -36,33 +36,33 @@ struct hs_upkeep {
 };
 
 // Starts an empty store in memory. Both must be all zero, apart from `file`.
-bool hs_upkeep_open(struct hs_upkeep *upkeep, struct hs_store *store,
-                    const struct hs_settings *settings);
+bool hs_storage_open(struct hs_storage *storage, struct hs_store *store,
+                     const struct hs_settings *settings);
 
-// These bracket the next four. The caller does not hold the ledger's lock. The second returns
+// These bracket the next four. The caller does not hold the recorder's lock. The second returns
 // whether others had given up on this thread.
-bool hs_upkeep_lock(struct hs_upkeep *upkeep, uint64_t *patience_ns, uint64_t *signals);
-bool hs_upkeep_unlock(struct hs_upkeep *upkeep, uint64_t signals);
+bool hs_storage_lock(struct hs_storage *storage, uint64_t *timeout_ns, uint64_t *signals);
+bool hs_storage_unlock(struct hs_storage *storage, uint64_t signals);
 
 // Creates the file if `wants_file` is set, checks it if that is due, and grows the store if it
 // must. A loss that the profile cannot tell of is told on standard error.
-void hs_upkeep_tend(struct hs_upkeep *upkeep, uint64_t *patience_ns);
+void hs_storage_maintain(struct hs_storage *storage, uint64_t *timeout_ns);
 
 // Grows the file ahead of need, by as much as it ever grows at once, unless it has half that room.
-void hs_upkeep_reserve(struct hs_upkeep *upkeep, uint64_t *patience_ns);
+void hs_storage_preallocate(struct hs_storage *storage, uint64_t *timeout_ns);
 
 // Gives the disk back what was reserved and not used. The file keeps its length and its mapping, so
 // the room can be had again without a descriptor.
-void hs_upkeep_trim(struct hs_upkeep *upkeep, uint64_t *patience_ns);
+void hs_storage_trim(struct hs_storage *storage, uint64_t *timeout_ns);
 
-// Brings the file up to date as the process ends, even if the ledger's lock cannot be had.
-void hs_upkeep_finish(struct hs_upkeep *upkeep, uint64_t *patience_ns);
+// Brings the file up to date as the process ends, even if the recorder's lock cannot be had.
+void hs_storage_finish(struct hs_storage *storage, uint64_t *timeout_ns);
 
 // For a forked child: puts blank memory where the parent's file was mapped, and keeps the settings.
-void hs_upkeep_disown(struct hs_upkeep *upkeep);
+void hs_storage_disown(struct hs_storage *storage);
 
 // For a forked child that is not in the middle of a sample: lets go of the parent's file, whatever
 // another thread was doing at the fork.
-void hs_upkeep_abandon(struct hs_upkeep *upkeep);
+void hs_storage_abandon(struct hs_storage *storage);
 
 #endif

@@ -6,7 +6,7 @@ static size_t whole_words(size_t bytes) {
     return (bytes + HS_WORD_BYTES - 1) / HS_WORD_BYTES * HS_WORD_BYTES;
 }
 
-// A thread that is overtaken here leaves old figures, until the chores that it then calls for.
+// A thread that is overtaken here leaves old figures, until the maintenance that it then requests.
 void hs_store_publish_losses(struct hs_store *store) {
     struct hs_header *header = hs_store_header(store);
     if (!header) return; // a signal handler has just forked
@@ -24,7 +24,7 @@ void hs_store_publish_losses(struct hs_store *store) {
 
 void hs_store_announce_losses(struct hs_store *store) {
     if (!HS_LOAD(store->is_on_disk, RELAXED)) hs_store_publish_losses(store);
-    hs_store_call_for_chores(store);
+    hs_store_request_maintenance(store);
 }
 
 HS_COLD void hs_store_count(struct hs_store *store, uint64_t *loss) {
@@ -44,7 +44,7 @@ __attribute__((no_sanitize("thread"))) void hs_store_copy_header(const struct hs
     for (size_t i = 0; i < HS_HEADER_BYTES / HS_WORD_BYTES; i++)
         ((volatile uint64_t *)to)[i] = from[i];
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    to->used_bytes = HS_LOAD(store->used_bytes, ACQUIRE); // pairs with hs_store_publish
+    to->used_bytes = HS_LOAD(store->used_bytes, ACQUIRE); // pairs with hs_store_commit
 }
 
 HS_COLD static void *refuse(struct hs_store *store) {
@@ -54,11 +54,11 @@ HS_COLD static void *refuse(struct hs_store *store) {
     if (store->refusals_left--) return NULL;
     store->refusals_left = REFUSALS_AFTER_FAILURE;
     store->growth_errno = 0;
-    hs_store_call_for_chores(store);
+    hs_store_request_maintenance(store);
     return NULL;
 }
 
-void *hs_store_draft(struct hs_store *store, enum hs_kind kind, size_t bytes, bool last_resort) {
+void *hs_store_reserve(struct hs_store *store, enum hs_kind kind, size_t bytes, bool last_resort) {
     bytes = whole_words(bytes);
     if (store->used_bytes + bytes + (last_resort ? 0 : sizeof(struct hs_site)) > store->room_bytes)
         return refuse(store);
@@ -67,19 +67,19 @@ void *hs_store_draft(struct hs_store *store, enum hs_kind kind, size_t bytes, bo
     return record;
 }
 
-hs_ref hs_store_publish(struct hs_store *store, size_t bytes) {
+hs_ref hs_store_commit(struct hs_store *store, size_t bytes) {
     hs_ref ref = (hs_ref)(store->used_bytes / HS_WORD_BYTES);
     // Pairs with the writing of a new file, which does not take the lock.
     HS_STORE(store->used_bytes, store->used_bytes + whole_words(bytes), RELEASE);
     HS_STORE(store->header->used_bytes, store->used_bytes, RELEASE); // pairs with the reader
-    if (HS_UNLIKELY(hs_store_should_grow(store))) hs_store_call_for_chores(store);
+    if (HS_UNLIKELY(hs_store_should_grow(store))) hs_store_request_maintenance(store);
     return ref;
 }
 
 hs_ref hs_store_text(struct hs_store *store, const char *text, size_t bytes) {
-    struct hs_text *record = hs_store_draft(store, HS_KIND_TEXT, sizeof *record + bytes, false);
+    struct hs_text *record = hs_store_reserve(store, HS_KIND_TEXT, sizeof *record + bytes, false);
     if (!record) return 0;
     record->bytes = (uint32_t)bytes;
     memcpy(record->text, text, bytes);
-    return hs_store_publish(store, sizeof *record + bytes);
+    return hs_store_commit(store, sizeof *record + bytes);
 }

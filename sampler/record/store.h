@@ -1,5 +1,5 @@
 // The profile as the library holds it: a header and a growing run of records, in anonymous memory
-// or in a shared mapping of the file. upkeep.h grows it and moves it between the two.
+// or in a shared mapping of the file. storage.h grows it and moves it between the two.
 //
 // A store to a file's page can wait for the disk, so only the holder of the lock writes to the
 // profile. What others have to say is counted here, and the next holder copies it. A header stays
@@ -26,8 +26,8 @@ struct hs_losses {
 };
 
 struct hs_store {
-    struct hs_lock lock; // the ledger's
-    uint64_t due_ns;     // from then on, whoever takes the lock has chores to do first
+    struct hs_lock lock; // the recorder's
+    uint64_t due_ns;     // from then on, whoever takes the lock has maintenance to do first
     struct hs_header *header;
     char *records; // from offset zero
     size_t used_bytes;
@@ -46,8 +46,8 @@ static inline struct hs_header *hs_store_header(const struct hs_store *store) {
     return HS_LOAD(store->header, ACQUIRE); // pairs with the move to another
 }
 
-// Has the next holder of the lock look for chores. Pairs with hs_ledger_unlock.
-static inline void hs_store_call_for_chores(struct hs_store *store) {
+// Has the next holder of the lock look for maintenance to do. Pairs with hs_recorder_unlock.
+static inline void hs_store_request_maintenance(struct hs_store *store) {
     HS_STORE(store->due_ns, 0, SEQ_CST);
 }
 
@@ -83,12 +83,12 @@ static inline bool hs_store_should_grow(const struct hs_store *store) {
            !store->growth_errno;
 }
 
-// Returns a zeroed record to fill in and then publish, or NULL if there is no room. One site's
+// Returns a zeroed record to fill in and then commit, or NULL if there is no room. One site's
 // worth is kept for a `last_resort`.
-void *hs_store_draft(struct hs_store *store, enum hs_kind kind, size_t bytes, bool last_resort);
-hs_ref hs_store_publish(struct hs_store *store, size_t bytes);
+void *hs_store_reserve(struct hs_store *store, enum hs_kind kind, size_t bytes, bool last_resort);
+hs_ref hs_store_commit(struct hs_store *store, size_t bytes);
 
-// Drafts and publishes an hs_text, or returns zero.
+// Reserves and commits an hs_text, or returns zero.
 hs_ref hs_store_text(struct hs_store *store, const char *text, size_t bytes);
 
 static inline void *hs_store_at(const struct hs_store *store, hs_ref ref) {

@@ -4,8 +4,8 @@
 #include "sampler/proc/self.h"
 
 enum {
-    FIRST_STEP_SHIFT = 23,   // 8 ms
-    READING_STEP_SHIFT = 27, // 134 ms
+    FIRST_PERIOD_SHIFT = 23,   // 8 ms
+    READING_PERIOD_SHIFT = 27, // 134 ms
     LEAST_GROWTH_BYTES = 2 << 20,
     MOST_EPOCHS = 4096,
 };
@@ -40,21 +40,21 @@ static void halve(struct hs_timeline_state *timeline, struct hs_timeline *record
 // a heap that has grown by a quarter, which may be on its way to being killed.
 static bool wants_reading(const struct hs_timeline_state *timeline, double live_bytes,
                           uint64_t now_ns) {
-    uint64_t place = (uint64_t)(timeline->points + 1) << (FIRST_STEP_SHIFT + timeline->doublings);
-    return !(place & (place - 1)) || place % (UINT64_C(1) << READING_STEP_SHIFT) == 0 ||
-           (now_ns - timeline->read_ns) >> READING_STEP_SHIFT > 1 ||
+    uint64_t place = (uint64_t)(timeline->points + 1) << (FIRST_PERIOD_SHIFT + timeline->doublings);
+    return !(place & (place - 1)) || place % (UINT64_C(1) << READING_PERIOD_SHIFT) == 0 ||
+           (now_ns - timeline->read_ns) >> READING_PERIOD_SHIFT > 1 ||
            live_bytes > timeline->grown_bytes;
 }
 
 HS_COLD void hs_timeline_add_point(struct hs_timeline_state *timeline, struct hs_store *store,
                                    uint64_t now_ns) {
     bool is_first_event = !timeline->due_ns;
-    timeline->due_ns = now_ns + (UINT64_C(1) << (FIRST_STEP_SHIFT + timeline->doublings));
+    timeline->due_ns = now_ns + (UINT64_C(1) << (FIRST_PERIOD_SHIFT + timeline->doublings));
     if (is_first_event) return;
     if (!timeline->record) {
-        if (!hs_store_draft(store, HS_KIND_TIMELINE, sizeof(struct hs_timeline), false)) return;
+        if (!hs_store_reserve(store, HS_KIND_TIMELINE, sizeof(struct hs_timeline), false)) return;
         store->margin_bytes -= sizeof(struct hs_timeline);
-        timeline->record = hs_store_publish(store, sizeof(struct hs_timeline));
+        timeline->record = hs_store_commit(store, sizeof(struct hs_timeline));
     }
     const struct hs_header *header = store->header;
     struct hs_timeline *record = hs_store_at(store, timeline->record);
@@ -81,7 +81,7 @@ HS_COLD void hs_timeline_close_epoch(struct hs_timeline_state *timeline, struct 
                                      const struct hs_epoch_end *end, uint32_t mark) {
     HS_STORE(timeline->epochs, timeline->epochs + 1, RELAXED);
     struct hs_epoch *epoch = timeline->epochs <= MOST_EPOCHS
-                                 ? hs_store_draft(store, HS_KIND_EPOCH, sizeof *epoch, false)
+                                 ? hs_store_reserve(store, HS_KIND_EPOCH, sizeof *epoch, false)
                                  : NULL;
     if (!epoch) {
         store->header->dropped_marks++;
@@ -89,7 +89,7 @@ HS_COLD void hs_timeline_close_epoch(struct hs_timeline_state *timeline, struct 
     }
     epoch->mark = mark;
     epoch->end = *end;
-    hs_store_publish(store, sizeof *epoch);
+    hs_store_commit(store, sizeof *epoch);
 }
 
 HS_COLD void hs_timeline_take_marks(struct hs_timeline_state *timeline, struct hs_store *store) {

@@ -1,8 +1,8 @@
 // The process's totals over time, in a fixed number of points: when they are all used, neighbours
-// are merged and the step doubles. Also the epochs, which the user's marks close.
+// are merged and the period doubles. Also the epochs, which the user's marks close.
 //
-// Nothing here runs by itself. A point is written by the first event after its step has passed, and
-// describes the last event before. Callers hold the ledger's lock.
+// Nothing here runs by itself. A point is written by the first event after its period has passed,
+// and describes the last event before. Callers hold the recorder's lock.
 #ifndef HEAPSIEVE_SAMPLER_RECORD_TIMELINE_H
 #define HEAPSIEVE_SAMPLER_RECORD_TIMELINE_H
 

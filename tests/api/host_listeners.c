@@ -6,42 +6,43 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct books {
+struct recorder {
     long given, returned[HEAPSIEVE_REMOVED + 1], removals;
 };
 
 // The data is a copy of the sample, from malloc, so data that came back twice would show.
 static void *give(void *context, const struct heapsieve_sample *sample) {
-    struct books *books = context;
-    REQUIRE(!books->removals && sample->struct_bytes == sizeof *sample);
-    ADD(books->given, 1);
+    struct recorder *recorder = context;
+    REQUIRE(!recorder->removals && sample->struct_bytes == sizeof *sample);
+    ADD(recorder->given, 1);
     struct heapsieve_sample *copy = malloc(sizeof *copy);
     *copy = *sample;
     return copy;
 }
 
 static void take(void *context, const struct heapsieve_sample *sample, void *data, int reason) {
-    struct books *books = context;
+    struct recorder *recorder = context;
     struct heapsieve_sample *copy = data;
-    REQUIRE(!books->removals && copy->address == sample->address && copy->bytes == sample->bytes &&
-            copy->count == sample->count);
-    ADD(books->returned[reason], 1);
+    REQUIRE(!recorder->removals && copy->address == sample->address &&
+            copy->bytes == sample->bytes && copy->count == sample->count);
+    ADD(recorder->returned[reason], 1);
     copy->address = NULL;
     free(copy);
 }
 
-static long outstanding(const struct books *books) {
-    return books->given - books->returned[HEAPSIEVE_FREED] - books->returned[HEAPSIEVE_DROPPED] -
-           books->returned[HEAPSIEVE_REMOVED];
+static long outstanding(const struct recorder *recorder) {
+    return recorder->given - recorder->returned[HEAPSIEVE_FREED] -
+           recorder->returned[HEAPSIEVE_DROPPED] - recorder->returned[HEAPSIEVE_REMOVED];
 }
 
-static void close_books(void *context) {
-    struct books *books = context;
-    REQUIRE(!outstanding(books) && __atomic_add_fetch(&books->removals, 1, __ATOMIC_RELEASE) == 1);
+static void close_recorder(void *context) {
+    struct recorder *recorder = context;
+    REQUIRE(!outstanding(recorder) &&
+            __atomic_add_fetch(&recorder->removals, 1, __ATOMIC_RELEASE) == 1);
 }
 
-static struct heapsieve_listener keeper(struct books *books) {
-    return (struct heapsieve_listener){books, give, take, .on_removed = close_books};
+static struct heapsieve_listener keeper(struct recorder *recorder) {
+    return (struct heapsieve_listener){recorder, give, take, .on_removed = close_recorder};
 }
 
 static int count_data(void *count, const struct heapsieve_sample *sample, void *data) {
@@ -56,7 +57,7 @@ static long walked(int64_t id) {
     return count;
 }
 
-static struct books books, other_books;
+static struct recorder recorder, other_recorder;
 static volatile int64_t own_id;
 
 static int free_while_visiting(void *unused, const struct heapsieve_sample *sample, void *data) {
@@ -67,29 +68,29 @@ static int free_while_visiting(void *unused, const struct heapsieve_sample *samp
 void fates(void) {
     static volatile size_t too_much = SIZE_MAX / 2;
     uint64_t live_bytes = stats_now().live_bytes;
-    int64_t id = add(keeper(&books)), other_id = add(keeper(&other_books));
+    int64_t id = add(keeper(&recorder)), other_id = add(keeper(&other_recorder));
     void *block = realloc(realloc(malloc(10), 11), 1 << 20);
-    REQUIRE(books.given == 3 && books.returned[HEAPSIEVE_FREED] == 2);
+    REQUIRE(recorder.given == 3 && recorder.returned[HEAPSIEVE_FREED] == 2);
     REQUIRE(!realloc(block, too_much) && walked(id) == 1 && walked(0) == 0);
     free(realloc(block, 0)); // NOLINT(clang-analyzer-*): this frees too
-    REQUIRE(!outstanding(&books) && stats_now().live_bytes == live_bytes);
+    REQUIRE(!outstanding(&recorder) && stats_now().live_bytes == live_bytes);
     keep(malloc(5));
-    REQUIRE(heapsieve_walk(id, free_while_visiting, NULL) == 1 && !outstanding(&books));
+    REQUIRE(heapsieve_walk(id, free_while_visiting, NULL) == 1 && !outstanding(&recorder));
     block = malloc(5);
-    REQUIRE(!heapsieve_remove_listener(id) && books.returned[HEAPSIEVE_REMOVED] == 1);
-    REQUIRE(books.removals == 1 && heapsieve_remove_listener(id) == -ENOENT);
+    REQUIRE(!heapsieve_remove_listener(id) && recorder.returned[HEAPSIEVE_REMOVED] == 1);
+    REQUIRE(recorder.removals == 1 && heapsieve_remove_listener(id) == -ENOENT);
     REQUIRE(heapsieve_walk(id, count_data, NULL) == -ENOENT && walked(other_id) == 1);
     free(block);
-    REQUIRE(!outstanding(&other_books) && stats_now().live_bytes == live_bytes);
+    REQUIRE(!outstanding(&other_recorder) && stats_now().live_bytes == live_bytes);
 }
 
 void thinning(void) {
     static void *blocks[20000];
-    int64_t id = add(keeper(&books));
+    int64_t id = add(keeper(&recorder));
     for (int i = 0; i < 20000; i++) blocks[i] = malloc(100);
-    REQUIRE(books.returned[HEAPSIEVE_DROPPED] > 1000 && walked(id) == outstanding(&books));
+    REQUIRE(recorder.returned[HEAPSIEVE_DROPPED] > 1000 && walked(id) == outstanding(&recorder));
     for (int i = 0; i < 20000; i++) free(blocks[i]);
-    REQUIRE(books.returned[HEAPSIEVE_FREED] && !outstanding(&books));
+    REQUIRE(recorder.returned[HEAPSIEVE_FREED] && !outstanding(&recorder));
 }
 
 static void *doomed;
@@ -102,32 +103,32 @@ static void *free_and_allocate(size_t bytes) {
 }
 
 void deferred(void) {
-    add(keeper(&books));
+    add(keeper(&recorder));
     doomed = malloc(10);
     keep(heapsieve_pool_chunk(free_and_allocate, 1000));
-    REQUIRE(outstanding(&books) == 1);
+    REQUIRE(outstanding(&recorder) == 1);
     churn(1, 1);
-    REQUIRE(books.returned[HEAPSIEVE_FREED] == 2 && !outstanding(&books));
+    REQUIRE(recorder.returned[HEAPSIEVE_FREED] == 2 && !outstanding(&recorder));
 }
 
 SITE static void *meddle(void *context, const struct heapsieve_sample *sample) {
     static volatile double one = 1, three = 3;
     REQUIRE(one / three > 0.33333333333333331); // rounded upwards
     keep(malloc(333));
-    REQUIRE(!heapsieve_mark("inside") && walked(own_id) == books.given);
-    if (books.given == 4) REQUIRE(!heapsieve_remove_listener(own_id));
+    REQUIRE(!heapsieve_mark("inside") && walked(own_id) == recorder.given);
+    if (recorder.given == 4) REQUIRE(!heapsieve_remove_listener(own_id));
     errno = ERANGE;
     return give(context, sample);
 }
 
 void busy_callbacks(void) {
-    struct heapsieve_listener listener = keeper(&books);
+    struct heapsieve_listener listener = keeper(&recorder);
     listener.on_sample = meddle;
     own_id = add(listener);
     fesetround(FE_UPWARD);
     errno = EDOM;
     for (int i = 0; i < 10; i++) keep(malloc(8));
-    REQUIRE(errno == EDOM && books.returned[HEAPSIEVE_REMOVED] == 5 && books.removals == 1);
+    REQUIRE(errno == EDOM && recorder.returned[HEAPSIEVE_REMOVED] == 5 && recorder.removals == 1);
 }
 
 static sem_t has_entered, may_leave;
@@ -146,12 +147,12 @@ void in_flight(void) {
     pthread_t thread;
     sem_init(&has_entered, 0, 0);
     sem_init(&may_leave, 0, 0);
-    struct heapsieve_listener listener = keeper(&books);
+    struct heapsieve_listener listener = keeper(&recorder);
     listener.on_sample = linger;
     int64_t id = add(listener);
     REQUIRE(!pthread_create(&thread, NULL, allocate_777, NULL) && !sem_wait(&has_entered));
-    REQUIRE(!heapsieve_remove_listener(id) && !books.removals);
-    REQUIRE(!sem_post(&may_leave) && !pthread_join(thread, NULL) && books.removals == 1);
+    REQUIRE(!heapsieve_remove_listener(id) && !recorder.removals);
+    REQUIRE(!sem_post(&may_leave) && !pthread_join(thread, NULL) && recorder.removals == 1);
 }
 
 static volatile pid_t child = -1;
@@ -162,19 +163,20 @@ static void *fork_once(void *context, const struct heapsieve_sample *sample) {
 }
 
 void forks(void) {
-    struct heapsieve_listener listener = keeper(&books);
+    struct heapsieve_listener listener = keeper(&recorder);
     listener.on_sample = fork_once;
     int64_t id = add(listener);
     REQUIRE(!heapsieve_set_interval(HEAPSIEVE_EXACT));
     churn(3, 10);
     if (!child) {
-        REQUIRE(books.given == 1 && outstanding(&books) == 1 && add(keeper(&other_books)) != id);
+        REQUIRE(recorder.given == 1 && outstanding(&recorder) == 1 &&
+                add(keeper(&other_recorder)) != id);
         churn(2, 10);
-        REQUIRE(other_books.given == 2 && heapsieve_remove_listener(id) == -ENOENT);
+        REQUIRE(other_recorder.given == 2 && heapsieve_remove_listener(id) == -ENOENT);
         _exit(0);
     }
     int status;
-    REQUIRE(wait(&status) == child && !status && books.given == 3 && !outstanding(&books));
+    REQUIRE(wait(&status) == child && !status && recorder.given == 3 && !outstanding(&recorder));
 }
 
 enum { THREADS = 3, ROUNDS = 300, SLOTS = 64 };
@@ -195,15 +197,15 @@ static void *work(void *unused) {
 }
 
 static void check_open(void *context, const struct heapsieve_sample *sample) {
-    REQUIRE(sample->count >= 1 && !((struct books *)context)->removals);
+    REQUIRE(sample->count >= 1 && !((struct recorder *)context)->removals);
 }
 
 static void check_size(void *context, uint64_t bytes) {
-    REQUIRE(bytes && !((struct books *)context)->removals);
+    REQUIRE(bytes && !((struct recorder *)context)->removals);
 }
 
 void races(void) {
-    static struct books all[ROUNDS];
+    static struct recorder all[ROUNDS];
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++) REQUIRE(!pthread_create(&threads[i], NULL, work, NULL));
     for (int i = 0; i < ROUNDS; i++) {

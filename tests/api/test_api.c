@@ -31,7 +31,7 @@ START_TEST(without_the_library_or_a_profile_calls_do_nothing) {
 }
 END_TEST
 
-START_TEST(what_a_callback_allocates_is_on_the_books) {
+START_TEST(what_a_callback_allocates_is_in_the_profile) {
     json_t *report = profile_of(_i, EXACT, HOST "busy_callbacks");
     assert_sum(report, "meddle", "live.bytes", 5 * 333);
     assert_sum(report, "busy_callbacks", "live.bytes", 5 * 333 + 10 * 8);
@@ -127,7 +127,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_scenario_holds_over_an_allocator, 0, SCENARIOS * ALLOCATORS);
     tcase_add_test(tests, without_the_library_or_a_profile_calls_do_nothing);
-    tcase_add_loop_test(tests, what_a_callback_allocates_is_on_the_books, 0, ALLOCATORS);
+    tcase_add_loop_test(tests, what_a_callback_allocates_is_in_the_profile, 0, ALLOCATORS);
     tcase_add_loop_test(tests, callbacks_that_allocate_make_no_block_count_twice, 0,
                         2 * ALLOCATORS);
     tcase_add_loop_test(tests, a_snapshot_is_of_its_moment_and_replaces_nothing, 0, 2);

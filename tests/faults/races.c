@@ -169,7 +169,7 @@ static void *work(void *seed) {
         if (step % 50 == 0) take_rare_step(&random);
         if (step % 50 == 1 && is_mode("api")) call_api(&random, &listener);
         if (is_mode("careless"))
-            (void)*(volatile uint64_t *)&hs_process.ledger.store.header->samples;
+            (void)*(volatile uint64_t *)&hs_process.recorder.store.header->samples;
     }
     if (listener > 0) REQUIRE_DONE(heapsieve_remove_listener(listener));
     marked();

@@ -17,9 +17,9 @@ static const struct hazard forks[] = {
     {"$HOSTS/forking daemonize", .marks = 2},
     {"$HOSTS/forking loader_locked", .marks = 3},
 };
-HAZARD_TEST(a_child_keeps_its_own_books, forks)
+HAZARD_TEST(a_child_keeps_its_own_profile, forks)
 
-START_TEST(a_child_keeps_its_own_books_where_the_kernel_wipes_no_page) {
+START_TEST(a_child_keeps_its_own_profile_where_the_kernel_wipes_no_page) {
     struct hazard hazard = forks[_i];
     hazard.command = formatted("$HOSTS/old_kernel %s", hazard.command);
     json_t *report = assert_unharmed(&hazard, "", EXACT);
@@ -76,8 +76,8 @@ static const struct hazard handlers[] = {
 HAZARD_TEST(a_handler_may_interrupt_the_library_anywhere, handlers)
 
 void add_tests(TCase *tests) {
-    add_hazard_test(tests, a_child_keeps_its_own_books, forks);
-    tcase_add_loop_test(tests, a_child_keeps_its_own_books_where_the_kernel_wipes_no_page, 0,
+    add_hazard_test(tests, a_child_keeps_its_own_profile, forks);
+    tcase_add_loop_test(tests, a_child_keeps_its_own_profile_where_the_kernel_wipes_no_page, 0,
                         sizeof forks / sizeof *forks);
     tcase_add_loop_test(tests, a_storm_of_forks_from_many_threads_loses_nothing, 0, ALLOCATORS);
     tcase_add_test(tests, the_hosts_fork_handler_may_run_before_ours);

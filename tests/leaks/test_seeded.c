@@ -1,4 +1,4 @@
-// The patterns of a service, through the real sampler and books on a made-up clock.
+// The patterns of a service, through the real sampler and recorder on a made-up clock.
 #include "report/leaks/suspects.h"
 #include "report/model/merge.h"
 #include "sampler/buffer.h"
@@ -11,14 +11,14 @@
 
 enum { RUNS = 50, INTERVAL_BYTES = 32 << 10, SCATTERED_CALLERS = 60, FIRST_SITE = 0x10000 };
 
-static struct hs_ledger ledger;
+static struct hs_recorder recorder;
 static struct hs_buffer buffer;
 static struct service service;
 static uint64_t now_ns, tick_ns, blocks, interval_bytes;
 
 // Only a sampled block has an address.
 static void *take(enum pattern pattern, size_t bytes) {
-    ledger.store.header->allocated_bytes = ledger.allocated_bytes += bytes;
+    recorder.store.header->allocated_bytes = recorder.allocated_bytes += bytes;
     double count = hs_buffer_take(&buffer, bytes);
     hs_buffer_close(&buffer);
     if (count == 0) return NULL;
@@ -26,30 +26,29 @@ static void *take(enum pattern pattern, size_t bytes) {
     uintptr_t frames[] = {0x100 + caller, FIRST_SITE + pattern};
     struct hs_stack stack = {.frames = frames,
                              .depth = 2,
-                             .hash =
-                                 hs_stack_hash_step(hs_stack_hash_step(0, frames[0]), frames[1])};
+                             .hash = hs_stack_hash_add(hs_stack_hash_add(0, frames[0]), frames[1])};
     blocks++;
-    make_room(&ledger);
+    make_room(&recorder);
     struct hs_sample sample = {.address = blocks * 16,
                                .size_bytes = bytes,
                                .count = count,
                                .interval = buffer.interval,
                                .born = {now_ns, (uint32_t)blocks},
-                               .site = hs_sites_find(&ledger.sites, &stack, 0)};
-    hs_ledger_advance(&ledger, now_ns);
-    hs_ledger_add(&ledger, &sample);
+                               .site = hs_sites_find(&recorder.sites, &stack, 0)};
+    hs_recorder_advance(&recorder, now_ns);
+    hs_recorder_add(&recorder, &sample);
     hs_buffer_draw(&buffer, interval_bytes);
     return (void *)sample.address; // NOLINT(performance-no-int-to-ptr)
 }
 
 static void give(void *block) {
-    if (block) free_sample(&ledger, (uintptr_t)block, (struct hs_moment){now_ns, 0});
+    if (block) free_sample(&recorder, (uintptr_t)block, (struct hs_moment){now_ns, 0});
 }
 
 // Runs last from 4 seconds to over an hour. In the odd ones the interval swings, as under `auto`.
 static void serve(unsigned seed, size_t details_bytes) {
-    open_books(&ledger, 64 << 20);
-    ledger.details.budget.left_bytes = ledger.details.object_budget.left_bytes = details_bytes;
+    open_recorder(&recorder, 64 << 20);
+    recorder.details.budget.left_bytes = recorder.details.sample_budget.left_bytes = details_bytes;
     buffer = (struct hs_buffer){.random = hs_hash(0, seed, 1)};
     hs_buffer_draw(&buffer, interval_bytes = INTERVAL_BYTES);
     now_ns = 0;
@@ -65,10 +64,10 @@ static void serve(unsigned seed, size_t details_bytes) {
 static struct leaks judge(size_t objects) {
     static struct model model;
     unlink("run.heap");
-    ledger.upkeep.pattern = "run.heap";
-    hs_ledger_want_file(&ledger);
-    hs_ledger_finish_chores(&ledger, false);
-    hs_ledger_abandon(&ledger);
+    recorder.storage.pattern = "run.heap";
+    hs_recorder_want_file(&recorder);
+    hs_recorder_maintain(&recorder, false);
+    hs_recorder_abandon(&recorder);
     struct targets targets = {0};
     ck_assert(targets_add(&targets, "run.heap") &&
               model_load_detailed(&model, &targets, (directory_list){0}));
@@ -150,7 +149,7 @@ END_TEST
 
 START_TEST(a_site_with_no_room_for_details_is_not_cleared) {
     serve(0, 8 << 10);
-    ck_assert(ledger.store.header->notices & HS_NOTICE_NO_DETAILS);
+    ck_assert(recorder.store.header->notices & HS_NOTICE_NO_DETAILS);
     struct leaks leaks = judge(0);
     ck_assert(!findings_of(&leaks).accuses_healthy);
     bool is_listed = false;
@@ -164,8 +163,8 @@ END_TEST
 START_TEST(cleaning_up_at_exit_hides_no_growth) {
     serve(0, 64 << 20);
     for (uint64_t i = 1; i <= blocks; i++)
-        free_sample(&ledger, i * 16, (struct hs_moment){now_ns, 0});
-    ledger.store.header->end = HS_END_EXIT;
+        free_sample(&recorder, i * 16, (struct hs_moment){now_ns, 0});
+    recorder.store.header->end = HS_END_EXIT;
     struct leaks leaks = judge(0);
     struct findings found = findings_of(&leaks);
     ck_assert(!found.accuses_healthy);

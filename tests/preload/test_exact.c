@@ -73,7 +73,7 @@ START_TEST(the_four_views_are_the_truth) {
 }
 END_TEST
 
-START_TEST(blocks_freed_by_another_thread_leave_the_books) {
+START_TEST(blocks_freed_by_another_thread_leave_the_profile) {
     json_t *report = profile_of(_i, EXACT, "$HOSTS/known threads 32 8 5000");
     assert_site(report, "in_thread", 32 * 5000, 32 * 5000 * 200, 32 * 200);
     assert_sum(report, NULL, "total.bytes", number_at(report, "totals.allocated_bytes"));
@@ -107,6 +107,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, every_c_function_counts_once, 0, ALLOCATORS);
     tcase_add_loop_test(tests, every_cpp_operator_counts_once, 0, ALLOCATORS);
     tcase_add_test(tests, the_four_views_are_the_truth);
-    tcase_add_loop_test(tests, blocks_freed_by_another_thread_leave_the_books, 0, ALLOCATORS);
+    tcase_add_loop_test(tests, blocks_freed_by_another_thread_leave_the_profile, 0, ALLOCATORS);
     tcase_add_loop_test(tests, stacks_hold_no_frame_of_ours, 0, ALLOCATORS);
 }

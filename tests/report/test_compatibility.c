@@ -23,8 +23,8 @@ static void edit_layouts(const char *script) {
 START_TEST(old_profiles_open_after_every_record_has_grown) {
     shell_ok(COMPILE READER " -o now");
     edit_layouts(
-        "/^struct (hs_(header|frame|thread|site|object|size_class|history|timeline|epoch|"
-        "mapping|census)|stored_(snapshot|quality)) \\{/,/^\\};/s/^\\};/uint64_t later[3]; };/");
+        "/^struct (hs_(header|frame|thread|site|sample_record|size_class|history|timeline|epoch|"
+        "mapping|breakdown)|stored_(snapshot|quality)) \\{/,/^\\};/s/^\\};/uint64_t later[3]; };/");
     shell_ok(COMPILE "-DHAS_LATER_FIELDS " READER " -o later");
     shell_ok("set -e; for file in $SOURCE/tests/fixtures/*.heap; do ./now <$file >want; "
              "./later <$file >got; grep -q ^site got; cmp want got; done");

@@ -5,7 +5,7 @@
 enum { MIB = 1 << 20 };
 
 // Reads the host while it is idle, then lets it end in the given way. The wait lets the library
-// afford its census at exit.
+// afford its breakdown at exit.
 static void run_host(int allocator, const char *settings, const char *end) {
     shell_ok(
         "mkfifo in out; HEAPSIEVE_OUTPUT=p.heap HEAPSIEVE_SEED=1 HEAPSIEVE_INTERVAL=16K %s "

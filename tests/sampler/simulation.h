@@ -1,4 +1,4 @@
-// A process on a made-up clock. Its threads drive the buffer, the throttle and the ledger in the
+// A process on a made-up clock. Its threads drive the buffer, the throttle and the recorder in the
 // order that preload/runtime/track.c and preload/runtime/thread.c do.
 #ifndef HEAPSIEVE_TESTS_SAMPLER_SIMULATION_H
 #define HEAPSIEVE_TESTS_SAMPLER_SIMULATION_H
@@ -8,9 +8,9 @@
 #include "tests/sampler/recording.h"
 
 struct simulation {
-    struct hs_ledger ledger;
+    struct hs_recorder recorder;
     struct hs_policy policy;
-    struct hs_crowd crowd;
+    struct hs_shared_rate crowd;
     uint64_t now_ns;
     uint64_t random;
     uintptr_t address;
@@ -23,13 +23,13 @@ struct actor {
 };
 
 static inline void start_simulation(struct simulation *process, uint64_t seed, uint64_t max_rate) {
-    open_books(&process->ledger, 64 << 20);
+    open_recorder(&process->recorder, 64 << 20);
     process->policy =
         (struct hs_policy){.setting = HS_INTERVAL_AUTO, .is_enabled = true, .max_rate = max_rate};
-    process->crowd = (struct hs_crowd){0};
+    process->crowd = (struct hs_shared_rate){0};
     process->now_ns = process->address = 0;
     process->random = hs_random(&seed);
-    process->ledger.random = hs_random(&seed);
+    process->recorder.random = hs_random(&seed);
 }
 
 // A thread also does this as it ends.
@@ -72,9 +72,9 @@ static inline bool allocate(struct simulation *process, struct actor *thread, ui
                                        hs_throttle_sampled(&thread->throttle, buffer, bytes),
                                    .born.now_ns = process->now_ns};
         publish(process, thread);
-        add_sample(&process->ledger, site, sample);
+        add_sample(&process->recorder, site, sample);
         hs_buffer_draw(buffer, refill(process, thread));
-        if (!is_kept) free_sample(&process->ledger, sample.address, sample.born);
+        if (!is_kept) free_sample(&process->recorder, sample.address, sample.born);
     } else if (is_spent) {
         publish(process, thread);
     }

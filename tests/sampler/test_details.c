@@ -3,14 +3,14 @@
 #include "tests/sampler/recording.h"
 #include "tests/support/support.h"
 
-static struct hs_ledger ledger;
+static struct hs_recorder recorder;
 
 // The next record of this kind after the one given, or from the start.
 static const void *next_record(const void *after, enum hs_kind kind) {
     const char *at =
         after ? (const char *)after + ((const struct hs_record *)after)->words * HS_WORD_BYTES
-              : ledger.store.records + HS_HEADER_BYTES;
-    for (; at < ledger.store.records + ledger.store.used_bytes;
+              : recorder.store.records + HS_HEADER_BYTES;
+    for (; at < recorder.store.records + recorder.store.used_bytes;
          at += ((const struct hs_record *)at)->words * HS_WORD_BYTES)
         if (((const struct hs_record *)at)->kind == kind) return at;
     return NULL;
@@ -19,9 +19,9 @@ static const void *next_record(const void *after, enum hs_kind kind) {
 #define EACH(type, name, kind) for (const type *(name) = NULL; ((name) = next_record(name, kind));)
 
 static void allocate(uintptr_t site, uintptr_t address, uint64_t bytes, uint64_t now_ns) {
-    hs_ledger_advance(&ledger, now_ns);
-    ledger.store.header->allocated_bytes = ledger.allocated_bytes += bytes;
-    add_sample(&ledger, site,
+    hs_recorder_advance(&recorder, now_ns);
+    recorder.store.header->allocated_bytes = recorder.allocated_bytes += bytes;
+    add_sample(&recorder, site,
                (struct hs_sample){.address = address,
                                   .size_bytes = bytes,
                                   .count = 1,
@@ -30,14 +30,14 @@ static void allocate(uintptr_t site, uintptr_t address, uint64_t bytes, uint64_t
 }
 
 static void release(uintptr_t address, uint64_t now_ns) {
-    free_sample(&ledger, address, (struct hs_moment){now_ns, 2});
+    free_sample(&recorder, address, (struct hs_moment){now_ns, 2});
 }
 
 static double live_at_checkpoint(uintptr_t number, uint64_t ns) {
-    const struct hs_site *site = site_record(&ledger, number);
+    const struct hs_site *site = site_record(&recorder, number);
     if (ns > site->changed_ns) return site->live.bytes;
     EACH (struct hs_history, history, HS_KIND_HISTORY)
-        if (hs_store_at(&ledger.store, history->site) == site &&
+        if (hs_store_at(&recorder.store, history->site) == site &&
             ns >> history->shift < HS_HISTORY_POINTS)
             return history->live_bytes[ns >> history->shift];
     return 0;
@@ -50,7 +50,7 @@ START_TEST(histories_hold_what_was_live_at_each_checkpoint) {
         double live[SITES];
     } events[EVENTS + 1];
     uint64_t state = (uint64_t)_i;
-    open_books(&ledger, 64 << 20);
+    open_recorder(&recorder, 64 << 20);
     for (int i = 1; i <= EVENTS; i++) {
         events[i] = events[i - 1];
         events[i].ns +=
@@ -75,7 +75,7 @@ START_TEST(histories_hold_what_was_live_at_each_checkpoint) {
 END_TEST
 
 START_TEST(size_classes_and_objects_follow_their_blocks) {
-    open_books(&ledger, 64 << 20);
+    open_recorder(&recorder, 64 << 20);
     allocate(0, 16, 64, 1000);
     allocate(0, 32, 65, 2000);
     allocate(0, 48, 33, 3000);
@@ -88,7 +88,7 @@ START_TEST(size_classes_and_objects_follow_their_blocks) {
               first->freed_bytes[5] == 33);
     ck_assert(second->size_class == 7 && second->total.count == 1 && second->site == first->site);
     uint64_t records = 0, bytes = 0, births_ns = 0;
-    EACH (struct hs_object, object, HS_KIND_OBJECT) {
+    EACH (struct hs_sample_record, object, HS_KIND_SAMPLE) {
         records++;
         bytes += object->site ? object->size_bytes : 0;
         births_ns += object->site ? object->born_ns : 0;
@@ -99,7 +99,7 @@ END_TEST
 
 START_TEST(the_timeline_halves_and_keeps_its_highs) {
     enum { STEPS = 50000, SPIKE = 1 << 30 };
-    open_books(&ledger, 64 << 20);
+    open_recorder(&recorder, 64 << 20);
     for (uintptr_t i = 1; i <= STEPS; i++) {
         if (i == 777)
             allocate(1, 8, SPIKE, i * HS_MILLISECOND_NS), release(8, i * HS_MILLISECOND_NS);
@@ -122,7 +122,7 @@ START_TEST(the_timeline_halves_and_keeps_its_highs) {
 END_TEST
 
 START_TEST(close_points_read_the_resident_size_seldom_unless_the_heap_grows) {
-    open_books(&ledger, 64 << 20);
+    open_recorder(&recorder, 64 << 20);
     for (uintptr_t i = 1; i <= 1000; i++) allocate(0, 16 * i, 100, i * HS_MILLISECOND_NS);
     const struct hs_timeline *timeline = next_record(NULL, HS_KIND_TIMELINE);
     uint64_t readings = 0, read_ns = 0;
@@ -140,10 +140,10 @@ START_TEST(close_points_read_the_resident_size_seldom_unless_the_heap_grows) {
 END_TEST
 
 START_TEST(marks_from_the_host_and_from_outside_close_epochs) {
-    open_books(&ledger, 64 << 20);
-    struct hs_header *header = ledger.store.header;
+    open_recorder(&recorder, 64 << 20);
+    struct hs_header *header = recorder.store.header;
     allocate(0, 16, 100, 1000);
-    hs_ledger_mark(&ledger, "inside");
+    hs_recorder_mark(&recorder, "inside");
     header->marks[0] = (struct hs_epoch_end){.ns = 1500, .name = "outside"};
     header->marks_posted = 1;
     allocate(0, 32, 100, 2000);

@@ -44,7 +44,7 @@ static void judge(struct score *score, struct hs_tally tally, double max_interva
 
 static void run(const struct pattern *pattern, uint64_t seed, bool is_disturbed) {
     start_simulation(&process, seed, 8000);
-    if (is_disturbed) process.ledger.live_limit = (size_t)32 * kept_scale;
+    if (is_disturbed) process.recorder.live_limit = (size_t)32 * kept_scale;
     struct actor first = start_thread(&process);
     for (int i = 0; i < PATTERN_SITES; i++) {
         const struct phase *phase = &pattern->phases[i];
@@ -57,7 +57,7 @@ static void run(const struct pattern *pattern, uint64_t seed, bool is_disturbed)
         }
     }
     for (uintptr_t site = 0; site < PATTERN_SITES; site++) {
-        const struct hs_site *record = site_record(&process.ledger, site);
+        const struct hs_site *record = site_record(&process.recorder, site);
         judge(&scores[site][TOTAL], record->total, record->max_interval_bytes);
         judge(&scores[site][LIVE], record->live, record->max_interval_bytes);
     }

@@ -32,9 +32,10 @@ START_TEST(the_live_set_behaves_as_an_array_does) {
             (model[i] && !hs_filter_may_hold((void *)address)) ||
             hs_live_unindex(&live, address) != model[i])
             ck_abort_msg("wrong at step %d", step);
-        if (model[i]) hs_live_delete(&live, model[i], hs_live_block(&live, model[i]));
+        if (model[i]) hs_live_delete(&live, model[i], hs_live_at(&live, model[i]));
         model[i] = 0;
-        struct hs_block *block = hs_random(&state) % 3 ? hs_live_create(&live, &model[i]) : NULL;
+        struct hs_live_sample *block =
+            hs_random(&state) % 3 ? hs_live_create(&live, &model[i]) : NULL;
         if (block) hs_live_index(&live, model[i], block, address);
     }
     ck_assert_uint_le(live.highest, ADDRESSES);

@@ -5,22 +5,22 @@
 
 enum { LIMIT = 512, BLOCKS = 4000, SITES = 3, HEAVY_BYTES = 1 << 24 };
 
-static struct hs_ledger ledger;
+static struct hs_recorder recorder;
 static const uint64_t sizes[SITES] = {700, 1000, 3000};
 
 // The sites take turns in time, so that the first goes through every thinning and the last few.
 // A site after them has one heavy block.
 static void overfill(uint64_t seed) {
-    open_books(&ledger, 64 << 20);
-    ledger.live_limit = LIMIT;
-    ledger.random = seed;
+    open_recorder(&recorder, 64 << 20);
+    recorder.live_limit = LIMIT;
+    recorder.random = seed;
     struct hs_sample sample = {.address = 16, .size_bytes = HEAVY_BYTES, .count = 1, .interval = 1};
-    add_sample(&ledger, SITES, sample);
+    add_sample(&recorder, SITES, sample);
     for (uintptr_t i = 0; i < (uintptr_t)SITES * BLOCKS; i++) {
         sample.address += 16;
         sample.size_bytes = sizes[i / BLOCKS];
-        add_sample(&ledger, i / BLOCKS, sample);
-        if (ledger.live.indexed > LIMIT) ck_abort_msg("the live set has outgrown its limit");
+        add_sample(&recorder, i / BLOCKS, sample);
+        if (recorder.live.indexed > LIMIT) ck_abort_msg("the live set has outgrown its limit");
     }
 }
 
@@ -31,7 +31,7 @@ START_TEST(every_site_and_its_variance_stay_unbiased) {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         overfill(seed);
         for (uintptr_t site = 0; site < SITES; site++) {
-            struct hs_tally live = site_record(&ledger, site)->live;
+            struct hs_tally live = site_record(&recorder, site)->live;
             sums[site].bytes += live.bytes;
             sums[site].variance += live.variance;
             squares[site] += pow(live.bytes - (double)(BLOCKS * sizes[site]), 2);
@@ -46,19 +46,19 @@ END_TEST
 
 START_TEST(heavy_blocks_and_totals_are_spared) {
     overfill(1);
-    ck_assert(ledger.store.header->notices & HS_NOTICE_THINNED);
-    ck_assert_double_eq(site_record(&ledger, SITES)->live.bytes, HEAVY_BYTES);
-    ck_assert_double_eq(site_record(&ledger, SITES)->live.variance, 0);
-    ck_assert_double_eq(site_record(&ledger, 0)->total.bytes, (double)(BLOCKS * sizes[0]));
+    ck_assert(recorder.store.header->notices & HS_NOTICE_THINNED);
+    ck_assert_double_eq(site_record(&recorder, SITES)->live.bytes, HEAVY_BYTES);
+    ck_assert_double_eq(site_record(&recorder, SITES)->live.variance, 0);
+    ck_assert_double_eq(site_record(&recorder, 0)->total.bytes, (double)(BLOCKS * sizes[0]));
 }
 END_TEST
 
 START_TEST(freeing_every_block_leaves_nothing) {
     overfill(2);
     for (uintptr_t i = 0; i <= (uintptr_t)SITES * BLOCKS; i++)
-        free_sample(&ledger, 16 * (i + 1), (struct hs_moment){0});
-    ck_assert_uint_eq(ledger.live.indexed, 0);
-    ck_assert_double_eq(ledger.store.header->live_bytes, 0);
+        free_sample(&recorder, 16 * (i + 1), (struct hs_moment){0});
+    ck_assert_uint_eq(recorder.live.indexed, 0);
+    ck_assert_double_eq(recorder.store.header->live_bytes, 0);
 }
 END_TEST
 

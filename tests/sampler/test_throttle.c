@@ -90,7 +90,7 @@ START_TEST(huge_blocks_do_not_starve_another_thread) {
         churn(&huge, 1, 256 << 20, 0);
         churn(&steady, 5000, 1000, 2000);
     }
-    ck_assert_uint_eq(steady.buffer.interval, HS_AMPLE_INTERVAL_BYTES);
+    ck_assert_uint_eq(steady.buffer.interval, HS_TARGET_INTERVAL_BYTES);
 }
 END_TEST
 
@@ -110,7 +110,7 @@ START_TEST(the_interval_comes_down_after_a_burst_without_a_sample) {
     for (int i = 0; i <= HS_MOST_BUFFER_BYTES / 100 && thread.buffer.interval > 100 << 20; i++)
         samples += churn(&thread, 1, 100, 10 * HS_MILLISECOND_NS);
     ck_assert_double_eq(samples, 0);
-    ck_assert_uint_le(thread.buffer.interval, HS_AMPLE_INTERVAL_BYTES);
+    ck_assert_uint_le(thread.buffer.interval, HS_TARGET_INTERVAL_BYTES);
 }
 END_TEST
 
@@ -119,8 +119,8 @@ START_TEST(a_huge_block_is_sampled_and_does_not_starve_those_after_it) {
     struct actor thread = start_thread(&process);
     churn(&thread, 10000 + _i, 100, 1000);
     ck_assert(allocate(&process, &thread, 1, 1 << 30, true));
-    ck_assert_double_eq(site_record(&process.ledger, 1)->live.bytes, 1 << 30);
-    ck_assert_uint_le(thread.buffer.interval, HS_AMPLE_INTERVAL_BYTES);
+    ck_assert_double_eq(site_record(&process.recorder, 1)->live.bytes, 1 << 30);
+    ck_assert_uint_le(thread.buffer.interval, HS_TARGET_INTERVAL_BYTES);
 }
 END_TEST
 

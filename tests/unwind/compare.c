@@ -14,7 +14,7 @@ void *__libc_malloc(size_t bytes);
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
     struct hs_own_stack own;
-    struct hs_trail *trail;
+    struct hs_last_walk *last_walk;
     struct hs_memo *memo;
     bool is_busy;
 } self;
@@ -57,15 +57,16 @@ void *malloc(size_t bytes) {
     if (!self.is_busy && (++calls <= ALL_OF_THE_FIRST || calls % THEN_ONE_IN == 0)) {
         self.is_busy = true;
         if (calls == 1) hs_walk_open(16 << 20);
-        if (!self.trail) self.trail = hs_trail_open(hs_map(hs_trail_bytes(DEPTH)), DEPTH);
+        if (!self.last_walk)
+            self.last_walk = hs_last_walk_open(hs_map(hs_last_walk_bytes(DEPTH)), DEPTH);
         if (!self.memo) self.memo = hs_map(HS_MEMO_BYTES);
         struct hs_stack stack;
         struct hs_caller caller = HS_CALLER;
-        hs_walk(&self.own, self.trail, &caller, &stack);
+        hs_walk(&self.own, self.last_walk, &caller, &stack);
         stacks++;
         whole += stack.end == HS_STACK_WHOLE;
-        uint32_t number = (uint32_t)stack.hash | 1, kept = hs_memo_recall(self.memo, &caller);
-        if (!kept) hs_memo_keep(self.memo, self.trail, number);
+        uint32_t number = (uint32_t)stack.hash | 1, kept = hs_memo_get(self.memo, &caller);
+        if (!kept) hs_memo_put(self.memo, self.last_walk, number);
         recalled += kept != 0;
         different += !agrees(&stack, caller.sp) || (kept && kept != number);
         self.is_busy = false;

@@ -2,62 +2,62 @@
 
 #include "unwind/machine/window.h"
 
-size_t hs_trail_bytes(uint32_t most_frames) {
-    return sizeof(struct hs_trail) + HS_WINDOW_COPY_BYTES +
-           most_frames * (sizeof(struct hs_visit) + sizeof(uintptr_t) + sizeof(struct hs_mark) +
-                          2 * sizeof(struct hs_witness));
+size_t hs_last_walk_bytes(uint32_t most_frames) {
+    return sizeof(struct hs_last_walk) + HS_WINDOW_COPY_BYTES +
+           most_frames * (sizeof(struct hs_walked_frame) + sizeof(uintptr_t) +
+                          sizeof(struct hs_cached_frame) + 2 * sizeof(struct hs_stack_word));
 }
 
-struct hs_trail *hs_trail_open(void *memory, uint32_t most_frames) {
-    struct hs_trail *trail = memory;
-    *trail = (struct hs_trail){.most_frames = most_frames, .visits = (void *)(trail + 1)};
-    trail->frames = (void *)(trail->visits + most_frames);
-    trail->marks = (void *)(trail->frames + most_frames);
-    trail->witnesses = (void *)(trail->marks + most_frames);
-    trail->window_copy = trail->witnesses + 2 * (size_t)most_frames;
-    return trail;
+struct hs_last_walk *hs_last_walk_open(void *memory, uint32_t most_frames) {
+    struct hs_last_walk *last = memory;
+    *last = (struct hs_last_walk){.most_frames = most_frames, .walked = (void *)(last + 1)};
+    last->frames = (void *)(last->walked + most_frames);
+    last->cached = (void *)(last->frames + most_frames);
+    last->words = (void *)(last->cached + most_frames);
+    last->window_copy = last->words + 2 * (size_t)most_frames;
+    return last;
 }
 
-static struct hs_witness witness_at(uintptr_t cfa, intptr_t words) {
+static struct hs_stack_word word_at(uintptr_t cfa, intptr_t words) {
     const uintptr_t *address = (const uintptr_t *)cfa + words;
-    return (struct hs_witness){address, *address};
+    return (struct hs_stack_word){address, *address};
 }
 
-static void lay_marks(struct hs_trail *trail, uint32_t depth, const struct hs_visit *visit) {
+static void cache_frames(struct hs_last_walk *last, uint32_t depth,
+                         const struct hs_walked_frame *walked_frame) {
     static const uintptr_t zero;
-    struct hs_mark mark = {0};
-    if (depth) mark = trail->marks[depth - 1];
-    for (; visit-- > trail->visits; depth++) {
+    struct hs_cached_frame frame = {0};
+    if (depth) frame = last->cached[depth - 1];
+    for (; walked_frame-- > last->walked; depth++) {
         // A frame's CFA is its caller's stack pointer. The outermost frame reads nothing.
-        if (depth)
-            trail->witnesses[mark.witnesses++] = witness_at(mark.sp, visit->rule.return_words);
-        if (mark.needs_fp && visit->rule.fp_words) {
-            trail->witnesses[mark.witnesses++] = witness_at(mark.sp, visit->rule.fp_words);
-            mark.needs_fp = false;
+        if (depth) last->words[frame.words++] = word_at(frame.sp, walked_frame->rule.return_words);
+        if (frame.needs_fp && walked_frame->rule.fp_words) {
+            last->words[frame.words++] = word_at(frame.sp, walked_frame->rule.fp_words);
+            frame.needs_fp = false;
         }
-        mark.needs_fp |= visit->rule.kind == HS_RULE_FROM_FP;
-        mark.sp = visit->sp;
-        mark.fp = visit->fp;
-        mark.hash = hs_stack_hash_step(mark.hash, visit->pc);
-        trail->frames[depth] = visit->pc;
-        trail->marks[depth] = mark;
+        frame.needs_fp |= walked_frame->rule.kind == HS_RULE_FROM_FP;
+        frame.sp = walked_frame->sp;
+        frame.fp = walked_frame->fp;
+        frame.hash = hs_stack_hash_add(frame.hash, walked_frame->pc);
+        last->frames[depth] = walked_frame->pc;
+        last->cached[depth] = frame;
     }
-    trail->witnesses[mark.witnesses] = (struct hs_witness){&zero, 1};
-    trail->depth = depth;
+    last->words[frame.words] = (struct hs_stack_word){&zero, 1};
+    last->depth = depth;
 }
 
-void hs_trail_extend(struct hs_trail *trail, uint32_t kept, uint32_t visited, bool is_plain,
-                     struct hs_stack *stack) {
-    stack->frames = trail->frames;
+void hs_last_walk_extend(struct hs_last_walk *last, uint32_t kept, uint32_t visited, bool is_plain,
+                         struct hs_stack *stack) {
+    stack->frames = last->frames;
     stack->depth = kept + visited;
     if (HS_LIKELY(is_plain)) {
-        lay_marks(trail, kept, trail->visits + visited);
-        stack->hash = trail->marks[stack->depth - 1].hash;
+        cache_frames(last, kept, last->walked + visited);
+        stack->hash = last->cached[stack->depth - 1].hash;
         return;
     }
-    trail->depth = 0;
-    stack->hash = kept ? trail->marks[kept - 1].hash : 0;
+    last->depth = 0;
+    stack->hash = kept ? last->cached[kept - 1].hash : 0;
     while (visited--)
         stack->hash =
-            hs_stack_hash_step(stack->hash, trail->frames[kept++] = trail->visits[visited].pc);
+            hs_stack_hash_add(stack->hash, last->frames[kept++] = last->walked[visited].pc);
 }

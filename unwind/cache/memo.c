@@ -11,13 +11,13 @@ struct entry {
     uintptr_t fp; // zero if the stack does not depend on it
     uint32_t number;
     uint16_t next;
-    uint16_t witness_count;
-    // Innermost first, since stacks mostly differ there, and ending in one that never holds.
-    struct hs_witness witnesses[];
+    uint16_t word_count;
+    // Innermost first, since stacks mostly differ there, and ending in one that always differs.
+    struct hs_stack_word words[];
 };
 
-static struct entry *entry_at(struct hs_memo *memo, size_t word) {
-    return (struct entry *)((uintptr_t *)memo + word);
+static struct entry *entry_at(struct hs_memo *memo, size_t offset) {
+    return (struct entry *)((uintptr_t *)memo + offset);
 }
 
 static uint16_t *chain_of(struct hs_memo *memo, uintptr_t pc, uintptr_t sp) {
@@ -25,43 +25,42 @@ static uint16_t *chain_of(struct hs_memo *memo, uintptr_t pc, uintptr_t sp) {
                          (64 - HS_MEMO_CHAIN_BITS)];
 }
 
-uint32_t hs_memo_recall(struct hs_memo *memo, const struct hs_caller *caller) {
+uint32_t hs_memo_get(struct hs_memo *memo, const struct hs_caller *caller) {
     if (HS_UNLIKELY(memo->generation != hs_modules_generation())) return 0;
     uintptr_t pc = hs_plain_address(caller->record->return_address) - 1;
-    uint16_t word = *chain_of(memo, pc, caller->sp);
-    for (int tries = 0; word && tries < MOST_TRIES; tries++) {
-        const struct entry *entry = entry_at(memo, word);
+    uint16_t offset = *chain_of(memo, pc, caller->sp);
+    for (int tries = 0; offset && tries < MOST_TRIES; tries++) {
+        const struct entry *entry = entry_at(memo, offset);
         if (entry->pc == pc && entry->sp == caller->sp &&
             (!entry->fp || entry->fp == caller->record->fp) &&
-            hs_first_doubter(entry->witnesses) == entry->witnesses + entry->witness_count)
+            hs_first_changed_word(entry->words) == entry->words + entry->word_count)
             return entry->number;
-        word = entry->next;
+        offset = entry->next;
     }
     return 0;
 }
 
-__attribute__((noinline)) void hs_memo_keep(struct hs_memo *memo, const struct hs_trail *trail,
-                                            uint32_t number) {
-    if (!trail->depth) return;
-    const struct hs_mark *mark = &trail->marks[trail->depth - 1];
-    size_t words = (sizeof(struct entry) + (mark->witnesses + 1) * sizeof(struct hs_witness)) /
-                   sizeof(uintptr_t);
-    if (memo->generation != trail->generation ||
-        FIRST_WORD + memo->used_words + words > HS_MEMO_BYTES / sizeof(uintptr_t)) {
+__attribute__((noinline)) void hs_memo_put(struct hs_memo *memo, const struct hs_last_walk *last,
+                                           uint32_t number) {
+    if (!last->depth) return;
+    const struct hs_cached_frame *frame = &last->cached[last->depth - 1];
+    size_t size_words = (sizeof(struct entry) + (frame->words + 1) * sizeof(struct hs_stack_word)) /
+                        sizeof(uintptr_t);
+    if (memo->generation != last->generation ||
+        FIRST_WORD + memo->used_words + size_words > HS_MEMO_BYTES / sizeof(uintptr_t)) {
         hs_memo_clear(memo);
-        memo->generation = trail->generation;
+        memo->generation = last->generation;
     }
-    uintptr_t pc = trail->frames[trail->depth - 1];
-    uint16_t *chain = chain_of(memo, pc, mark->sp),
-             word = (uint16_t)(FIRST_WORD + memo->used_words);
-    struct entry *entry = entry_at(memo, word);
-    *entry = (struct entry){pc,     mark->sp, mark->needs_fp ? mark->fp : 0,
-                            number, *chain,   (uint16_t)mark->witnesses};
-    for (uint32_t i = 0; i < mark->witnesses; i++)
-        entry->witnesses[i] = trail->witnesses[mark->witnesses - 1 - i];
-    entry->witnesses[mark->witnesses] = trail->witnesses[mark->witnesses];
-    memo->used_words += (uint32_t)words;
-    *chain = word;
+    uintptr_t pc = last->frames[last->depth - 1];
+    uint16_t *chain = chain_of(memo, pc, frame->sp),
+             offset = (uint16_t)(FIRST_WORD + memo->used_words);
+    struct entry *entry = entry_at(memo, offset);
+    *entry = (struct entry){pc,     frame->sp, frame->needs_fp ? frame->fp : 0,
+                            number, *chain,    (uint16_t)frame->words};
+    for (uint32_t i = 0; i < frame->words; i++) entry->words[i] = last->words[frame->words - 1 - i];
+    entry->words[frame->words] = last->words[frame->words];
+    memo->used_words += (uint32_t)size_words;
+    *chain = offset;
 }
 
 void hs_memo_clear(struct hs_memo *memo) {
@@ -69,6 +68,6 @@ void hs_memo_clear(struct hs_memo *memo) {
 }
 
 _Static_assert(sizeof(struct hs_memo) + sizeof(struct entry) +
-                       2 * HS_MAX_DEPTH * sizeof(struct hs_witness) <=
+                       2 * HS_MAX_DEPTH * sizeof(struct hs_stack_word) <=
                    HS_MEMO_BYTES,
                "the deepest stack must fit in an empty memo");

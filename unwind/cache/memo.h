@@ -1,8 +1,8 @@
 // Whole stacks that a thread has walked before, each with a number of the caller's choosing.
 //
-// A stack is kept as the trail's witnesses: if a walk would start from the same frame, and those
-// words hold the same values, it would find the same stack. Such a hit is exact, and needs no rule,
-// no hash and no look-up of the site. When the memo is full it starts afresh.
+// A stack is kept as the words that its walk read: if a walk would start from the same frame, and
+// those words hold the same values, it would find the same stack. Such a hit is exact, and needs no
+// rule, no hash and no look-up of the site. When the memo is full it starts afresh.
 //
 // Invariant: its stacks are of one thread and one generation.
 #ifndef HEAPSIEVE_UNWIND_CACHE_MEMO_H
@@ -20,10 +20,10 @@ struct hs_memo {
 };
 
 // The number that was kept with the caller's stack, or zero.
-uint32_t hs_memo_recall(struct hs_memo *memo, const struct hs_caller *caller);
+uint32_t hs_memo_get(struct hs_memo *memo, const struct hs_caller *caller);
 
-// Keeps the stack that was just walked, if it was fit to become the trail.
-void hs_memo_keep(struct hs_memo *memo, const struct hs_trail *trail, uint32_t number);
+// Keeps the stack that was just walked, if it was fit to be kept.
+void hs_memo_put(struct hs_memo *memo, const struct hs_last_walk *last, uint32_t number);
 
 void hs_memo_clear(struct hs_memo *memo);
 

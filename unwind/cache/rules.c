@@ -65,14 +65,14 @@ static union hs_rule work_out(const struct hs_image *image, uintptr_t pc) {
     struct hs_function function;
     struct hs_row row;
     if (!hs_function_at(image, pc, &function)) {
-        bool planted = hs_function_at(image, pc + 1, &function) && function.start == pc + 1;
-        return (union hs_rule){.kind = planted ? HS_RULE_PLANTED : HS_RULE_NO_TABLES};
+        bool is_fiber_entry = hs_function_at(image, pc + 1, &function) && function.start == pc + 1;
+        return (union hs_rule){.kind = is_fiber_entry ? HS_RULE_FIBER_ENTRY : HS_RULE_NO_TABLES};
     }
     return hs_row_at(&function, pc, &row) ? condense(&function, &row)
                                           : (union hs_rule){.kind = HS_RULE_NO_TABLES};
 }
 
-HS_FLAT __attribute__((noinline)) union hs_rule hs_rules_learn(uintptr_t pc) {
+HS_FLAT __attribute__((noinline)) union hs_rule hs_rules_compute(uintptr_t pc) {
     struct hs_image image;
     if (!hs_image_at(pc, &image)) return (union hs_rule){.kind = HS_RULE_NO_TABLES};
     union hs_rule rule = work_out(&image, pc);

@@ -15,7 +15,8 @@ enum hs_rule_kind {
     HS_RULE_OUTERMOST,
     HS_RULE_GENERAL, // takes hs_step
     HS_RULE_NO_TABLES,
-    HS_RULE_PLANTED, // no call returns here: makecontext or its like put the address on a new stack
+    HS_RULE_FIBER_ENTRY, // no call returns here: makecontext or its like put the address on a new
+                         // stack
 };
 
 union hs_rule {
@@ -40,7 +41,7 @@ static inline union hs_rule hs_rules_find(uintptr_t slots, uintptr_t pc) {
 }
 
 // Works the rule out from the module's tables, and caches it if it can.
-union hs_rule hs_rules_learn(uintptr_t pc);
+union hs_rule hs_rules_compute(uintptr_t pc);
 
 void hs_rules_recover(void);
 void hs_rules_after_fork(void);

@@ -7,8 +7,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
-// Short, since the same sample may yet have to wait for the ledger.
-enum { PATIENCE_NS = HS_BRIEF_NS / 4 };
+// Short, since the same sample may yet have to wait for the recorder.
+enum { TIMEOUT_NS = HS_SHORT_TIMEOUT_NS / 4 };
 
 uint32_t hs_modules_unloaded;
 
@@ -36,7 +36,7 @@ static void read_program(struct hs_image *image) {
 
 static bool watch(uintptr_t map) {
     if (hs_table_get(&watched, map)) return true;
-    if (!hs_lock(&lock, &(uint64_t){PATIENCE_NS})) return false;
+    if (!hs_lock(&lock, &(uint64_t){TIMEOUT_NS})) return false;
     bool is_watched = hs_table_get(&watched, map);
     if (!is_watched && hs_table_make_room(&watched)) {
         hs_filter_add(map);
@@ -180,18 +180,18 @@ bool hs_modules_watch(const struct hs_image *image) {
 }
 
 // A link that stays watched only starts a needless generation when its address is freed again.
-HS_COLD static bool note_unload(uintptr_t map) {
+HS_COLD static bool on_unload(uintptr_t map) {
     __atomic_fetch_add(&hs_modules_unloaded, 1, __ATOMIC_SEQ_CST);
-    if (HS_LOAD(list_readers, SEQ_CST)) hs_sleep(PATIENCE_NS);
+    if (HS_LOAD(list_readers, SEQ_CST)) hs_sleep(TIMEOUT_NS);
     if (HS_LOAD(list_readers, SEQ_CST)) return false;
-    if (!hs_lock(&lock, &(uint64_t){PATIENCE_NS})) return true;
+    if (!hs_lock(&lock, &(uint64_t){TIMEOUT_NS})) return true;
     if (hs_table_put(&watched, map, 0)) hs_filter_remove(map);
     hs_unlock(&lock);
     return true;
 }
 
-bool hs_modules_note_free(uintptr_t block) {
-    return HS_LIKELY(!hs_table_get(&watched, block)) || note_unload(block);
+bool hs_modules_on_free(uintptr_t block) {
+    return HS_LIKELY(!hs_table_get(&watched, block)) || on_unload(block);
 }
 
 void hs_modules_recover(void) {

@@ -38,12 +38,12 @@ bool hs_modules_watch(const struct hs_image *image);
 
 // To be called with each block that is freed and that the filter may hold. Before glibc 2.35 it may
 // return false: another thread may still be reading this link_map, which must then never be freed.
-bool hs_modules_note_free(uintptr_t block);
+bool hs_modules_on_free(uintptr_t block);
 
 extern HS_HIDDEN uint32_t hs_modules_unloaded;
 
 static inline uint32_t hs_modules_generation(void) {
-    return HS_LOAD(hs_modules_unloaded, ACQUIRE); // pairs with hs_modules_note_free
+    return HS_LOAD(hs_modules_unloaded, ACQUIRE); // pairs with hs_modules_on_free
 }
 
 void hs_modules_recover(void);
