@@ -8,7 +8,11 @@
  * number, and besides their own they may give:
  *
  *   -ENOSYS  the library is absent or too old for the call, or this process is not profiled
- *   -EBUSY   a signal handler that interrupted the library made the call, or its lock is stuck
+ *   -EBUSY   the caller is a signal handler that interrupted the library; or another thread is
+ *            held up inside the library, and the call could not be deferred
+ *
+ * A call waits about 1.5 ms for such a thread. Then its change is deferred, and applied later in
+ * order. Only heapsieve_snapshot and heapsieve_walk cannot be deferred, and wait longer.
  *
  * Structures only ever grow at their end, so any version of this header works with any version of
  * the library. Names that end in an underscore are not for programs. */
@@ -40,7 +44,7 @@ struct heapsieve_stats {
     uint64_t is_sampling; /* 0 or 1 */
 };
 
-/* A block that was picked at random. The structure lasts until the callback returns. */
+/* A sample: a block that was picked at random. The structure lasts until the callback returns. */
 struct heapsieve_sample {
     size_t struct_bytes; /* of the library's version of this structure */
     void *address;
@@ -76,8 +80,8 @@ struct heapsieve_listener {
     void (*on_release)(void *context, const struct heapsieve_sample *sample, void *data,
                        int reason);
 
-    /* An observer of live_bytes. Starting from zero, it is told of each change that has reached
-     * the threshold, and after a mark of the whole. These three are called one at a time. */
+    /* An observer of live_bytes, which starts from zero. It is told of each change that has reached
+     * the threshold. After a mark, on_reset gets the whole figure. These run one at a time. */
     uint64_t threshold_bytes;
     void (*on_increase)(void *context, uint64_t bytes);
     void (*on_decrease)(void *context, uint64_t bytes);
@@ -153,20 +157,22 @@ static inline int heapsieve_set_interval(uint64_t bytes) {
     return HEAPSIEVE_CALL_(set_interval, bytes);
 }
 
-/* Closes an epoch, and names it with the first 47 bytes of `name`. -EINVAL without a name, and
- * -ENOSPC if the profile has no room for it. */
+/* Ends an epoch, and names it with the first 47 bytes of `name`. -EINVAL without a name, and
+ * -ENOSPC if the profile or the backlog of deferred changes has no room for it. */
 static inline int heapsieve_mark(const char *name) {
     return HEAPSIEVE_CALL_(mark, name);
 }
 
-/* On failure the figures are all zero. */
+/* While another thread is held up inside the library, the figures lack the deferred changes, and
+ * may be from different moments. On failure they are all zero. */
 static inline int heapsieve_read_stats(struct heapsieve_stats *stats) {
     if (stats) memset(stats, 0, sizeof *stats);
     return HEAPSIEVE_CALL_(read_stats, stats, sizeof *stats);
 }
 
 /* Writes the profile as it is at one moment to a new file. -EEXIST if the path is taken, or the
- * system's error. Other threads wait only for a copy in memory. */
+ * system's error. -EBUSY after waiting 250 ms for a thread that is held up. Other threads wait
+ * only for a copy in memory. */
 static inline int heapsieve_snapshot(const char *path) {
     return HEAPSIEVE_CALL_(snapshot, path);
 }
@@ -179,10 +185,10 @@ static inline int64_t heapsieve_add_listener(const struct heapsieve_listener *li
     return HEAPSIEVE_CALL_(add_listener, listener, sizeof *listener);
 }
 
-/* Gives back the data of all live samples, and ends the listener's other calls. It never waits, so
- * calls that other threads are making may outlast it: free the context in on_removed. If there are
- * none, and the caller is no callback, on_removed has run when this returns. -ENOENT if there is
- * no such listener. */
+/* Gives back the data of all live samples, and ends the listener's other calls. It does not wait
+ * for calls that other threads are making, so free the context in on_removed. That has run when
+ * this returns, unless there are such calls, the caller is a callback, or a thread is held up
+ * inside the library. -ENOENT if there is no such listener. */
 static inline int heapsieve_remove_listener(int64_t id) {
     return HEAPSIEVE_CALL_(remove_listener, id);
 }
@@ -190,7 +196,8 @@ static inline int heapsieve_remove_listener(int64_t id) {
 /* Visits the live samples, each with the listener's data, or NULL if it has none or `id` is zero.
  * The visitor is a callback, and the data is not released while it runs; the block may be freed.
  * Samples that come or go during the walk may be left out. `count` is the current one, which rises
- * when other samples are dropped. Returns the visitor's last result, -ENOENT or -EINVAL. */
+ * when other samples are dropped. Returns the visitor's last result, -ENOENT or -EINVAL; or -EBUSY,
+ * perhaps part of the way through, after waiting 250 ms for a thread that is held up. */
 static inline int heapsieve_walk(int64_t id, heapsieve_visitor *visit, void *context) {
     return HEAPSIEVE_CALL_(walk, id, visit, context);
 }

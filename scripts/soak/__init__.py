@@ -1,1 +1,1 @@
-"""Runs real programs under the profiler. docs/soak.md describes it."""
+"""Runs real programs under the profiler. docs/guarantees.md describes it."""

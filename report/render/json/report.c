@@ -1,4 +1,4 @@
-// Everything in the model, one site a line. docs/exports.md lists the fields.
+// Everything in the model, one site a line. docs/format.md lists the fields.
 #include "report/analyse/rank.h"
 #include "report/render/formats.h"
 #include "report/render/json/parts.h"
