@@ -1,6 +1,6 @@
 #include "report/analyse/epoch_filter.h"
 
-#include "report/analyse/flow.h"
+#include "report/analyse/delta.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/base/words.h"

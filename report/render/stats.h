@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_STATS_H
 #define HEAPSIEVE_REPORT_RENDER_STATS_H
 
-#include "report/analyse/spread.h"
+#include "report/analyse/histograms.h"
 #include "report/base/words.h"
 #include "report/render/formats.h"
 #include "report/render/text/page.h"

@@ -1,6 +1,6 @@
 // The sums that the page filters and adds up. Each row belongs to a part.
 #include "report/analyse/epoch_filter.h"
-#include "report/analyse/spread.h"
+#include "report/analyse/histograms.h"
 #include "report/render/html/data.h"
 #include "report/render/stats.h"
 #include "sampler/format/tally.h"

@@ -1,5 +1,5 @@
 // The page's processes, each with its totals, timeline and epochs.
-#include "report/analyse/flow.h"
+#include "report/analyse/delta.h"
 #include "report/model/labels.h"
 #include "report/render/html/data.h"
 #include "report/render/text/parts.h"

@@ -19,7 +19,7 @@ EMBED(web_style, WEB("page.css"));
 // clang-format off
 EMBED(web_script, WEB("interval.js") WEB("words.js") WEB("dom.js") WEB("profile.js") WEB("state.js")
       WEB("overview.js") WEB("toolbar.js") WEB("curve.js") WEB("timeline.js") WEB("tree.js")
-      WEB("flame.js") WEB("table.js") WEB("details.js") WEB("spread.js") WEB("main.js"));
+      WEB("flame.js") WEB("table.js") WEB("details.js") WEB("histograms.js") WEB("main.js"));
 // clang-format on
 
 static void put_data(FILE *out, const struct model *model, const struct render_options *options) {

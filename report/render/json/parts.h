@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_JSON_PARTS_H
 #define HEAPSIEVE_REPORT_RENDER_JSON_PARTS_H
 
-#include "report/analyse/spread.h"
+#include "report/analyse/histograms.h"
 #include "report/render/json/writer.h"
 
 // Opens the outermost object, with its "schema".

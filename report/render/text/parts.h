@@ -2,8 +2,8 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_TEXT_PARTS_H
 #define HEAPSIEVE_REPORT_RENDER_TEXT_PARTS_H
 
-#include "report/analyse/culprits.h"
-#include "report/analyse/spread.h"
+#include "report/analyse/hotspots.h"
+#include "report/analyse/histograms.h"
 #include "report/render/formats.h"
 #include "report/render/text/page.h"
 

@@ -1,4 +1,4 @@
-#include "report/analyse/spread.h"
+#include "report/analyse/histograms.h"
 
 #include <stdlib.h>
 

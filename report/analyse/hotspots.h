@@ -1,6 +1,6 @@
 // Groups sites by the line that is to blame for them, and finds how each line was mostly reached.
-#ifndef HEAPSIEVE_REPORT_ANALYSE_CULPRITS_H
-#define HEAPSIEVE_REPORT_ANALYSE_CULPRITS_H
+#ifndef HEAPSIEVE_REPORT_ANALYSE_HOTSPOTS_H
+#define HEAPSIEVE_REPORT_ANALYSE_HOTSPOTS_H
 
 #include "report/analyse/rank.h"
 #include "report/analyse/wrappers.h"

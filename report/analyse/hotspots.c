@@ -1,4 +1,4 @@
-#include "report/analyse/culprits.h"
+#include "report/analyse/hotspots.h"
 
 #include <stdlib.h>
 

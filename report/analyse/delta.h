@@ -1,6 +1,6 @@
 // What came and went in a process between two moments, such as the ends of an epoch.
-#ifndef HEAPSIEVE_REPORT_ANALYSE_FLOW_H
-#define HEAPSIEVE_REPORT_ANALYSE_FLOW_H
+#ifndef HEAPSIEVE_REPORT_ANALYSE_DELTA_H
+#define HEAPSIEVE_REPORT_ANALYSE_DELTA_H
 
 #include "report/model/model.h"
 

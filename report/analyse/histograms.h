@@ -1,8 +1,8 @@
 // How allocated bytes are spread over block sizes and over lifetimes.
-#ifndef HEAPSIEVE_REPORT_ANALYSE_SPREAD_H
-#define HEAPSIEVE_REPORT_ANALYSE_SPREAD_H
+#ifndef HEAPSIEVE_REPORT_ANALYSE_HISTOGRAMS_H
+#define HEAPSIEVE_REPORT_ANALYSE_HISTOGRAMS_H
 
-#include "report/analyse/flow.h"
+#include "report/analyse/delta.h"
 
 // All zero is empty.
 struct spread {

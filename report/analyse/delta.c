@@ -1,4 +1,4 @@
-#include "report/analyse/flow.h"
+#include "report/analyse/delta.h"
 
 #include <math.h>
 
