@@ -17,25 +17,25 @@ bool was_stopped(const struct process *process) {
 
 // The errors at the two ends are added as if independent. The samples that they share cancel, so
 // the interval is on the wide side.
-static struct amount freed_in(const struct flow *flow) {
-    struct amount before = flow->before, after = flow->after;
-    double bytes = before.bytes + flow->allocated_bytes - after.bytes;
+static struct amount freed_in(const struct delta *delta) {
+    struct amount before = delta->before, after = delta->after;
+    double bytes = before.bytes + delta->allocated_bytes - after.bytes;
     double below = hypot(before.bytes - before.interval.low, after.interval.high - after.bytes);
     double above = hypot(before.interval.high - before.bytes, after.bytes - after.interval.low);
     return (struct amount){fmax(bytes, 0), {fmax(bytes - below, 0), fmax(bytes + above, 0)}};
 }
 
-static struct flow flow_between(const struct process *process, struct hs_point from,
-                                struct hs_point to) {
-    struct flow flow = {.start_ns = from.ns,
-                        .end_ns = to.ns > from.ns ? to.ns : from.ns,
-                        .before = live_at_point(process, &from),
-                        .allocated_bytes =
-                            fmax((double)to.allocated_bytes - (double)from.allocated_bytes, 0),
-                        .after = live_at_point(process, &to)};
-    flow.freed = freed_in(&flow);
-    if (was_stopped(process)) flow.freed.interval.low = 0;
-    return flow;
+static struct delta delta_between(const struct process *process, struct hs_point from,
+                                  struct hs_point to) {
+    struct delta delta = {.start_ns = from.ns,
+                          .end_ns = to.ns > from.ns ? to.ns : from.ns,
+                          .before = live_at_point(process, &from),
+                          .allocated_bytes =
+                              fmax((double)to.allocated_bytes - (double)from.allocated_bytes, 0),
+                          .after = live_at_point(process, &to)};
+    delta.freed = freed_in(&delta);
+    if (was_stopped(process)) delta.freed.interval.low = 0;
+    return delta;
 }
 
 static struct hs_point last_point(const struct process *process) {
@@ -46,18 +46,18 @@ static struct hs_point last_point(const struct process *process) {
                              .live_variance = process->sums.views[VIEW_LIVE].variance};
 }
 
-struct flow whole_flow(const struct process *process) {
-    return flow_between(process, (struct hs_point){0}, last_point(process));
+struct delta whole_delta(const struct process *process) {
+    return delta_between(process, (struct hs_point){0}, last_point(process));
 }
 
-struct flow recent_flow(const struct process *process) {
+struct delta recent_delta(const struct process *process) {
     uint64_t start_ns = process->seen_ns - process->seen_ns / 10;
     struct hs_point from = {0};
     for (size_t i = 0; i < process->points.count && process->points.items[i].ns <= start_ns; i++)
         from = process->points.items[i];
     // Nothing has happened since the last point.
     if (from.ns >= process->header.updated_ns) from.ns = start_ns;
-    return flow_between(process, from, last_point(process));
+    return delta_between(process, from, last_point(process));
 }
 
 static struct hs_point end_of_epoch(const struct process *process, size_t index) {
@@ -69,16 +69,16 @@ static struct hs_point end_of_epoch(const struct process *process, size_t index)
                              .live_variance = epoch->live_variance};
 }
 
-struct flow epoch_flow(const struct process *process, size_t index) {
-    return flow_between(process, index ? end_of_epoch(process, index - 1) : (struct hs_point){0},
-                        end_of_epoch(process, index));
+struct delta epoch_delta(const struct process *process, size_t index) {
+    return delta_between(process, index ? end_of_epoch(process, index - 1) : (struct hs_point){0},
+                         end_of_epoch(process, index));
 }
 
 const char *epoch_name(const struct process *process, size_t index) {
     return index == process->epochs.count ? OPEN_EPOCH : process->epochs.items[index].name;
 }
 
-double per_second(const struct flow *flow, double bytes) {
-    return flow->end_ns > flow->start_ns ? bytes * 1e9 / (double)(flow->end_ns - flow->start_ns)
-                                         : 0;
+double per_second(const struct delta *delta, double bytes) {
+    return delta->end_ns > delta->start_ns ? bytes * 1e9 / (double)(delta->end_ns - delta->start_ns)
+                                           : 0;
 }

@@ -13,7 +13,7 @@ struct amount {
 };
 
 // before + allocated - freed = after, but that freed is never below zero.
-struct flow {
+struct delta {
     uint64_t start_ns;
     uint64_t end_ns;
     struct amount before;
@@ -29,14 +29,14 @@ struct amount live_at_point(const struct process *process, const struct hs_point
 bool was_stopped(const struct process *process);
 
 // Of the whole run, and of about its last tenth.
-struct flow whole_flow(const struct process *process);
-struct flow recent_flow(const struct process *process);
+struct delta whole_delta(const struct process *process);
+struct delta recent_delta(const struct process *process);
 
 // An index of process->epochs.count is the open epoch.
-struct flow epoch_flow(const struct process *process, size_t index);
+struct delta epoch_delta(const struct process *process, size_t index);
 const char *epoch_name(const struct process *process, size_t index);
 
-// Divides by the flow's duration. Gives zero if it has none.
-double per_second(const struct flow *flow, double bytes);
+// Divides by the delta's duration. Gives zero if it has none.
+double per_second(const struct delta *delta, double bytes);
 
 #endif

@@ -52,13 +52,13 @@ static bool complain_of_name(const struct model *model, const char *name) {
     return false;
 }
 
-size_t epoch_of(const struct process *process, const struct object *object) {
+size_t epoch_of(const struct process *process, const struct object *sample) {
     size_t low = 0, high = process->epochs.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
         const struct epoch *epoch = &process->epochs.items[middle];
         // A block's time may be a little old, but its place in the stream of bytes is not.
-        if (object->born_ns > epoch->end_ns || object->position > epoch->allocated_bytes)
+        if (sample->born_ns > epoch->end_ns || sample->position > epoch->allocated_bytes)
             low = middle + 1;
         else
             high = middle;
@@ -77,19 +77,19 @@ static void clear_live(struct model *model) {
         model->parts.items[i].sums.views[VIEW_LIVE] = none;
 }
 
-static void add_live(struct model *model, const struct object *object) {
-    double bytes = object_bytes(object);
-    struct sums more = {.views[VIEW_LIVE] = {bytes, object->count,
-                                             bytes * bytes * (1 - 1.0 / object->count), 1,
-                                             object->count * (object->count - 1.0)}};
-    struct site_part *part = &model->parts.items[object->part];
+static void add_live(struct model *model, const struct object *sample) {
+    double bytes = object_bytes(sample);
+    struct sums more = {.views[VIEW_LIVE] = {bytes, sample->count,
+                                             bytes * bytes * (1 - 1.0 / sample->count), 1,
+                                             sample->count * (sample->count - 1.0)}};
+    struct site_part *part = &model->parts.items[sample->part];
     sums_add(&part->sums, &more);
     sums_add(&model->sites.items[part->site].sums, &more);
     sums_add(&model->processes.items[part->process].sums, &more);
     sums_add(&model->sums, &more);
 }
 
-static void note_unrecorded(struct model *model) {
+static void check_unrecorded(struct model *model) {
     double bytes = model->sums.views[VIEW_LIVE].bytes;
     bool may_lack = false;
     for (size_t i = 0; i < model->processes.count; i++)
@@ -114,13 +114,13 @@ bool keep_epoch(struct model *model, const char *name) {
                           : text_format("Live figures are only of what the %zu epochs named %s "
                                         "allocated. For one, give its number in `stats`.",
                                         count, name));
-    note_unrecorded(model);
+    check_unrecorded(model);
     clear_live(model);
     for (size_t i = 0; i < model->objects.count; i++) {
-        const struct object *object = &model->objects.items[i];
+        const struct object *sample = &model->objects.items[i];
         const struct process *process =
-            &model->processes.items[model->parts.items[object->part].process];
-        if (is_chosen(choice, process, epoch_of(process, object))) add_live(model, object);
+            &model->processes.items[model->parts.items[sample->part].process];
+        if (is_chosen(choice, process, epoch_of(process, sample))) add_live(model, sample);
     }
     return true;
 }

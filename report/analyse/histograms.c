@@ -3,26 +3,26 @@
 #include <stdlib.h>
 
 // Blocks of one class weigh about the same, so each lifetime has its share of their variance.
-static void add_class(struct spread *spread, const struct size_class *blocks) {
-    struct hs_tally *sum = &spread->sizes[blocks->size_class];
+static void add_class(struct histograms *histograms, const struct size_class *blocks) {
+    struct hs_tally *sum = &histograms->sizes[blocks->size_class];
     sum->bytes += blocks->total.bytes;
     sum->count += blocks->total.count;
     sum->variance += blocks->total.variance;
     sum->samples += blocks->total.samples;
-    spread->bytes += blocks->total.bytes;
+    histograms->bytes += blocks->total.bytes;
     for (size_t i = 0; blocks->total.bytes >= 1 && i < HS_LIFETIME_CLASSES; i++) {
-        spread->lifetimes[i].bytes += blocks->freed_bytes[i];
-        spread->lifetimes[i].variance +=
+        histograms->lifetimes[i].bytes += blocks->freed_bytes[i];
+        histograms->lifetimes[i].variance +=
             blocks->total.variance * blocks->freed_bytes[i] / blocks->total.bytes;
     }
 }
 
-struct spread spread_of_process(const struct model *model, const struct process *process) {
-    struct spread spread = {0};
+struct histograms histograms_of_process(const struct model *model, const struct process *process) {
+    struct histograms histograms = {0};
     for (size_t i = 0; i < model->size_classes.count; i++)
         if (model->size_classes.items[i].process == process - model->processes.items)
-            add_class(&spread, &model->size_classes.items[i]);
-    return spread;
+            add_class(&histograms, &model->size_classes.items[i]);
+    return histograms;
 }
 
 struct site_classes site_classes_new(const struct model *model) {
@@ -39,9 +39,10 @@ struct site_classes site_classes_new(const struct model *model) {
     return classes;
 }
 
-void spread_add_site(struct spread *spread, const struct site_classes *classes, uint32_t site) {
+void histograms_add_site(struct histograms *histograms, const struct site_classes *classes,
+                         uint32_t site) {
     for (uint32_t i = classes->last[site]; i != NONE; i = classes->previous[i])
-        add_class(spread, &classes->model->size_classes.items[i]);
+        add_class(histograms, &classes->model->size_classes.items[i]);
 }
 
 void site_classes_free(struct site_classes *classes) {

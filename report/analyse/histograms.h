@@ -1,17 +1,17 @@
-// How allocated bytes are spread over block sizes and over lifetimes.
+// How allocated bytes are distributed over block sizes and over lifetimes.
 #ifndef HEAPSIEVE_REPORT_ANALYSE_HISTOGRAMS_H
 #define HEAPSIEVE_REPORT_ANALYSE_HISTOGRAMS_H
 
 #include "report/analyse/delta.h"
 
 // All zero is empty.
-struct spread {
+struct histograms {
     struct hs_tally sizes[HS_SIZE_CLASSES];
     struct hs_tally lifetimes[HS_LIFETIME_CLASSES]; // of freed blocks; bytes and variance only
     double bytes;
 };
 
-struct spread spread_of_process(const struct model *model, const struct process *process);
+struct histograms histograms_of_process(const struct model *model, const struct process *process);
 
 // Finds the size classes of each site.
 struct site_classes {
@@ -21,7 +21,8 @@ struct site_classes {
 };
 
 struct site_classes site_classes_new(const struct model *model);
-void spread_add_site(struct spread *spread, const struct site_classes *classes, uint32_t site);
+void histograms_add_site(struct histograms *histograms, const struct site_classes *classes,
+                         uint32_t site);
 void site_classes_free(struct site_classes *classes);
 
 // Both ends are included.

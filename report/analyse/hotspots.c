@@ -10,8 +10,8 @@ static uint64_t function_key(const struct model *model, uint32_t frame) {
     return function ? (uintptr_t)function : ~(uint64_t)frame;
 }
 
-// One line is one culprit, wherever it was inlined, and in whichever copy of a build.
-static bool number_culprit(struct index *index, const struct model *model, uint32_t frame,
+// One line is one hotspot, wherever it was inlined, and in whichever copy of a build.
+static bool number_hotspot(struct index *index, const struct model *model, uint32_t frame,
                            enum hs_stack_end stack_end, uint32_t *number) {
     if (frame == NONE) return INDEX_ADD(index, number, UINT64_MAX, 0, stack_end);
     const struct frame *place = &model->frames.items[frame];
@@ -23,32 +23,32 @@ static bool number_culprit(struct index *index, const struct model *model, uint3
                      place->function ? place->line : place->address);
 }
 
-struct culprits culprits_find(const struct model *model, enum view view,
+struct hotspots hotspots_find(const struct model *model, enum view view,
                               const struct string_pool *alloc_fns) {
-    struct culprits culprits = {.wrappers = wrappers_new(model, alloc_fns)};
+    struct hotspots hotspots = {.wrappers = wrappers_new(model, alloc_fns)};
     struct index index = {0};
     for (size_t i = 0; i < model->sites.count; i++) {
         const struct site *site = &model->sites.items[i];
         const struct hs_tally *tally = &site->sums.views[view];
         if (!has_anything(&site->sums, view)) continue;
-        struct walk position = blamed_position(&culprits.wrappers, site->node);
+        struct walk position = blamed_position(&hotspots.wrappers, site->node);
         uint32_t number;
-        number_culprit(&index, model, position.frame, site->stack_end, &number);
-        if (number >= culprits.list.count)
-            PUSH(culprits.list, (struct culprit){.frame = position.frame,
+        number_hotspot(&index, model, position.frame, site->stack_end, &number);
+        if (number >= hotspots.list.count)
+            PUSH(hotspots.list, (struct hotspot){.frame = position.frame,
                                                  .stack_end = site->stack_end,
                                                  .last_member = NONE});
-        struct culprit *culprit = &culprits.list.items[number];
-        sums_add(&culprit->sums, &site->sums);
-        PUSH(culprits.members,
-             (struct member){position, culprit->last_member, tally->bytes, (uint32_t)i});
-        culprit->last_member = (uint32_t)culprits.members.count - 1;
+        struct hotspot *hotspot = &hotspots.list.items[number];
+        sums_add(&hotspot->sums, &site->sums);
+        PUSH(hotspots.members,
+             (struct member){position, hotspot->last_member, tally->bytes, (uint32_t)i});
+        hotspot->last_member = (uint32_t)hotspots.members.count - 1;
     }
-    for (size_t i = 0; i < culprits.list.count; i++)
-        ranking_add(&culprits.order, i, &culprits.list.items[i].sums, view);
-    ranking_sort(&culprits.order);
+    for (size_t i = 0; i < hotspots.list.count; i++)
+        ranking_add(&hotspots.order, i, &hotspots.list.items[i].sums, view);
+    ranking_sort(&hotspots.order);
     index_free(&index);
-    return culprits;
+    return hotspots;
 }
 
 // Moves every member to its next caller. Returns the function with the most bytes there, or NONE.
@@ -83,16 +83,16 @@ static void keep_members_in(const struct model *model, member_list *members, uin
     members->count = kept;
 }
 
-struct call_path culprit_path(const struct model *model, const struct culprits *culprits,
-                              const struct culprit *culprit) {
+struct call_path hotspot_path(const struct model *model, const struct hotspots *hotspots,
+                              const struct hotspot *hotspot) {
     struct call_path path = {0};
-    if (culprit->frame == NONE) return path;
+    if (hotspot->frame == NONE) return path;
     member_list members = {0};
-    for (uint32_t i = culprit->last_member; i != NONE; i = culprits->members.items[i].previous)
-        PUSH(members, culprits->members.items[i]);
+    for (uint32_t i = hotspot->last_member; i != NONE; i = hotspots->members.items[i].previous)
+        PUSH(members, hotspots->members.items[i]);
     while (path.count < MAX_PATH_FRAMES) {
         double bytes = 0;
-        uint32_t frame = heaviest_caller(&culprits->wrappers, &members, &bytes);
+        uint32_t frame = heaviest_caller(&hotspots->wrappers, &members, &bytes);
         if (frame == NONE || (path.count && bytes < 0.6 * path.bytes[0])) break;
         keep_members_in(model, &members, frame);
         path.frames[path.count] = frame;
@@ -102,9 +102,9 @@ struct call_path culprit_path(const struct model *model, const struct culprits *
     return path;
 }
 
-void culprits_free(struct culprits *culprits) {
-    wrappers_free(&culprits->wrappers);
-    free(culprits->list.items);
-    free(culprits->members.items);
-    free(culprits->order.items);
+void hotspots_free(struct hotspots *hotspots) {
+    wrappers_free(&hotspots->wrappers);
+    free(hotspots->list.items);
+    free(hotspots->members.items);
+    free(hotspots->order.items);
 }

@@ -7,29 +7,29 @@
 
 enum { MAX_PATH_FRAMES = 8 };
 
-struct culprit {
+struct hotspot {
     uint32_t frame;              // or NONE, for sites with no stack
     enum hs_stack_end stack_end; // says why, if so
     struct sums sums;
     uint32_t last_member;
 };
 
-// A site, from its culprit outwards.
+// A site, from its hotspot outwards.
 struct member {
     struct walk position;
-    uint32_t previous; // of the same culprit, or NONE
+    uint32_t previous; // of the same hotspot, or NONE
     double bytes;
     uint32_t site;
 };
 
-struct culprits {
-    VECTOR(struct culprit) list;
+struct hotspots {
+    VECTOR(struct hotspot) list;
     VECTOR(struct member) members;
     struct wrappers wrappers;
     ranking order; // of `list`
 };
 
-// The callers of a culprit, nearest first. The first i + 1 of them lead to bytes[i] of its bytes.
+// The callers of a hotspot, nearest first. The first i + 1 of them lead to bytes[i] of its bytes.
 struct call_path {
     size_t count;
     uint32_t frames[MAX_PATH_FRAMES];
@@ -37,13 +37,13 @@ struct call_path {
 };
 
 // Leaves out the sites that have nothing in this view.
-struct culprits culprits_find(const struct model *model, enum view view,
+struct hotspots hotspots_find(const struct model *model, enum view view,
                               const struct string_pool *alloc_fns);
 
 // Follows the heaviest caller, for as long as it brings most of what is left.
-struct call_path culprit_path(const struct model *model, const struct culprits *culprits,
-                              const struct culprit *culprit);
+struct call_path hotspot_path(const struct model *model, const struct hotspots *hotspots,
+                              const struct hotspot *hotspot);
 
-void culprits_free(struct culprits *culprits);
+void hotspots_free(struct hotspots *hotspots);
 
 #endif

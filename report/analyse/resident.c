@@ -19,13 +19,13 @@ enum {
                     HS_NOTICE_JEMALLOC_API | HS_NOTICE_PREFIXED_API | HS_NOTICE_STOPPED,
 };
 
-static void note(struct resident *resident, const char *text) {
+static void add_note(struct resident *resident, const char *text) {
     PUSH(resident->notes, text_copy(text));
 }
 
-// Returns the bytes of the objects.
-static double survey_books(struct hs_breakdown_builder *survey, const struct model *model,
-                           const struct process *process) {
+// Returns the bytes that the samples stand for.
+static double survey_samples(struct hs_breakdown_builder *survey, const struct model *model,
+                             const struct process *process) {
     size_t index = (size_t)(process - model->processes.items);
     for (size_t i = 0; i < model->mappings.count; i++) {
         const struct mapping *mapping = &model->mappings.items[i];
@@ -34,10 +34,10 @@ static double survey_books(struct hs_breakdown_builder *survey, const struct mod
     }
     double bytes = 0;
     for (size_t i = 0; i < model->objects.count; i++) {
-        const struct object *object = &model->objects.items[i];
-        if (model->parts.items[object->part].process != index) continue;
-        hs_breakdown_add_sample(survey, object->address, object->size_bytes, object->count);
-        bytes += (double)object->size_bytes * object->count;
+        const struct object *sample = &model->objects.items[i];
+        if (model->parts.items[sample->part].process != index) continue;
+        hs_breakdown_add_sample(survey, sample->address, sample->size_bytes, sample->count);
+        bytes += (double)sample->size_bytes * sample->count;
     }
     return bytes;
 }
@@ -69,11 +69,11 @@ static bool take_census(struct resident *resident, const struct model *model,
                          "its own user or as root.",
                          strerror(error)));
     } else {
-        double listed_bytes = survey_books(&survey, model, process);
+        double listed_bytes = survey_samples(&survey, model, process);
         if (process->header.notices & HS_NOTICE_NO_DETAILS &&
             listed_bytes < 0.95 * process->sums.views[VIEW_LIVE].bytes)
-            note(resident, "The profile had no room for the addresses of some samples, so heap "
-                           "may be taken for other memory. Raise HEAPSIEVE_MAX_SIZE.");
+            add_note(resident, "The profile had no room for the addresses of some samples, so heap "
+                               "may be taken for other memory. Raise HEAPSIEVE_MAX_SIZE.");
         *census = hs_breakdown_finish(&survey, process->header.own_bytes);
         census->ns = process->seen_ns;
     }
@@ -83,11 +83,11 @@ static bool take_census(struct resident *resident, const struct model *model,
 
 // Gives the live heap its part of `room_bytes`, and returns the rest.
 static double fit_live(struct resident *resident, double bytes, struct interval interval,
-                       double room_bytes, const char *excuse) {
+                       double room_bytes, const char *note) {
     resident->parts[PART_LIVE] = fmin(fmax(bytes, 0), room_bytes);
     resident->live_interval = (struct interval){fmin(fmax(interval.low, 0), room_bytes),
                                                 fmin(fmax(interval.high, 0), room_bytes)};
-    if (bytes > room_bytes) note(resident, excuse);
+    if (bytes > room_bytes) add_note(resident, note);
     return room_bytes - resident->parts[PART_LIVE];
 }
 
@@ -95,10 +95,10 @@ static double fit_live(struct resident *resident, double bytes, struct interval 
 static double pooled_bytes(const struct model *model, const struct process *process) {
     double bytes = 0;
     for (size_t i = 0; i < model->objects.count; i++) {
-        const struct object *object = &model->objects.items[i];
-        if (object->address & HS_POOL_BIT &&
-            &model->processes.items[model->parts.items[object->part].process] == process)
-            bytes += (double)object->size_bytes * object->count;
+        const struct object *sample = &model->objects.items[i];
+        if (sample->address & HS_POOL_BIT &&
+            &model->processes.items[model->parts.items[sample->part].process] == process)
+            bytes += (double)sample->size_bytes * sample->count;
     }
     return bytes;
 }
@@ -112,8 +112,9 @@ static void split_allocator(struct resident *resident, const struct model *model
     resident->absent_live_bytes = absent_bytes;
     double pool_bytes = pooled_bytes(model, process), apart_bytes = absent_bytes + pool_bytes;
     if (pool_bytes > 0)
-        note(resident, "The objects of the program's own pools are not in the live heap here, but "
-                       "wherever the pools got their memory.");
+        add_note(resident,
+                 "The blocks of the program's own pools are not in the live heap here, but "
+                 "wherever the pools got their memory.");
     double rest_bytes = fit_live(
         resident, live_bytes - apart_bytes,
         (struct interval){all.low - apart_bytes, all.high - apart_bytes},
@@ -124,7 +125,7 @@ static void split_allocator(struct resident *resident, const struct model *model
     if (header->notices & UNSEEN_BLOCKS) {
         unseen_bytes = rest_bytes;
         resident->remainder = "free, or blocks that went unseen";
-        note(resident, "Some blocks were not seen, so free memory cannot be told from live.");
+        add_note(resident, "Some blocks were not seen, so free memory cannot be told from live.");
     } else if (header->inherited_bytes) {
         unseen_bytes = fmin(rest_bytes, (double)header->inherited_bytes);
         resident->remainder = "heap from before the fork, if still live";
@@ -149,8 +150,9 @@ static void split_census(struct resident *resident, const struct model *model,
     resident->swapped_bytes = (double)census->swapped_bytes;
     for (size_t i = 0; i < PART_COUNT; i++) resident->bytes += isnan(parts[i]) ? 0 : parts[i];
     if ((double)census->unmeasured_bytes > 0.01 * resident->bytes)
-        note(resident, "Not every page could be looked up, so the live heap and the mappings may "
-                       "be high, and free memory low.");
+        add_note(resident,
+                 "Not every page could be looked up, so the live heap and the mappings may "
+                 "be high, and free memory low.");
 }
 
 // The live heap is taken from the timeline, to be of the same moment as the reading.
@@ -171,8 +173,9 @@ static void split_totals(struct resident *resident, const struct process *proces
         "More is live than is resident, so the live heap was cut to fit. Blocks take no memory "
         "until they are touched.");
     resident->remainder = "free, mappings, stacks and the profiler";
-    note(resident, "The live heap here may include blocks that were never touched. For the whole "
-                   "split, run stats while the process lives.");
+    add_note(resident,
+             "The live heap here may include blocks that were never touched. For the whole "
+             "split, run stats while the process lives.");
 }
 
 struct resident resident_of(const struct model *model, const struct process *process) {

@@ -45,7 +45,7 @@ static bool matches_frame(const struct pattern *pattern, const struct model *mod
     return found;
 }
 
-static void mark_dropped(const struct pattern *pattern, const struct model *model, bool *dropped) {
+static void find_dropped(const struct pattern *pattern, const struct model *model, bool *dropped) {
     bool *matched = zeroed(model->frames.count, sizeof *matched);
     for (size_t i = 0; i < model->frames.count; i++)
         matched[i] = matches_frame(pattern, model, &model->frames.items[i]);
@@ -103,8 +103,8 @@ static void sum_anew(struct model *model) {
     }
 }
 
-static const char *note_filter(const site_filter *filter, struct model *model, enum view view,
-                               double whole_bytes) {
+static const char *add_filter_notice(const site_filter *filter, struct model *model, enum view view,
+                                     double whole_bytes) {
     char *text = text_copy("With");
     for (size_t i = 0; i < filter->count; i++)
         text_append(&text, " %s %s", flag_of(filter->items[i].ignores), filter->items[i].text);
@@ -122,14 +122,14 @@ static const char *note_filter(const site_filter *filter, struct model *model, e
 const char *site_filter_apply(const site_filter *filter, struct model *model, enum view view) {
     double whole_bytes = model->sums.views[view].bytes;
     bool *dropped = zeroed(model->sites.count, sizeof *dropped);
-    for (size_t i = 0; i < filter->count; i++) mark_dropped(&filter->items[i], model, dropped);
+    for (size_t i = 0; i < filter->count; i++) find_dropped(&filter->items[i], model, dropped);
     uint32_t *sites = drop_sites(model, dropped);
     drop_parts(model, sites);
     sum_anew(model);
     model->is_filtered = true;
     free(sites);
     free(dropped);
-    return note_filter(filter, model, view, whole_bytes);
+    return add_filter_notice(filter, model, view, whole_bytes);
 }
 
 void site_filter_free(site_filter *filter) {

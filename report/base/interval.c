@@ -28,7 +28,7 @@ static double gamma_quantile(double mean, double variance, double probability, d
     double root = 1 - 1 / (9 * shape) + z / (3 * sqrt(shape)), x = shape * root * root * root;
     if (shape < LARGE_SHAPE) {
         double log_gamma = lgamma(shape);
-        for (int step = 0; step < 2; step++) {
+        for (int i = 0; i < 2; i++) {
             double density = exp((shape - 1) * log(x) - x - log_gamma);
             x -= distribution_over_density(shape, x) - probability / density;
         }

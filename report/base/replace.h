@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-// Puts a new file in the old one's place, in one step.
+// Puts a new file in the old one's place, atomically.
 int file_replace(const char *path, const char *bytes, size_t count, mode_t mode);
 
 // Likewise, if that can be done and loses nothing. Otherwise it writes into what is there: a pipe,

@@ -19,10 +19,10 @@ static int magnitude(double number) {
 }
 
 // Rounds to `digits` significant digits, in the first unit that leaves under 1000.
-static struct phrase say_scaled(double number, int digits, double step, const char *const *units) {
+static struct phrase say_scaled(double number, int digits, double base, const char *const *units) {
     size_t unit = 0;
     double rounds_to_1000 = 1000 - pow(10, 3 - digits) / 2;
-    for (; number >= rounds_to_1000 && units[unit + 1]; unit++) number /= step;
+    for (; number >= rounds_to_1000 && units[unit + 1]; unit++) number /= base;
     double place = pow(10, magnitude(number) + 1 - digits);
     number = round(number / place) * place;
     int decimals = unit ? digits - 1 - magnitude(number) : 0;

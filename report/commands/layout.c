@@ -48,7 +48,7 @@ bool parse_layout(const struct flag *flag, const char *value, struct text_layout
     return true;
 }
 
-bool settle_layout(struct text_layout *layout, bool is_text, bool shows_spread) {
+bool settle_layout(struct text_layout *layout, bool is_text, bool shows_histograms) {
     if (layout->by_cumulative && !layout->table) {
         layout->table = put_group_table;
         layout->flag = "cum";
@@ -59,7 +59,7 @@ bool settle_layout(struct text_layout *layout, bool is_text, bool shows_spread) 
     if (layout->sources.count && layout->table != put_listing)
         return complain("--source is for --list FUNCTION");
     if (!layout->table) return true;
-    if (shows_spread)
+    if (shows_histograms)
         return complain("--sizes is for the table of sites. Leave out --%s.", layout->flag);
     return is_text || complain("--%s is for text only. --focus and --ignore narrow every format.",
                                layout->flag);

@@ -9,6 +9,6 @@
 bool parse_layout(const struct flag *flag, const char *value, struct text_layout *layout);
 
 // After the last flag. Complains and returns false if one of them would have no effect.
-bool settle_layout(struct text_layout *layout, bool is_text, bool shows_spread);
+bool settle_layout(struct text_layout *layout, bool is_text, bool shows_histograms);
 
 #endif

@@ -101,7 +101,7 @@ static bool set_epoch(const struct flag *flag, const char *value, void *data) {
 static bool set_sizes(const struct flag *flag, const char *value, void *data) {
     (void)flag;
     (void)value;
-    ((struct request *)data)->options.shows_spread = true;
+    ((struct request *)data)->options.shows_histograms = true;
     return true;
 }
 
@@ -181,7 +181,7 @@ static bool choose_view(struct request *request) {
 
 static bool choose_layout(struct request *request) {
     return settle_layout(&request->layout, request->format == formats && request->beside <= 1,
-                         request->options.shows_spread);
+                         request->options.shows_histograms);
 }
 
 // Folded stacks have no place for the notice.
@@ -199,7 +199,7 @@ static bool narrow(const struct request *request, struct model *model) {
 static bool load(const struct request *request, const struct targets *targets,
                  struct model *model) {
     bool is_brief = request->format == formats && !request->beside && !request->epoch &&
-                    !request->options.shows_spread;
+                    !request->options.shows_histograms;
     return (is_brief ? model_load_with : model_load_detailed)(model, targets, request->symbols) &&
            (!request->epoch || keep_epoch(model, request->epoch)) && narrow(request, model);
 }

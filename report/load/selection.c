@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { MOST_FILES_NAMED = 5, MERITS = 7 };
+enum { MOST_FILES_NAMED = 5, SCORES = 7 };
 
 // Where a profile lies.
 struct place {
@@ -18,7 +18,7 @@ struct place {
 // The best copy so far of one process's profile.
 struct copy {
     struct place place;
-    uint64_t merits[MERITS]; // the first that differs decides
+    uint64_t scores[SCORES]; // the first that differs decides
     bool is_counted;
 };
 
@@ -38,8 +38,8 @@ static bool is_listed(const struct targets *targets, size_t target) {
 }
 
 static bool is_better(const struct copy *one, const struct copy *other) {
-    for (size_t i = 0; i < MERITS; i++)
-        if (one->merits[i] != other->merits[i]) return one->merits[i] > other->merits[i];
+    for (size_t i = 0; i < SCORES; i++)
+        if (one->scores[i] != other->scores[i]) return one->scores[i] > other->scores[i];
     return false;
 }
 
@@ -51,7 +51,7 @@ static struct copy *best_copy(struct selection *selection, const struct profile_
     const struct hs_header *header = &profile->header;
     if (!header->started_monotonic_ns) return NULL;
     struct copy copy = {.place = place,
-                        .merits = {header->updated_ns, header->end != HS_END_NONE,
+                        .scores = {header->updated_ns, header->end != HS_END_NONE,
                                    header->allocated_bytes, file->running, !profile->caught_running,
                                    !profile->is_from_partial_set, is_snapshot(header)}};
     uint32_t number;
@@ -134,7 +134,7 @@ static void survey(struct selection *selection) {
             read_target(selection, i);
 }
 
-static void note_rest(struct omissions *omissions, size_t count, const char *what) {
+static void add_rest(struct omissions *omissions, size_t count, const char *what) {
     if (count > MOST_FILES_NAMED)
         PUSH(omissions->notices, text_format("%zu more %s.", count - MOST_FILES_NAMED, what));
 }
@@ -150,8 +150,8 @@ bool select_profiles(const struct targets *targets, profile_visitor *visit, void
     if (sound && !selection.counted)
         sound = complain("%s", selection.first_problem ? selection.first_problem
                                                        : "the profiles changed while being read");
-    note_rest(omissions, selection.duplicates, "of the copies are not counted");
-    note_rest(omissions, selection.unsound, "of the files could not be read, and are left out");
+    add_rest(omissions, selection.duplicates, "of the copies are not counted");
+    add_rest(omissions, selection.unsound, "of the files could not be read, and are left out");
     free(selection.first_problem);
     free(selection.copies.items);
     index_free(&selection.processes);

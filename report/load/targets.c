@@ -22,7 +22,7 @@ static void add_file(struct targets *targets, const char *path, const struct sta
     if (pid) targets->pids.items[number] = pid;
 }
 
-// A file named like a profile counts even if it is damaged, so that it is not left out unsaid.
+// A file named like a profile counts even if it is damaged, so that it is not skipped silently.
 static bool is_wanted(const char *path, const struct targets *targets) {
     struct hs_header header;
     if (profile_file_peek(path, &header))

@@ -42,11 +42,11 @@ static void see(struct process *process, uint64_t ns) {
     if (ns > process->seen_ns) process->seen_ns = ns;
 }
 
-static void add_objects(struct model *model, struct process *process, const struct profile *profile,
+static void add_samples(struct model *model, struct process *process, const struct profile *profile,
                         const uint32_t *parts) {
-    for (size_t i = 0; i < profile->objects.count; i++) {
-        const struct hs_sample_record *record = profile->objects.items[i].record;
-        uint32_t site = profile->objects.items[i].site;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct hs_sample_record *record = profile->samples.items[i].record;
+        uint32_t site = profile->samples.items[i].site;
         if (site == NONE || parts[site] == NONE) continue;
         see(process, record->born_ns);
         PUSH(model->objects, (struct object){.part = parts[site],
@@ -176,7 +176,7 @@ static void add_resident(struct model *model, struct process *process,
 void add_details(struct model *model, struct process *process, const struct profile *profile,
                  const uint32_t *parts) {
     if (process->running) see(process, age_ns(&profile->header));
-    add_objects(model, process, profile, parts);
+    add_samples(model, process, profile, parts);
     add_size_classes(model, profile, parts);
     add_histories(model, process, profile, parts);
     add_timeline(process, profile);

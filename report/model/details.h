@@ -1,4 +1,4 @@
-// Brings a profile's threads, objects, size classes, histories, timeline and epochs into the model.
+// Brings a profile's threads, samples, size classes, histories, timeline and epochs into the model.
 #ifndef HEAPSIEVE_REPORT_MODEL_DETAILS_H
 #define HEAPSIEVE_REPORT_MODEL_DETAILS_H
 
@@ -19,8 +19,8 @@ double live_at_checkpoint(const struct model *model, const struct site_part *par
                           size_t checkpoint);
 
 // The bytes that a sampled block stands for.
-static inline double object_bytes(const struct object *object) {
-    return (double)object->size_bytes * object->count;
+static inline double object_bytes(const struct object *sample) {
+    return (double)sample->size_bytes * sample->count;
 }
 
 #endif

@@ -12,7 +12,7 @@ bool model_load(struct model *model, const struct targets *targets);
 // Likewise, and looks for binaries and debug files in these directories too.
 bool model_load_with(struct model *model, const struct targets *targets, directory_list symbols);
 
-// Likewise, with threads, objects, size classes, histories, timelines and epochs.
+// Likewise, with threads, samples, size classes, histories, timelines and epochs.
 bool model_load_detailed(struct model *model, const struct targets *targets,
                          directory_list symbols);
 

@@ -13,22 +13,23 @@ enum {
     MANY_DEFERRED_RECORDS = 100, // in a running process, a few come and go all the time
 };
 
-struct notes {
+struct notices {
     struct model *model;
     struct index said;
     const char *subject; // the program that the next notices are about, or NULL
 };
 
-__attribute__((format(printf, 2, 3))) static void note(struct notes *notes, const char *format,
-                                                       ...) {
+__attribute__((format(printf, 2, 3))) static void add(struct notices *notices, const char *format,
+                                                      ...) {
     va_list arguments;
     va_start(arguments, format);
     char *body = text_vformat(format, arguments);
     va_end(arguments);
-    char *text = notes->subject ? text_format("%s: %s", notes->subject, body) : text_copy(body);
-    const char *notice = intern(&notes->model->strings, text);
+    char *text = notices->subject ? text_format("%s: %s", notices->subject, body) : text_copy(body);
+    const char *notice = intern(&notices->model->strings, text);
     uint32_t number;
-    if (INDEX_ADD(&notes->said, &number, (uintptr_t)notice)) PUSH(notes->model->notices, notice);
+    if (INDEX_ADD(&notices->said, &number, (uintptr_t)notice))
+        PUSH(notices->model->notices, notice);
     free(text);
     free(body);
 }
@@ -50,7 +51,7 @@ static const struct {
      "The allocator makes some blocks by calling its own malloc, as from calloc, so those are "
      "counted twice and figures are high. Set HEAPSIEVE_INTERVAL=exact, which counts each once."},
     {HS_NOTICE_POOL_OVERLAP,
-     "A pool reports objects that lie inside blocks from malloc, so those bytes are counted twice. "
+     "A pool reports blocks that lie inside others from malloc, so those bytes are counted twice. "
      "Get the pool's memory through heapsieve_pool_chunk."},
     {HS_NOTICE_PYTHON_POOLS,
      "Python keeps small objects in its own pools, so most of them are not seen. Set "
@@ -92,7 +93,7 @@ static const char *growth_remedy(int error) {
     }
 }
 
-static void note_sandbox(struct notes *notes, uint32_t losses) {
+static void check_sandbox(struct notices *notices, uint32_t losses) {
     static const struct {
         uint32_t bit;
         const char *text;
@@ -110,57 +111,57 @@ static void note_sandbox(struct notes *notes, uint32_t losses) {
     }
     if (losses) text_append(&list, "%swhat only a newer heapsieve can name", list ? "; " : "");
     if (list)
-        note(notes,
-             "The program is in a sandbox (a seccomp filter%s), so from then on the library did "
-             "without: %s. Sampling went on. To lose nothing, profile it with the sandbox off.",
-             lacks_clock ? ", or prctl(PR_SET_TSC)" : "", list);
+        add(notices,
+            "The program is in a sandbox (a seccomp filter%s), so from then on the library did "
+            "without: %s. Sampling went on. To lose nothing, profile it with the sandbox off.",
+            lacks_clock ? ", or prctl(PR_SET_TSC)" : "", list);
     free(list);
 }
 
-static void note_file(struct notes *notes, const struct hs_header *header) {
+static void check_file(struct notices *notices, const struct hs_header *header) {
     if (header->notices & HS_NOTICE_CANNOT_GROW)
-        note(notes,
-             "The profile could not grow (%s), so later stacks share one [overflow] site. Totals "
-             "are still right. %s",
-             header->failure_errno == ENOSYS ? "the program's sandbox forbids it"
-                                             : strerror(header->failure_errno),
-             growth_remedy(header->failure_errno));
+        add(notices,
+            "The profile could not grow (%s), so later stacks share one [overflow] site. Totals "
+            "are still right. %s",
+            header->failure_errno == ENOSYS ? "the program's sandbox forbids it"
+                                            : strerror(header->failure_errno),
+            growth_remedy(header->failure_errno));
     if (header->notices & HS_NOTICE_LEFT_FILE)
-        note(notes,
-             "The profile's file system copies on write and was nearly full, so the library left "
-             "the file and went on recording in memory. These figures are as of %s into the run. "
-             "Make room: the library then returns to the file, and it tries again at exit. Or set "
-             "HEAPSIEVE_OUTPUT to a tmpfs.",
-             say_duration(header->updated_ns).text);
+        add(notices,
+            "The profile's file system copies on write and was nearly full, so the library left "
+            "the file and went on recording in memory. These figures are as of %s into the run. "
+            "Make room: the library then returns to the file, and it tries again at exit. Or set "
+            "HEAPSIEVE_OUTPUT to a tmpfs.",
+            say_duration(header->updated_ns).text);
 }
 
-static void note_process(struct notes *notes, const struct process *process) {
+static void check_process(struct notices *notices, const struct process *process) {
     uint32_t bits = process->header.notices;
     uint32_t known = HS_NOTICE_ALLOCATOR_AHEAD | HS_NOTICE_CANNOT_GROW | HS_NOTICE_NO_DETAILS |
                      HS_NOTICE_LEFT_FILE;
     for (size_t i = 0; i < COUNT_OF(fixed_notices); i++) {
-        if (bits & fixed_notices[i].bit) note(notes, "%s", fixed_notices[i].text);
+        if (bits & fixed_notices[i].bit) add(notices, "%s", fixed_notices[i].text);
         known |= fixed_notices[i].bit;
     }
     if (bits & HS_NOTICE_ALLOCATOR_AHEAD)
-        note(notes,
-             "%s provides malloc ahead of heapsieve, so allocations are not seen. Put "
-             "libheapsieve.so first in LD_PRELOAD.",
-             process->shadowing_path ? process->shadowing_path : "Another library");
-    note_file(notes, &process->header);
-    note_sandbox(notes, process->header.sandbox_losses);
+        add(notices,
+            "%s provides malloc ahead of heapsieve, so allocations are not seen. Put "
+            "libheapsieve.so first in LD_PRELOAD.",
+            process->shadowing_path ? process->shadowing_path : "Another library");
+    check_file(notices, &process->header);
+    check_sandbox(notices, process->header.sandbox_losses);
     if (process->header.missed_mappings)
-        note(notes,
-             "%" PRIu64 " changes to the program's own mappings found no room or interrupted the "
-             "profiler, so the mapped view is off. Raise HEAPSIEVE_MAX_SIZE.",
-             process->header.missed_mappings);
+        add(notices,
+            "%" PRIu64 " changes to the program's own mappings found no room or interrupted the "
+            "profiler, so the mapped view is off. Raise HEAPSIEVE_MAX_SIZE.",
+            process->header.missed_mappings);
     if (bits & ~known)
-        note(notes, "The profile has a notice that this heapsieve does not know, so it may be "
-                    "incomplete. Read it with the heapsieve that recorded it.");
+        add(notices, "The profile has a notice that this heapsieve does not know, so it may be "
+                     "incomplete. Read it with the heapsieve that recorded it.");
 }
 
-static void note_losses(struct notes *notes) {
-    const struct model *model = notes->model;
+static void check_losses(struct notices *notices) {
+    const struct model *model = notices->model;
     uint64_t missed_frees = 0, deferred_records = 0;
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct process *process = &model->processes.items[i];
@@ -170,35 +171,35 @@ static void note_losses(struct notes *notes) {
             deferred_records += process->header.deferred_records;
     }
     if (model->dropped_samples)
-        note(notes,
-             "%" PRIu64 " of the samples were dropped, for lack of room, because they "
-             "interrupted the profiler, or because another thread was held up inside it for long. "
-             "So estimates are low. Raise HEAPSIEVE_MAX_SIZE or HEAPSIEVE_INTERVAL.",
-             model->dropped_samples);
+        add(notices,
+            "%" PRIu64 " of the samples were dropped, for lack of room, because they "
+            "interrupted the profiler, or because another thread was held up inside it for long. "
+            "So estimates are low. Raise HEAPSIEVE_MAX_SIZE or HEAPSIEVE_INTERVAL.",
+            model->dropped_samples);
     if (missed_frees)
-        note(notes,
-             "%" PRIu64 " of the frees interrupted the profiler and were missed, so live and peak "
-             "figures may be high. A larger HEAPSIEVE_INTERVAL makes this rarer.",
-             missed_frees);
+        add(notices,
+            "%" PRIu64 " of the frees interrupted the profiler and were missed, so live and peak "
+            "figures may be high. A larger HEAPSIEVE_INTERVAL makes this rarer.",
+            missed_frees);
     if (deferred_records)
-        note(notes,
-             "%" PRIu64 " of the records were waiting for a thread that was held up inside the "
-             "profiler, so those allocations and frees are in no figure. Keep the profile on "
-             "tmpfs; a larger HEAPSIEVE_INTERVAL also makes this rarer.",
-             deferred_records);
+        add(notices,
+            "%" PRIu64 " of the records were waiting for a thread that was held up inside the "
+            "profiler, so those allocations and frees are in no figure. Keep the profile on "
+            "tmpfs; a larger HEAPSIEVE_INTERVAL also makes this rarer.",
+            deferred_records);
 }
 
-static void note_longest_wait(struct notes *notes) {
+static void check_longest_wait(struct notices *notices) {
     uint64_t wait_ns = 0;
-    for (size_t i = 0; i < notes->model->processes.count; i++) {
-        const struct hs_header *header = &notes->model->processes.items[i].header;
+    for (size_t i = 0; i < notices->model->processes.count; i++) {
+        const struct hs_header *header = &notices->model->processes.items[i].header;
         if (header->longest_wait_ns > wait_ns) wait_ns = header->longest_wait_ns;
     }
     if (wait_ns >= LONG_WAIT_NS)
-        note(notes,
-             "A thread of the program waited %s for the profile's disk, which was busy or frozen. "
-             "Set HEAPSIEVE_OUTPUT to a tmpfs, such as /run or /dev/shm, where no thread waits.",
-             say_duration(wait_ns).text);
+        add(notices,
+            "A thread of the program waited %s for the profile's disk, which was busy or frozen. "
+            "Set HEAPSIEVE_OUTPUT to a tmpfs, such as /run or /dev/shm, where no thread waits.",
+            say_duration(wait_ns).text);
 }
 
 // The share of the allocated bytes whose stacks end in this way, or false if none does.
@@ -217,55 +218,56 @@ static bool share_ending(const struct model *model, enum hs_stack_end end, char 
     return any;
 }
 
-static void note_stacks(struct notes *notes) {
-    const struct model *model = notes->model;
+static void check_stacks(struct notices *notices) {
+    const struct model *model = notices->model;
     char share[16];
     if (share_ending(model, HS_STACK_DEEP, share))
-        note(notes,
-             "The stacks of %s of the allocated bytes were cut at %" PRIu32 " frames, so they "
-             "lack their outermost callers. Raise HEAPSIEVE_DEPTH.",
-             share, first_process(model)->header.depth);
+        add(notices,
+            "The stacks of %s of the allocated bytes were cut at %" PRIu32 " frames, so they "
+            "lack their outermost callers. Raise HEAPSIEVE_DEPTH.",
+            share, first_process(model)->header.depth);
     if (share_ending(model, HS_STACK_BROKEN, share))
-        note(notes,
-             "The stacks of %s of the allocated bytes were cut at code that could not be unwound, "
-             "so they lack their outer callers. Build it with -fasynchronous-unwind-tables, or "
-             "have a JIT compiler keep frame pointers (java -XX:+PreserveFramePointer).",
-             share);
+        add(notices,
+            "The stacks of %s of the allocated bytes were cut at code that could not be unwound, "
+            "so they lack their outer callers. Build it with -fasynchronous-unwind-tables, or "
+            "have a JIT compiler keep frame pointers (java -XX:+PreserveFramePointer).",
+            share);
     if (share_ending(model, HS_STACK_OVERFLOW, share))
-        note(notes,
-             "The [overflow] site holds %s of the allocated bytes, whose stacks found no room in "
-             "the profile. Raise HEAPSIEVE_MAX_SIZE, or make room on the disk.",
-             share);
+        add(notices,
+            "The [overflow] site holds %s of the allocated bytes, whose stacks found no room in "
+            "the profile. Raise HEAPSIEVE_MAX_SIZE, or make room on the disk.",
+            share);
 }
 
-static void note_module(struct notes *notes, const struct module *module) {
+static void check_module(struct notices *notices, const struct module *module) {
     // The kernel's vDSO has a name but no file.
     if (!module->has_frames || !module->path || starts_with(module->path, "linux-vdso")) return;
     if (module->quality == SYMBOLS_MISSING)
-        note(notes,
-             "%s is missing or unreadable, so its frames have no names. Put that build back, or "
-             "name a copy of it or its debug file with --symbols DIR.",
-             module->path);
+        add(notices,
+            "%s is missing or unreadable, so its frames have no names. Put that build back, or "
+            "name a copy of it or its debug file with --symbols DIR.",
+            module->path);
     if (module->quality == SYMBOLS_CHANGED)
-        note(notes,
-             "%s has changed since it was profiled, so its frames have no names. Put that build "
-             "back, name a copy of it with --symbols DIR, or profile again.",
-             module->path);
+        add(notices,
+            "%s has changed since it was profiled, so its frames have no names. Put that build "
+            "back, name a copy of it with --symbols DIR, or profile again.",
+            module->path);
 }
 
 void add_notices(struct model *model) {
-    struct notes notes = {.model = model};
+    struct notices notices = {.model = model};
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct process *process = &model->processes.items[i];
-        if (model->processes.count > 1) notes.subject = process_name(model, process);
-        note_process(&notes, process);
+        if (model->processes.count > 1) notices.subject = process_name(model, process);
+        check_process(&notices, process);
     }
-    notes.subject = NULL;
-    note_losses(&notes);
-    note_longest_wait(&notes);
-    note_stacks(&notes);
-    for (size_t i = 0; i < model->modules.count; i++) note_module(&notes, &model->modules.items[i]);
-    index_free(&notes.said);
+    notices.subject = NULL;
+    check_losses(&notices);
+    check_longest_wait(&notices);
+    check_stacks(&notices);
+    for (size_t i = 0; i < model->modules.count; i++)
+        check_module(&notices, &model->modules.items[i]);
+    index_free(&notices.said);
 }
 
 const char *add_notice(struct model *model, char *text) {

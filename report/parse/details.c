@@ -26,9 +26,9 @@ bool is_sound_epoch_end(const struct hs_epoch_end *end) {
     return is_sum(end->live_bytes) && is_variance(end->live_variance);
 }
 
-static bool is_sound_object(const struct hs_sample_record *object) {
-    return is_sum(object->heap_bytes) && is_sum(object->count) &&
-           is_sum((double)object->size_bytes);
+static bool is_sound_sample(const struct hs_sample_record *sample) {
+    return is_sum(sample->heap_bytes) && is_sum(sample->count) &&
+           is_sum((double)sample->size_bytes);
 }
 
 static bool is_sound_size_class(const struct hs_size_class *record) {
@@ -65,7 +65,7 @@ bool add_mapping(struct hs_tally *tally, const struct hs_mapping *mapping) {
 bool is_sound_detail(const struct hs_record *record) {
     const void *start = record;
     switch (record->kind) {
-    case HS_KIND_SAMPLE: return is_sound_object(start);
+    case HS_KIND_SAMPLE: return is_sound_sample(start);
     case HS_KIND_SIZE_CLASS: return is_sound_size_class(start);
     case HS_KIND_HISTORY: return is_sound_history(start);
     case HS_KIND_TIMELINE: return is_sound_timeline(start);

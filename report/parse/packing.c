@@ -8,22 +8,22 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { FIRST_STEP_BYTES = 65536 };
+enum { FIRST_CHUNK_BYTES = 65536 };
 
 // Lists grow with what arrives, whatever length a header claims. Returns the room made.
 static size_t make_room(byte_list *list, size_t wanted_bytes) {
-    size_t step = list->count + FIRST_STEP_BYTES;
-    if (step > wanted_bytes - list->count) step = wanted_bytes - list->count;
-    list->items = with_room(list->items, list->count + step, &list->capacity, 1);
-    return step;
+    size_t chunk = list->count + FIRST_CHUNK_BYTES;
+    if (chunk > wanted_bytes - list->count) chunk = wanted_bytes - list->count;
+    list->items = with_room(list->items, list->count + chunk, &list->capacity, 1);
+    return chunk;
 }
 
 static bool read_up_to(FILE *in, byte_list *list, size_t wanted_bytes) {
     while (list->count < wanted_bytes) {
-        size_t step = make_room(list, wanted_bytes);
-        size_t got = fread(list->items + list->count, 1, step, in);
+        size_t chunk = make_room(list, wanted_bytes);
+        size_t got = fread(list->items + list->count, 1, chunk, in);
         list->count += got;
-        if (got < step) return false;
+        if (got < chunk) return false;
     }
     return true;
 }
@@ -33,11 +33,11 @@ static bool inflate_records(const byte_list *packed, byte_list *image, size_t us
     z_stream stream = {.next_in = (Bytef *)packed->items, .avail_in = (uInt)packed->count};
     int result = inflateInit(&stream);
     while (result == Z_OK && image->count <= used_bytes) {
-        size_t step = make_room(image, used_bytes + 1);
+        size_t chunk = make_room(image, used_bytes + 1);
         stream.next_out = (Bytef *)image->items + image->count;
-        stream.avail_out = (uInt)step;
+        stream.avail_out = (uInt)chunk;
         result = inflate(&stream, Z_NO_FLUSH);
-        image->count += step - stream.avail_out;
+        image->count += chunk - stream.avail_out;
     }
     inflateEnd(&stream);
     return result == Z_STREAM_END && image->count == used_bytes && !stream.avail_in;

@@ -102,7 +102,7 @@ static uint32_t accept_detail(struct parser *parser, const void *start) {
     uint32_t site;
     if (!is_sound_detail(record)) return NONE;
     switch (record->kind) {
-    case HS_KIND_SAMPLE: PUSH(profile->objects, (struct profile_object){start, NONE}); break;
+    case HS_KIND_SAMPLE: PUSH(profile->samples, (struct profile_sample){start, NONE}); break;
     case HS_KIND_SIZE_CLASS:
         if (!follow(parser, ((const struct hs_size_class *)start)->site, HS_KIND_SITE, &site))
             return NONE;
@@ -232,13 +232,13 @@ static char *parse_records(struct parser *parser) {
     return NULL;
 }
 
-// An object's record is reused, so its site may come after it, or be newer than the header.
-static char *follow_objects(const struct parser *parser) {
+// A sample's record is reused, so its site may come after it, or be newer than the header.
+static char *follow_samples(const struct parser *parser) {
     struct profile *profile = parser->profile;
-    for (size_t i = 0; i < profile->objects.count; i++) {
-        struct profile_object *object = &profile->objects.items[i];
-        if (object->record->site < profile->recorded_bytes / HS_WORD_BYTES &&
-            !follow(parser, object->record->site, HS_KIND_SITE, &object->site))
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        struct profile_sample *sample = &profile->samples.items[i];
+        if (sample->record->site < profile->recorded_bytes / HS_WORD_BYTES &&
+            !follow(parser, sample->record->site, HS_KIND_SITE, &sample->site))
             return text_copy("is damaged: the record of a live block is not valid");
     }
     return NULL;
@@ -321,7 +321,7 @@ char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profil
     size_t words = profile->header.used_bytes / HS_WORD_BYTES;
     struct parser parser = {bytes, profile, zeroed(words, sizeof *parser.indexes), words};
     problem = parse_records(&parser);
-    if (!problem) problem = follow_objects(&parser);
+    if (!problem) problem = follow_samples(&parser);
     if (!problem) problem = follow_mappings(&parser);
     if (!problem) problem = follow_header(&parser);
     free(parser.indexes);
@@ -335,7 +335,7 @@ void profile_free(struct profile *profile) {
     free(profile->frames.items);
     free(profile->sites.items);
     free((void *)profile->threads.items);
-    free(profile->objects.items);
+    free(profile->samples.items);
     free((void *)profile->mappings.items);
     free(profile->size_classes.items);
     free((void *)profile->epochs.items);

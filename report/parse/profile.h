@@ -40,7 +40,7 @@ struct profile_site {
     const struct hs_history *history; // or NULL
 };
 
-struct profile_object {
+struct profile_sample {
     const struct hs_sample_record *record;
     uint32_t site; // or NONE, if the record is not in use
 };
@@ -76,7 +76,7 @@ struct profile {
     VECTOR(struct profile_site) sites;
     // The sums in these records are finite, but may be a little below zero.
     VECTOR(const struct hs_thread *) threads;
-    VECTOR(struct profile_object) objects;
+    VECTOR(struct profile_sample) samples;
     VECTOR(struct profile_size_class) size_classes;
     VECTOR(const struct hs_epoch *) epochs;
     VECTOR(const struct hs_mapping *) mappings;

@@ -31,7 +31,7 @@ enum {
     KIND_LEFT_OUT, // has no fields: a file in the same directory could not be read
 };
 
-// Comes first, and so marks where the library's records end.
+// Comes first, and so shows where the library's records end.
 struct stored_snapshot {
     struct hs_record record;
     uint16_t signal;      // that killed the process, or zero if none is known

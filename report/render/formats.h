@@ -18,7 +18,7 @@ struct render_options {
     size_t top;                          // rows of text; zero for as many as fit a screen
     size_t columns;                      // width of text
     struct string_pool *alloc_fns;       // patterns for the user's own allocation wrappers
-    bool shows_spread;                   // text gives each site's sizes and lifetimes
+    bool shows_histograms;               // text gives each site's sizes and lifetimes
     const struct comparison *comparison; // what `diff` found
     bool is_one_epoch;                   // the live sums are only of what an epoch allocated
     uint32_t pid;                        // for stats: the one process to show, or zero

@@ -136,7 +136,7 @@ bool destination_prepare(struct destination *destination, const char *output, co
 }
 
 // Moves a file of the directory into the current one, unless its name is taken.
-static bool hoist(int directory, const char *name) {
+static bool move_up(int directory, const char *name) {
     if (renameat2(directory, name, AT_FDCWD, name, RENAME_NOREPLACE) == 0) return true;
     return errno == EINVAL && linkat(directory, name, AT_FDCWD, name, 0) == 0 &&
            unlinkat(directory, name, 0) == 0;
@@ -147,10 +147,10 @@ static void hoist_lone_profile(const char *path, char **profile) {
     DIR *directory = opendir(path);
     if (!directory) return;
     const char *name = file_name(*profile);
-    if (hoist(dirfd(directory), name)) {
+    if (move_up(dirfd(directory), name)) {
         memmove(*profile, name, strlen(name) + 1);
         for (const struct dirent *entry; (entry = readdir(directory));)
-            if (entry->d_name[0] != '.') hoist(dirfd(directory), entry->d_name);
+            if (entry->d_name[0] != '.') move_up(dirfd(directory), entry->d_name);
     }
     closedir(directory);
 }

@@ -113,7 +113,7 @@ static void examine_libraries(char *loader, const char *path, struct executable 
     if (pid) waitpid(pid, NULL, 0);
 }
 
-// The loader turns wary only if the kernel really grants something.
+// The loader enters secure mode only if the kernel really grants something.
 static const char *privilege_of(const char *path) {
     struct stat status;
     struct statvfs mount;

@@ -1,4 +1,4 @@
-// Puts snapshots on the disk. A file is replaced in one step, or is left as it was.
+// Puts snapshots on the disk. A file is replaced atomically, or is left as it was.
 #ifndef HEAPSIEVE_REPORT_SNAPSHOT_SAVE_H
 #define HEAPSIEVE_REPORT_SNAPSHOT_SAVE_H
 

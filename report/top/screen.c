@@ -20,13 +20,13 @@ enum { LINES_FOR_KEYS = 4 };
 
 static volatile sig_atomic_t ending_signal;
 
-static void note_signal(int number) {
+static void record_signal(int number) {
     ending_signal = number;
 }
 
 // The handlers of ncurses would exit with 1, which means something else here.
 static void catch_endings(void) {
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = (int)SA_RESETHAND};
+    struct sigaction action = {.sa_handler = record_signal, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }

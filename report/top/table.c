@@ -41,11 +41,11 @@ static void add_change(struct change *change, const struct watch *watch, size_t 
     change->grown_variance += fmin(came + went, now.live.variance + then.live.variance);
 }
 
-static struct change change_of(const struct watch *watch, const struct culprits *culprits,
-                               const struct culprit *culprit) {
+static struct change change_of(const struct watch *watch, const struct hotspots *hotspots,
+                               const struct hotspot *hotspot) {
     struct change change = {0};
-    for (uint32_t i = culprit->last_member; i != NONE; i = culprits->members.items[i].previous)
-        add_change(&change, watch, culprits->members.items[i].site);
+    for (uint32_t i = hotspot->last_member; i != NONE; i = hotspots->members.items[i].previous)
+        add_change(&change, watch, hotspots->members.items[i].site);
     return change;
 }
 
@@ -115,13 +115,13 @@ static void put_summary(struct page *page, const struct watch *watch, size_t lin
         page_line(page, "`heapsieve report` has notes on what these figures lack.");
 }
 
-static ranking rank_culprits(const struct watch *watch, const struct culprits *culprits,
+static ranking rank_hotspots(const struct watch *watch, const struct hotspots *hotspots,
                              enum top_order order) {
     ranking ranks = {0};
-    for (uint32_t i = 0; i < culprits->list.count; i++) {
-        const struct culprit *culprit = &culprits->list.items[i];
-        struct change change = change_of(watch, culprits, culprit);
-        double keys[ORDER_COUNT] = {culprit->sums.views[VIEW_LIVE].bytes, change.allocated_bytes,
+    for (uint32_t i = 0; i < hotspots->list.count; i++) {
+        const struct hotspot *hotspot = &hotspots->list.items[i];
+        struct change change = change_of(watch, hotspots, hotspot);
+        double keys[ORDER_COUNT] = {hotspot->sums.views[VIEW_LIVE].bytes, change.allocated_bytes,
                                     change.grown_bytes};
         if (keys[ORDER_LIVE] > 0 || change.allocated_bytes > 0 || change.grown_bytes != 0)
             PUSH(ranks, (struct ranked){i, keys[order], keys[ORDER_LIVE]});
@@ -130,18 +130,18 @@ static ranking rank_culprits(const struct watch *watch, const struct culprits *c
     return ranks;
 }
 
-static void put_culprits(struct page *page, const struct watch *watch, enum top_order order,
+static void put_hotspots(struct page *page, const struct watch *watch, enum top_order order,
                          size_t lines) {
-    struct culprits culprits = culprits_find(&watch->model, VIEW_TOTAL, NULL);
-    ranking ranks = rank_culprits(watch, &culprits, order);
+    struct hotspots hotspots = hotspots_find(&watch->model, VIEW_TOTAL, NULL);
+    ranking ranks = rank_hotspots(watch, &hotspots, order);
     for (size_t i = 0; i < ranks.count && (!i || page->lines < lines); i++) {
-        const struct culprit *culprit = &culprits.list.items[ranks.items[i].index];
-        char *label = culprit_label(&watch->model, culprit, page->columns - figures_columns(page));
-        put_row(page, watch, order, &culprit->sums, change_of(watch, &culprits, culprit), label);
+        const struct hotspot *hotspot = &hotspots.list.items[ranks.items[i].index];
+        char *label = hotspot_label(&watch->model, hotspot, page->columns - figures_columns(page));
+        put_row(page, watch, order, &hotspot->sums, change_of(watch, &hotspots, hotspot), label);
         free(label);
     }
     free(ranks.items);
-    culprits_free(&culprits);
+    hotspots_free(&hotspots);
 }
 
 size_t put_top(struct page *page, const struct watch *watch, enum top_order order, size_t lines) {
@@ -154,6 +154,6 @@ size_t put_top(struct page *page, const struct watch *watch, enum top_order orde
     struct change all = {0};
     for (size_t i = 0; i < watch->model.sites.count; i++) add_change(&all, watch, i);
     if (has_summary) put_row(page, watch, order, &watch->model.sums, all, "[all sites]");
-    put_culprits(page, watch, order, lines);
+    put_hotspots(page, watch, order, lines);
     return heading;
 }

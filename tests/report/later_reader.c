@@ -20,13 +20,13 @@ static uint64_t print_profile(const struct profile *profile) {
                site->history ? site->history->live_bytes[1] : 0);
         later |= LATER(site->thread) | LATER(site->history);
     }
-    for (size_t i = 0; i < profile->objects.count; i++)
-        later |= LATER(profile->objects.items[i].record);
+    for (size_t i = 0; i < profile->samples.count; i++)
+        later |= LATER(profile->samples.items[i].record);
     for (size_t i = 0; i < profile->size_classes.count; i++)
         later |= LATER(profile->size_classes.items[i].record);
     for (size_t i = 0; i < profile->epochs.count; i++) later |= LATER(profile->epochs.items[i]);
     for (size_t i = 0; i < profile->mappings.count; i++) later |= LATER(profile->mappings.items[i]);
-    printf("%zu objects, %zu epochs, %zu addresses, %zu bytes\n", profile->objects.count,
+    printf("%zu objects, %zu epochs, %zu addresses, %zu bytes\n", profile->samples.count,
            profile->epochs.count, profile->addresses.count, profile->recorded_bytes);
     return later;
 }

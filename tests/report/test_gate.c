@@ -124,8 +124,8 @@ START_TEST(a_run_that_broke_off_does_not_pass) {
 // Runs the manual's block of this number, with a stand-in for the user's program.
 static struct outcome follow_manual(int block, const char *arguments) {
     return shell("printf '#!/bin/sh\\nexec $HOSTS/regressing %s\\n' >app; chmod +x app; "
-                 "awk '/^```/ {on = /sh$/ && ++n == %d; next} on' $SOURCE/docs/ci.md >steps; "
-                 "test -s steps && HEAPSIEVE_SEED=%d PATH=$BUILD:$PATH sh -e steps",
+                 "awk '/^```/ {on = /sh$/ && ++n == %d; next} on' $SOURCE/docs/ci.md >recipe; "
+                 "test -s recipe && HEAPSIEVE_SEED=%d PATH=$BUILD:$PATH sh -e recipe",
                  arguments, block, block);
 }
 

@@ -92,7 +92,7 @@ START_TEST(sampled_columns_have_error_bars) {
 }
 END_TEST
 
-START_TEST(a_listing_says_when_its_source_is_in_doubt) {
+START_TEST(a_listing_says_when_its_source_may_be_wrong) {
     profile_nested();
     assert_lacks(report_with("--list leaf"), "Note:");
     shell_ok("mv src moved");
@@ -194,7 +194,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_filter_says_its_share_and_keeps_each_sites_sizes);
     tcase_add_loop_test(tests, tables_count_recursion_once, 0, COUNT_OF(tables));
     tcase_add_test(tests, sampled_columns_have_error_bars);
-    tcase_add_test(tests, a_listing_says_when_its_source_is_in_doubt);
+    tcase_add_test(tests, a_listing_says_when_its_source_may_be_wrong);
     tcase_add_test(tests, a_flag_that_cannot_work_is_refused);
     tcase_add_loop_test(tests, colour_is_for_terminals_that_want_it, 0, COUNT_OF(coloured));
     tcase_add_test(tests, long_names_lose_their_outer_scopes_to_fit);

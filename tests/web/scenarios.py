@@ -75,7 +75,7 @@ def figures() -> None:
         page.click("#epochs button")
         expect_sums(page, "[weights.whole]", [report("--epoch", "first")["totals"]["live"]])
         sizes = sum(size["bytes"] for site in whole["sites"] for size in site["sizes"])
-        assert abs(page.value("spreadOf(null).sizes.reduce((n, s) => n + s.bytes, 0)") - sizes) < 9
+        assert abs(page.value("histogramsOf(null).sizes.reduce((n, s) => n + s.bytes, 0)") - sizes) < 9
 
         # What was counted for whole processes is not the total of some stacks.
         heapsieve("report", "p", "--focus", "serve", "-o", "serve.html")

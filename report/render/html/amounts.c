@@ -42,17 +42,17 @@ static void put_cohorts(struct json *json, const struct model *model) {
     VECTOR(struct cohort) cohorts = {0};
     struct index index = {0};
     for (size_t i = 0; i < model->objects.count; i++) {
-        const struct object *object = &model->objects.items[i];
+        const struct object *sample = &model->objects.items[i];
         const struct process *process =
-            &model->processes.items[model->parts.items[object->part].process];
-        size_t epoch = epoch_of(process, object);
+            &model->processes.items[model->parts.items[sample->part].process];
+        size_t epoch = epoch_of(process, sample);
         uint32_t number;
-        INDEX_ADD(&index, &number, object->part, epoch,
-                  object->born_ns / (process->seen_ns / TIME_SLICES + 1));
+        INDEX_ADD(&index, &number, sample->part, epoch,
+                  sample->born_ns / (process->seen_ns / TIME_SLICES + 1));
         if (number >= cohorts.count)
             PUSH(cohorts,
-                 (struct cohort){.part = object->part, .epoch = epoch, .born_ns = object->born_ns});
-        hs_tally_add(&cohorts.items[number].tally, hs_tally_of(object->size_bytes, object->count));
+                 (struct cohort){.part = sample->part, .epoch = epoch, .born_ns = sample->born_ns});
+        hs_tally_add(&cohorts.items[number].tally, hs_tally_of(sample->size_bytes, sample->count));
     }
     open_table(json, "cohorts", cohorts.count);
     PUT_COLUMN(json, "part", cohorts.count, cohorts.items[i].part);

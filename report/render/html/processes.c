@@ -19,7 +19,7 @@ static void put_timeline(struct json *json, const struct process *process) {
     size_t epochs = process->epochs.count ? process->epochs.count + 1 : 0;
     open_table(json, "epochs", epochs);
     PUT_LIST(json, "name", epochs, put_page_string(json, NULL, epoch_name(process, i)));
-    PUT_COLUMN(json, "endNs", epochs, epoch_flow(process, i).end_ns);
+    PUT_COLUMN(json, "endNs", epochs, epoch_delta(process, i).end_ns);
     json_end_object(json);
 }
 

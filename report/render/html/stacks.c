@@ -1,5 +1,5 @@
-// The page's stacks. A site is a step, a step is a line and the step that called it, and a line is
-// a place in a function. Inlined calls are steps like any other.
+// The page's stacks. A site is a call, a call is a line and the call that led to it, and a line is
+// a place in a function. An inlined call is like any other.
 #include "report/analyse/wrappers.h"
 #include "report/base/text.h"
 #include "report/model/labels.h"
@@ -22,7 +22,7 @@ struct line {
     bool is_start;
 };
 
-struct step {
+struct call {
     uint32_t caller;
     uint32_t line;
 };
@@ -31,12 +31,12 @@ struct stacks {
     const struct model *model;
     struct wrappers wrappers;
     struct string_pool names, modules, files;
-    struct index function_index, line_index, step_index;
+    struct index function_index, line_index, call_index;
     VECTOR(struct function) functions;
     VECTOR(struct line) lines;
-    VECTOR(struct step) steps;
+    VECTOR(struct call) calls;
     uint32_t *frame_lines;
-    uint32_t *node_steps[2]; // plus one, once known: in whole stacks, and in those that were cut
+    uint32_t *node_calls[2]; // plus one, once known: in whole stacks, and in those that were cut
     VECTOR(struct walk) pending; // scratch
 };
 
@@ -65,29 +65,29 @@ static uint32_t line_of(struct stacks *stacks, uint32_t index) {
     return line;
 }
 
-static uint32_t step_to(struct stacks *stacks, uint32_t caller, uint32_t line) {
-    uint32_t step;
-    if (INDEX_ADD(&stacks->step_index, &step, (uint64_t)caller << 32 | line))
-        PUSH(stacks->steps, (struct step){caller, line});
-    return step;
+static uint32_t call_to(struct stacks *stacks, uint32_t caller, uint32_t line) {
+    uint32_t call;
+    if (INDEX_ADD(&stacks->call_index, &call, (uint64_t)caller << 32 | line))
+        PUSH(stacks->calls, (struct call){caller, line});
+    return call;
 }
 
-static uint32_t step_of(struct stacks *stacks, const struct site *site) {
+static uint32_t call_of(struct stacks *stacks, const struct site *site) {
     const struct model *model = stacks->model;
     const char *end = stack_end_label(site->stack_end, site->node != NONE);
-    uint32_t *known = stacks->node_steps[end != NULL];
+    uint32_t *known = stacks->node_calls[end != NULL];
     struct walk walk = walk_from(model, site->node);
     for (; walk.frame != NONE && !known[walk.node]; walk_out(model, &walk))
         PUSH(stacks->pending, walk);
-    uint32_t step = walk.frame != NONE ? known[walk.node] - 1
-                    : end              ? step_to(stacks, NONE, line_in(stacks, end, NULL, NULL, 0))
+    uint32_t call = walk.frame != NONE ? known[walk.node] - 1
+                    : end              ? call_to(stacks, NONE, line_in(stacks, end, NULL, NULL, 0))
                                        : NONE;
     while (stacks->pending.count) {
         walk = stacks->pending.items[--stacks->pending.count];
-        step = step_to(stacks, step, stacks->frame_lines[walk.frame]);
-        known[walk.node] = step + 1;
+        call = call_to(stacks, call, stacks->frame_lines[walk.frame]);
+        known[walk.node] = call + 1;
     }
-    return step;
+    return call;
 }
 
 static size_t count_wrappers(const struct wrappers *wrappers, uint32_t node) {
@@ -133,13 +133,13 @@ static void stacks_free(struct stacks *stacks) {
     string_pool_free(&stacks->files);
     index_free(&stacks->function_index);
     index_free(&stacks->line_index);
-    index_free(&stacks->step_index);
+    index_free(&stacks->call_index);
     free(stacks->functions.items);
     free(stacks->lines.items);
-    free(stacks->steps.items);
+    free(stacks->calls.items);
     free(stacks->frame_lines);
-    free(stacks->node_steps[0]);
-    free(stacks->node_steps[1]);
+    free(stacks->node_calls[0]);
+    free(stacks->node_calls[1]);
     free(stacks->pending.items);
 }
 
@@ -148,18 +148,18 @@ void put_page_stacks(struct json *json, const struct model *model,
     struct stacks stacks = {.model = model,
                             .wrappers = wrappers_new(model, options->alloc_fns),
                             .frame_lines = zeroed(model->frames.count, sizeof(uint32_t)),
-                            .node_steps = {zeroed(model->nodes.count, sizeof(uint32_t)),
+                            .node_calls = {zeroed(model->nodes.count, sizeof(uint32_t)),
                                            zeroed(model->nodes.count, sizeof(uint32_t))}};
     for (uint32_t i = 0; i < model->frames.count; i++) stacks.frame_lines[i] = line_of(&stacks, i);
     const struct site *sites = model->sites.items;
     open_table(json, "sites", model->sites.count);
-    PUT_COLUMN(json, "step", model->sites.count, step_of(&stacks, &sites[i]));
+    PUT_COLUMN(json, "call", model->sites.count, call_of(&stacks, &sites[i]));
     PUT_COLUMN(json, "wrappers", model->sites.count,
                count_wrappers(&stacks.wrappers, sites[i].node));
     json_end_object(json);
-    open_table(json, "steps", stacks.steps.count);
-    PUT_COLUMN(json, "caller", stacks.steps.count, page_index(stacks.steps.items[i].caller));
-    PUT_COLUMN(json, "line", stacks.steps.count, stacks.steps.items[i].line);
+    open_table(json, "calls", stacks.calls.count);
+    PUT_COLUMN(json, "caller", stacks.calls.count, page_index(stacks.calls.items[i].caller));
+    PUT_COLUMN(json, "line", stacks.calls.count, stacks.calls.items[i].line);
     json_end_object(json);
     put_names(json, &stacks);
     stacks_free(&stacks);

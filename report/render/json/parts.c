@@ -46,10 +46,11 @@ void put_json_amount(struct json *json, struct amount amount) {
     json_put_rounded(json, "bytes_high", amount.interval.high);
 }
 
-void put_json_spread(struct json *json, const struct spread *spread, double max_interval_bytes) {
+void put_json_histograms(struct json *json, const struct histograms *histograms,
+                         double max_interval_bytes) {
     json_begin_array(json, "sizes");
     for (size_t i = 0; i < HS_SIZE_CLASSES; i++) {
-        const struct hs_tally *sum = &spread->sizes[i];
+        const struct hs_tally *sum = &histograms->sizes[i];
         if (sum->count == 0) continue;
         json_begin_object(json, NULL);
         json_put_uint(json, "from_bytes", least_size_bytes(i));
@@ -61,7 +62,7 @@ void put_json_spread(struct json *json, const struct spread *spread, double max_
     json_end_array(json);
     json_begin_array(json, "lifetimes");
     for (size_t i = 0; i < HS_LIFETIME_CLASSES; i++) {
-        const struct hs_tally *sum = &spread->lifetimes[i];
+        const struct hs_tally *sum = &histograms->lifetimes[i];
         if (sum->bytes == 0) continue;
         json_begin_object(json, NULL);
         json_put_uint(json, "from_ns", least_lifetime_ns(i));

@@ -30,6 +30,7 @@ void put_json_views(struct json *json, const struct sums *sums);
 void put_json_amount(struct json *json, struct amount amount);
 
 // The members "sizes" and "lifetimes". Empty classes are left out.
-void put_json_spread(struct json *json, const struct spread *spread, double max_interval_bytes);
+void put_json_histograms(struct json *json, const struct histograms *histograms,
+                         double max_interval_bytes);
 
 #endif

@@ -85,13 +85,13 @@ static void put_sites(struct json *json, const struct model *model, enum view vi
     json_begin_array(json, "sites");
     for (size_t i = 0; i < order.count; i++) {
         const struct site *site = &model->sites.items[order.items[i].index];
-        struct spread spread = {0};
-        spread_add_site(&spread, &classes, order.items[i].index);
+        struct histograms histograms = {0};
+        histograms_add_site(&histograms, &classes, order.items[i].index);
         json_line(json, 2);
         json_begin_object(json, NULL);
         put_stack(json, model, site, calls);
         put_json_views(json, &site->sums);
-        put_json_spread(json, &spread, site->sums.max_interval_bytes);
+        put_json_histograms(json, &histograms, site->sums.max_interval_bytes);
         json_end_object(json);
     }
     json_end_array(json);

@@ -13,23 +13,24 @@ static void put_named_amount(struct json *json, const char *key, struct amount a
     json_end_object(json);
 }
 
-static void put_flow(struct json *json, struct flow flow) {
-    double had_bytes = flow.before.bytes + flow.allocated_bytes;
-    json_put_seconds(json, "start_seconds", flow.start_ns);
-    json_put_seconds(json, "seconds", flow.end_ns - flow.start_ns);
-    json_put_fixed(json, "allocated_bytes", flow.allocated_bytes, 0);
-    put_named_amount(json, "before", flow.before);
-    put_named_amount(json, "freed", flow.freed);
-    put_named_amount(json, "after", flow.after);
-    json_put_fixed(json, "freed_share", had_bytes > 0 ? flow.freed.bytes / had_bytes : 0, 4);
-    json_put_fixed(json, "allocated_bytes_per_second", per_second(&flow, flow.allocated_bytes), 0);
-    json_put_fixed(json, "freed_bytes_per_second", per_second(&flow, flow.freed.bytes), 0);
+static void put_delta(struct json *json, struct delta delta) {
+    double had_bytes = delta.before.bytes + delta.allocated_bytes;
+    json_put_seconds(json, "start_seconds", delta.start_ns);
+    json_put_seconds(json, "seconds", delta.end_ns - delta.start_ns);
+    json_put_fixed(json, "allocated_bytes", delta.allocated_bytes, 0);
+    put_named_amount(json, "before", delta.before);
+    put_named_amount(json, "freed", delta.freed);
+    put_named_amount(json, "after", delta.after);
+    json_put_fixed(json, "freed_share", had_bytes > 0 ? delta.freed.bytes / had_bytes : 0, 4);
+    json_put_fixed(json, "allocated_bytes_per_second", per_second(&delta, delta.allocated_bytes),
+                   0);
+    json_put_fixed(json, "freed_bytes_per_second", per_second(&delta, delta.freed.bytes), 0);
 }
 
-static void put_named_flow(struct json *json, const char *key, struct flow flow) {
+static void put_named_delta(struct json *json, const char *key, struct delta delta) {
     json_line(json, 3);
     json_begin_object(json, key);
-    put_flow(json, flow);
+    put_delta(json, delta);
     json_end_object(json);
 }
 
@@ -41,7 +42,7 @@ static void put_epochs(struct json *json, const struct process *process) {
         json_begin_object(json, NULL);
         json_put_string(json, "name", epoch_name(process, i));
         json_put_bool(json, "open", i == process->epochs.count);
-        put_flow(json, epoch_flow(process, i));
+        put_delta(json, epoch_delta(process, i));
         json_end_object(json);
     }
     json_end_array(json);
@@ -105,17 +106,17 @@ static void put_profiler(struct json *json, const struct hs_header *header) {
 
 static void put_process(struct json *json, const struct model *model,
                         const struct process *process) {
-    struct spread spread = spread_of_process(model, process);
+    struct histograms histograms = histograms_of_process(model, process);
     json_line(json, 2);
     json_begin_object(json, NULL);
     put_json_process(json, "process", model, process);
-    put_named_flow(json, "whole_run", whole_flow(process));
-    put_named_flow(json, "recent", recent_flow(process));
+    put_named_delta(json, "whole_run", whole_delta(process));
+    put_named_delta(json, "recent", recent_delta(process));
     put_epochs(json, process);
     put_timeline(json, process);
     put_resident_json(json, model, process);
     put_threads(json, process);
-    put_json_spread(json, &spread, process->sums.max_interval_bytes);
+    put_json_histograms(json, &histograms, process->sums.max_interval_bytes);
     put_profiler(json, &process->header);
     json_end_object(json);
 }

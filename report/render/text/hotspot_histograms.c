@@ -23,28 +23,28 @@ static void put_classes(struct page *page, const char *label, char *list) {
     free(list);
 }
 
-void put_culprit_spread(struct page *page, const struct site_classes *classes,
-                        const struct culprits *culprits, const struct culprit *culprit) {
-    struct spread spread = {0};
-    for (uint32_t i = culprit->last_member; i != NONE; i = culprits->members.items[i].previous)
-        spread_add_site(&spread, classes, culprits->members.items[i].site);
-    if (spread.bytes < 1) {
+void put_hotspot_histograms(struct page *page, const struct site_classes *classes,
+                            const struct hotspots *hotspots, const struct hotspot *hotspot) {
+    struct histograms histograms = {0};
+    for (uint32_t i = hotspot->last_member; i != NONE; i = hotspots->members.items[i].previous)
+        histograms_add_site(&histograms, classes, hotspots->members.items[i].site);
+    if (histograms.bytes < 1) {
         page_line(page, "        Its sizes and lifetimes are not in the profile.");
         return;
     }
-    double live_bytes = spread.bytes;
-    for (size_t i = 0; i < HS_LIFETIME_CLASSES; i++) live_bytes -= spread.lifetimes[i].bytes;
+    double live_bytes = histograms.bytes;
+    for (size_t i = 0; i < HS_LIFETIME_CLASSES; i++) live_bytes -= histograms.lifetimes[i].bytes;
     char *sizes = NULL, *lifetimes = NULL;
     struct phrase share;
     for (int shown = 0; shown < CLASSES_SHOWN; shown++) {
-        size_t i = take_heaviest(spread.sizes, HS_SIZE_CLASSES, spread.bytes, &share);
+        size_t i = take_heaviest(histograms.sizes, HS_SIZE_CLASSES, histograms.bytes, &share);
         if (i < HS_SIZE_CLASSES) text_append(&sizes, ", %s %s", share.text, say_sizes(i, i).text);
-        i = take_heaviest(spread.lifetimes, HS_LIFETIME_CLASSES, spread.bytes, &share);
+        i = take_heaviest(histograms.lifetimes, HS_LIFETIME_CLASSES, histograms.bytes, &share);
         if (i < HS_LIFETIME_CLASSES)
             text_append(&lifetimes, ", %s %s", share.text, say_lifetime(i));
     }
-    if (live_bytes * 100 >= spread.bytes)
-        text_append(&lifetimes, ", %s still live", say_percent(live_bytes, spread.bytes).text);
+    if (live_bytes * 100 >= histograms.bytes)
+        text_append(&lifetimes, ", %s still live", say_percent(live_bytes, histograms.bytes).text);
     put_classes(page, "        sizes: ", sizes);
     put_classes(page, "        lived: ", lifetimes);
 }

@@ -104,8 +104,8 @@ static double built_unix_seconds(const struct model *model, const struct frame *
     return fmin(seconds, (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9);
 }
 
-static void put_doubts(const struct listing *listing, const struct source_file *source,
-                       const struct frame *last) {
+static void put_source_note(const struct listing *listing, const struct source_file *source,
+                            const struct frame *last) {
     char *text = NULL;
     if (!source->path)
         text = text_format("The source cannot be read: %s. Say where it is with --source DIR.",
@@ -126,7 +126,7 @@ static void put_file(const struct listing *listing, const struct listed_line *li
     const char *path = lines[0].frame->file;
     struct source_file source = source_file_read(path, listing->options->layout->sources);
     page_paragraph(listing->page, "", source.path ? source.path : path);
-    put_doubts(listing, &source, lines[count - 1].frame);
+    put_source_note(listing, &source, lines[count - 1].frame);
     page_styled(listing->page, STYLE_HEADING, "%8s%*s%14s", "flat", AMOUNT_COLUMNS, "cum", "line");
     uint64_t next = 1;
     for (size_t i = 0; i < count; i++) {

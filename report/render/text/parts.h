@@ -2,8 +2,8 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_TEXT_PARTS_H
 #define HEAPSIEVE_REPORT_RENDER_TEXT_PARTS_H
 
-#include "report/analyse/hotspots.h"
 #include "report/analyse/histograms.h"
+#include "report/analyse/hotspots.h"
 #include "report/render/formats.h"
 #include "report/render/text/page.h"
 
@@ -21,17 +21,17 @@ void put_overview(struct page *page, const struct model *model, const char *pref
 // The heaviest processes in a view.
 void put_process_table(struct page *page, const struct model *model, enum view view, size_t rows);
 
-// The heaviest culprits in a view, two lines each, and what is left. Returns a module in which a
+// The heaviest hotspots in a view, two lines each, and what is left. Returns a module in which a
 // frame that it showed has no name, or NULL.
 const struct module *put_site_table(struct page *page, const struct model *model,
-                                    const struct culprits *culprits,
+                                    const struct hotspots *hotspots,
                                     const struct render_options *options, size_t rows);
 
-// The commonest sizes and lifetimes among all that a culprit's sites allocated.
-void put_culprit_spread(struct page *page, const struct site_classes *classes,
-                        const struct culprits *culprits, const struct culprit *culprit);
+// The commonest sizes and lifetimes among all that a hotspot's sites allocated.
+void put_hotspot_histograms(struct page *page, const struct site_classes *classes,
+                            const struct hotspots *hotspots, const struct hotspot *hotspot);
 
-// A culprit's function and place, shortened towards `columns`. The caller frees it.
-char *culprit_label(const struct model *model, const struct culprit *culprit, size_t columns);
+// A hotspot's function and place, shortened towards `columns`. The caller frees it.
+char *hotspot_label(const struct model *model, const struct hotspot *hotspot, size_t columns);
 
 #endif

@@ -38,11 +38,11 @@ static void put_hints(struct page *page, const struct model *model, enum view vi
 
 static void put_sites(struct page *page, const struct model *model,
                       const struct render_options *options, size_t rows) {
-    struct culprits culprits = culprits_find(model, options->view, options->alloc_fns);
+    struct hotspots hotspots = hotspots_find(model, options->view, options->alloc_fns);
     const struct module *unnamed = NULL;
     page_gap(page);
-    if (culprits.list.count)
-        unnamed = put_site_table(page, model, &culprits, options, rows);
+    if (hotspots.list.count)
+        unnamed = put_site_table(page, model, &hotspots, options, rows);
     else if (options->view == VIEW_MAPPED && !(first_process(model)->header.flags & HS_FLAG_MMAP))
         page_line(page,
                   "Mappings were not recorded. Run again with HEAPSIEVE_MMAP=1, or --mmap 1.");
@@ -50,7 +50,7 @@ static void put_sites(struct page *page, const struct model *model,
         page_line(page, "No site has anything in the %s view.", view_names[options->view]);
     page_gap(page);
     put_hints(page, model, options->view, unnamed);
-    culprits_free(&culprits);
+    hotspots_free(&hotspots);
 }
 
 static void put_table(struct page *page, const struct model *model,

@@ -25,13 +25,13 @@ static const struct frame *shown_frame(struct table *table, uint32_t index) {
     return frame;
 }
 
-static char *describe_culprit(struct table *table, const struct culprit *culprit, size_t room) {
-    if (culprit->frame == NONE) return text_copy(stack_end_label(culprit->stack_end, false));
-    return fitted_frame(table->model, shown_frame(table, culprit->frame), room);
+static char *describe_hotspot(struct table *table, const struct hotspot *hotspot, size_t room) {
+    if (hotspot->frame == NONE) return text_copy(stack_end_label(hotspot->stack_end, false));
+    return fitted_frame(table->model, shown_frame(table, hotspot->frame), room);
 }
 
-char *culprit_label(const struct model *model, const struct culprit *culprit, size_t columns) {
-    return describe_culprit(&(struct table){.model = model}, culprit, columns);
+char *hotspot_label(const struct model *model, const struct hotspot *hotspot, size_t columns) {
+    return describe_hotspot(&(struct table){.model = model}, hotspot, columns);
 }
 
 static void put_row(struct table *table, const struct sums *sums, enum style style,
@@ -63,18 +63,18 @@ static void put_path(struct table *table, const struct call_path *path, double b
     free(text);
 }
 
-static void put_rest(struct table *table, const struct culprits *culprits, size_t first) {
+static void put_rest(struct table *table, const struct hotspots *hotspots, size_t first) {
     struct sums rest = {0};
-    for (size_t i = first; i < culprits->order.count; i++)
-        sums_add(&rest, &culprits->list.items[culprits->order.items[i].index].sums);
-    size_t count = culprits->order.count - first;
+    for (size_t i = first; i < hotspots->order.count; i++)
+        sums_add(&rest, &hotspots->list.items[hotspots->order.items[i].index].sums);
+    size_t count = hotspots->order.count - first;
     char *label = text_format("%zu more site%s", count, count == 1 ? "" : "s");
     put_row(table, &rest, STYLE_PLAIN, label);
     free(label);
 }
 
 const struct module *put_site_table(struct page *page, const struct model *model,
-                                    const struct culprits *culprits,
+                                    const struct hotspots *hotspots,
                                     const struct render_options *options, size_t rows) {
     enum view view = options->view;
     struct site_classes classes = site_classes_new(model);
@@ -82,16 +82,16 @@ const struct module *put_site_table(struct page *page, const struct model *model
     page_styled(page, STYLE_HEADING, "%s %6s  %s, by site",
                 say_cell_headings(model, view, "bytes").text,
                 view == VIEW_MAPPED ? "ranges" : "blocks", view_title(model, view));
-    for (size_t i = 0; i < culprits->order.count && i < rows; i++) {
-        const struct culprit *culprit = &culprits->list.items[culprits->order.items[i].index];
-        char *label = describe_culprit(&table, culprit, page->columns - FIGURES_COLUMNS);
-        put_row(&table, &culprit->sums, STYLE_NAME, label);
+    for (size_t i = 0; i < hotspots->order.count && i < rows; i++) {
+        const struct hotspot *hotspot = &hotspots->list.items[hotspots->order.items[i].index];
+        char *label = describe_hotspot(&table, hotspot, page->columns - FIGURES_COLUMNS);
+        put_row(&table, &hotspot->sums, STYLE_NAME, label);
         free(label);
-        struct call_path path = culprit_path(model, culprits, culprit);
-        put_path(&table, &path, culprit->sums.views[view].bytes);
-        if (options->shows_spread) put_culprit_spread(page, &classes, culprits, culprit);
+        struct call_path path = hotspot_path(model, hotspots, hotspot);
+        put_path(&table, &path, hotspot->sums.views[view].bytes);
+        if (options->shows_histograms) put_hotspot_histograms(page, &classes, hotspots, hotspot);
     }
     site_classes_free(&classes);
-    if (culprits->order.count > rows) put_rest(&table, culprits, rows);
+    if (hotspots->order.count > rows) put_rest(&table, hotspots, rows);
     return table.unnamed;
 }

@@ -26,10 +26,10 @@ static void put_timeline(struct page *page, const struct model *model,
     put_charts(page, process);
 }
 
-static struct amount speed_of(const struct flow *flow, struct amount amount) {
+static struct amount speed_of(const struct delta *delta, struct amount amount) {
     return (struct amount){
-        per_second(flow, amount.bytes),
-        {per_second(flow, amount.interval.low), per_second(flow, amount.interval.high)}};
+        per_second(delta, amount.bytes),
+        {per_second(delta, amount.interval.low), per_second(delta, amount.interval.high)}};
 }
 
 static struct amount counted(double bytes) {
@@ -39,7 +39,7 @@ static struct amount counted(double bytes) {
 static void put_totals(struct page *page, const struct model *model,
                        const struct process *process) {
     (void)model;
-    struct flow whole = whole_flow(process), recent = recent_flow(process);
+    struct delta whole = whole_delta(process), recent = recent_delta(process);
     struct amount peak = {process->sums.views[VIEW_PEAK].bytes,
                           sums_interval(&process->sums, VIEW_PEAK)};
     page_gap(page);
@@ -64,16 +64,16 @@ static void put_totals(struct page *page, const struct model *model,
 }
 
 static void put_epoch(struct page *page, const struct process *process, size_t index) {
-    struct flow flow = epoch_flow(process, index);
+    struct delta delta = epoch_delta(process, index);
     char *name = text_fitted(epoch_name(process, index), HS_EPOCH_NAME_BYTES);
-    struct phrase error = say_error(flow.after.bytes, flow.after.interval);
+    struct phrase error = say_error(delta.after.bytes, delta.after.interval);
     page_line(page, "%3zu %8s %9s %9s %9s %5s %9s %s%*s %s", index + 1,
-              say_duration(flow.end_ns - flow.start_ns).text,
-              say_estimate(flow.before.bytes, flow.before.interval).text,
-              say_bytes(flow.allocated_bytes).text,
-              say_estimate(flow.freed.bytes, flow.freed.interval).text,
-              say_percent(flow.freed.bytes, flow.before.bytes + flow.allocated_bytes).text,
-              say_estimate(flow.after.bytes, flow.after.interval).text, error.text,
+              say_duration(delta.end_ns - delta.start_ns).text,
+              say_estimate(delta.before.bytes, delta.before.interval).text,
+              say_bytes(delta.allocated_bytes).text,
+              say_estimate(delta.freed.bytes, delta.freed.interval).text,
+              say_percent(delta.freed.bytes, delta.before.bytes + delta.allocated_bytes).text,
+              say_estimate(delta.after.bytes, delta.after.interval).text, error.text,
               text_columns(error.text) < 5 ? 5 - (int)text_columns(error.text) : 0, "", name);
     free(name);
 }

@@ -41,11 +41,11 @@ static void put_row(struct page *page, const char *label, struct amount amount, 
 
 // Neighbouring classes share a row if there are many.
 void put_sizes(struct page *page, const struct model *model, const struct process *process) {
-    struct spread spread = spread_of_process(model, process);
-    if (spread.bytes < 1) return;
+    struct histograms histograms = histograms_of_process(model, process);
+    if (histograms.bytes < 1) return;
     size_t first = 0, last = HS_SIZE_CLASSES - 1;
-    while (spread.sizes[first].bytes == 0) first++;
-    while (spread.sizes[last].bytes == 0) last--;
+    while (histograms.sizes[first].bytes == 0) first++;
+    while (histograms.sizes[last].bytes == 0) last--;
     size_t step = (last - first) / SIZE_ROWS + 1;
     page_gap(page);
     page_styled(page, STYLE_HEADING, "%-20s %9s %35s %s", "Block sizes", "allocated", "", "blocks");
@@ -53,28 +53,28 @@ void put_sizes(struct page *page, const struct model *model, const struct proces
         size_t high = low + step - 1 < last ? low + step - 1 : last;
         struct sums sums = {0};
         for (size_t i = low; i <= high; i++)
-            sums_add(&sums, &(struct sums){.views[VIEW_TOTAL] = spread.sizes[i]});
+            sums_add(&sums, &(struct sums){.views[VIEW_TOTAL] = histograms.sizes[i]});
         const struct hs_tally *sum = &sums.views[VIEW_TOTAL];
         if (sum->bytes == 0) continue;
         put_row(page, say_sizes(low, high).text,
                 amount_of(sum->bytes, sum->variance, process->sums.max_interval_bytes),
-                spread.bytes, say_count(sum->count, sum->variance > 0 ? 2 : 3).text);
+                histograms.bytes, say_count(sum->count, sum->variance > 0 ? 2 : 3).text);
     }
 }
 
 void put_lifetimes(struct page *page, const struct model *model, const struct process *process) {
-    struct spread spread = spread_of_process(model, process);
-    if (spread.bytes < 1) return;
+    struct histograms histograms = histograms_of_process(model, process);
+    if (histograms.bytes < 1) return;
     page_gap(page);
     page_styled(page, STYLE_HEADING, "%-20s %9s", "Lifetimes", "allocated");
     for (size_t i = 0; i < HS_LIFETIME_CLASSES; i++) {
-        const struct hs_tally *sum = &spread.lifetimes[i];
+        const struct hs_tally *sum = &histograms.lifetimes[i];
         if (sum->bytes > 0)
             put_row(page, say_lifetime(i),
                     amount_of(sum->bytes, sum->variance, process->sums.max_interval_bytes),
-                    spread.bytes, "");
+                    histograms.bytes, "");
     }
-    put_row(page, "still live", whole_flow(process).after, spread.bytes, "");
+    put_row(page, "still live", whole_delta(process).after, histograms.bytes, "");
 }
 
 static struct phrase say_brief_time(double ns) {

@@ -90,44 +90,44 @@ static void put_branch(const struct tree *tree, uint32_t index, const char *guid
 }
 
 // A branch's children: those to show, which come first, and the rest.
-struct brood {
+struct child_rows {
     const uint32_t *children;
     size_t shown;
     size_t hidden; // zero if they are too light even for a row together
     struct sums rest;
 };
 
-static struct brood brood_of(const struct tree *tree, uint32_t parent, bool has_room) {
+static struct child_rows child_rows_of(const struct tree *tree, uint32_t parent, bool has_room) {
     const struct branch *branches = tree->branches.items;
-    struct brood brood = {.children = branches[parent].children.items};
+    struct child_rows rows = {.children = branches[parent].children.items};
     size_t count = branches[parent].children.count;
-    while (has_room && brood.shown < count && branches[brood.children[brood.shown]].is_shown)
-        brood.shown++;
-    for (size_t i = brood.shown; i < count; i++)
-        sums_add(&brood.rest, &branches[brood.children[i]].sums);
-    if (brood.rest.views[tree->view].bytes >= tree->least_bytes) brood.hidden = count - brood.shown;
-    return brood;
+    while (has_room && rows.shown < count && branches[rows.children[rows.shown]].is_shown)
+        rows.shown++;
+    for (size_t i = rows.shown; i < count; i++)
+        sums_add(&rows.rest, &branches[rows.children[i]].sums);
+    if (rows.rest.views[tree->view].bytes >= tree->least_bytes) rows.hidden = count - rows.shown;
+    return rows;
 }
 
 // An only child stands straight under its caller, so that deep stacks do not run off the page.
 static void put_children(const struct tree *tree, uint32_t parent, const char *guides) {
-    struct brood brood = brood_of(tree, parent, true);
-    for (; brood.shown == 1 && !brood.hidden; brood = brood_of(tree, parent, true)) {
-        parent = brood.children[0];
+    struct child_rows rows = child_rows_of(tree, parent, true);
+    for (; rows.shown == 1 && !rows.hidden; rows = child_rows_of(tree, parent, true)) {
+        parent = rows.children[0];
         put_branch(tree, parent, guides, "");
     }
     bool has_room = CELLS_COLUMNS + text_columns(guides) + MIN_NAME_COLUMNS <= tree->page->columns;
-    brood = brood_of(tree, parent, has_room);
-    for (size_t i = 0; i < brood.shown; i++) {
-        bool is_last = i + 1 == brood.shown && !brood.hidden;
-        put_branch(tree, brood.children[i], guides, is_last ? "└ " : "├ ");
+    rows = child_rows_of(tree, parent, has_room);
+    for (size_t i = 0; i < rows.shown; i++) {
+        bool is_last = i + 1 == rows.shown && !rows.hidden;
+        put_branch(tree, rows.children[i], guides, is_last ? "└ " : "├ ");
         char *deeper = text_format("%s%s", guides, is_last ? "  " : "│ ");
-        put_children(tree, brood.children[i], deeper);
+        put_children(tree, rows.children[i], deeper);
         free(deeper);
     }
-    if (brood.hidden)
-        put_row(tree, &brood.rest, guides, "└ ", STYLE_FAINT,
-                say("%zu %s", brood.hidden, has_room ? "smaller" : "too deep to fit").text);
+    if (rows.hidden)
+        put_row(tree, &rows.rest, guides, "└ ", STYLE_FAINT,
+                say("%zu %s", rows.hidden, has_room ? "smaller" : "too deep to fit").text);
 }
 
 void put_call_tree(struct page *page, const struct wrappers *wrappers,

@@ -1,4 +1,4 @@
-// How all the bytes that were ever allocated are spread over block sizes and over lifetimes.
+// How all the bytes that were ever allocated are distributed over block sizes and over lifetimes.
 'use strict';
 
 // Blocks of one class weigh about the same, so each lifetime has its share of their variance.
@@ -14,16 +14,16 @@ function addClass({sizes, lifetimes}, row, interval) {
 }
 
 // Of the chosen process and thread, and if there is a selection only of its sites.
-function spreadOf(selection) {
-    const {classes} = profile, spread = {sizes: [], lifetimes: []};
+function histogramsOf(selection) {
+    const {classes} = profile, histograms = {sizes: [], lifetimes: []};
     for (let row = 0; row < classes.length; row++) {
         const part = classes.part[row], process = classes.process[row];
         const isChosen = part < 0 ?
             !selection && state.thread === ALL && [ALL, process].includes(state.process) :
             isChosenPart(part) && (!selection || selection.includes(parts.site[part]));
-        if (isChosen) addClass(spread, row, processes[process].interval);
+        if (isChosen) addClass(histograms, row, processes[process].interval);
     }
-    return spread;
+    return histograms;
 }
 
 function showHistogram(element, names, sums, chosen) {
@@ -40,14 +40,14 @@ function showHistogram(element, names, sums, chosen) {
     if (!sums.length) element.append(make('caption.quiet.left', {}, 'None was sampled.'));
 }
 
-function showSpread() {
+function showHistograms() {
     const selection = currentSelection();
-    const all = spreadOf(null), chosen = selection && spreadOf(selection);
+    const all = histogramsOf(null), chosen = selection && histogramsOf(selection);
     showHistogram($('sizes'), profile.sizeNames, all.sizes, chosen?.sizes);
     showHistogram($('lifetimes'), profile.lifetimeNames, all.lifetimes, chosen?.lifetimes);
-    for (const keys of document.querySelectorAll('.spread-keys')) {
+    for (const keys of document.querySelectorAll('.histogram-keys')) {
         keys.replaceChildren(makeKey('var(--bar)', 'all bytes allocated'));
         if (selection) keys.append(makeKey('var(--accent)', nameOf(selection.fn)));
     }
 }
-watch([...TABLE_INPUTS, 'selection'], showSpread);
+watch([...TABLE_INPUTS, 'selection'], showHistograms);

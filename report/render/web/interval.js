@@ -22,7 +22,7 @@ function gammaQuantile(mean, variance, probability, z) {
     if (!(variance > mean * mean * 1e-30)) return mean;
     const shape = Math.max(mean * mean / variance, 1);
     let x = shape * (1 - 1 / (9 * shape) + z / (3 * Math.sqrt(shape))) ** 3;
-    for (let step = 0; shape < 30 && step < 2; step++) {
+    for (let i = 0; shape < 30 && i < 2; i++) {
         const density = Math.exp((shape - 1) * Math.log(x) - x - logGamma(shape));
         x -= distributionOverDensity(shape, x) - probability / density;
     }

@@ -9,7 +9,7 @@ function setTheme(theme) {
 const switchTheme = () => setTheme(state.theme === 'dark' ? 'light' : 'dark');
 const showKeys = () => $('keys').open || $('keys').showModal();
 
-function stepBack() {
+function goBack() {
     if ($('keys').open) return false;
     if (state.search)
         change({search: ''});
@@ -37,7 +37,7 @@ const shortcuts = {
     's': () => tableBody.querySelector('[tabindex="0"]')?.focus(),
     't': switchTheme,
     'w': () => change({whole: !state.whole, selection: null}),
-    'Escape': stepBack,
+    'Escape': goBack,
 };
 Object.keys(VIEWS).forEach((view, i) => shortcuts[i + 1] = () => chooseView(view));
 onKeys(document, shortcuts);

@@ -78,11 +78,11 @@ const sharedLines = ({site, depth}) => depth ? depth - profile.sites.wrappers[si
 
 function fitsSuspect(suspect, site) {
     if (!suspect.depth) return site === suspect.site;
-    const {steps} = profile;
-    let a = blamedStep(suspect.site), b = blamedStep(site);
+    const {calls} = profile;
+    let a = blamedCall(suspect.site), b = blamedCall(site);
     for (let i = sharedLines(suspect); i > 0 && a !== b; i--) {
-        if (steps.line[a] !== steps.line[b]) return false;
-        [a, b] = [steps.caller[a], steps.caller[b]];
+        if (calls.line[a] !== calls.line[b]) return false;
+        [a, b] = [calls.caller[a], calls.caller[b]];
     }
     return true;
 }

@@ -29,26 +29,26 @@ const profile = JSON.parse($('profile').textContent);
 [profile, ...profile.processes].forEach(expandColumns);
 const {functions, lines, parts, processes} = profile;
 
-function blamedStep(site) {
-    let step = profile.sites.step[site];
-    for (let i = 0; i < profile.sites.wrappers[site]; i++) step = profile.steps.caller[step];
-    return step;
+function blamedCall(site) {
+    let call = profile.sites.call[site];
+    for (let i = 0; i < profile.sites.wrappers[site]; i++) call = profile.calls.caller[call];
+    return call;
 }
 
 // Every site's lines, end to end and innermost first. Site s has those from starts[s] up to
 // starts[s + 1]. A brief stack begins at the line to blame, and has neither wrappers nor the code
 // that starts a program or a thread.
 function flattenStacks(isBrief) {
-    const {sites, steps} = profile, depths = new Int32Array(steps.length);
-    for (let step = 0; step < steps.length; step++)
-        depths[step] = steps.caller[step] < 0 ? 1 : depths[steps.caller[step]] + 1;
-    const all = new Int32Array(sites.step.reduce((sum, step) => sum + depths[step], 0));
+    const {sites, calls} = profile, depths = new Int32Array(calls.length);
+    for (let call = 0; call < calls.length; call++)
+        depths[call] = calls.caller[call] < 0 ? 1 : depths[calls.caller[call]] + 1;
+    const all = new Int32Array(sites.call.reduce((sum, call) => sum + depths[call], 0));
     const starts = new Int32Array(sites.length + 1);
     for (let site = 0, at = 0; site < sites.length; starts[++site] = at) {
-        let step = isBrief ? blamedStep(site) : sites.step[site];
-        all[at++] = steps.line[step];
-        while ((step = steps.caller[step]) >= 0) {
-            const line = steps.line[step];
+        let call = isBrief ? blamedCall(site) : sites.call[site];
+        all[at++] = calls.line[call];
+        while ((call = calls.caller[call]) >= 0) {
+            const line = calls.line[call];
             if (isBrief && lines.isStart[line]) break;
             if (!isBrief || !lines.isWrapper[line]) all[at++] = line;
         }

@@ -136,22 +136,22 @@ function makeHeader(column) {
     return cell;
 }
 
-function markRow(element) {
+function highlightRow(element) {
     for (const other of tableBody.rows) {
         other.setAttribute('aria-selected', other === element);
         other.tabIndex = other === (element ?? tableBody.rows[0]) ? 0 : -1;
     }
 }
 
-function markDefaultRow() {
-    markRow(state.selection ? null : tableBody.rows[table.rows.indexOf(table.heaviest)]);
+function highlightDefaultRow() {
+    highlightRow(state.selection ? null : tableBody.rows[table.rows.indexOf(table.heaviest)]);
 }
 
 function makeRow(row) {
     const cells = shownColumns().map((c) => make(`td.${c.kind ?? 'figure'}`, {}, c.cell(row)));
     const onfocus = ({target}) => {
         change({selection: row.selection});
-        markRow(target);
+        highlightRow(target);
     };
     return make('tr', {tabIndex: -1, onfocus}, ...cells);
 }
@@ -172,7 +172,7 @@ function showRows() {
     tableBody.replaceChildren();
     table.shown = 0;
     showMoreRows();
-    markDefaultRow();
+    highlightDefaultRow();
 }
 
 function showTable() {
@@ -185,7 +185,7 @@ function showTable() {
     showRows();
 }
 const TABLE_INPUTS = [...FILTERS, 'whole', 'search', 'grouping'];
-watch(['selection'], markDefaultRow);
+watch(['selection'], highlightDefaultRow);
 watch(TABLE_INPUTS, showTable);
 
 function moveInTable({target}, step) {

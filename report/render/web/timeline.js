@@ -139,10 +139,10 @@ function showTimeline() {
     $('resident').parentElement.hidden = !residentBytes;
 }
 
-function showTimelineNote() {
+function showTimelineHint() {
     const total = (column) => column.reduce((a, b) => a + b, 0), live = total(parts.live.bytes);
     const undated = state.stretch ? live - total(profile.cohorts.bytes) : 0;
-    $('timeline-note').textContent =
+    $('timeline-hint').textContent =
         (undated > live / 200 ?
              `${
                  sayPercent(
@@ -155,7 +155,7 @@ function showTimelineNote() {
             $('epochs').children[i].setAttribute('aria-pressed', epoch === state.stretch));
 }
 watch(['process'], showTimeline);
-watch(FILTERS, showTimelineNote);
+watch(FILTERS, showTimelineHint);
 watch(['process', 'stretch', 'theme'], drawTimeline);
 
 function moveTimeCursor(ns) {

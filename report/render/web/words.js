@@ -3,10 +3,10 @@
 
 const BYTE_UNITS = [' B', ' KiB', ' MiB', ' GiB', ' TiB', ' PiB', ' EiB'];
 
-function sayScaled(number, digits, step, units) {
+function sayScaled(number, digits, base, units) {
     const magnitude = () => number > 0 ? Math.floor(Math.log10(number)) : 0;
     let unit = 0;
-    for (; number >= 1000 - 10 ** (3 - digits) / 2 && units[unit + 1]; unit++) number /= step;
+    for (; number >= 1000 - 10 ** (3 - digits) / 2 && units[unit + 1]; unit++) number /= base;
     const place = 10 ** (magnitude() + 1 - digits);
     number = Math.round(number / place) * place;
     return number.toFixed(unit ? clamp(digits - 1 - magnitude(), 0, 2) : 0) + units[unit];
