@@ -1,9 +1,11 @@
 #include "report/base/words.h"
 
+#include "report/base/text.h"
+
 #include <math.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 struct phrase say(const char *format, ...) {
     struct phrase phrase;
@@ -45,11 +47,35 @@ struct phrase say_estimate(double bytes, struct interval interval) {
     return say_scaled(bytes, is_rough ? 2 : 3, 1024, byte_units);
 }
 
+bool is_only_bounded(double bytes, struct interval interval) {
+    return interval.low != interval.high && !(bytes > 0 && relative_error(bytes, interval) <= 0.99);
+}
+
 struct phrase say_error(double bytes, struct interval interval) {
     if (interval.low == interval.high) return say("%s", "");
-    double error = bytes > 0 ? relative_error(bytes, interval) : INFINITY;
-    if (error > 0.99) return say("<%s", say_scaled(interval.high, 2, 1024, byte_units).text);
+    if (is_only_bounded(bytes, interval))
+        return say("(could be up to %s)", say_scaled(interval.high, 2, 1024, byte_units).text);
+    double error = relative_error(bytes, interval);
     return error < 0.0095 ? say("±%.1f%%", fmax(100 * error, 0.1)) : say("±%.0f%%", 100 * error);
+}
+
+static struct phrase say_up_to(double bytes, double high, const char *const *units) {
+    return say("%s up to %s", say_scaled(bytes, 2, 1024, units).text,
+               say_scaled(high, 2, 1024, units).text);
+}
+
+struct phrase say_amount_cell(double bytes, struct interval interval, int estimate_columns,
+                              int error_columns) {
+    static const char *const short_units[] = {" B", "K", "M", "G", "T", "P", "E", NULL};
+    int columns = estimate_columns + 1 + error_columns;
+    if (is_only_bounded(bytes, interval)) {
+        struct phrase both = say_up_to(bytes, interval.high, byte_units);
+        if ((int)strlen(both.text) > columns) both = say_up_to(bytes, interval.high, short_units);
+        return say("%*s", columns, both.text);
+    }
+    struct phrase error = say_error(bytes, interval);
+    return say("%*s %s%*s", estimate_columns, say_estimate(bytes, interval).text, error.text,
+               error_columns - (int)text_columns(error.text), "");
 }
 
 struct phrase say_count(double count, int digits) {

@@ -1,9 +1,10 @@
-// Numbers for people to read.
+// Numbers for people to read. render/web/words.js repeats them, and tests/web holds it to these.
 #ifndef HEAPSIEVE_REPORT_BASE_WORDS_H
 #define HEAPSIEVE_REPORT_BASE_WORDS_H
 
 #include "report/base/interval.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // Returned by value, so that `say_bytes(n).text` can be an argument.
@@ -19,9 +20,16 @@ struct phrase say_bytes(double bytes);
 // Likewise, without the digits that the interval leaves unknown.
 struct phrase say_estimate(double bytes, struct interval interval);
 
-// "±12%" by the interval's wider side. Where that would be 100% or more, the upper bound, as in
-// "<2.1 MiB". Nothing for an exact figure.
+// Whether the error would be 100% or more, so that only the upper bound is worth giving.
+bool is_only_bounded(double bytes, struct interval interval);
+
+// "±12%" by the interval's wider side, or "(could be up to 2.1 MiB)". Nothing for an exact figure.
 struct phrase say_error(double bytes, struct interval interval);
+
+// An estimate and its error in two columns of a table, with a space between. The second is at least
+// 5 wide. A bound spans both, as in "0 B up to 350 KiB", or "310K up to 770K" where room is short.
+struct phrase say_amount_cell(double bytes, struct interval interval, int estimate_columns,
+                              int error_columns);
 
 // "987", "12.3k", "4.56M": with up to `digits` digits.
 struct phrase say_count(double count, int digits);

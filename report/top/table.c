@@ -72,14 +72,14 @@ static size_t figures_columns(const struct page *page) {
     return page->columns < WIDE_COLUMNS ? ONE_FIGURE_COLUMNS : FIGURES_COLUMNS;
 }
 
+// The live bytes come twice: alone, and with their error.
 static void put_cells(struct page *page, enum top_order order, const char *const cells[ORDER_COUNT],
-                      const char *error, const char *label) {
+                      const char *live_amount, const char *label) {
     if (page->columns < WIDE_COLUMNS)
         page_line(page, "%11s %s", cells[order], label);
     else
-        page_line(page, "%9s %s%*s %10s %11s  %s", cells[ORDER_LIVE], error,
-                  8 - (int)text_columns(error), "", cells[ORDER_ALLOCATION], cells[ORDER_GROWTH],
-                  label);
+        page_line(page, "%s %10s %11s  %s", live_amount, cells[ORDER_ALLOCATION],
+                  cells[ORDER_GROWTH], label);
 }
 
 static void put_row(struct page *page, const struct watch *watch, enum top_order order,
@@ -91,7 +91,7 @@ static void put_row(struct page *page, const struct watch *watch, enum top_order
         say_rate(watch, change.allocated_bytes, change.allocated_variance, "");
     struct phrase growth = say_rate(watch, change.grown_bytes, change.grown_variance, "+");
     put_cells(page, order, (const char *[]){live.text, allocation.text, growth.text},
-              say_error(bytes, interval).text, label);
+              say_amount_cell(bytes, interval, 9, 8).text, label);
 }
 
 static void put_summary(struct page *page, const struct watch *watch, size_t lines) {
@@ -105,9 +105,10 @@ static void put_summary(struct page *page, const struct watch *watch, size_t lin
               end, say_duration(process->running ? process->seen_ns : header->updated_ns).text,
               header->is_stopped ? "  SAMPLING IS OFF" : "");
     free(end);
-    page_line(page, "peak %s %s  allocated %s  rates over the last %s",
-              say_estimate(peak_bytes, peak).text, say_error(peak_bytes, peak).text,
-              say_bytes((double)header->allocated_bytes).text, say_duration(window_ns(watch)).text);
+    page_line(page, "peak %s %s  allocated %s  rates %s %s", say_estimate(peak_bytes, peak).text,
+              say_error(peak_bytes, peak).text, say_bytes((double)header->allocated_bytes).text,
+              is_only_bounded(peak_bytes, peak) ? "over" : "over the last",
+              say_duration(window_ns(watch)).text);
     for (size_t i = 0; lines >= LINES_FOR_NOTICES && i < model->notices.count && i < MOST_NOTICES;
          i++)
         page_paragraph(page, "Note: ", model->notices.items[i]);
@@ -149,7 +150,8 @@ size_t put_top(struct page *page, const struct watch *watch, enum top_order orde
     if (has_summary) put_summary(page, watch, lines);
     size_t heading = page->lines;
     char *title = text_format("sites by %s", order_names[order]);
-    put_cells(page, order, (const char *[]){"live", "alloc/s", "growth/s"}, "", title);
+    put_cells(page, order, (const char *[]){"live", "alloc/s", "growth/s"},
+              say("%9s %8s", "live", "").text, title);
     free(title);
     struct change all = {0};
     for (size_t i = 0; i < watch->model.sites.count; i++) add_change(&all, watch, i);

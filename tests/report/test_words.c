@@ -47,15 +47,32 @@ START_TEST(figures_show_the_digits_that_are_known) {
     ck_assert_str_eq(say_error(12636, exact).text, "");
     ck_assert_str_eq(say_estimate(12636, rough).text, "12 KiB");
     ck_assert_str_eq(say_error(12636, rough).text, "±19%");
-    ck_assert_str_eq(say_error(0, (struct interval){0, 2048}).text, "<2.0 KiB");
+    ck_assert_str_eq(say_error(0, (struct interval){0, 2048}).text, "(could be up to 2.0 KiB)");
     ck_assert_str_eq(say_bytes(0).text, "0 B");
     ck_assert_str_eq(say_bytes(1023).text, "1.00 KiB");
     ck_assert_str_eq(say_count(999999, 3).text, "1.00M");
 }
 END_TEST
 
+static const struct {
+    double bytes;
+    struct interval interval;
+    const char *cell;
+} cells[] = {
+    {12636, {12636, 12636}, " 12.3 KiB         "},  {12636, {11000, 15000}, "   12 KiB ±19%    "},
+    {0, {0, 358400}, " 0 B up to 350 KiB"},         {317440, {9000, 788480}, "   310K up to 770K"},
+    {900, {20, 1000 * 1024}, " 900 B up to 0.98M"},
+};
+
+START_TEST(a_cell_keeps_its_width_and_spells_out_a_bound) {
+    ck_assert_str_eq(say_amount_cell(cells[_i].bytes, cells[_i].interval, 9, 8).text,
+                     cells[_i].cell);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, symbols_become_names, 0, COUNT_OF(names));
     tcase_add_loop_test(tests, intervals_match_the_poisson_table, 0, COUNT_OF(poisson));
+    tcase_add_loop_test(tests, a_cell_keeps_its_width_and_spells_out_a_bound, 0, COUNT_OF(cells));
     tcase_add_test(tests, figures_show_the_digits_that_are_known);
 }

@@ -48,14 +48,41 @@ def rows(page: Page) -> dict[str, str]:
 
 
 def expect_sums(page: Page, sums: str, wanted: list[Any]) -> None:
-    """The page's Sums are those of the JSON report, which has rounded them."""
-    actual = page.value(f"{sums}.map((s) => [s.bytes, s.low, s.high, s.count, s.samples])")
-    fields = ("bytes", "bytes_low", "bytes_high", "count", "samples")
+    """The page's Sums have the figures that the JSON gives, which has rounded them."""
+    members = {"bytes": "bytes", "bytes_low": "low", "bytes_high": "high", "count": "count",
+               "samples": "samples", "count_low": "blocks.low", "count_high": "blocks.high"}
+    assert wanted
+    fields = [field for field in members if field in wanted[0]]
+    actual = page.value(f"{sums}.map((s) => [{', '.join('s.' + members[f] for f in fields)}])")
     expected = [[figures[field] for field in fields] for figures in wanted]
-    assert expected
     expect(len(actual), len(expected))
     for ours, theirs in zip(sorted(actual), sorted(expected)):
         assert all(abs(a - b) <= 0.51 + b * 1e-6 for a, b in zip(ours, theirs)), (ours, theirs)
+
+
+def words() -> None:
+    """test_web.c has written what the command says."""
+    cases = [line.split("\t") for line in Path("words").read_text(encoding="utf-8").splitlines()]
+    heapsieve("report", os.environ["SOURCE"] + "/tests/fixtures/ls.v1.heap", "-o", "p.html")
+    with browser() as page:
+        page.open("p.html")
+        said = page.value(f"[{', '.join(call for call, _ in cases)}]")
+    expect(len(said), len(cases))
+    expect([(case, ours) for case, ours in zip(cases, said) if ours != case[1]][:5], [])
+
+
+def histograms() -> None:
+    record("16K")
+    stats = json.loads(heapsieve("stats", "p", "--format", "json"))["processes"]
+    with browser() as page:
+        page.open("p.html")
+        for process in stats:
+            pid = process["process"]["pid"]
+            page.value(f"change({{process: processes.findIndex((p) => p.pid === {pid})}})")
+            expect_sums(page, "histogramsOf(null).sizes.flat()", process["sizes"])
+            if process["lifetimes"]:
+                expect_sums(page, "histogramsOf(null).lifetimes.flat()", process["lifetimes"])
+    assert any(process["lifetimes"] for process in stats)
 
 
 def figures() -> None:
@@ -71,7 +98,7 @@ def figures() -> None:
         text = heapsieve("report", "p")
         for view in ("peak", "live", "total"):
             figure, error = page.texts(f"#total-{view} b, #total-{view} span")
-            assert re.search(f"{view} +{figure} +{error} ", text), (figure, error, text)
+            assert re.search(f"{view} +{figure} +{re.escape(error)} ", text), (figure, error, text)
         page.click("#epochs button")
         expect_sums(page, "[weights.whole]", [report("--epoch", "first")["totals"]["live"]])
         sizes = sum(size["bytes"] for site in whole["sites"] for size in site["sizes"])
@@ -212,6 +239,19 @@ def empty_and_old() -> None:
         expect_sums(page, SELECTED, found[:1])
 
 
+def bounds() -> None:
+    """With no live sample, the page, the image and the text give the same bound in words."""
+    heapsieve("run", "-o", "p.heap", "--interval", "64M", "--seed", "1", "--", "ls")
+    for output in ("p.html", "p.svg"):
+        heapsieve("report", "p.heap", "-o", output, "--view", "live")
+    with browser() as page:
+        page.open("p.html")
+        figure, bound = page.texts("#total-live b, #total-live span")
+    assert figure == "0 B" and re.fullmatch(r"\(could be up to \d+ KiB\)", bound), (figure, bound)
+    assert f"0 B {bound} at exit" in heapsieve("report", "p.heap")
+    assert f"0 B {bound}" in Path("p.svg").read_text()
+
+
 def suspects() -> None:
     heapsieve("run", "-o", "p/", "--interval", "exact", "--", HOST)
     heapsieve("report", "p", "-o", "p.html")
@@ -241,7 +281,7 @@ def still_image() -> None:
 
 
 SCENARIOS: list[Callable[[], None]] = [figures, mouse, keyboard, hostile, empty_and_old,
-                                       suspects, still_image]
+                                       suspects, still_image, words, histograms, bounds]
 
 if __name__ == "__main__":
     {scenario.__name__: scenario for scenario in SCENARIOS}[sys.argv[1]]()

@@ -15,12 +15,9 @@ static const char *const nouns[] = {[GROUP_FUNCTION] = "function",
 
 struct phrase say_cells(const struct model *model, const struct sums *sums, enum view view) {
     double bytes = sums->views[view].bytes;
-    struct interval interval = sums_interval(sums, view);
-    struct phrase error = say_error(bytes, interval);
     if (bytes <= 0 && !has_anything(sums, view)) return say("%15s%9s", ".", "");
-    return say("%5s %9s %s%*s", say_percent(bytes, model->sums.views[view].bytes).text,
-               say_estimate(bytes, interval).text, error.text, 8 - (int)text_columns(error.text),
-               "");
+    return say("%5s %s", say_percent(bytes, model->sums.views[view].bytes).text,
+               say_amount_cell(bytes, sums_interval(sums, view), 9, 8).text);
 }
 
 struct phrase say_cell_headings(const struct model *model, enum view view, const char *bytes) {

@@ -71,11 +71,8 @@ bool check_listing(const struct model *model, const struct render_options *optio
 // Without the share, which leaves room for the source.
 static struct phrase say_amount_in(const struct sums *sums, enum view view) {
     double bytes = sums->views[view].bytes;
-    struct interval interval = sums_interval(sums, view);
     if (bytes <= 0) return say("%8s%9s", ".", "");
-    struct phrase error = say_error(bytes, interval);
-    return say("%8s %s%*s", say_estimate(bytes, interval).text, error.text,
-               8 - (int)text_columns(error.text), "");
+    return say_amount_cell(bytes, sums_interval(sums, view), 8, 8);
 }
 
 static void put_source_line(const struct listing *listing, const struct source_file *source,

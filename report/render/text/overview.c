@@ -43,9 +43,14 @@ static void put_figure(struct page *page, const char *name, const struct sums *s
                        char *remark) {
     double bytes = sums->views[view].bytes;
     struct interval interval = sums_interval(sums, view);
-    struct phrase error = say_error(bytes, interval);
-    page_line(page, "  %-5s %9s %s%*s %s", name, say_estimate(bytes, interval).text, error.text,
-              9 - (int)text_columns(error.text), "", remark);
+    if (is_only_bounded(bytes, interval)) {
+        char *text = text_format("%s %s", say_error(bytes, interval).text, remark);
+        page_paragraph(page, say("  %-5s %9s ", name, say_estimate(bytes, interval).text).text,
+                       text);
+        free(text);
+    } else {
+        page_line(page, "  %-5s %s %s", name, say_amount_cell(bytes, interval, 9, 9).text, remark);
+    }
     free(remark);
 }
 

@@ -12,11 +12,7 @@
 enum { PROCESS_ROWS = 6, THREAD_ROWS = 8, EPOCH_ROWS = 12, BAR_COLUMNS = 20 };
 
 struct phrase say_amount(struct amount amount) {
-    struct phrase error = say_error(amount.bytes, amount.interval), phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%9.12s %.16s%*s",
-             say_estimate(amount.bytes, amount.interval).text, error.text,
-             text_columns(error.text) < 8 ? 8 - (int)text_columns(error.text) : 0, "");
-    return phrase;
+    return say_amount_cell(amount.bytes, amount.interval, 9, 8);
 }
 
 static void put_timeline(struct page *page, const struct model *model,
@@ -66,15 +62,13 @@ static void put_totals(struct page *page, const struct model *model,
 static void put_epoch(struct page *page, const struct process *process, size_t index) {
     struct delta delta = epoch_delta(process, index);
     char *name = text_fitted(epoch_name(process, index), HS_EPOCH_NAME_BYTES);
-    struct phrase error = say_error(delta.after.bytes, delta.after.interval);
-    page_line(page, "%3zu %8s %9s %9s %9s %5s %9s %s%*s %s", index + 1,
+    page_line(page, "%3zu %8s %9s %9s %9s %5s %s %s", index + 1,
               say_duration(delta.end_ns - delta.start_ns).text,
               say_estimate(delta.before.bytes, delta.before.interval).text,
               say_bytes(delta.allocated_bytes).text,
               say_estimate(delta.freed.bytes, delta.freed.interval).text,
               say_percent(delta.freed.bytes, delta.before.bytes + delta.allocated_bytes).text,
-              say_estimate(delta.after.bytes, delta.after.interval).text, error.text,
-              text_columns(error.text) < 5 ? 5 - (int)text_columns(error.text) : 0, "", name);
+              say_amount_cell(delta.after.bytes, delta.after.interval, 9, 5).text, name);
     free(name);
 }
 

@@ -31,7 +31,7 @@ function makeNeighbours(title, rows, whole) {
     const makeNeighbour = (row) => make(
         'button.row', {onclick: () => select(row.fn), title: fitText(functions.name[row.fn])},
         make('span.name.clip', {}, nameOf(row.fn)), makeBar(row, whole.high),
-        make('span', {}, sayEstimate(row)), make('span.quiet', {}, sayError(row)));
+        make('span', {}, sayEstimate(row)), make('span.quiet', {}, sayErrorCell(row)));
     const more = rows.length - MOST_NEIGHBOURS;
     return make(
         'div', {id: title.toLowerCase()}, rows.length && make('h3', {}, title),

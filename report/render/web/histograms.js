@@ -34,7 +34,7 @@ function showHistogram(element, names, sums, chosen) {
         return make(
             'tr', {title}, make('td.left', {}, names[i]),
             make('td', {}, makeBar(sum, fullBytes, chosen?.[i]?.bytes)),
-            make('td', {}, sayEstimate(sum)), make('td.quiet', {}, sayError(sum)));
+            make('td', {}, sayEstimate(sum)), make('td.quiet', {}, sayErrorCell(sum)));
     };
     element.replaceChildren(...sums.flatMap(makeClass));
     if (!sums.length) element.append(make('caption.quiet.left', {}, 'None was sampled.'));

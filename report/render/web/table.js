@@ -82,9 +82,9 @@ const COLUMNS = [
     {label: 'Bytes', width: 78, key: (r) => r.bytes, cell: sayEstimate},
     {
         label: 'Error',
-        width: 70,
+        width: 104,
         key: relativeError,
-        cell: (r) => make('span.quiet', {}, sayError(r))
+        cell: (r) => make('span.quiet', {}, sayErrorCell(r))
     },
     {
         label: 'Own',

@@ -163,7 +163,7 @@ function moveTimeCursor(ns) {
     drawTimeline();
     showTooltip(
         timeline.canvas, timeline.x(ns), timeline.y(live.bytes),
-        make('p.quiet', {}, `At ${sayDuration(ns)}`), make('p', {}, `${sayAmount(live)} live`),
+        make('p.quiet', {}, `At ${sayAxisTime(ns)}`), make('p', {}, `${sayAmount(live)} live`),
         resident && make('p', {}, `${sayBytes(resident)} resident`));
 }
 

@@ -31,7 +31,7 @@ function showFilters() {
 }
 
 function sayStretch({name, fromNs, toNs}) {
-    return name === undefined ? `from ${sayDuration(fromNs)} to ${sayDuration(toNs)}` :
+    return name === undefined ? `from ${sayAxisTime(fromNs)} to ${sayAxisTime(toNs)}` :
                                 `in epoch ${name}`;
 }
 

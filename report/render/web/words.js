@@ -1,7 +1,13 @@
-// Numbers for people to read, spelled as in the text report (report/base/words.c).
+// Numbers for people to read, spelled as in report/base/words.c. A test holds the two together.
 'use strict';
 
 const BYTE_UNITS = [' B', ' KiB', ' MiB', ' GiB', ' TiB', ' PiB', ' EiB'];
+
+// As printf's %.*f, which rounds an exact tie to the even digit. toFixed alone rounds it up.
+function sayFixed(number, decimals) {
+    const isTie = number * 2 ** (decimals + 1) % 2 === 1, scale = 10 ** decimals;
+    return (isTie ? 2 * Math.round(number * scale / 2) / scale : number).toFixed(decimals);
+}
 
 function sayScaled(number, digits, base, units) {
     const magnitude = () => number > 0 ? Math.floor(Math.log10(number)) : 0;
@@ -9,7 +15,7 @@ function sayScaled(number, digits, base, units) {
     for (; number >= 1000 - 10 ** (3 - digits) / 2 && units[unit + 1]; unit++) number /= base;
     const place = 10 ** (magnitude() + 1 - digits);
     number = Math.round(number / place) * place;
-    return number.toFixed(unit ? clamp(digits - 1 - magnitude(), 0, 2) : 0) + units[unit];
+    return sayFixed(number, unit ? clamp(digits - 1 - magnitude(), 0, 2) : 0) + units[unit];
 }
 
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
@@ -22,11 +28,15 @@ const sayEstimate = (sum) => sayBytes(sum.bytes, knownDigits(sum));
 const sayBlocks = (sum) => sayCount(sum.count, knownDigits(sum.blocks));
 const sayAmount = (sum) => `${sayEstimate(sum)} ${sayError(sum)}`.trim();
 
+const isOnlyBounded = (sum) => sum.low !== sum.high && !(relativeError(sum) <= 0.99);
+const sayBound = (sum) => `up to ${sayBytes(sum.high, 2)}`;
+const sayErrorCell = (sum) => isOnlyBounded(sum) ? sayBound(sum) : sayError(sum);
+
 function sayError(sum) {
     if (sum.low === sum.high) return '';
+    if (isOnlyBounded(sum)) return `(could be ${sayBound(sum)})`;
     const error = relativeError(sum);
-    if (error > 0.99) return '<' + sayBytes(sum.high, 2);
-    return `±${error < 0.0095 ? Math.max(100 * error, 0.1).toFixed(1) : Math.round(100 * error)}%`;
+    return `±${sayFixed(Math.max(100 * error, 0.1), error < 0.0095 ? 1 : 0)}%`;
 }
 
 function sayRange(sum) {
@@ -36,10 +46,18 @@ function sayRange(sum) {
 
 function sayPercent(part, whole) {
     const percent = whole > 0 ? 100 * part / whole : 0;
-    return percent > 0 && percent < 0.5 ? '<1%' : `${Math.round(percent)}%`;
+    return percent > 0 && percent < 0.5 ? '<1%' : `${sayFixed(percent, 0)}%`;
 }
 
 function sayDuration(ns) {
+    const seconds = ns / 1e9;
+    if (seconds < 0.9995) return `${sayFixed(seconds * 1000, seconds < 0.01 ? 1 : 0)} ms`;
+    if (seconds < 120) return `${sayFixed(seconds, 1)} s`;
+    return seconds < 7200 ? `${sayFixed(seconds / 60, 0)} min` : `${sayFixed(seconds / 3600, 1)} h`;
+}
+
+// A place on the timeline, in the unit of its axis. Near ones must differ, so it has three digits.
+function sayAxisTime(ns) {
     const [scale, unit] = timeUnit(ns);
     return `${Number((ns / scale).toPrecision(3))} ${unit}`;
 }

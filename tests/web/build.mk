@@ -1,0 +1,1 @@
+$(BUILD)/tests/web/test_web: $(BUILD)/command.a
