@@ -4,14 +4,19 @@
 
 enum { MIB = 1 << 20 };
 
-// Reads the host while it is idle, then lets it end in the given way. The wait lets the library
-// afford its breakdown at exit.
+// At exit the library reads the process's pages only if that takes under 1% of the time that it has
+// run. This ends the host once it has run for long enough, by its own clock.
+#define EXIT_WHEN_OLD_ENOUGH                                                                    \
+    "until $HEAPSIEVE stats --format json $pid | grep -q '\"whole_run\".*\"seconds\": [1-9]'; " \
+    "do kill -0 $pid || exit; done; exec 3>&-"
+
+// Reads the host while it is idle, then lets it end in the given way.
 static void run_host(int allocator, const char *settings, const char *end) {
     shell_ok(
         "mkfifo in out; HEAPSIEVE_OUTPUT=p.heap HEAPSIEVE_SEED=1 HEAPSIEVE_INTERVAL=16K %s "
         "MALLOC_CONF=dirty_decay_ms:-1 LD_PRELOAD=\"$LIBRARY %s\" $HOSTS/fragmenting <in >out &"
         "pid=$!; exec 3>in; head -1 out >truth && $HEAPSIEVE stats --format json $pid >now && "
-        "$HEAPSIEVE stats $pid >text && sleep 0.7; %s; wait; "
+        "$HEAPSIEVE stats $pid >text; %s; wait; "
         "$HEAPSIEVE stats --format json p.heap >after",
         settings, allocators[allocator], end);
 }
@@ -38,7 +43,7 @@ static void assert_true_split(json_t *split) {
 }
 
 START_TEST(each_part_is_within_a_tenth_running_and_after_exit) {
-    run_host(_i / 2, _i % 2 ? "HEAPSIEVE_MMAP=1" : "", "exec 3>&-");
+    run_host(_i / 2, _i % 2 ? "HEAPSIEVE_MMAP=1" : "", EXIT_WHEN_OLD_ENOUGH);
     ck_assert_str_eq(string_at(split_in("now"), "source"), "now");
     assert_true_split(split_in("now"));
     ck_assert_str_eq(string_at(split_in("after"), "source"), "exit");
@@ -74,8 +79,8 @@ START_TEST(stacks_with_guard_regions_are_stacks) {
     char *said = shell_ok(
         "mkfifo in out; HEAPSIEVE_OUTPUT=p.heap LD_PRELOAD=$LIBRARY $HOSTS/guarded_stacks <in >out "
         "&"
-        "pid=$!; exec 3>in; head -1 out; $HEAPSIEVE stats --format json $pid >now; sleep 0.5; "
-        "exec 3>&-; wait; $HEAPSIEVE stats --format json p.heap >after; "
+        "pid=$!; exec 3>in; head -1 out; $HEAPSIEVE stats --format json $pid "
+        ">now; " EXIT_WHEN_OLD_ENOUGH "; wait; $HEAPSIEVE stats --format json p.heap >after; "
         "(echo 6.15; uname -r) | sort -CV || echo no guards");
     if (strstr(said, "no guards")) {
         printf("skipped %s: this kernel does not show guard regions\n", tcase_name());

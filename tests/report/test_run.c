@@ -21,8 +21,8 @@ START_TEST(streams_and_status_pass_through) {
 END_TEST
 
 START_TEST(signals_pass_both_ways) {
-    struct outcome outcome = shell("mkfifo ready; $HEAPSIEVE run sh -c 'trap \"exit 9\" TERM; "
-                                   "echo >ready; while sleep 0.05; do :; done' & "
+    struct outcome outcome = shell("mkfifo ready idle; $HEAPSIEVE run sh -c 'read x <>idle & "
+                                   "trap \"kill -9 $!; exit 9\" TERM; echo >ready; wait' & "
                                    "read -t 60 <>ready; kill $!; wait $!");
     ck_assert_int_eq(outcome.status, 9);
     outcome = shell("$HEAPSIEVE run sh -c 'kill -USR1 $$'; exit");
