@@ -24,19 +24,19 @@ static void add_note(struct resident *resident, const char *text) {
 }
 
 // Returns the bytes that the samples stand for.
-static double survey_samples(struct hs_breakdown_builder *survey, const struct model *model,
-                             const struct process *process) {
+static double add_ranges(struct hs_breakdown_builder *builder, const struct model *model,
+                         const struct process *process) {
     size_t index = (size_t)(process - model->processes.items);
     for (size_t i = 0; i < model->mappings.count; i++) {
         const struct mapping *mapping = &model->mappings.items[i];
         if (mapping->process == index)
-            hs_breakdown_add_mapping(survey, mapping->start, mapping->bytes);
+            hs_breakdown_add_mapping(builder, mapping->start, mapping->bytes);
     }
     double bytes = 0;
     for (size_t i = 0; i < model->objects.count; i++) {
         const struct object *sample = &model->objects.items[i];
         if (model->parts.items[sample->part].process != index) continue;
-        hs_breakdown_add_sample(survey, sample->address, sample->size_bytes, sample->count);
+        hs_breakdown_add_sample(builder, sample->address, sample->size_bytes, sample->count);
         bytes += (double)sample->size_bytes * sample->count;
     }
     return bytes;
@@ -59,25 +59,25 @@ static int open_regions(struct hs_regions *regions, const struct process *proces
     return error ? error : regions->profile_bytes || process->live_pid ? 0 : ESRCH;
 }
 
-static bool take_census(struct resident *resident, const struct model *model,
-                        const struct process *process, struct hs_breakdown *census) {
-    struct hs_breakdown_builder survey = {0};
-    int error = open_regions(&survey.regions, process);
+static bool read_breakdown(struct resident *resident, const struct model *model,
+                           const struct process *process, struct hs_breakdown *breakdown) {
+    struct hs_breakdown_builder builder = {0};
+    int error = open_regions(&builder.regions, process);
     if (error) {
         PUSH(resident->notes,
              text_format("The process's mappings could not be read (%s). Name it by its pid, as "
                          "its own user or as root.",
                          strerror(error)));
     } else {
-        double listed_bytes = survey_samples(&survey, model, process);
+        double listed_bytes = add_ranges(&builder, model, process);
         if (process->header.notices & HS_NOTICE_NO_DETAILS &&
             listed_bytes < 0.95 * process->sums.views[VIEW_LIVE].bytes)
             add_note(resident, "The profile had no room for the addresses of some samples, so heap "
                                "may be taken for other memory. Raise HEAPSIEVE_MAX_SIZE.");
-        *census = hs_breakdown_finish(&survey, process->header.own_bytes);
-        census->ns = process->seen_ns;
+        *breakdown = hs_breakdown_finish(&builder, process->header.own_bytes);
+        breakdown->ns = process->seen_ns;
     }
-    hs_regions_close(&survey.regions);
+    hs_regions_close(&builder.regions);
     return !error;
 }
 
@@ -104,10 +104,10 @@ static double pooled_bytes(const struct model *model, const struct process *proc
 }
 
 static void split_allocator(struct resident *resident, const struct model *model,
-                            const struct process *process, const struct hs_breakdown *census) {
+                            const struct process *process, const struct hs_breakdown *breakdown) {
     const struct hs_header *header = &process->header;
     double live_bytes = process->sums.views[VIEW_LIVE].bytes;
-    double absent_bytes = fmin((double)census->absent_live_bytes, live_bytes);
+    double absent_bytes = fmin((double)breakdown->absent_live_bytes, live_bytes);
     struct interval all = sums_interval(&process->sums, VIEW_LIVE);
     resident->absent_live_bytes = absent_bytes;
     double pool_bytes = pooled_bytes(model, process), apart_bytes = absent_bytes + pool_bytes;
@@ -118,7 +118,7 @@ static void split_allocator(struct resident *resident, const struct model *model
     double rest_bytes = fit_live(
         resident, live_bytes - apart_bytes,
         (struct interval){all.low - apart_bytes, all.high - apart_bytes},
-        (double)census->allocator_bytes,
+        (double)breakdown->allocator_bytes,
         "The live heap's estimate is above all that the allocator has resident, and was cut to "
         "that. The cause is sampling error, or small blocks that were never touched.");
     double unseen_bytes = 0;
@@ -134,22 +134,22 @@ static void split_allocator(struct resident *resident, const struct model *model
     resident->parts[PART_REMAINDER] += unseen_bytes;
 }
 
-static void split_census(struct resident *resident, const struct model *model,
-                         const struct process *process, const struct hs_breakdown *census) {
+static void split_breakdown(struct resident *resident, const struct model *model,
+                            const struct process *process, const struct hs_breakdown *breakdown) {
     double *parts = resident->parts;
-    resident->ns = census->ns;
-    parts[PART_MAPPINGS] = (double)census->mapped_bytes;
-    parts[PART_FILES] = (double)census->file_bytes;
-    parts[PART_STACKS] = (double)census->stack_bytes;
-    parts[PART_PROFILER] = (double)census->profiler_bytes;
+    resident->ns = breakdown->ns;
+    parts[PART_MAPPINGS] = (double)breakdown->mapped_bytes;
+    parts[PART_FILES] = (double)breakdown->file_bytes;
+    parts[PART_STACKS] = (double)breakdown->stack_bytes;
+    parts[PART_PROFILER] = (double)breakdown->profiler_bytes;
     parts[resident->are_mappings_recorded ? PART_REMAINDER : PART_MAPPINGS] +=
-        (double)census->other_bytes;
+        (double)breakdown->other_bytes;
     resident->remainder = resident->are_mappings_recorded ? "other anonymous memory" : "nothing";
-    split_allocator(resident, model, process, census);
-    resident->given_back_bytes = (double)census->absent_allocator_bytes;
-    resident->swapped_bytes = (double)census->swapped_bytes;
+    split_allocator(resident, model, process, breakdown);
+    resident->given_back_bytes = (double)breakdown->absent_allocator_bytes;
+    resident->swapped_bytes = (double)breakdown->swapped_bytes;
     for (size_t i = 0; i < PART_COUNT; i++) resident->bytes += isnan(parts[i]) ? 0 : parts[i];
-    if ((double)census->unmeasured_bytes > 0.01 * resident->bytes)
+    if ((double)breakdown->unmeasured_bytes > 0.01 * resident->bytes)
         add_note(resident,
                  "Not every page could be looked up, so the live heap and the mappings may "
                  "be high, and free memory low.");
@@ -183,17 +183,17 @@ struct resident resident_of(const struct model *model, const struct process *pro
                                 .absent_live_bytes = NAN,
                                 .given_back_bytes = NAN,
                                 .swapped_bytes = NAN};
-    struct hs_breakdown census = process->census;
-    if (process->running && take_census(&resident, model, process, &census))
+    struct hs_breakdown breakdown = process->breakdown;
+    if (process->running && read_breakdown(&resident, model, process, &breakdown))
         resident.source = RESIDENT_NOW;
-    else if (process->has_census)
+    else if (process->has_breakdown)
         resident.source = RESIDENT_AT_EXIT;
     else if (process->header.resident_bytes)
         resident.source = RESIDENT_TOTALS;
     if (resident.source == RESIDENT_TOTALS)
         split_totals(&resident, process);
     else if (resident.source != RESIDENT_UNKNOWN)
-        split_census(&resident, model, process, &census);
+        split_breakdown(&resident, model, process, &breakdown);
     resident.age_ns = process->seen_ns > resident.ns ? process->seen_ns - resident.ns : 0;
     return resident;
 }

@@ -169,8 +169,8 @@ static void add_resident(struct model *model, struct process *process,
         PUSH(model->mappings,
              (struct mapping){(uint32_t)model->processes.count, record->start, record->bytes});
     }
-    process->has_census = profile->census;
-    if (profile->census) process->census = *profile->census;
+    process->has_breakdown = profile->breakdown;
+    if (profile->breakdown) process->breakdown = *profile->breakdown;
 }
 
 void add_details(struct model *model, struct process *process, const struct profile *profile,

@@ -119,8 +119,8 @@ struct process {
     // Only model_load_detailed fills in the rest.
     uint64_t seen_ns;  // its age when read if it is running, or else that of its last event
     uint32_t live_pid; // as in profile_file
-    bool has_census;
-    struct hs_breakdown census;
+    bool has_breakdown;
+    struct hs_breakdown breakdown;
     VECTOR(struct thread) threads;
     VECTOR(struct hs_point) points; // in order of time, up to the header's totals; never empty
     VECTOR(struct epoch) epochs;    // the closed ones in order of time, pending marks included

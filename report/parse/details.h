@@ -1,5 +1,5 @@
 // The checks on records that tell more than sums: samples, size classes, histories, the timeline,
-// epochs, mappings and the census. References are left to the parser, which knows where records
+// epochs, mappings and the breakdown. References are left to the parser, which knows where records
 // start.
 #ifndef HEAPSIEVE_REPORT_PARSE_DETAILS_H
 #define HEAPSIEVE_REPORT_PARSE_DETAILS_H

@@ -115,7 +115,9 @@ static uint32_t accept_detail(struct parser *parser, const void *start) {
         profile->sites.items[site].history = start;
         break;
     case HS_KIND_MAPPING: PUSH(profile->mappings, start); break;
-    case HS_KIND_RESIDENT: profile->census = &((const struct hs_resident *)start)->breakdown; break;
+    case HS_KIND_RESIDENT:
+        profile->breakdown = &((const struct hs_resident *)start)->breakdown;
+        break;
     case HS_KIND_TIMELINE: profile->timeline = start; break;
     default: PUSH(profile->epochs, start);
     }

@@ -80,9 +80,9 @@ struct profile {
     VECTOR(struct profile_size_class) size_classes;
     VECTOR(const struct hs_epoch *) epochs;
     VECTOR(const struct hs_mapping *) mappings;
-    const struct hs_breakdown *census;  // or NULL
-    const struct hs_timeline *timeline; // or NULL
-    size_t recorded_bytes;              // what the library wrote; a snapshot's own records follow
+    const struct hs_breakdown *breakdown; // or NULL
+    const struct hs_timeline *timeline;   // or NULL
+    size_t recorded_bytes;                // what the library wrote; a snapshot's own records follow
     VECTOR(void *) widened; // stand in for records that are shorter than their structures
 
     // Only a snapshot has these.

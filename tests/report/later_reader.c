@@ -12,7 +12,7 @@
 #endif
 
 static uint64_t print_profile(const struct profile *profile) {
-    uint64_t later = LATER(&profile->header) | LATER(profile->timeline) | LATER(profile->census);
+    uint64_t later = LATER(&profile->header) | LATER(profile->timeline) | LATER(profile->breakdown);
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *site = &profile->sites.items[i];
         printf("site %u %.0f %.0f %.16s %.0f\n", site->frame, site->views[VIEW_LIVE].bytes,
