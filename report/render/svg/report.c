@@ -92,7 +92,7 @@ static struct flame_look look_of(uint32_t branch, void *context) {
 
 static char *describe_view(const struct drawing *drawing) {
     size_t profiles = drawing->model->processes.count;
-    char *bytes = describe_bytes(&drawing->facts[CALL_TREE_ROOT].sums, drawing->view);
+    char *bytes = describe_bytes(&drawing->model->sums, drawing->view);
     char *text = text_format("%s: %s", view_meanings[drawing->view], bytes);
     if (profiles > 1) text_append(&text, ", summed over %zu profiles", profiles);
     text_append(&text, ". Width is bytes, and callers are above what they call.");
