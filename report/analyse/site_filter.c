@@ -103,11 +103,9 @@ static void sum_anew(struct model *model) {
     }
 }
 
-static const char *add_filter_notice(const site_filter *filter, struct model *model, enum view view,
+static const char *add_filter_notice(struct model *model, enum view view, const char *flags,
                                      double whole_bytes) {
-    char *text = text_copy("With");
-    for (size_t i = 0; i < filter->count; i++)
-        text_append(&text, " %s %s", flag_of(filter->items[i].ignores), filter->items[i].text);
+    char *text = text_format("With %s", flags);
     if (model->sites.count)
         text_append(&text, ", this shows %s of the %s in the %s view.",
                     say_percent(model->sums.views[view].bytes, whole_bytes).text,
@@ -119,17 +117,52 @@ static const char *add_filter_notice(const site_filter *filter, struct model *mo
     return add_notice(model, text);
 }
 
-const char *site_filter_apply(const site_filter *filter, struct model *model, enum view view) {
+// Frees `dropped`.
+static const char *narrow(struct model *model, bool *dropped, enum view view, const char *flags) {
     double whole_bytes = model->sums.views[view].bytes;
-    bool *dropped = zeroed(model->sites.count, sizeof *dropped);
-    for (size_t i = 0; i < filter->count; i++) find_dropped(&filter->items[i], model, dropped);
     uint32_t *sites = drop_sites(model, dropped);
     drop_parts(model, sites);
     sum_anew(model);
     model->is_filtered = true;
     free(sites);
     free(dropped);
-    return add_filter_notice(filter, model, view, whole_bytes);
+    return add_filter_notice(model, view, flags, whole_bytes);
+}
+
+// A stack that was cut short may have lost the very frame to focus on.
+static void sum_undecided(const site_filter *filter, struct model *model, const bool *dropped) {
+    bool *ignored = zeroed(model->sites.count, sizeof *ignored);
+    for (size_t i = 0; i < filter->count; i++)
+        if (filter->items[i].ignores) find_dropped(&filter->items[i], model, ignored);
+    for (size_t i = 0; i < model->sites.count; i++)
+        if (dropped[i] && !ignored[i] && model->sites.items[i].stack_end != HS_STACK_WHOLE)
+            sums_add(&model->undecided, &model->sites.items[i].sums);
+    free(ignored);
+}
+
+bool *site_filter_drops(const site_filter *filter, const struct model *model) {
+    bool *dropped = zeroed(model->sites.count, sizeof *dropped);
+    for (size_t i = 0; i < filter->count; i++) find_dropped(&filter->items[i], model, dropped);
+    return dropped;
+}
+
+const char *site_filter_apply(const site_filter *filter, struct model *model, enum view view) {
+    char *flags = NULL;
+    for (size_t i = 0; i < filter->count; i++)
+        text_append(&flags, "%s%s %s", i ? " " : "", flag_of(filter->items[i].ignores),
+                    filter->items[i].text);
+    bool *dropped = site_filter_drops(filter, model);
+    sum_undecided(filter, model, dropped);
+    const char *notice = narrow(model, dropped, view, flags);
+    free(flags);
+    return notice;
+}
+
+const char *drop_stacks(struct model *model, const bool *nodes, enum view view, const char *flags) {
+    bool *dropped = zeroed(model->sites.count, sizeof *dropped);
+    for (size_t i = 0; i < model->sites.count; i++)
+        dropped[i] = model->sites.items[i].node != NONE && nodes[model->sites.items[i].node];
+    return narrow(model, dropped, view, flags);
 }
 
 void site_filter_free(site_filter *filter) {

@@ -1,4 +1,4 @@
-// Narrows a model to the stacks that --focus and --ignore leave.
+// Narrows a model to the stacks that --focus, --ignore and --suppressions leave.
 #ifndef HEAPSIEVE_REPORT_ANALYSE_SITE_FILTER_H
 #define HEAPSIEVE_REPORT_ANALYSE_SITE_FILTER_H
 
@@ -22,6 +22,13 @@ bool site_filter_add(site_filter *filter, const char *text, bool ignores);
 // stacks that match every pattern to focus on and none to ignore, and sums them anew. Counted
 // figures and timelines stay whole. Returns the notice that it added, about its share of the view.
 const char *site_filter_apply(const site_filter *filter, struct model *model, enum view view);
+
+// For each site, whether the filter leaves it out. The caller frees it.
+bool *site_filter_drops(const site_filter *filter, const struct model *model);
+
+// As site_filter_apply, but drops the stacks whose innermost node is marked. The notice blames
+// `flags`.
+const char *drop_stacks(struct model *model, const bool *nodes, enum view view, const char *flags);
 
 void site_filter_free(site_filter *filter);
 

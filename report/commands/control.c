@@ -75,13 +75,19 @@ static const struct action {
     {"mark", "warm-up", mark},
 };
 
+struct request {
+    bool wants_descendants;
+};
+
+static const struct flag flags[] = {CHILDREN_FLAG(struct request, wants_descendants)};
+
 static const struct usage usage = {
-    "PID start|stop|interval SIZE|mark NAME",
+    "[FLAG...] PID start|stop|interval SIZE|mark NAME",
     "Changes a running process. `start` and `stop` turn sampling on and off; frees are seen either "
     "way. `interval` takes auto, exact or a size such as 64K. `mark` gives a name to the time "
     "since "
     "the previous mark, an epoch, for `stats` and `report --epoch`.",
-    NULL, 0, true};
+    flags, COUNT_OF(flags), true};
 
 static const struct action *find_action(char **words, int count) {
     for (const struct action *action = actions; action < actions + COUNT_OF(actions); action++) {
@@ -98,24 +104,45 @@ static const struct action *find_action(char **words, int count) {
     return NULL;
 }
 
-static bool open_target(struct remote *remote, const char *target) {
-    struct running running;
-    bool is_open = running_find(target, &running) && remote_open(remote, running.path);
-    free(running.path);
-    return is_open;
-}
-
-static bool control(char **words, int count) {
-    if (count < 2) return complain("control needs a pid, and then " ACTIONS);
-    const struct action *action = find_action(words + 1, count - 1);
+static bool apply_to(const struct running *running, const struct action *action,
+                     const char *operand) {
     struct remote remote;
-    if (!action || !open_target(&remote, words[0])) return false;
-    bool done = action->apply(&remote, words[2]);
+    if (!remote_open(&remote, running->path)) return false;
+    bool done = action->apply(&remote, operand);
     remote_close(&remote);
     return done;
 }
 
+// One process that cannot be changed does not spare the others.
+static bool control(const struct request *request, char **words, int count) {
+    if (count < 2) return complain("control needs a pid, and then " ACTIONS);
+    const struct action *action = find_action(words + 1, count - 1);
+    if (!action) return false;
+    running_list found;
+    bool is_found = running_find(words[0], request->wants_descendants, &found), done = is_found;
+    for (size_t i = 0; is_found && i < found.count; i++)
+        done &= apply_to(&found.items[i], action, words[2]);
+    running_list_free(&found);
+    return done;
+}
+
+// Flags end at the pid, since a mark's name may begin with a dash. But --children may also follow
+// the pid or a whole action. Returns the number of words that are left.
+static int take_late_flag(struct request *request, char **words, int count) {
+    for (int i = 1; i < count; i++) {
+        bool is_name = i == 2 && strcmp(words[1], "mark") == 0;
+        if (is_name || strcmp(words[i], "--children") != 0) continue;
+        request->wants_descendants = true;
+        memmove((void *)(words + i), (void *)(words + i + 1), (size_t)(count - i) * sizeof *words);
+        return count - 1;
+    }
+    return count;
+}
+
 int command_control(int argc, char **argv) {
-    int status, first = parse_flags(&usage, argc, argv, NULL, &status);
-    return first && control(argv + first, argc - first) ? STATUS_OK : status;
+    struct request request = {0};
+    int status, first = parse_flags(&usage, argc, argv, &request, &status);
+    if (!first) return status;
+    int count = take_late_flag(&request, argv + first, argc - first);
+    return control(&request, argv + first, count) ? STATUS_OK : status;
 }

@@ -5,6 +5,7 @@
 #include "report/base/text.h"
 #include "report/render/text/page.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,6 +96,23 @@ bool set_colour(const struct flag *flag, const char *value, void *unused) {
         return true;
     }
     return complain("--%s %s is not a choice. Try auto, always or never.", flag->name, value);
+}
+
+bool set_switch(const struct flag *flag, const char *value, void *request) {
+    (void)value;
+    *(bool *)((char *)request + *(const size_t *)flag->data) = true;
+    return true;
+}
+
+bool add_suppressions_file(const struct flag *flag, const char *value,
+                           struct suppressions *suppressions) {
+    FILE *in = fopen(value, "re");
+    if (!in) return complain("--%s %s cannot be read: %s", flag->name, value, strerror(errno));
+    char *problem = suppressions_parse(suppressions, in);
+    fclose(in);
+    bool is_sound = !problem || complain("%s %s", value, problem);
+    free(problem);
+    return is_sound;
 }
 
 bool add_directory(const struct flag *flag, const char *value, directory_list *list) {

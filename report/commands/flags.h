@@ -2,6 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 #define HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 
+#include "report/leaks/suppressions.h"
 #include "report/model/model.h"
 
 #include <stdbool.h>
@@ -44,10 +45,24 @@ bool set_colour(const struct flag *flag, const char *value, void *unused);
 #define COLOUR_FLAG \
     { "color", 0, "WHEN", "auto (the default), always or never", set_colour, NULL }
 
+// The `apply` of a flag with no value. It sets the bool at the offset that `data` points to.
+bool set_switch(const struct flag *flag, const char *value, void *request);
+#define CHILDREN_FLAG(request_type, member)                                              \
+    {                                                                                    \
+        "children", 0, NULL, "a pid stands for its running descendants too", set_switch, \
+            &(const size_t) {                                                            \
+            offsetof(request_type, member)                                               \
+        }                                                                                \
+    }
+
 #define SYMBOLS_HELP "look here too for binaries and debug files; may be repeated"
 
 // For an `apply`: adds the value to the list if it names a directory.
 bool add_directory(const struct flag *flag, const char *value, directory_list *list);
+
+// For an `apply`: adds the patterns of the file that the value names.
+bool add_suppressions_file(const struct flag *flag, const char *value,
+                           struct suppressions *suppressions);
 
 // For an `apply`: reads a whole number above zero.
 bool parse_count(const struct flag *flag, const char *value, uint32_t *count);

@@ -20,6 +20,7 @@ struct request {
     const char *output;          // or NULL
     const char *epoch;           // or NULL
     bool has_view;
+    bool wants_descendants;
     struct limit budget;
     int verdict;     // on the budget, as an exit status
     unsigned beside; // a bit for each index into `formats`
@@ -27,6 +28,7 @@ struct request {
     struct string_pool alloc_fns;
     struct hs_settings settings; // for its run_id
     site_filter filter;
+    struct suppressions suppressions;
     struct text_layout layout;
     struct render_options options;
 };
@@ -110,6 +112,10 @@ static bool add_pattern(const struct flag *flag, const char *value, void *data) 
                            strcmp(flag->name, "ignore") == 0);
 }
 
+static bool add_suppressions(const struct flag *flag, const char *value, void *data) {
+    return add_suppressions_file(flag, value, &((struct request *)data)->suppressions);
+}
+
 static bool set_layout(const struct flag *flag, const char *value, void *data) {
     return parse_layout(flag, value, &((struct request *)data)->layout);
 }
@@ -127,6 +133,8 @@ static const struct flag flags[] = {
      "keep only stacks with a function, file or module that matches; may be repeated", add_pattern,
      NULL},
     {"ignore", 0, "REGEX", "leave out such stacks; may be repeated", add_pattern, NULL},
+    {"suppressions", 0, "FILE",
+     "leave out stacks that match its leak:PATTERN lines; may be repeated", add_suppressions, NULL},
     {"by", 0, "GROUPING", "in text, sum by function, line, module, thread or stack", set_layout,
      NULL},
     {"cum", 0, NULL, "in text, sort functions, lines or modules by cumulative bytes", set_layout,
@@ -148,6 +156,7 @@ static const struct flag flags[] = {
      "exit with 1 if the view is larger than this, and with 2 if the profile cannot tell",
      set_budget, NULL},
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
+    CHILDREN_FLAG(struct request, wants_descendants),
     {"run", 0, "ID", "from a directory, take only the profiles of this run", set_run, NULL},
     {"beside", 0, "FORMATS", "write these formats next to each profile, as in text,pprof",
      set_beside, NULL},
@@ -184,15 +193,28 @@ static bool choose_layout(struct request *request) {
                          request->options.shows_histograms);
 }
 
-// Folded stacks have no place for the notice.
+// Folded stacks have no place for a notice.
+static void repeat_notice(const struct request *request, const char *notice) {
+    if (request->format->render == render_folded) complain("%s", notice);
+}
+
+static const char *suppress(const struct request *request, struct model *model) {
+    bool *nodes = suppressed_nodes(&request->suppressions, model);
+    const char *notice = drop_stacks(model, nodes, request->options.view, "--suppressions");
+    free(nodes);
+    return notice;
+}
+
+// Suppressions may well leave nothing, whereas a filter that does so is probably mistyped.
 static bool narrow(const struct request *request, struct model *model) {
     if (request->filter.count) {
         const char *notice = site_filter_apply(&request->filter, model, request->options.view);
         if (request->budget.text && !model->sites.count)
             return complain(
                 "no stack is left to hold against --fail-above. Check --focus and --ignore.");
-        if (request->format->render == render_folded) complain("%s", notice);
+        repeat_notice(request, notice);
     }
+    if (request->suppressions.patterns.count) repeat_notice(request, suppress(request, model));
     return request->layout.table != put_listing || check_listing(model, &request->options);
 }
 
@@ -216,8 +238,7 @@ static bool write_report(struct request *request, const struct targets *targets)
         if (request->beside & 1u << i) done = write_beside(rendering, targets->paths.items[0]);
     }
     if (done && request->budget.text && request->verdict == STATUS_OK)
-        request->verdict =
-            gate_budget(&model, request->options.view, request->filter.count > 0, request->budget);
+        request->verdict = gate_budget(&model, request->options.view, request->budget);
     model_free(&model);
     return done;
 }
@@ -240,7 +261,8 @@ static bool write_each_report(struct request *request, const struct targets *tar
         else
             done &= write_report(request, &one);
     }
-    if (left_out && request->budget.text && request->verdict == STATUS_OK)
+    if ((left_out || targets->unprofiled.count) && request->budget.text &&
+        request->verdict == STATUS_OK)
         request->verdict = STATUS_BAD_INPUT;
     return done && left_out < targets->paths.count;
 }
@@ -249,7 +271,8 @@ static bool report(struct request *request, char **names) {
     if (!*names)
         return complain("report needs a profile, or a directory of them. To make one: heapsieve "
                         "run -- PROGRAM");
-    struct targets targets = {.run_id = request->settings.run_id};
+    struct targets targets = {.run_id = request->settings.run_id,
+                              .wants_descendants = request->wants_descendants};
     bool done = targets_add_all(&targets, names);
     if (done) done = (request->beside ? write_each_report : write_report)(request, &targets);
     targets_free(&targets);
@@ -265,6 +288,7 @@ int command_report(int argc, char **argv) {
     if (first && choose_format(&request) && choose_view(&request) && choose_layout(&request) &&
         report(&request, argv + first))
         status = request.verdict;
+    suppressions_free(&request.suppressions);
     site_filter_free(&request.filter);
     free((void *)request.layout.sources.items);
     string_pool_free(&request.alloc_fns);

@@ -12,6 +12,7 @@
 struct request {
     const char *output; // or NULL
     directory_list symbols;
+    bool wants_descendants;
 };
 
 static bool set_output(const struct flag *flag, const char *value, void *data) {
@@ -26,6 +27,7 @@ static bool add_symbols(const struct flag *flag, const char *value, void *data) 
 static const struct flag flags[] = {
     {"output", 'o', "FILE", "the file to write, or - for the standard output", set_output, NULL},
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
+    CHILDREN_FLAG(struct request, wants_descendants),
 };
 
 static const struct usage usage = {
@@ -59,7 +61,7 @@ static bool snapshot(const struct request *request, char **names) {
     if (!*names || !request->output)
         return complain("snapshot needs a profile and a file to write, as in: heapsieve snapshot "
                         "TARGET -o saved.heap");
-    struct targets targets = {0};
+    struct targets targets = {.wants_descendants = request->wants_descendants};
     bool done = targets_add_all(&targets, names) && may_write(request->output, &targets) &&
                 save_snapshot(&targets, request->symbols, request->output);
     targets_free(&targets);

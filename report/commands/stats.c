@@ -16,20 +16,26 @@ static const struct format stats_formats[] = {
     {0},
 };
 
+struct request {
+    struct rendering rendering;
+    bool wants_descendants;
+};
+
 static bool set_format(const struct flag *flag, const char *value, void *data) {
-    struct rendering *rendering = data;
+    struct rendering *rendering = &((struct request *)data)->rendering;
     rendering->format = format_among(stats_formats, value);
     return rendering->format ||
            complain("--%s %s is not a format of stats. Try text or json.", flag->name, value);
 }
 
 static bool set_pid(const struct flag *flag, const char *value, void *data) {
-    return parse_count(flag, value, &((struct rendering *)data)->options.pid);
+    return parse_count(flag, value, &((struct request *)data)->rendering.options.pid);
 }
 
 static const struct flag flags[] = {
     {"format", 0, "FORMAT", "text (the default) or json", set_format, NULL},
     {"pid", 0, "PID", "of several processes, show this one (default: the largest)", set_pid, NULL},
+    CHILDREN_FLAG(struct request, wants_descendants),
     COLOUR_FLAG,
 };
 
@@ -46,9 +52,10 @@ static bool has_process(const struct model *model, uint32_t pid) {
                     pid);
 }
 
-static bool stats(struct rendering rendering, char **names) {
+static bool stats(const struct request *request, char **names) {
     if (!*names) return complain("stats needs a profile, a directory of them or a pid");
-    struct targets targets = {0};
+    struct rendering rendering = request->rendering;
+    struct targets targets = {.wants_descendants = request->wants_descendants};
     struct model model = {0};
     rendering.model = &model;
     bool done = targets_add_all(&targets, names) &&
@@ -61,7 +68,7 @@ static bool stats(struct rendering rendering, char **names) {
 }
 
 int command_stats(int argc, char **argv) {
-    struct rendering rendering = {stats_formats, NULL, {.columns = DEFAULT_COLUMNS}};
-    int status, first = parse_flags(&usage, argc, argv, &rendering, &status);
-    return first && stats(rendering, argv + first) ? STATUS_OK : status;
+    struct request request = {.rendering = {stats_formats, NULL, {.columns = DEFAULT_COLUMNS}}};
+    int status, first = parse_flags(&usage, argc, argv, &request, &status);
+    return first && stats(&request, argv + first) ? STATUS_OK : status;
 }

@@ -17,6 +17,7 @@ struct request {
     uint64_t delay_ns;
     uint32_t count; // or zero
     directory_list symbols;
+    bool wants_descendants;
 };
 
 static bool set_order(const struct flag *flag, const char *value, void *data) {
@@ -51,6 +52,7 @@ static const struct flag flags[] = {
     {"count", 0, "N", "end after this many tables (default: 1 without a terminal)", set_count,
      NULL},
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
+    CHILDREN_FLAG(struct request, wants_descendants),
 };
 
 static const struct usage usage = {
@@ -76,7 +78,7 @@ static bool top(const struct request *request, char **names) {
     if (!names[0] || names[1]) return complain("top needs the pid of one running process");
     struct watch watch;
     bool done =
-        watch_open(&watch, names[0], request->symbols) &&
+        watch_open(&watch, names[0], request->wants_descendants, request->symbols) &&
         (screen_open() ? screen_run(&watch, request->order, request->delay_ns, request->count)
                        : print_tables(request, &watch));
     watch_close(&watch);

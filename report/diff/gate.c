@@ -3,6 +3,7 @@
 // estimate must clear the limit, and the interval need only clear zero. docs/ci.md has the rest.
 #include "report/diff/gate.h"
 
+#include "report/analyse/blind_spot.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
@@ -13,15 +14,8 @@
 #include <string.h>
 
 #define FALSE_ALARM 0.001 // the chance that noise alone fails the gate
-#define MOST_DROPPED 0.01 // of the samples
 #define BUDGET_MARGIN 0.1 // an interval within this share of a budget leaves it to the estimate
 #define THIN_REMEDY "Record with a finer --interval, or exact, or do more work."
-
-// Any other notice, even one that is yet to be invented, is taken to mean unseen allocations.
-enum {
-    SEEING_NOTICES = HS_NOTICE_SIZE_LIMIT | HS_NOTICE_CANNOT_GROW | HS_NOTICE_THINNED |
-                     HS_NOTICE_NO_DETAILS | HS_NOTICE_COUNTED_TWICE | HS_NOTICE_POOL_OVERLAP,
-};
 
 bool limit_parse(const char *text, bool takes_percent, struct limit *limit) {
     *limit = (struct limit){.text = text};
@@ -39,41 +33,13 @@ bool limit_parse(const char *text, bool takes_percent, struct limit *limit) {
                     takes_percent ? " or a percentage" : "", takes_percent ? "50M or 10%" : "50M");
 }
 
-// Why the model lacks whole processes or their latest records, or NULL.
-static const char *missing_part(const struct model *model) {
-    if (model->lacks_profiles) return "lacks a file that could not be read";
-    for (size_t i = 0; i < model->processes.count; i++)
-        if (model->processes.items[i].header.notices & HS_NOTICE_LEFT_FILE)
-            return "stops where its disk was nearly full. Make room, or keep it on tmpfs";
-    return NULL;
+static bool can_see(const struct model *model, enum view view, const char *which) {
+    const char *reason = blind_spot(model, view);
+    return !reason || complain("cannot judge --fail-above: %s %s.", which, reason);
 }
 
 bool gate_is_whole(const struct model *model, const char *which) {
-    const char *reason = missing_part(model);
-    return !reason || complain("cannot judge --fail-above: %s %s.", which, reason);
-}
-
-// Why the view may lack much of what the program did, or NULL.
-static const char *blind_spot(const struct model *model, enum view view) {
-    for (size_t i = 0; i < model->processes.count; i++) {
-        const struct hs_header *header = &model->processes.items[i].header;
-        if (view != VIEW_MAPPED && header->notices & ~(uint32_t)SEEING_NOTICES)
-            return "did not see all allocations. Its notices give the remedy";
-        if (view == VIEW_MAPPED && (!(header->flags & HS_FLAG_MMAP) || header->missed_mappings))
-            return "did not record all mappings. Run with --mmap 1";
-    }
-    if (view == VIEW_MAPPED) return NULL;
-    if (!model->allocated_bytes) return "saw no allocation at all. Check that the program ran";
-    if (view != VIEW_TOTAL &&
-        (double)model->dropped_samples > MOST_DROPPED * (double)model->samples)
-        return "dropped over 1% of its samples. Raise --max-size";
-    return NULL;
-}
-
-static bool can_see(const struct model *model, enum view view, const char *which) {
-    if (!gate_is_whole(model, which)) return false;
-    const char *reason = blind_spot(model, view);
-    return !reason || complain("cannot judge --fail-above: %s %s.", which, reason);
+    return can_see(model, VIEW_LIVE, which);
 }
 
 static bool has_succeeded(const struct process *process) {
@@ -124,10 +90,10 @@ int gate_change(const struct comparison *comparison, struct limit limit) {
     return STATUS_BAD_INPUT;
 }
 
-int gate_budget(const struct model *model, enum view view, bool is_filtered, struct limit limit) {
+int gate_budget(const struct model *model, enum view view, struct limit limit) {
     double bytes = model->sums.views[view].bytes;
     struct interval range = sums_interval(&model->sums, view);
-    if (view == VIEW_TOTAL && !is_filtered) {
+    if (view == VIEW_TOTAL && !model->is_filtered) {
         struct estimate counted = whole_estimate(model, view);
         bytes = counted.bytes;
         range = (struct interval){bytes, bytes + sqrt(12 * counted.variance)}; // open buffers

@@ -1,6 +1,8 @@
-// Turns a target into the one running process that it names.
+// Turns a target into the running processes that it names.
 #ifndef HEAPSIEVE_REPORT_LOAD_RUNNING_H
 #define HEAPSIEVE_REPORT_LOAD_RUNNING_H
+
+#include "report/base/memory.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -10,8 +12,13 @@ struct running {
     uint32_t pid; // as profile_file's live_pid
 };
 
+typedef VECTOR(struct running) running_list;
+
 // Complains and returns false unless `target` is the pid or the profile of one process that is
-// running, and writes to that file. Free the path whatever the result.
-bool running_find(const char *target, struct running *found);
+// running, and writes to that file. With `wants_descendants` there may be several, parents first,
+// and those that have ended are left out. Free the list whatever the result.
+bool running_find(const char *target, bool wants_descendants, running_list *found);
+
+void running_list_free(running_list *list);
 
 #endif

@@ -139,6 +139,17 @@ static void add_rest(struct omissions *omissions, size_t count, const char *what
         PUSH(omissions->notices, text_format("%zu more %s.", count - MOST_FILES_NAMED, what));
 }
 
+static void add_unprofiled(struct omissions *omissions, const struct targets *targets) {
+    for (size_t i = 0; i < targets->unprofiled.count && i < MOST_FILES_NAMED; i++)
+        PUSH(omissions->notices,
+             text_format("Process %" PRIu32 " has no profile that can be read, so its memory is "
+                         "not seen. `heapsieve report %" PRIu32 "` says why. To leave it out, name "
+                         "the others' profiles.",
+                         targets->unprofiled.items[i], targets->unprofiled.items[i]));
+    add_rest(omissions, targets->unprofiled.count, "of the processes have no profile");
+    omissions->lacks_profiles |= targets->unprofiled.count > 0;
+}
+
 bool select_profiles(const struct targets *targets, profile_visitor *visit, void *data,
                      struct omissions *omissions) {
     *omissions = (struct omissions){0};
@@ -152,6 +163,7 @@ bool select_profiles(const struct targets *targets, profile_visitor *visit, void
                                                        : "the profiles changed while being read");
     add_rest(omissions, selection.duplicates, "of the copies are not counted");
     add_rest(omissions, selection.unsound, "of the files could not be read, and are left out");
+    add_unprofiled(omissions, targets);
     free(selection.first_problem);
     free(selection.copies.items);
     index_free(&selection.processes);

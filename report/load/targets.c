@@ -3,12 +3,16 @@
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/process/pid.h"
+#include "report/process/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+// A shell or a launcher has less.
+enum { NOTABLE_ANONYMOUS_BYTES = 4 << 20 };
 
 static void add_file(struct targets *targets, const char *path, const struct stat *status,
                      uint32_t pid, bool is_listed) {
@@ -69,6 +73,28 @@ static bool add_process(struct targets *targets, uint32_t pid) {
     return found;
 }
 
+// Returns whether it has a profile.
+static bool add_relative(struct targets *targets, uint32_t pid) {
+    char *path = pid_profile_path_quietly(&pid);
+    struct stat status;
+    bool found = path && stat(path, &status) == 0;
+    if (found)
+        add_file(targets, path, &status, pid, false);
+    else if (proc_anonymous_bytes(pid) >= NOTABLE_ANONYMOUS_BYTES && !pid_awaits_first_sample(pid))
+        PUSH(targets->unprofiled, pid);
+    free(path);
+    return found;
+}
+
+bool targets_add_family(struct targets *targets, uint32_t pid) {
+    bool found = add_relative(targets, pid);
+    pid_list descendants = proc_descendants(pid);
+    for (size_t i = 0; i < descendants.count; i++)
+        found |= add_relative(targets, descendants.items[i]);
+    free(descendants.items);
+    return found;
+}
+
 static bool is_pid(const char *target) {
     size_t digits = strspn(target, "0123456789");
     return digits && digits <= 9 && !target[digits];
@@ -76,9 +102,12 @@ static bool is_pid(const char *target) {
 
 bool targets_add(struct targets *targets, const char *target) {
     struct stat status;
-    if (stat(target, &status) != 0)
-        return is_pid(target) ? add_process(targets, (uint32_t)strtoul(target, NULL, 10))
-                              : complain_of_errno(target);
+    if (stat(target, &status) != 0) {
+        if (!is_pid(target)) return complain_of_errno(target);
+        uint32_t pid = (uint32_t)strtoul(target, NULL, 10);
+        return (targets->wants_descendants && pid && targets_add_family(targets, pid)) ||
+               add_process(targets, pid);
+    }
     if (!S_ISDIR(status.st_mode)) {
         add_file(targets, target, &status, 0, false);
         return true;
@@ -100,6 +129,7 @@ void targets_free(struct targets *targets) {
     free((void *)targets->paths.items);
     free(targets->pids.items);
     free(targets->is_listed.items);
+    free(targets->unprofiled.items);
     index_free(&targets->files);
     *targets = (struct targets){0};
 }

@@ -134,7 +134,8 @@ struct model {
     VECTOR(struct site) sites;
     VECTOR(struct site_part) parts;
     VECTOR(const char *) notices;
-    struct sums sums; // with several processes, its peak is a sum of peaks
+    struct sums sums;      // with several processes, its peak is a sum of peaks
+    struct sums undecided; // of the stacks that --focus left out, but that were cut short
     uint64_t allocated_bytes;
     uint64_t samples;
     uint64_t dropped_samples;

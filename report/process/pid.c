@@ -79,9 +79,10 @@ static void explain(uint32_t pid, const struct search *search) {
                      : "Try again with sudo.");
 }
 
-char *pid_profile_path(uint32_t *pid) {
+static char *find_profile(uint32_t *pid, bool explains) {
     struct search search = {.own_pid = proc_own_pid(*pid)};
     if (!proc_maps_read(*pid, &search.maps)) {
+        if (!explains) return NULL;
         if (errno == ENOENT || errno == ESRCH)
             complain("%" PRIu32 " is neither a file nor a running process", *pid);
         else
@@ -94,8 +95,30 @@ char *pid_profile_path(uint32_t *pid) {
     if (!search.found) search.found = left_file_of(&search.maps, search.own_pid);
     if (search.found)
         *pid = search.maps.pid;
-    else
+    else if (explains)
         explain(*pid, &search);
     proc_maps_free(&search.maps);
     return search.found;
+}
+
+char *pid_profile_path(uint32_t *pid) {
+    return find_profile(pid, true);
+}
+
+char *pid_profile_path_quietly(uint32_t *pid) {
+    return find_profile(pid, false);
+}
+
+bool pid_awaits_first_sample(uint32_t pid) {
+    struct search search = {.own_pid = proc_own_pid(pid)};
+    if (!proc_is_fork(pid) || !proc_maps_read(pid, &search.maps)) return false;
+    for (size_t i = 0; !search.found && i < search.maps.files.count; i++)
+        try_file(&search, &search.maps.files.items[i]);
+    struct hs_settings settings;
+    proc_settings(search.maps.pid, &settings);
+    bool awaits = search.maps.has_library && !search.found && !search.out_of_reach &&
+                  settings.live && settings.children && !settings.only_pid;
+    free(search.found);
+    proc_maps_free(&search.maps);
+    return awaits;
 }

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 // Fields of /proc/PID/stat, counted from the name.
-enum { FLAGS_FIELD = 7, START_FIELD = 20, FORKED_WITHOUT_EXEC = 0x40 };
+enum { PARENT_FIELD = 2, FLAGS_FIELD = 7, START_FIELD = 20, FORKED_WITHOUT_EXEC = 0x40 };
 
 static FILE *open_entry(uint32_t pid, const char *name) {
     char path[64];
@@ -123,6 +123,38 @@ uint64_t proc_started_unix_ns(uint32_t pid) {
     uint64_t booted_ns = clock_now_ns(CLOCK_REALTIME);
     booted_ns -= clock_now_ns(CLOCK_BOOTTIME);
     return booted_ns + stat_field(pid, START_FIELD) * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+uint64_t proc_anonymous_bytes(uint32_t pid) {
+    FILE *status = open_entry(pid, "status");
+    char *line = NULL;
+    uint64_t bytes = 0;
+    for (size_t capacity = 0; status && getline(&line, &capacity, status) > 0;)
+        if (starts_with(line, "RssAnon:")) bytes = strtoull(strchr(line, ':') + 1, NULL, 10) << 10;
+    if (status) fclose(status);
+    free(line);
+    return bytes;
+}
+
+// Not every kernel has the files that list a thread's children.
+pid_list proc_descendants(uint32_t pid) {
+    pid_list all = {0}, parents = {0}, found = {0};
+    DIR *processes = opendir("/proc");
+    for (struct dirent *entry; processes && (entry = readdir(processes));) {
+        uint32_t other = (uint32_t)strtoul(entry->d_name, NULL, 10);
+        if (!other || other == pid || other == (uint32_t)getpid()) continue;
+        PUSH(all, other);
+        PUSH(parents, (uint32_t)stat_field(other, PARENT_FIELD));
+    }
+    if (processes) closedir(processes);
+    for (size_t next = 0; next <= found.count; next++) {
+        uint32_t parent = next ? found.items[next - 1] : pid;
+        for (size_t i = 0; i < all.count; i++)
+            if (parents.items[i] == parent) PUSH(found, all.items[i]);
+    }
+    free(all.items);
+    free(parents.items);
+    return found;
 }
 
 bool is_same_file(const char *one, const char *other) {

@@ -40,6 +40,13 @@ bool proc_is_fork(uint32_t pid);
 // When it began, by the wall clock, to within a tick.
 uint64_t proc_started_unix_ns(uint32_t pid);
 
+// Its resident anonymous memory, or zero if that cannot be read.
+uint64_t proc_anonymous_bytes(uint32_t pid);
+
+// Its children, their children and so on, each after its parent. The caller frees the items.
+typedef VECTOR(uint32_t) pid_list;
+pid_list proc_descendants(uint32_t pid);
+
 bool is_same_file(const char *one, const char *other);
 
 #endif

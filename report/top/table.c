@@ -101,12 +101,15 @@ static void put_summary(struct page *page, const struct watch *watch, size_t lin
     double peak_bytes = model->sums.views[VIEW_PEAK].bytes;
     struct interval peak = sums_interval(&model->sums, VIEW_PEAK);
     char *end = describe_end(process);
-    page_line(page, "%s (pid %" PRIu32 ", %s, %s)%s", process_name(model, process), header->pid,
-              end, say_duration(process->running ? process->seen_ns : header->updated_ns).text,
+    size_t others = model->processes.count - 1;
+    page_line(page, "%s (pid %" PRIu32 "%s, %s, %s)%s", process_name(model, process), header->pid,
+              others ? say(" and %zu more", others).text : "", end,
+              say_duration(process->running ? process->seen_ns : header->updated_ns).text,
               header->is_stopped ? "  SAMPLING IS OFF" : "");
     free(end);
-    page_line(page, "peak %s %s  allocated %s  rates %s %s", say_estimate(peak_bytes, peak).text,
-              say_error(peak_bytes, peak).text, say_bytes((double)header->allocated_bytes).text,
+    page_line(page, "%s %s %s  allocated %s  rates %s %s", others ? "sum of peaks" : "peak",
+              say_estimate(peak_bytes, peak).text, say_error(peak_bytes, peak).text,
+              say_bytes((double)model->allocated_bytes).text,
               is_only_bounded(peak_bytes, peak) ? "over" : "over the last",
               say_duration(window_ns(watch)).text);
     for (size_t i = 0; lines >= LINES_FOR_NOTICES && i < model->notices.count && i < MOST_NOTICES;

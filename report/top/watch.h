@@ -1,5 +1,5 @@
-// Reads one running process again and again. Each address is named once, since a profile's frames
-// and sites only ever grow in number.
+// Reads running processes again and again, and sums them. Each address is named once, since a
+// profile's frames and sites only ever grow in number.
 #ifndef HEAPSIEVE_REPORT_TOP_WATCH_H
 #define HEAPSIEVE_REPORT_TOP_WATCH_H
 
@@ -18,22 +18,35 @@ struct reading {
     VECTOR(struct site_reading) sites;
 };
 
-// It must not move while it is open.
-struct watch {
-    struct model
-        model; // one process; a node for each of the profile's frames, a site for each site
-    struct naming naming;
-    struct reading readings[WATCH_READINGS]; // a ring, which begins with the process's start
-    size_t reading_count;
+struct watched {
     int descriptor; // keeps the file readable after the process ends
     uint32_t live_pid;
+    VECTOR(uint32_t) nodes; // the model's, for each of the profile's frames
 };
 
-// Takes the first reading. Complains and returns false unless `target` is one running process. Call
-// watch_close whatever the result.
-bool watch_open(struct watch *watch, const char *target, directory_list symbols);
+// It must not move while it is open. A process that ends leaves the model, unless it is the last.
+// So all of them are running if the first is.
+struct watch {
+    struct model model; // it has no parts, and a site keeps its number
+    struct naming naming;
+    struct index nodes;
+    struct index sites;
+    struct index known;             // by pid and start: every process that was ever watched
+    VECTOR(struct watched) watched; // for each of the model's processes
+    VECTOR(struct sums) ended;      // for each site, the total of the processes that have left
+    uint64_t ended_allocated_bytes;
+    uint32_t ancestor;       // the pid whose new descendants join, or zero
+    struct hs_header origin; // of the first process, on whose clock the readings are
+    struct reading readings[WATCH_READINGS]; // a ring, which begins with that process's start
+    size_t reading_count;
+};
 
-// Takes another. Complains and returns false if the profile cannot be read.
+// Takes the first reading. Complains and returns false as running_find does. Call watch_close
+// whatever the result.
+bool watch_open(struct watch *watch, const char *target, bool wants_descendants,
+                directory_list symbols);
+
+// Takes another. Complains and returns false if a profile cannot be read.
 bool watch_refresh(struct watch *watch);
 
 // Rates are measured between these. After one reading, the earliest is the process's start.

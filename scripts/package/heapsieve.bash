@@ -23,8 +23,13 @@ _heapsieve() {
     if ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then
         words="$("$program" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p') --help --version"
     elif [[ ${COMP_WORDS[1]} == control ]]; then
-        if ((COMP_CWORD == 2)); then words=$(cd /proc && echo [0-9]*); fi
-        if ((COMP_CWORD == 3)); then
+        i=$COMP_CWORD
+        if [[ $i -gt 2 && ${COMP_WORDS[2]} == -* ]]; then i=$((i - 1)); fi
+        if [[ $word == -* ]]; then
+            words="$(_heapsieve_flags "$program" control | cut -d' ' -f2) --help"
+        elif ((i == 2)); then
+            words=$(cd /proc && echo [0-9]*)
+        elif ((i == 3)); then
             words=$("$program" control --help | sed -n '1 {s/.* PID //; s/[A-Z|]/ /g; p}')
         fi
     else

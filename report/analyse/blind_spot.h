@@ -1,0 +1,11 @@
+// Whether a model could see what a view is meant to show. No gate passes if it could not.
+#ifndef HEAPSIEVE_REPORT_ANALYSE_BLIND_SPOT_H
+#define HEAPSIEVE_REPORT_ANALYSE_BLIND_SPOT_H
+
+#include "report/model/model.h"
+
+// Why the view may lack much of what the program did, or NULL. The text follows "the profile", and
+// has no full stop at its end.
+const char *blind_spot(const struct model *model, enum view view);
+
+#endif
