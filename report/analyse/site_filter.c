@@ -129,14 +129,17 @@ static const char *narrow(struct model *model, bool *dropped, enum view view, co
     return add_filter_notice(model, view, flags, whole_bytes);
 }
 
-// A stack that was cut short may have lost the very frame to focus on.
+// A stack that could not be unwound or stored may have lost the very frame to focus on. One that
+// ends at DEPTH is as long as the user wanted it.
 static void sum_undecided(const site_filter *filter, struct model *model, const bool *dropped) {
     bool *ignored = zeroed(model->sites.count, sizeof *ignored);
     for (size_t i = 0; i < filter->count; i++)
         if (filter->items[i].ignores) find_dropped(&filter->items[i], model, ignored);
-    for (size_t i = 0; i < model->sites.count; i++)
-        if (dropped[i] && !ignored[i] && model->sites.items[i].stack_end != HS_STACK_WHOLE)
-            sums_add(&model->undecided, &model->sites.items[i].sums);
+    for (size_t i = 0; i < model->sites.count; i++) {
+        const struct site *site = &model->sites.items[i];
+        bool is_cut = site->stack_end == HS_STACK_BROKEN || site->stack_end == HS_STACK_OVERFLOW;
+        if (is_cut && dropped[i] && !ignored[i]) sums_add(&model->undecided, &site->sums);
+    }
     free(ignored);
 }
 

@@ -80,8 +80,9 @@ static const struct flag flags[] = {
 
 static const struct usage usage = {
     "[FLAG...] BEFORE AFTER",
-    "Shows what changed beyond the noise of sampling, matching sites by the names of their "
-    "functions. Each side is a profile, a directory of them or the pid of a running process.",
+    "Shows what changed beyond the noise, matching sites by the names of their "
+    "functions. Each side is a profile, a directory of them or the pid of a running process. "
+    "Repeated runs of one command give their mean, and their spread counts as noise.",
     flags, COUNT_OF(flags), false};
 
 static bool choose_format(struct request *request) {

@@ -3,68 +3,24 @@
 #include "report/analyse/wrappers.h"
 #include "report/base/text.h"
 #include "report/diff/matching.h"
+#include "report/diff/renames.h"
+#include "report/diff/whole.h"
 #include "report/model/labels.h"
-#include "sampler/throttle.h"
+#include "sampler/format/tally.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_CALLERS = 6 };
 
-#define PEAK_LEAN 2 // in deviations, for a heap that stays long near its peak
-
 // One side's sites, on their way into the trees.
 struct source {
-    enum side side;
     const struct model *model;
     const char **names;
     struct wrappers wrappers;
     VECTOR(uint32_t) frames; // of the site at hand
 };
-
-// The gap at which a site with few samples, or none, was probably sampled.
-static double usual_interval_bytes(const struct model *model, enum view view) {
-    if (view == VIEW_MAPPED) return 0;
-    double widest = model->sums.max_interval_bytes;
-    if (!model->samples) return widest;
-    return fmin(widest, (double)model->allocated_bytes / (double)model->samples);
-}
-
-// A process that has not ended has yet to count its threads' open buffers.
-static double uncounted_variance(const struct model *model) {
-    double variance = 0;
-    for (size_t i = 0; i < model->processes.count; i++) {
-        const struct process *process = &model->processes.items[i];
-        if (process->header.end != HS_END_NONE || process->sums.max_interval_bytes == 0) continue;
-        double threads = 0;
-        for (size_t j = 0; j < process->threads.count; j++)
-            threads += process->threads.items[j].threads;
-        double open_bytes = fmin(HS_MOST_BUFFER_BYTES, (double)process->header.allocated_bytes);
-        variance += fmax(threads, 1) * open_bytes * open_bytes / 12; // each is uniform
-    }
-    return variance;
-}
-
-struct estimate whole_estimate(const struct model *model, enum view view) {
-    const struct hs_tally *tally = &model->sums.views[view];
-    if (view == VIEW_TOTAL)
-        return (struct estimate){(double)model->allocated_bytes, uncounted_variance(model),
-                                 tally->samples, 0};
-    return (struct estimate){tally->bytes, tally->variance, tally->samples,
-                             usual_interval_bytes(model, view)};
-}
-
-// A peak leans high by some multiple of its own deviation. That cancels only if both were sampled
-// alike, so what may be left of it counts as noise.
-static struct change whole_change(const struct model models[SIDES], enum view view) {
-    struct change change = {
-        .sides = {whole_estimate(&models[BEFORE], view), whole_estimate(&models[AFTER], view)}};
-    change_measure(&change);
-    double lean = sqrt(change.sides[AFTER].variance) - sqrt(change.sides[BEFORE].variance);
-    if (view == VIEW_PEAK) change.deviation = hypot(change.deviation, PEAK_LEAN * lean);
-    changes_sift((struct change *[]){&change}, 1);
-    return change;
-}
 
 // A name that repeats its parent's adds nothing: a compiler may split a function in two.
 static uint32_t descend(struct name_tree *tree, uint32_t parent, const char *name,
@@ -84,39 +40,106 @@ static uint32_t descend_to_frame(struct name_tree *tree, uint32_t parent,
                    name[0] == '[' ? NULL : source->model->frames.items[frame].file);
 }
 
-static void credit(struct name_tree *tree, uint32_t leaf, enum side side,
-                   const struct hs_tally *tally) {
-    tree->branches.items[leaf].own_bytes[side] += tally->bytes;
-    for (uint32_t i = leaf; i != NONE; i = tree->branches.items[i].parent) {
-        struct estimate *sum = &tree->branches.items[i].change.sides[side];
-        sum->bytes += tally->bytes;
-        sum->variance += tally->variance;
-        sum->samples += tally->samples;
-    }
-}
-
-static void add_site(struct comparison *comparison, struct source *source,
-                     const struct site *site) {
-    const struct hs_tally *tally = &site->sums.views[comparison->view];
-    if (tally->bytes < 0.5) return;
-    const char *end =
-        intern(&comparison->strings, stack_end_label(site->stack_end, site->node != NONE));
+static uint32_t add_stack(struct name_tree *tree, struct source *source, const struct site *site,
+                          const char *end) {
     source->frames.count = 0;
     for (struct walk walk = walk_from(source->model, site->node); walk.frame != NONE;
          walk_out(source->model, &walk))
         PUSH(source->frames, walk.frame);
-    uint32_t at = end ? descend(&comparison->stacks, NONE, end, NULL) : NONE;
+    uint32_t at = end ? descend(tree, NONE, end, NULL) : NONE;
     for (size_t i = source->frames.count; i--;)
-        at = descend_to_frame(&comparison->stacks, at, source, source->frames.items[i]);
-    credit(&comparison->stacks, at, source->side, tally);
+        at = descend_to_frame(tree, at, source, source->frames.items[i]);
+    return at;
+}
 
-    at = site->node == NONE ? descend(&comparison->blame, NONE, end, NULL) : NONE;
+static uint32_t add_blame(struct name_tree *tree, const struct source *source,
+                          const struct site *site, const char *end) {
+    uint32_t at = site->node == NONE ? descend(tree, NONE, end, NULL) : NONE;
     struct walk walk = blamed_position(&source->wrappers, site->node);
     for (int depth = 0; depth <= MAX_CALLERS && walk.frame != NONE; depth++) {
-        at = descend_to_frame(&comparison->blame, at, source, walk.frame);
+        at = descend_to_frame(tree, at, source, walk.frame);
         walk = telling_caller(&source->wrappers, walk);
     }
-    credit(&comparison->blame, at, source->side, tally);
+    return at;
+}
+
+// Sums one run for each branch, with its children. `leaves` has each site's branch, or NONE.
+static void sum_run(const struct comparison *comparison, struct name_tree *tree, enum side side,
+                    const uint32_t *leaves, struct run_place run, struct hs_tally *sums) {
+    const struct model *model = &comparison->models[side];
+    const struct runs *runs = &comparison->runs[side];
+    struct branch *branches = tree->branches.items;
+    memset(sums, 0, tree->branches.count * sizeof *sums);
+    for (size_t i = 0; i < model->parts.count; i++) {
+        const struct site_part *part = &model->parts.items[i];
+        uint32_t leaf = leaves[part->site];
+        if (leaf == NONE || !is_in_run(runs, part->process, run)) continue;
+        struct hs_tally tally = part->sums.views[comparison->view];
+        hs_tally_add(&sums[leaf], tally);
+        branches[leaf].own_bytes[side] += run_weight(runs, part->process) * tally.bytes;
+    }
+    for (size_t i = tree->branches.count; i--;)
+        if (branches[i].parent != NONE) hs_tally_add(&sums[branches[i].parent], sums[i]);
+}
+
+static void credit(const struct comparison *comparison, struct name_tree *tree, enum side side,
+                   const uint32_t *leaves) {
+    const struct runs *runs = &comparison->runs[side];
+    size_t count = tree->branches.count;
+    struct hs_tally *sums = zeroed(count, sizeof *sums);
+    for (uint32_t work = 0; work < runs->repeats.count; work++) {
+        struct repeats *repeats = zeroed(count, sizeof *repeats);
+        for (uint32_t repeat = 0; repeat < runs->repeats.items[work]; repeat++) {
+            sum_run(comparison, tree, side, leaves, (struct run_place){work, repeat}, sums);
+            for (size_t i = 0; i < count; i++)
+                repeats_add(&repeats[i], sums[i].bytes, sums[i].variance, sums[i].samples);
+        }
+        for (size_t i = 0; i < count; i++)
+            estimate_add_mean(&tree->branches.items[i].change.sides[side], &repeats[i]);
+        free(repeats);
+    }
+    free(sums);
+}
+
+// Each site's branch in either tree, or NONE if it has nothing in the view.
+struct leaves {
+    uint32_t *stacks;
+    uint32_t *blame;
+};
+
+static struct leaves add_sites(struct comparison *comparison, const struct model *model,
+                               const char **names, const struct string_pool *alloc_fns) {
+    struct source source = {
+        .model = model, .names = names, .wrappers = wrappers_new(model, alloc_fns)};
+    struct leaves leaves = {zeroed(model->sites.count, sizeof(uint32_t)),
+                            zeroed(model->sites.count, sizeof(uint32_t))};
+    for (size_t i = 0; i < model->sites.count; i++) {
+        const struct site *site = &model->sites.items[i];
+        const char *end =
+            intern(&comparison->strings, stack_end_label(site->stack_end, site->node != NONE));
+        bool is_empty = site->sums.views[comparison->view].bytes < 0.5;
+        leaves.stacks[i] = is_empty ? NONE : add_stack(&comparison->stacks, &source, site, end);
+        leaves.blame[i] = is_empty ? NONE : add_blame(&comparison->blame, &source, site, end);
+    }
+    wrappers_free(&source.wrappers);
+    free(source.frames.items);
+    return leaves;
+}
+
+// The trees are whole before either side is credited, since a branch that a side lacks has zero in
+// each of its runs.
+static void grow_trees(struct comparison *comparison, const struct matching *matching,
+                       const struct string_pool *alloc_fns) {
+    struct leaves leaves[SIDES];
+    for (enum side side = 0; side < SIDES; side++)
+        leaves[side] =
+            add_sites(comparison, &comparison->models[side], matching->names[side], alloc_fns);
+    for (enum side side = 0; side < SIDES; side++) {
+        credit(comparison, &comparison->stacks, side, leaves[side].stacks);
+        credit(comparison, &comparison->blame, side, leaves[side].blame);
+        free(leaves[side].stacks);
+        free(leaves[side].blame);
+    }
 }
 
 // Measures every branch, and tests either all of them or the roots.
@@ -126,8 +149,8 @@ static void weigh(const struct comparison *comparison, struct name_tree *tree, b
     for (uint32_t i = 0; i < tree->branches.count; i++) {
         struct change *change = &branches[i].change;
         for (enum side side = 0; side < SIDES; side++)
-            change->sides[side].interval_bytes =
-                usual_interval_bytes(&comparison->models[side], comparison->view);
+            change->sides[side].interval_bytes = usual_interval_bytes(
+                &comparison->models[side], &comparison->runs[side], comparison->view);
         change_measure(change);
         if (tests_all || branches[i].parent == NONE) PUSH(tested, change);
         if (branches[i].parent == NONE) continue;
@@ -154,11 +177,27 @@ static void note(struct comparison *comparison, char *text) {
     free(text);
 }
 
+static void add_run_notices(struct comparison *comparison) {
+    const struct runs *runs = comparison->runs;
+    for (enum side side = 0; side < SIDES; side++)
+        if (runs[side].mixes_builds)
+            note(comparison, text_format("%s: The runs are of different builds of the program, and "
+                                         "their mean is of neither. Delete the old profiles.",
+                                         side == BEFORE ? "Before" : "After"));
+    if (runs[BEFORE].commands != runs[AFTER].commands)
+        note(comparison,
+             text_format(
+                 "The sides may not be the same work: the runs have %zu different command lines "
+                 "before, and %zu after. Such runs are summed. Delete any old profiles.",
+                 runs[BEFORE].commands, runs[AFTER].commands));
+}
+
 static void add_notices(struct comparison *comparison, const struct matching *matching) {
     for (enum side side = 0; side < SIDES; side++)
         for (size_t i = 0; i < comparison->models[side].notices.count; i++)
             note(comparison, text_format("%s: %s", side == BEFORE ? "Before" : "After",
                                          comparison->models[side].notices.items[i]));
+    add_run_notices(comparison);
     for (size_t i = 0; i < matching->blurred.strings.count; i++) {
         const char *file = matching->blurred.strings.items[i];
         note(comparison, text_format("%s lacks names and may differ between the runs, so [%s] "
@@ -169,19 +208,13 @@ static void add_notices(struct comparison *comparison, const struct matching *ma
 
 struct comparison compare_models(const struct model models[SIDES], enum view view,
                                  const struct string_pool *alloc_fns) {
-    struct comparison result = {
-        .models = models, .view = view, .whole = whole_change(models, view)};
+    struct comparison result = {.models = models,
+                                .view = view,
+                                .runs = {runs_of(&models[BEFORE]), runs_of(&models[AFTER])}};
+    result.whole = whole_change(models, result.runs, view);
     struct matching matching = matching_new(models, &result.strings);
-    for (enum side side = 0; side < SIDES; side++) {
-        struct source source = {.side = side,
-                                .model = &models[side],
-                                .names = matching.names[side],
-                                .wrappers = wrappers_new(&models[side], alloc_fns)};
-        for (size_t i = 0; i < source.model->sites.count; i++)
-            add_site(&result, &source, &source.model->sites.items[i]);
-        wrappers_free(&source.wrappers);
-        free(source.frames.items);
-    }
+    result.renames = pair_renamed(models, result.runs, &matching);
+    grow_trees(&result, &matching, alloc_fns);
     weigh(&result, &result.stacks, true);
     weigh(&result, &result.blame, false);
     for (size_t i = 0; i < result.blame.branches.count; i++)
@@ -198,12 +231,21 @@ const struct branch *leading_caller(const struct comparison *comparison,
     return branch->lead == NONE ? NULL : &comparison->blame.branches.items[branch->lead];
 }
 
+const char *former_name(const struct comparison *comparison, const struct branch *branch) {
+    for (size_t i = 0; i < comparison->renames.count; i++)
+        if (comparison->renames.items[i].names[AFTER] == branch->name)
+            return comparison->renames.items[i].names[BEFORE];
+    return NULL;
+}
+
 static void tree_free(struct name_tree *tree) {
     free(tree->branches.items);
     index_free(&tree->index);
 }
 
 void comparison_free(struct comparison *comparison) {
+    for (enum side side = 0; side < SIDES; side++) runs_free(&comparison->runs[side]);
+    free(comparison->renames.items);
     tree_free(&comparison->stacks);
     tree_free(&comparison->blame);
     free((void *)comparison->sites.items);

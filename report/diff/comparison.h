@@ -2,8 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_DIFF_COMPARISON_H
 #define HEAPSIEVE_REPORT_DIFF_COMPARISON_H
 
-#include "report/diff/noise.h"
-#include "report/model/model.h"
+#include "report/diff/renames.h"
 
 // A sequence of names: its parent's, then its own. Parents come before their children.
 struct branch {
@@ -23,6 +22,8 @@ struct name_tree {
 struct comparison {
     const struct model *models; // one for each side
     enum view view;
+    struct runs runs[SIDES];
+    rename_list renames;
     struct change whole;
     struct name_tree stacks;             // from the outermost function in
     struct name_tree blame;              // from the function to blame out, for a few callers
@@ -31,9 +32,6 @@ struct comparison {
     struct string_pool strings;
 };
 
-// The view's sum over a whole model. Total bytes are counted, and the rest estimated.
-struct estimate whole_estimate(const struct model *model, enum view view);
-
 // The models must outlive the result. `alloc_fns` is as for wrappers_new.
 struct comparison compare_models(const struct model models[SIDES], enum view view,
                                  const struct string_pool *alloc_fns);
@@ -41,6 +39,9 @@ struct comparison compare_models(const struct model models[SIDES], enum view vie
 // The next caller through which most of a site's change came, or NULL.
 const struct branch *leading_caller(const struct comparison *comparison,
                                     const struct branch *branch);
+
+// The name that a branch's function had before, or NULL if it kept its name.
+const char *former_name(const struct comparison *comparison, const struct branch *branch);
 
 void comparison_free(struct comparison *comparison);
 

@@ -1,12 +1,15 @@
-// With n samples a side, a change has a deviation of sqrt(2 / n): 3.2% for 2,000. To demand that
-// its whole interval clear a limit of 10% would miss one regression of 20% in five. So the
-// estimate must clear the limit, and the interval need only clear zero. docs/ci.md has the rest.
+// A budget is held against the whole 95% interval. A change cannot be: with n samples a side it has
+// a deviation of sqrt(2 / n), or 3.2% for 2,000. Its interval would then straddle a limit of 10%
+// for one regression of 20% in five, and for one pair of identical runs in nine. So a change fails
+// if its estimate is above the limit and beyond the noise. One that is within both may pass with an
+// interval up to twice the limit, and says so. docs/ci.md has the rest.
 #include "report/diff/gate.h"
 
 #include "report/analyse/blind_spot.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
+#include "report/diff/whole.h"
 #include "sampler/format/options.h"
 
 #include <math.h>
@@ -14,7 +17,6 @@
 #include <string.h>
 
 #define FALSE_ALARM 0.001 // the chance that noise alone fails the gate
-#define BUDGET_MARGIN 0.1 // an interval within this share of a budget leaves it to the estimate
 #define THIN_REMEDY "Record with a finer --interval, or exact, or do more work."
 
 bool limit_parse(const char *text, bool takes_percent, struct limit *limit) {
@@ -42,15 +44,16 @@ bool gate_is_whole(const struct model *model, const char *which) {
     return can_see(model, VIEW_LIVE, which);
 }
 
-static bool has_succeeded(const struct process *process) {
-    return process->header.end != HS_END_NONE && !process->header.end_status;
-}
-
-// A program that gave up early looks frugal.
-static bool has_broken(const struct model models[SIDES]) {
-    const struct process *after = first_process(&models[AFTER]);
-    return has_succeeded(first_process(&models[BEFORE])) && !has_succeeded(after) &&
-           !after->running && !after->caught_running;
+// Why the runs may make growth look smaller than it is, or NULL.
+static const char *unfair_runs(const struct runs runs[SIDES]) {
+    if (runs[BEFORE].has_succeeded && runs[AFTER].has_failed)
+        return "the program succeeded before but not after, so it may have left work undone";
+    if (runs[BEFORE].mixes_builds || runs[AFTER].mixes_builds)
+        return "one side mixes runs of different builds. Delete the old profiles";
+    if (runs[BEFORE].commands > runs[AFTER].commands)
+        return "more commands ran before than after, and their sum would hide growth. Delete the "
+               "old profiles";
+    return NULL;
 }
 
 // The caller frees it.
@@ -61,6 +64,28 @@ static char *name_culprit(const struct comparison *comparison) {
             return text_format("The site that grew most is %s", site->name);
     }
     return text_copy("No one site grew beyond the noise");
+}
+
+// For a change that is not clearly above the limit.
+static int judge_interval(const struct comparison *comparison, struct limit limit,
+                          double allowed_bytes) {
+    const struct change *whole = &comparison->whole;
+    const char *view = view_names[comparison->view];
+    double most_bytes = change_interval(whole).high;
+    if (most_bytes <= allowed_bytes) return STATUS_OK;
+    bool has_grown = whole->bytes > allowed_bytes || (whole->is_real && whole->bytes > 0);
+    if (!has_grown && most_bytes <= 2 * allowed_bytes) {
+        complain("%s bytes show no growth, but the noise could hide up to %s, which is above the "
+                 "limit of %s. More samples or more runs would tell.",
+                 view, say_bytes(most_bytes).text, limit.text);
+        return STATUS_OK;
+    }
+    bool is_spread = change_spread_bytes(whole) > whole->deviation / M_SQRT2;
+    complain("%s to judge --fail-above %s: %s bytes may have grown by up to %s. %s",
+             is_spread ? "the runs differ too much" : "too few samples", limit.text, view,
+             say_bytes(most_bytes).text,
+             is_spread ? "Record more runs on each side." : THIN_REMEDY);
+    return STATUS_BAD_INPUT;
 }
 
 int gate_change(const struct comparison *comparison, struct limit limit) {
@@ -77,36 +102,44 @@ int gate_change(const struct comparison *comparison, struct limit limit) {
         free(culprit);
         return STATUS_LIMIT_EXCEEDED;
     }
-    double most = change_interval(whole).high;
-    if (has_broken(comparison->models))
-        complain("cannot judge --fail-above: the program succeeded before but not after, so it "
-                 "may have left work undone.");
-    else if (most > 2 * allowed)
-        complain("too few samples to judge --fail-above %s: %s bytes may have grown by up to "
-                 "%s. " THIN_REMEDY,
-                 limit.text, view_names[view], say_bytes(most).text);
-    else
-        return STATUS_OK;
+    const char *unfairness = unfair_runs(comparison->runs);
+    if (!unfairness) return judge_interval(comparison, limit, allowed);
+    complain("cannot judge --fail-above: %s.", unfairness);
     return STATUS_BAD_INPUT;
+}
+
+static void complain_of_excess(const struct model *model, enum view view, double bytes,
+                               struct limit limit) {
+    struct runs runs = runs_of(model);
+    complain("%s bytes come to %s%s, above the limit of %s", view_names[view],
+             say_bytes(bytes).text,
+             has_repeats(&runs) ? say(" as the sum of %zu runs", runs.count).text : "", limit.text);
+    runs_free(&runs);
 }
 
 int gate_budget(const struct model *model, enum view view, struct limit limit) {
     double bytes = model->sums.views[view].bytes;
     struct interval range = sums_interval(&model->sums, view);
     if (view == VIEW_TOTAL && !model->is_filtered) {
-        struct estimate counted = whole_estimate(model, view);
-        bytes = counted.bytes;
-        range = (struct interval){bytes, bytes + sqrt(12 * counted.variance)}; // open buffers
+        bytes = (double)model->allocated_bytes;
+        range = (struct interval){bytes, bytes + uncounted_bytes(model)};
     }
-    if (bytes > limit.bytes && range.low > (1 - BUDGET_MARGIN) * limit.bytes) {
-        complain("%s bytes come to %s, above the limit of %s", view_names[view],
-                 say_bytes(bytes).text, limit.text);
+    if (range.low > limit.bytes) {
+        complain_of_excess(model, view, bytes, limit);
         return STATUS_LIMIT_EXCEEDED;
     }
     if (!can_see(model, view, "the profile")) return STATUS_BAD_INPUT;
-    if (bytes <= limit.bytes && range.high <= (1 + BUDGET_MARGIN) * limit.bytes) return STATUS_OK;
-    complain(
-        "too few samples to judge --fail-above %s: %s bytes lie between %s and %s. " THIN_REMEDY,
-        limit.text, view_names[view], say_bytes(range.low).text, say_bytes(range.high).text);
+    double undecided_bytes = model->undecided.views[view].bytes;
+    if (range.high > limit.bytes)
+        complain("too few samples to judge --fail-above %s: %s bytes lie between %s and "
+                 "%s. " THIN_REMEDY,
+                 limit.text, view_names[view], say_bytes(range.low).text,
+                 say_bytes(range.high).text);
+    else if (range.high + undecided_bytes > limit.bytes)
+        complain("cannot judge --fail-above %s: another %s is in stacks that were cut short, and "
+                 "may belong to --focus. The notices give the remedy.",
+                 limit.text, say_bytes(undecided_bytes).text);
+    else
+        return STATUS_OK;
     return STATUS_BAD_INPUT;
 }

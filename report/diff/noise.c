@@ -9,7 +9,60 @@
 #define FAMILY_ERROR 0.01
 #define FAMILY_QUANTILE 2.5758 // the deviations that a single test needs for that, either way
 
+#define CLEAR_QUANTILE 3.09 // of 99.9%
+
 enum { SAMPLES_TO_KNOW_WEIGHT = 10 };
+
+// Welford's update, which gives exactly no spread for equal figures.
+void repeats_add(struct repeats *repeats, double bytes, double variance, double samples) {
+    double distance = bytes - repeats->mean_bytes;
+    repeats->mean_bytes += distance / ++repeats->runs;
+    repeats->squares += distance * (bytes - repeats->mean_bytes);
+    repeats->variance += variance;
+    repeats->samples += samples;
+}
+
+// Of chi-squared over its degrees of freedom, by Wilson and Hilferty.
+static double clear_ratio(double degrees) {
+    return pow(1 - 2 / (9 * degrees) + CLEAR_QUANTILE * sqrt(2 / (9 * degrees)), 3);
+}
+
+void estimate_add_mean(struct estimate *estimate, const struct repeats *repeats) {
+    double sampling = repeats->variance / repeats->runs, degrees = repeats->runs - 1;
+    estimate->bytes += repeats->mean_bytes;
+    estimate->variance += sampling / repeats->runs;
+    estimate->samples += repeats->samples;
+    if (degrees < 1) return;
+    struct spread *spread = &estimate->spread;
+    double seen = repeats->squares / degrees, excess = fmax(seen - sampling, 0);
+    spread->run_variance += excess;
+    spread->mean_variance += excess / repeats->runs;
+    spread->degrees = spread->degrees > 0 ? fmin(spread->degrees, degrees) : degrees;
+    spread->is_clear |= seen > clear_ratio(degrees) * sampling;
+}
+
+// Student's t at 97.5%. From 5 degrees on, the series is within 0.5%.
+static double student_quantile(double degrees) {
+    static const double first[] = {12.71, 4.30, 3.18, 2.78};
+    return degrees < 5 ? first[(size_t)degrees - 1]
+                       : NORMAL_QUANTILE + 2.4 / degrees + 3 / (degrees * degrees);
+}
+
+// A side with one run is taken to vary as the other does. A few runs tell a spread only roughly, so
+// it is widened to make a normal interval as wide as Student's.
+double change_spread_bytes(const struct change *change) {
+    double variance = 0, degrees = 0;
+    bool is_clear = false;
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct spread *own = &change->sides[side].spread;
+        variance += own->degrees > 0
+                        ? own->mean_variance
+                        : change->sides[side == BEFORE ? AFTER : BEFORE].spread.run_variance;
+        degrees += own->degrees;
+        is_clear |= own->is_clear;
+    }
+    return sqrt(variance) * (is_clear ? student_quantile(degrees) / NORMAL_QUANTILE : 1);
+}
 
 // The variance that a byte brings: about the mean gap for small blocks, and none for large ones.
 static double dispersion(const struct estimate *estimate) {
@@ -25,7 +78,8 @@ void change_measure(struct change *change) {
     const struct estimate *high = &change->sides[change->bytes > 0 ? AFTER : BEFORE];
     double weight = low->samples < SAMPLES_TO_KNOW_WEIGHT ? low->interval_bytes : dispersion(low);
     double missed = fabs(change->bytes) * fmax(weight - dispersion(high), 0);
-    change->deviation = sqrt(low->variance + high->variance + missed);
+    change->deviation =
+        hypot(sqrt(low->variance + high->variance + missed), change_spread_bytes(change));
 }
 
 // As for one estimate, each bound allows for one more sample.

@@ -1,4 +1,5 @@
-// Tells a change between two estimates from the noise of sampling. Needs only libm.
+// Tells a change between two estimates from noise: that of sampling, and that which repeated runs
+// show. Needs only libm.
 #ifndef HEAPSIEVE_REPORT_DIFF_NOISE_H
 #define HEAPSIEVE_REPORT_DIFF_NOISE_H
 
@@ -9,12 +10,36 @@
 
 enum side { BEFORE, AFTER, SIDES };
 
+// How much runs of the same work differ, beyond what sampling explains. All zero if none was
+// repeated.
+struct spread {
+    double run_variance;
+    double mean_variance;
+    double degrees; // of freedom
+    bool is_clear;  // sampling alone would hardly give as much
+};
+
 struct estimate {
     double bytes;
     double variance;
     double samples;
     double interval_bytes; // the mean gap at which blocks may have been missed; zero if exact
+    struct spread spread;
 };
+
+// One figure in each run of the same work. All zero is empty.
+struct repeats {
+    double runs;
+    double mean_bytes;
+    double squares;  // of the distances from the mean, summed
+    double variance; // of sampling, summed
+    double samples;
+};
+
+void repeats_add(struct repeats *repeats, double bytes, double variance, double samples);
+
+// Adds the mean of one piece of work.
+void estimate_add_mean(struct estimate *estimate, const struct repeats *repeats);
 
 struct change {
     struct estimate sides[SIDES];
@@ -22,6 +47,9 @@ struct change {
     double deviation; // of `bytes`, were there no real change
     bool is_real;     // beyond the noise
 };
+
+// The part of a change's deviation that the runs' spread brings.
+double change_spread_bytes(const struct change *change);
 
 // Sets `bytes` and `deviation` from the sides.
 void change_measure(struct change *change);

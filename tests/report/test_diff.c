@@ -73,6 +73,52 @@ START_TEST(one_stripped_build_goes_by_address) {
     ck_assert_double_eq(number_at(diff, "sites.1.change_bytes"), 0);
 }
 
+// LOAD and PARSE are named on the command line. `gone` and `fresh` are not alike.
+static const char renamed_source[] =
+    "#include <stdlib.h>\n"
+    "void *volatile kept;\n"
+    "#define SITE __attribute__((noinline)) void\n"
+    "SITE PARSE(void) { for (int i = 0; i < 40000; i++) kept = malloc(500); }\n"
+    "SITE LOAD(void) { PARSE(); kept = malloc(3 << 20); }\n"
+    "SITE grows(int units) { while (units--) kept = malloc(1000); }\n"
+    "#if UNITS == 2000\n"
+    "SITE gone(void) { kept = malloc(300000); }\n"
+    "int main(void) { LOAD(); grows(UNITS); gone(); }\n"
+    "#else\n"
+    "SITE fresh(void) { kept = malloc(900000); }\n"
+    "int main(void) { LOAD(); grows(UNITS); fresh(); }\n"
+    "#endif\n";
+
+static const char *const intervals[] = {"exact", "16K"};
+
+static json_t *site_named(json_t *diff, const char *function) {
+    size_t i;
+    json_t *site;
+    json_array_foreach(value_at(diff, "sites"), i, site) {
+        if (strcmp(string_at(site, "function"), function) == 0) return site;
+    }
+    ck_abort_msg("%s is no site", function);
+}
+
+START_TEST(a_renamed_function_is_its_old_self) {
+    shell_ok("echo '%s' >app.c; record() { gcc -g -O0 $2 app.c -o app && "
+             "HEAPSIEVE_SEED=$((++seed)) $HEAPSIEVE run --interval %s -o $1 ./app; }; "
+             "record before.heap '-DUNITS=2000 -DLOAD=load -DPARSE=parse' && sed -i '1i// moved' "
+             "app.c && "
+             "record after.heap '-DUNITS=6000 -DLOAD=read_all -DPARSE=decode'",
+             renamed_source, intervals[_i]);
+    json_t *diff = difference();
+    ck_assert_str_eq(string_at(diff, "sites.0.function"), "grows");
+    ck_assert_str_eq(string_at(site_named(diff, "decode"), "renamed_from"), "parse");
+    ck_assert(json_is_false(value_at(site_named(diff, "decode"), "significant")));
+    ck_assert_str_eq(string_at(site_named(diff, "read_all"), "renamed_from"), "load");
+    ck_assert_double_eq(number_at(site_named(diff, "gone"), "after_bytes"), 0);
+    ck_assert(json_is_null(value_at(site_named(diff, "fresh"), "renamed_from")));
+    struct outcome outcome = shell("$HEAPSIEVE diff before.heap after.heap --fail-above 10%%");
+    assert_contains(outcome.out, "renamed: parse to decode");
+    assert_contains(outcome.err, "grew most is grows");
+}
+
 START_TEST(each_format_shows_the_change) {
     record_builds("true");
     char *text = shell_ok("$HEAPSIEVE diff before.heap after.heap");
@@ -119,6 +165,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_static_function_may_become_inlined);
     tcase_add_test(tests, unnamed_frames_go_by_their_file);
     tcase_add_test(tests, one_stripped_build_goes_by_address);
+    tcase_add_loop_test(tests, a_renamed_function_is_its_old_self, 0, COUNT_OF(intervals));
     tcase_add_test(tests, each_format_shows_the_change);
     tcase_add_loop_test(tests, what_a_compiler_adds_is_dropped, 0, COUNT_OF(twins));
     tcase_add_test(tests, a_coarse_side_may_have_missed_a_site);

@@ -104,6 +104,73 @@ START_TEST(the_status_is_the_verdict) {
     ck_assert_int_eq(outcome.status, verdicts[_i].status);
 }
 
+// A peak of `bytes`, with this deviation.
+static void save_estimate(const char *path, double bytes, double deviation) {
+    struct hs_header *profile = new_profile("app", "");
+    struct hs_site *site = add_site(profile, 0, bytes);
+    site->live.variance = deviation * deviation;
+    site->max_interval_bytes = site->live.variance / bytes;
+    site->live.samples = bytes / site->max_interval_bytes;
+    site->total = site->live;
+    save_profile(profile, path);
+}
+
+// Against 1,000,000 with the same deviation, or against a budget of 1,100,000.
+static const struct {
+    double bytes;
+    double deviation;
+    int change_status;
+    int budget_status;
+} straddles[] = {
+    {1050000, 10000, 0, 0}, {1090000, 10000, 2, 2}, {1110000, 10000, 1, 2},
+    {1130000, 10000, 1, 1}, {1110000, 30000, 2, 2}, {1000000, 90000, 2, 2},
+};
+
+START_TEST(growth_that_may_reach_the_limit_does_not_pass) {
+    save_estimate("before", 1000000, straddles[_i].deviation);
+    save_estimate("after", straddles[_i].bytes, straddles[_i].deviation);
+    ck_assert_int_eq(shell("$HEAPSIEVE diff before after --view live --fail-above 10%%").status,
+                     straddles[_i].change_status);
+    ck_assert_int_eq(shell("$HEAPSIEVE report after --view live --fail-above 1100000").status,
+                     straddles[_i].budget_status);
+}
+
+START_TEST(a_pass_says_what_the_noise_could_hide) {
+    save_estimate("same", 1000000, 50000);
+    struct outcome outcome = shell("$HEAPSIEVE diff same same --view live --fail-above 10%%");
+    assert_contains(outcome.err, "could hide up to 135 KiB");
+    ck_assert_int_eq(outcome.status, 0);
+}
+
+START_TEST(suppressed_stacks_are_outside_the_budget) {
+    record("small", "HEAPSIEVE_INTERVAL=exact", "3000");
+    shell_ok("echo leak:heaviest >some; echo leak:regressing >all; echo heaviest >bad");
+    json_t *report = report_of("small --suppressions some");
+    ck_assert_double_eq(sum_under(report, NULL, "live.bytes"), 2000 * 256);
+    assert_contains(notices_of(report), "With --suppressions, this shows 67%");
+    const char *gate = "$HEAPSIEVE report small --view %s --fail-above %s";
+    ck_assert_int_eq(shell(gate, "live", "600K").status, 1);
+    ck_assert_int_eq(shell(gate, "live", "600K --suppressions some").status, 0);
+    ck_assert_int_eq(shell(gate, "total", "1200K --suppressions some").status, 0);
+    ck_assert_int_eq(shell(gate, "live", "0 --suppressions some --suppressions all").status, 0);
+    assert_contains(shell(gate, "live", "0 --suppressions bad").err, "is not a suppression");
+}
+
+START_TEST(a_focus_does_not_pass_on_stacks_that_were_cut_short) {
+    struct hs_header *profile = new_profile("app", "");
+    add_site(profile, add_frame(profile, 0, add_module(profile, "/wanted"), 1), 1000);
+    struct hs_site *other =
+        add_site(profile, add_frame(profile, 0, add_module(profile, "/other"), 1), 9000);
+    save_profile(profile, "whole");
+    other->stack_end = HS_STACK_BROKEN;
+    save_profile(profile, "cut");
+    const char *gate = "$HEAPSIEVE report --focus wanted --fail-above %s";
+    ck_assert_int_eq(shell(gate, "5K whole").status, 0);
+    ck_assert_int_eq(shell(gate, "5K cut").status, 2);
+    ck_assert_int_eq(shell(gate, "5K cut --ignore other").status, 0);
+    ck_assert_int_eq(shell(gate, "10K cut").status, 0);
+}
+
 START_TEST(a_run_that_broke_off_does_not_pass) {
     struct hs_header *profile = new_profile("app", "");
     add_site(profile, 0, 1000);
@@ -142,6 +209,11 @@ START_TEST(the_manuals_recipe_works) {
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, noise_passes_and_a_regression_fails, 0, COUNT_OF(runs));
     tcase_add_loop_test(tests, the_status_is_the_verdict, 0, COUNT_OF(verdicts));
+    tcase_add_loop_test(tests, growth_that_may_reach_the_limit_does_not_pass, 0,
+                        COUNT_OF(straddles));
+    tcase_add_test(tests, a_pass_says_what_the_noise_could_hide);
+    tcase_add_test(tests, suppressed_stacks_are_outside_the_budget);
+    tcase_add_test(tests, a_focus_does_not_pass_on_stacks_that_were_cut_short);
     tcase_add_test(tests, a_run_that_broke_off_does_not_pass);
     tcase_add_test(tests, the_manuals_recipe_works);
 }

@@ -19,6 +19,7 @@ static void put_site(struct json *json, const struct comparison *comparison,
     json_line(json, 2);
     json_begin_object(json, NULL);
     json_put_string(json, "function", site->name);
+    json_put_string(json, "renamed_from", former_name(comparison, site));
     json_put_string(json, "file", site->file);
     put_change(json, &site->change);
     json_begin_array(json, "callers");
@@ -41,6 +42,8 @@ void render_diff_json(FILE *out, const struct model *model, const struct render_
     json_line(&json, 1);
     json_begin_object(&json, "totals");
     put_change(&json, &comparison->whole);
+    json_put_uint(&json, "before_runs", comparison->runs[BEFORE].count);
+    json_put_uint(&json, "after_runs", comparison->runs[AFTER].count);
     json_end_object(&json);
     json_line(&json, 1);
     json_begin_array(&json, "sites");

@@ -6,8 +6,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { DEFAULT_ROWS = 10 };
+enum { DEFAULT_ROWS = 10, RENAME_ROWS = 3 };
 
 struct phrase say_change(double bytes) {
     struct phrase phrase;
@@ -38,9 +39,12 @@ static void put_heading(struct page *page, const struct comparison *comparison) 
     for (enum side side = 0; side < SIDES; side++) {
         const struct model *model = &comparison->models[side];
         char *command = command_label(model, first_process(model));
-        char *fitted = text_fitted(command, page->columns / 2);
-        if (model->processes.count > 1)
+        char *fitted = text_fitted(command, page->columns / (model->processes.count > 1 ? 4 : 2));
+        const struct runs *runs = &comparison->runs[side];
+        if (model->processes.count > runs->count)
             text_append(&fitted, ", %zu processes", model->processes.count);
+        if (runs->commands > 1) text_append(&fitted, ", sum of %zu commands", runs->commands);
+        if (has_repeats(runs)) text_append(&fitted, ", mean of %zu runs", runs->count);
         page_line(page, "%-10s%s (samples in this view: %s)", side == BEFORE ? "before" : "after",
                   fitted, say_count(comparison->whole.sides[side].samples, 3).text);
         free(fitted);
@@ -56,6 +60,23 @@ static void put_heading(struct page *page, const struct comparison *comparison) 
 
 static char *display_name(const struct branch *branch) {
     return branch->name[0] == '[' ? text_copy(branch->name) : short_name(branch->name);
+}
+
+static void put_renames(struct page *page, const struct comparison *comparison, size_t rows) {
+    const rename_list *renames = &comparison->renames;
+    for (size_t i = 0; i < renames->count && i < rows; i++) {
+        char *old = short_name(renames->items[i].names[BEFORE]);
+        char *new = short_name(renames->items[i].names[AFTER]);
+        if (strcmp(old, new) == 0)
+            page_styled(page, STYLE_FAINT, "Taken to have new parameters: %s", new);
+        else
+            page_styled(page, STYLE_FAINT, "Taken to be renamed: %s to %s", old, new);
+        free(old);
+        free(new);
+    }
+    if (renames->count > rows)
+        page_styled(page, STYLE_FAINT, "%zu more were renamed. To list them: --top all",
+                    renames->count - rows);
 }
 
 static void put_site(struct page *page, const struct comparison *comparison,
@@ -77,22 +98,26 @@ static void put_site(struct page *page, const struct comparison *comparison,
     free(name);
 }
 
-void render_diff_text(FILE *out, const struct model *model, const struct render_options *options) {
-    (void)model;
-    const struct comparison *comparison = options->comparison;
-    struct page page = {.out = out, .columns = options->columns};
-    put_heading(&page, comparison);
-    size_t real = 0, rows = options->top ? options->top : DEFAULT_ROWS;
+static void put_sites(struct page *page, const struct comparison *comparison, size_t rows) {
+    size_t real = 0;
     while (real < comparison->sites.count && comparison->sites.items[real]->change.is_real) real++;
     if (!real) {
-        page_line(&page, "No site changed beyond the noise.");
+        page_line(page, "No site changed beyond the noise.");
         return;
     }
-    page_styled(&page, STYLE_HEADING, "%10s %-9s %9s %9s  %s", "change", "error", "before", "after",
+    page_styled(page, STYLE_HEADING, "%10s %-9s %9s %9s  %s", "change", "error", "before", "after",
                 "site");
     for (size_t i = 0; i < real && i < rows; i++)
-        put_site(&page, comparison, comparison->sites.items[i]);
-    page_gap(&page);
-    page_line(&page, "%zu of %zu sites changed beyond the noise.%s", real, comparison->sites.count,
+        put_site(page, comparison, comparison->sites.items[i]);
+    page_gap(page);
+    page_line(page, "%zu of %zu sites changed beyond the noise.%s", real, comparison->sites.count,
               real > rows ? " To list them: --top all" : "");
+}
+
+void render_diff_text(FILE *out, const struct model *model, const struct render_options *options) {
+    (void)model;
+    struct page page = {.out = out, .columns = options->columns};
+    put_heading(&page, options->comparison);
+    put_sites(&page, options->comparison, options->top ? options->top : DEFAULT_ROWS);
+    put_renames(&page, options->comparison, options->top ? options->top : RENAME_ROWS);
 }
