@@ -68,7 +68,15 @@ static inline void assert_hazard(const struct hazard *hazard, const char *alloca
     }                                                                          \
     END_TEST
 
-#define add_hazard_test(tests, name, table) \
-    tcase_add_loop_test(tests, name, 0, sizeof(table) / sizeof *(table)*ALLOCATORS)
+// Such as "lifecycle plain with allocating_dlsym.so over jemalloc".
+static inline char *hazard_name(const struct hazard *hazard, int allocator) {
+    return without_directories(
+        formatted("%s%s%s over %s", hazard->command, hazard->preload ? " with " : "",
+                  hazard->preload ? hazard->preload : "", allocator_names[allocator]));
+}
+
+#define add_hazard_test(tests, name, table)                           \
+    add_rows(tests, name, sizeof(table) / sizeof *(table)*ALLOCATORS, \
+             hazard_name(&(table)[_i / ALLOCATORS], _i % ALLOCATORS))
 
 #endif

@@ -90,9 +90,10 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, an_allocator_whose_malloc_calls_realloc_does_not_go_round_in_circles);
     add_hazard_test(tests, the_hosts_allocator_stays_its_own, hazards);
-    tcase_add_loop_test(tests, new_of_an_array_may_lead_to_the_programs_own_new, 0, ALLOCATORS);
-    tcase_add_loop_test(tests, a_linked_allocator_is_like_a_preloaded_one, 1, ALLOCATORS);
-    tcase_add_loop_test(tests, the_variant_counts_each_of_jemallocs_functions, 0, ALLOCATORS);
-    tcase_add_loop_test(tests, dlsym_finds_mallocx_only_if_jemalloc_is_there, 0, ALLOCATORS);
+    add_allocator_rows(tests, new_of_an_array_may_lead_to_the_programs_own_new);
+    for (int i = 1; i < ALLOCATORS; i++)
+        add_row(tests, a_linked_allocator_is_like_a_preloaded_one, i, allocator_names[i]);
+    add_allocator_rows(tests, the_variant_counts_each_of_jemallocs_functions);
+    add_allocator_rows(tests, dlsym_finds_mallocx_only_if_jemalloc_is_there);
     tcase_add_test(tests, only_the_variant_exports_jemallocs_functions);
 }

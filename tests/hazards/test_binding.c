@@ -182,16 +182,17 @@ START_TEST(a_daemon_that_fails_has_not_exited) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, malloc_check_aborts_at_an_overrun, 0, 2);
-    tcase_add_loop_test(tests, mcheck_sees_an_overrun, 0, 2);
-    tcase_add_loop_test(tests, mtrace_logs_every_function, 0, 2);
+    add_rows(tests, malloc_check_aborts_at_an_overrun, 2, _i ? "exact" : "sampled");
+    add_rows(tests, mcheck_sees_an_overrun, 2, _i ? "exact" : "sampled");
+    add_rows(tests, mtrace_logs_every_function, 2, _i ? "exact" : "sampled");
     tcase_add_loop_test(tests, the_first_allocator_wins_whether_it_has_versions_or_not, 0, 2);
     tcase_add_test(tests, the_checking_allocators_mappings_are_not_the_programs);
     tcase_add_test(tests, the_checking_allocator_is_noticed_ahead_of_us);
     tcase_add_loop_test(tests, hidden_and_foreign_versions_and_ifuncs_bind_as_they_do_alone, 0, 2);
     tcase_add_test(tests, no_hook_stands_for_two_functions);
     tcase_add_loop_test(tests, each_version_of_quick_exit_stays_itself, 0, 2);
-    tcase_add_loop_test(tests, copies_of_strings_count_once, 0, ALLOCATORS + 1);
+    add_rows(tests, copies_of_strings_count_once, ALLOCATORS + 1,
+             _i < ALLOCATORS ? allocator_names[_i] : without_directories(COPYING));
     tcase_add_test(tests, an_allocators_strdup_may_allow_null);
     tcase_add_loop_test(tests, libcs_other_names_for_the_allocator_count_once, 0, 3);
     tcase_add_test(tests, an_allocators_function_that_libc_lacks_is_noticed);

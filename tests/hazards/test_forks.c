@@ -77,9 +77,9 @@ HAZARD_TEST(a_handler_may_interrupt_the_library_anywhere, handlers)
 
 void add_tests(TCase *tests) {
     add_hazard_test(tests, a_child_keeps_its_own_profile, forks);
-    tcase_add_loop_test(tests, a_child_keeps_its_own_profile_where_the_kernel_wipes_no_page, 0,
-                        sizeof forks / sizeof *forks);
-    tcase_add_loop_test(tests, a_storm_of_forks_from_many_threads_loses_nothing, 0, ALLOCATORS);
+    add_rows(tests, a_child_keeps_its_own_profile_where_the_kernel_wipes_no_page,
+             sizeof forks / sizeof *forks, hazard_name(&forks[_i], 0));
+    add_allocator_rows(tests, a_storm_of_forks_from_many_threads_loses_nothing);
     tcase_add_test(tests, the_hosts_fork_handler_may_run_before_ours);
     tcase_add_test(tests, a_vfork_child_does_not_end_its_parents_profile);
     tcase_add_test(tests, children_draw_different_samples);

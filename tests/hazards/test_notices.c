@@ -75,8 +75,8 @@ START_TEST(a_setgid_program_is_not_profiled) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, a_notice_comes_and_goes_with_its_cause, 0,
-                        sizeof cases / sizeof *cases);
+    add_rows(tests, a_notice_comes_and_goes_with_its_cause, sizeof cases / sizeof *cases,
+             cases[_i].notice);
     tcase_add_test(tests, exact_mode_counts_a_calloc_that_calls_malloc_once);
     tcase_add_test(tests, an_allocator_in_the_program_is_noticed);
     tcase_add_test(tests, a_deep_bound_library_is_noticed_and_unharmed);

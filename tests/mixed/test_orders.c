@@ -31,8 +31,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
     add_hazard_test(tests, a_fibers_stack_may_be_unmapped, fibers);
-    tcase_add_loop_test(tests, a_fibers_stack_may_be_unmapped_at_default_settings, 0,
-                        sizeof fibers / sizeof *fibers);
-    tcase_add_loop_test(tests, a_childs_first_allocation_may_be_a_new_threads, 0, ALLOCATORS);
+    add_rows(tests, a_fibers_stack_may_be_unmapped_at_default_settings,
+             sizeof fibers / sizeof *fibers, hazard_name(&fibers[_i], 0));
+    add_allocator_rows(tests, a_childs_first_allocation_may_be_a_new_threads);
     tcase_add_test(tests, a_childs_first_allocation_may_be_a_new_threads_at_default_settings);
 }

@@ -104,9 +104,9 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_remembered_stack_does_not_outlive_its_library);
     tcase_add_test(tests, a_remembered_stack_follows_its_thread_to_a_new_name);
-    tcase_add_loop_test(tests, every_c_function_counts_once, 0, ALLOCATORS);
-    tcase_add_loop_test(tests, every_cpp_operator_counts_once, 0, ALLOCATORS);
+    add_allocator_rows(tests, every_c_function_counts_once);
+    add_allocator_rows(tests, every_cpp_operator_counts_once);
     tcase_add_test(tests, the_four_views_are_the_truth);
-    tcase_add_loop_test(tests, blocks_freed_by_another_thread_leave_the_profile, 0, ALLOCATORS);
-    tcase_add_loop_test(tests, stacks_hold_no_frame_of_ours, 0, ALLOCATORS);
+    add_allocator_rows(tests, blocks_freed_by_another_thread_leave_the_profile);
+    add_allocator_rows(tests, stacks_hold_no_frame_of_ours);
 }

@@ -44,8 +44,8 @@ START_TEST(without_children_only_the_first_pid_is_profiled) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, fork_and_exec_each_start_a_new_profile, 0,
-                        sizeof execs / sizeof *execs);
+    add_rows(tests, fork_and_exec_each_start_a_new_profile, sizeof execs / sizeof *execs,
+             execs[_i]);
     tcase_add_test(tests,
                    exec_publishes_the_open_buffer_and_a_child_without_samples_leaves_no_file);
     tcase_add_loop_test(tests, without_children_only_the_first_pid_is_profiled, 0, 2);

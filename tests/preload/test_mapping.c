@@ -62,8 +62,8 @@ START_TEST(mappings_past_the_limit_get_a_notice) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, each_mapping_counts_once_and_apart_from_the_heap, 0, ALLOCATORS);
-    tcase_add_loop_test(tests, without_the_option_nothing_is_recorded, 0, ALLOCATORS);
+    add_allocator_rows(tests, each_mapping_counts_once_and_apart_from_the_heap);
+    add_allocator_rows(tests, without_the_option_nothing_is_recorded);
     tcase_add_test(tests, every_format_shows_mappings_without_an_error_bar);
     tcase_add_test(tests, threads_may_reuse_each_others_addresses);
     tcase_add_test(tests, random_overlapping_changes_leave_the_true_sum);

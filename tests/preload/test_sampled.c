@@ -97,7 +97,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, means_over_seeds_agree_with_the_truth, 0,
                         sizeof patterns / sizeof *patterns);
     tcase_add_test(tests, thousands_of_short_threads_are_sampled_fairly);
-    tcase_add_loop_test(tests, operators_count_once_on_the_fast_path, 0, ALLOCATORS);
+    add_allocator_rows(tests, operators_count_once_on_the_fast_path);
     tcase_add_loop_test(tests, allocated_bytes_are_counted_not_estimated, 0,
                         sizeof counted / sizeof *counted);
     tcase_add_test(tests, a_seed_makes_a_run_repeat);

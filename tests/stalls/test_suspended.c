@@ -135,5 +135,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_stack_keeps_the_names_of_a_plugin_that_was_unloaded);
     tcase_add_test(tests, listeners_and_statistics_go_on);
     tcase_add_test(tests, an_exit_leaves_the_records_or_says_that_it_did_not);
-    tcase_add_loop_test(tests, no_thread_asks_to_wait_long, 0, sizeof patience / sizeof *patience);
+    add_rows(tests, no_thread_asks_to_wait_long, sizeof patience / sizeof *patience,
+             patience[_i].mode);
 }

@@ -37,28 +37,39 @@ static void set_environment(void) {
     setenv("PLUGINS", formatted("%s/tests/plugins", build), 1);
 }
 
-// A line of the file is "NAME" or "NAME:INDEX", then a space and the reason.
-void add_unless_skipped(TCase *tests, const TTest *test, int first, int end) {
-    FILE *skips = getenv("TEST_SKIPS") ? fopen(getenv("TEST_SKIPS"), "r") : NULL;
-    for (int i = first; i < end; i++) {
-        bool is_skipped = false;
-        char *row = formatted("%s:%d", test->name, i), word[256];
-        for (skips ? rewind(skips) : (void)0; skips && fscanf(skips, "%255s%*[^\n]", word) == 1;)
-            is_skipped |= strcmp(word, test->name) == 0 || strcmp(word, row) == 0;
-        if (!is_skipped) _tcase_add_test(tests, test, 0, 0, i, i + 1);
-        free(row);
+static bool is_listing;
+static char **skips; // what a run against a build for another system leaves out
+
+void add_row(TCase *tests, const TTest *test, int index, const char *row) {
+    const char *name = row ? formatted("%s: %s", test->name, row) : test->name;
+    if (is_listing) {
+        puts(name);
+        return;
     }
-    if (skips) fclose(skips);
+    for (char **entry = skips; entry && *entry; entry++)
+        if (entry_matches(*entry, name)) return;
+    TTest *named = malloc(sizeof *named);
+    if (!named) abort();
+    *named = *test;
+    named->name = name;
+    _tcase_add_test(tests, named, 0, 0, index, index + 1);
 }
 
-int main(void) {
+int main(int count, char **arguments) {
+    TCase *tests = tcase_create(program_invocation_short_name);
+    is_listing = count == 2 && strcmp(arguments[1], "--list") == 0;
+    if (is_listing) {
+        add_tests(tests);
+        return 0;
+    }
+    const char *skip_list = getenv("TEST_SKIPS");
+    if (skip_list) skips = read_entries(skip_list);
     if (!mkdtemp(scratch) || chmod(scratch, 0755) != 0) {
         perror(scratch);
         return 2;
     }
     set_environment();
     check_set_max_msg_size(16384);
-    TCase *tests = tcase_create(program_invocation_short_name);
     tcase_set_timeout(tests, 300);
     tcase_add_checked_fixture(tests, enter_empty_directory, NULL);
     add_tests(tests);

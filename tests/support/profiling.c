@@ -2,6 +2,7 @@
 
 const char *const allocators[ALLOCATORS] = {"", "libjemalloc.so.2", "libtcmalloc_minimal.so.4",
                                             "libmimalloc.so.2"};
+const char *const allocator_names[ALLOCATORS] = {"glibc", "jemalloc", "tcmalloc", "mimalloc"};
 
 struct outcome run_profiled(int allocator, const char *settings, const char *command) {
     return shell("rm -rf profiles && mkdir profiles && HEAPSIEVE_OUTPUT=profiles "

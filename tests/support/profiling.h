@@ -7,6 +7,10 @@
 // What to preload behind the library. The first, glibc's, is empty.
 enum { ALLOCATORS = 4 };
 extern const char *const allocators[ALLOCATORS];
+extern const char *const allocator_names[ALLOCATORS];
+
+// Adds a test whose `_i` is an allocator.
+#define add_allocator_rows(tests, test) add_rows(tests, test, ALLOCATORS, allocator_names[_i])
 
 // Runs `command` with the library and `settings`, such as "HEAPSIEVE_INTERVAL=exact", into a new
 // empty directory "profiles".

@@ -10,12 +10,28 @@
 // Each test program defines this. Every test starts in an empty directory of its own.
 void add_tests(TCase *tests);
 
-// A run against a build for another system leaves out what the file named by $TEST_SKIPS lists.
-void add_unless_skipped(TCase *tests, const TTest *test, int first, int end);
+// Adds a test that runs with `_i` as `index`. Failures and the lists in tests/ports call it
+// "TEST: ROW", or "TEST" if `row` is NULL. A program's --list prints those names.
+void add_row(TCase *tests, const TTest *test, int index, const char *row);
+
+// Adds `count` rows, each named by `row`, an expression of `_i`.
+#define add_rows(tests, test, count, row) \
+    for (int _i = 0; _i < (int)(count); _i++) add_row(tests, test, _i, row)
+
 #undef tcase_add_test
 #undef tcase_add_loop_test
-#define tcase_add_test(tests, test) add_unless_skipped(tests, test, 0, 1)
-#define tcase_add_loop_test(tests, test, first, end) add_unless_skipped(tests, test, first, end)
+#define tcase_add_test(tests, test) add_row(tests, test, 0, NULL)
+#define tcase_add_loop_test(tests, test, first, end) \
+    for (int _i = (first); _i < (int)(end); _i++) add_row(tests, test, _i, NULL)
+
+// A command as a row's name: "$HOSTS/known peak" gives "known peak".
+char *without_directories(const char *command);
+
+// The lines of a file other than blank ones and comments, and then NULL.
+char **read_entries(const char *path);
+
+// Whether an entry of a port's list, in which * stands for any text, is the row or its test.
+bool entry_matches(const char *entry, const char *name);
 
 struct outcome {
     int status; // the exit status, or 128 plus the signal

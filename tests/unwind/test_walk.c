@@ -48,8 +48,8 @@ START_TEST(allocations_before_our_constructor_have_their_stacks) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, stacks_are_whole_and_agree_with_libunwind, 0,
-                        sizeof programs / sizeof *programs);
+    add_rows(tests, stacks_are_whole_and_agree_with_libunwind, sizeof programs / sizeof *programs,
+             without_directories(programs[_i].command));
     tcase_add_test(tests, odd_frames_are_named_and_passed);
     tcase_add_test(tests, allocations_before_our_constructor_have_their_stacks);
 }
