@@ -1,5 +1,5 @@
 // Runs a signal handler between the library's instructions, by single-stepping a realloc and a
-// free. Without the library no step qualifies, and the handler does nothing.
+// free. Without the library there is nothing to interrupt, and it takes no step.
 #include "tests/hosts/modes.h"
 
 #include <link.h>
@@ -26,6 +26,21 @@ static int find_library(struct dl_phdr_info *info, size_t bytes, void *unused) {
     return 0;
 }
 
+// `rep stos` traps after each element, so clearing one large record would be most of the steps.
+// This does all but the last two elements, which leaves a step in its middle.
+static void hasten_clearing(greg_t *registers) {
+    const void *code = (void *)registers[REG_RIP];
+    greg_t width = !memcmp(code, "\xf3\xaa", 2)       ? 1
+                   : !memcmp(code, "\xf3\xab", 2)     ? 4
+                   : !memcmp(code, "\xf3\x48\xab", 3) ? 8
+                                                      : 0;
+    if (!width || registers[REG_RAX] || registers[REG_RCX] <= 2) return;
+    greg_t bytes = (registers[REG_RCX] - 2) * width;
+    memset((void *)registers[REG_RDI], 0, bytes);
+    registers[REG_RDI] += bytes;
+    registers[REG_RCX] = 2;
+}
+
 static void on_step(int number, siginfo_t *info, void *context) {
     (void)number, (void)info;
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
@@ -36,6 +51,7 @@ static void on_step(int number, siginfo_t *info, void *context) {
     bool is_chosen = steps++ == chosen_step;
     if (is_blocking || is_chosen) registers[REG_EFL] &= ~TRAP_FLAG;
     if (action && (is_chosen || chosen_step < 0)) action();
+    if (!is_chosen) hasten_clearing(registers);
 }
 
 __attribute__((noinline)) static void set_flags(long flags) {
@@ -47,7 +63,7 @@ SITE static void stepped(void (*act)(void), long step) {
     action = act;
     chosen_step = step;
     steps = 0;
-    if (act) set_flags(TRAP_FLAG);
+    if (act && library_bytes) set_flags(TRAP_FLAG);
     free(realloc(block, 100001));
     set_flags(0);
 }
