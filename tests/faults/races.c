@@ -30,6 +30,7 @@ const char *__tsan_default_suppressions(void) {
 
 static const char *mode = "";
 static void *slots[SLOTS]; // blocks pass between threads through these
+static int busy_threads;   // relaxed, so that it orders nothing for the sanitizer
 
 static bool is_mode(const char *name) {
     return strcmp(mode, name) == 0;
@@ -168,12 +169,18 @@ static void *work(void *seed) {
         free(swap_slot(&random, follow(&random, step % 2 ? 5 : next_random(&random) % WAYS)));
         if (step % 50 == 0) take_rare_step(&random);
         if (step % 50 == 1 && is_mode("api")) call_api(&random, &listener);
+        if (step == STEPS) __atomic_fetch_add(&busy_threads, 1, __ATOMIC_RELAXED);
         if (is_mode("careless"))
             (void)*(volatile uint64_t *)&hs_process.recorder.store.header->samples;
     }
     if (listener > 0) REQUIRE_DONE(heapsieve_remove_listener(listener));
     marked();
     return NULL;
+}
+
+static void exit_once_busy(void) {
+    while (__atomic_load_n(&busy_threads, __ATOMIC_RELAXED) < THREADS) usleep(1000);
+    exit(0);
 }
 
 int main(int count, char **arguments) {
@@ -183,7 +190,7 @@ int main(int count, char **arguments) {
     AnnotateBenignRaceSized(__FILE__, __LINE__, hs_filter.cells, sizeof hs_filter.cells, "filter");
     pthread_t threads[THREADS];
     for (uintptr_t i = 0; i < ROUNDS * THREADS; i++) {
-        if (i >= THREADS && is_mode("exit")) exit(usleep(300000));
+        if (i >= THREADS && is_mode("exit")) exit_once_busy();
         if (i >= THREADS) join(threads[i % THREADS]);
         threads[i % THREADS] = start_thread(work, (void *)i, 0);
     }

@@ -187,10 +187,7 @@ static void failing(void) {
 }
 
 static void no_counter(void) {
-    for (int i = 0; i < 20; i++) {
-        marked();
-        usleep(1000);
-    }
+    for (int i = 0; i < 20; i++) marked();
     REQUIRE(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
     marked();
     work_in_a_thread_and_exit();

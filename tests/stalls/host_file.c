@@ -1,8 +1,10 @@
 // Does to its profile's file what its argument names.
 #include "tests/hosts/modes.h"
 #include "tests/sandbox/branch.h"
+#include "tests/stalls/mapped.h"
 
 #include <signal.h>
+#include <stdbool.h>
 
 enum { CANNOT_TRY = 77, PATIENCE_MS = 3000 };
 
@@ -12,14 +14,22 @@ static void fails_to_exec(void) {
     branch(LEVELS);
 }
 
-// Allocates from one stack, so that the file has no need to grow.
+// Allocates from one stack, which is sampled before the deletion, so that the file has no need to
+// grow after it.
 static void deletes(void) {
     const char *path = getenv("HEAPSIEVE_OUTPUT");
-    REQUIRE(path);
     branch(LEVELS);
-    for (volatile int ms = 0; ms < PATIENCE_MS && (ms < 100 || access(path, F_OK) != 0); ms++) {
+    const volatile struct hs_header *header = find_profile().header;
+    REQUIRE(path && header);
+    uint64_t samples = header->samples;
+    volatile bool is_deleted = false;
+    for (int ms = 0; !is_deleted || access(path, F_OK) != 0; ms++) {
+        REQUIRE(ms < PATIENCE_MS);
         free(malloc(FREED_BYTES));
-        if (ms == 50) REQUIRE(unlink(path) == 0);
+        if (!is_deleted && header->samples > samples) {
+            REQUIRE(unlink(path) == 0);
+            is_deleted = true;
+        }
         usleep(1000);
     }
     marked();

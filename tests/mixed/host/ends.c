@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <unistd.h>
 
 enum { MOST_DEPTH_TO_GO_ON = 3 };
@@ -67,19 +68,22 @@ void end_at_once(struct script *script) {
     abort();
 }
 
-static void *allocate_for_ever(void *unused) {
+static void *allocate_for_ever(void *is_busy) {
     for (size_t i = 0;; i++) {
         free(malloc(1 + i % 1000 * 40));
-        if (i % 1000 == 999) usleep(100);
+        if (i == 0) sem_post(is_busy);
+        if (i % 1000 == 999) usleep(100); // leaves a processor to the other threads
     }
-    return unused;
+    return NULL;
 }
 
 static void start_busy_thread(void) {
+    static sem_t is_busy;
     pthread_t thread;
+    REQUIRE(sem_init(&is_busy, 0, 0) == 0);
     image.count.cut_calls++;
-    REQUIRE(pthread_create(&thread, NULL, allocate_for_ever, NULL) == 0);
-    usleep(100);
+    REQUIRE(pthread_create(&thread, NULL, allocate_for_ever, &is_busy) == 0);
+    while (sem_wait(&is_busy) != 0) continue;
 }
 
 // When the last thread returns, glibc calls exit.
