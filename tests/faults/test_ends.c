@@ -57,7 +57,11 @@ START_TEST(a_handler_may_exit_while_another_thread_records) {
         struct summary summary = summary_of(PROFILE);
         ck_assert_int_eq(summary.header.end, HS_END_QUICK_EXIT);
         ck_assert_int_ne(access("profiles/a.1.heap", F_OK), 0);
-        ck_assert_double_ge(summary.views[VIEW_TOTAL].count, BLOCKS);
+        // So many came before the second thread, and as many after. Those may still be waiting,
+        // if the handler's thread lost its processor while it had the lock.
+        double blocks = summary.views[VIEW_TOTAL].count;
+        ck_assert_double_ge(blocks, BLOCKS);
+        ck_assert_double_ge(blocks + summary.header.deferred_records, 2 * BLOCKS);
     }
 }
 END_TEST

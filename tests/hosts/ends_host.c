@@ -44,6 +44,7 @@ static void leave(int signal_number) {
 
 // The handler mostly interrupts the library, often while the other thread is in it too.
 static void exit_from_handler(void) {
+    keep_blocks(4096, BLOCKS);
     signal(SIGALRM, leave);
     start(churn);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL);
