@@ -13,7 +13,7 @@ static struct hs_header *plain(void) {
 
 static char *notices_for(const struct hs_header *profile, int count) {
     save_profile(profile, "p");
-    char *notices = notices_of(report_of("p"));
+    char *notices = all_notices_of(report_of("p"));
     ck_assert_msg(count_lines(notices) == count, "not %d notices:\n%s", count, notices);
     return notices;
 }

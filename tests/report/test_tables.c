@@ -2,7 +2,7 @@
 #include "report/base/error.h"
 #include "report/base/memory.h"
 #include "report/base/progress.h"
-#include "tests/support/support.h"
+#include "tests/support/profiling.h"
 
 #include <pty.h>
 #include <stdlib.h>
@@ -94,6 +94,7 @@ END_TEST
 
 START_TEST(a_listing_says_when_its_source_may_be_wrong) {
     profile_nested();
+    forget_disk_waits("p");
     assert_lacks(report_with("--list leaf"), "Note:");
     shell_ok("mv src moved");
     char *text = report_with("--list leaf");

@@ -1,5 +1,5 @@
 // Real process trees under `heapsieve run`, and how the text report shows them.
-#include "tests/support/support.h"
+#include "tests/support/profiling.h"
 
 #include <string.h>
 
@@ -19,6 +19,7 @@ START_TEST(hundreds_of_jobs_leave_one_directory_and_fill_one_screen) {
     ck_assert_uint_eq(json_array_size(value_at(report, "processes")), JOBS + 1);
     ck_assert_double_eq(sum_under(report, "app::outer", "live.bytes"), (double)JOBS * JOB_BYTES);
 
+    forget_disk_waits("heapsieve.make.*");
     char *text = shell_ok("$HEAPSIEVE report heapsieve.make.*");
     ck_assert_int_le(count_lines(text), SCREEN_LINES);
     assert_contains(text, "make -j4 (201 processes)");

@@ -62,7 +62,7 @@ START_TEST(a_frozen_disk_holds_up_only_those_who_touch_it) {
     uint64_t wait_ns = summary_of(PROFILE).header.longest_wait_ns;
     ck_assert_uint_ge(wait_ns, FREEZE_MS * UINT64_C(750000));
     ck_assert_uint_le(wait_ns, clock_now_ns(CLOCK_MONOTONIC) - start_ns);
-    char *notices = notices_of(assert_current());
+    char *notices = all_notices_of(assert_current());
     assert_contains(notices, "waited");
     assert_contains(notices, "disk");
     assert_contains(notices, "tmpfs");
@@ -74,7 +74,29 @@ START_TEST(a_pause_on_tmpfs_is_no_wait_for_a_disk) {
     shell_ok("mkdir profiles; " IN_OWN_MOUNTS "bash -c 'mount -t tmpfs none profiles && " PROFILED
              "$BUILD/tests/stalls/host_suspended lingers && cp " PROFILE " .'");
     ck_assert_uint_eq(summary_of("a.heap").header.longest_wait_ns, 0);
-    ck_assert_str_eq(notices_of(report_of("a.heap")), "");
+    ck_assert_str_eq(all_notices_of(report_of("a.heap")), "");
+}
+END_TEST
+
+static bool is_in_memory(const char *path) {
+    struct statfs system;
+    ck_assert_int_eq(statfs(path, &system), 0);
+    return system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC;
+}
+
+START_TEST(a_kill_beside_a_suspended_thread_leaves_the_count_of_missing_records) {
+    if (is_in_memory(".") && !mount_image("ext4")) return;
+    clear_profiles();
+    struct outcome outcome = shell(PROFILED "$BUILD/tests/stalls/host_suspended is_killed");
+    ck_assert_msg(outcome.status == 128 + SIGKILL, "status %d: %s", outcome.status, outcome.err);
+    int missing = atoi(outcome.out);
+    ck_assert_int_ge(missing, FEW);
+    ck_assert_uint_eq(summary_of(PROFILE).header.deferred_records, missing);
+
+    json_t *report = report_of(PROFILE);
+    assert_sum(report, "made_before", "live.count", FEW);
+    assert_sum(report, "kept_meanwhile", "total.count", 0);
+    assert_contains(notices_of(report), formatted("%d of the records were waiting", missing));
 }
 END_TEST
 

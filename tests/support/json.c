@@ -60,13 +60,30 @@ double sum_under(json_t *report, const char *function, const char *field) {
     return sum;
 }
 
-char *notices_of(json_t *report) {
+static char *join_notices(json_t *report, const char *left_out) {
     json_t *notices = value_at(report, "notices");
     char *text;
     size_t bytes;
     FILE *stream = open_memstream(&text, &bytes);
-    for (size_t i = 0; i < json_array_size(notices); i++)
-        fprintf(stream, "%s\n", json_string_value(json_array_get(notices, i)));
+    for (size_t i = 0; i < json_array_size(notices); i++) {
+        const char *notice = json_string_value(json_array_get(notices, i));
+        if (!left_out || !strstr(notice, left_out)) fprintf(stream, "%s\n", notice);
+    }
     fclose(stream);
     return text;
+}
+
+char *all_notices_of(json_t *report) {
+    return join_notices(report, NULL);
+}
+
+static bool has_waited_long(json_t *report) {
+    json_t *processes = json_object_get(report, "processes");
+    for (size_t i = 0; i < json_array_size(processes); i++)
+        if (number_at(json_array_get(processes, i), "longest_wait_ns") >= 50e6) return true;
+    return false;
+}
+
+char *notices_of(json_t *report) {
+    return join_notices(report, has_waited_long(report) ? "for the profile's disk" : NULL);
 }

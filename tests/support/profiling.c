@@ -1,5 +1,12 @@
 #include "tests/support/profiling.h"
 
+#include "sampler/format/layout.h"
+
+#include <fcntl.h>
+#include <stddef.h>
+#include <string.h>
+#include <unistd.h>
+
 const char *const allocators[ALLOCATORS] = {"", "libjemalloc.so.2", "libtcmalloc_minimal.so.4",
                                             "libmimalloc.so.2"};
 const char *const allocator_names[ALLOCATORS] = {"glibc", "jemalloc", "tcmalloc", "mimalloc"};
@@ -15,4 +22,16 @@ json_t *profile_of(int allocator, const char *settings, const char *command) {
     ck_assert_msg(outcome.status == 0 && !outcome.err[0], "status %d from %s over '%s':\n%.2000s",
                   outcome.status, command, allocators[allocator], outcome.err);
     return report_of("profiles");
+}
+
+void forget_disk_waits(const char *target) {
+    const uint64_t none = 0;
+    char *paths = shell_ok("find %s -type f", target);
+    for (char *path; (path = strsep(&paths, "\n")) && path[0];) {
+        int file = open(path, O_WRONLY | O_CLOEXEC);
+        ck_assert_int_eq(
+            pwrite(file, &none, sizeof none, offsetof(struct hs_header, longest_wait_ns)),
+            sizeof none);
+        close(file);
+    }
 }

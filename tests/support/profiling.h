@@ -19,6 +19,10 @@ struct outcome run_profiled(int allocator, const char *settings, const char *com
 // Likewise, but the host must succeed with nothing on stderr. Returns the report of all it left.
 json_t *profile_of(int allocator, const char *settings, const char *command);
 
+// Clears the longest wait for the disk in each ended profile at or under `target`, which the shell
+// expands. For a test of a report's text, to which a busy machine could otherwise add that note.
+void forget_disk_waits(const char *target);
+
 #define EXACT "HEAPSIEVE_INTERVAL=exact"
 
 #define assert_sum(report, function, field, expected)                       \

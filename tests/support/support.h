@@ -72,6 +72,10 @@ bool site_has(json_t *site, const char *function);
 double sum_under(json_t *report, const char *function, const char *field);
 
 // The report's notices, one a line.
+char *all_notices_of(json_t *report);
+
+// Likewise, but without that of a wait for the disk, if a profile records one that long. A busy
+// machine can add it to any run.
 char *notices_of(json_t *report);
 
 #endif
