@@ -178,5 +178,21 @@ static void lingers(void) {
     resume();
 }
 
+// Prints how many blocks it made meanwhile. While the disk is busy the header may lag, and it is
+// the next block that has the library try again.
+static void is_killed(void) {
+    made_before(FEW);
+    suspend_inside();
+    kept_meanwhile(FEW);
+    unsigned made = FEW;
+    for (; made < 2 * FEW && suspension.profile.header->deferred_records < made; made++) {
+        usleep(5000);
+        kept_meanwhile(1);
+    }
+    char text[16];
+    REQUIRE(write(STDOUT_FILENO, text, snprintf(text, sizeof text, "%u\n", made)) > 0);
+    raise(SIGKILL);
+}
+
 MAIN_OF_MODES(MODE(allocates), MODE(floods), MODE(threads), MODE(maps), MODE(pools), MODE(marks),
-              MODE(unloads), MODE(listens), MODE(exits), MODE(lingers))
+              MODE(unloads), MODE(listens), MODE(exits), MODE(lingers), MODE(is_killed))

@@ -4,7 +4,11 @@
 #include "tests/stalls/counts.h"
 #include "tests/stalls/image.h"
 
+#include <linux/magic.h>
 #include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { MOST_HELD_UP = 2, FREEZE_MS = 400, IDLE_US = 50000, PATIENCE_MS = 10000 };
@@ -156,6 +160,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_frozen_disk_holds_up_only_those_who_touch_it);
     tcase_add_test(tests, a_pause_on_tmpfs_is_no_wait_for_a_disk);
+    tcase_add_test(tests, a_kill_beside_a_suspended_thread_leaves_the_count_of_missing_records);
     tcase_add_loop_test(tests, a_full_disk_that_copies_on_write_does_no_harm, 0, 2);
     tcase_add_loop_test(tests, the_profile_is_written_at_exit_if_there_is_room_again, 0, 2);
     tcase_add_loop_test(tests, the_file_is_left_while_the_disk_is_nearly_full, 0, 2);
