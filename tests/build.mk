@@ -11,6 +11,24 @@ endif
 PLUGINS := $(patsubst %,$(BUILD)/%.so,$(basename $(wildcard tests/plugins/*.c tests/plugins/*.cpp)))
 TEST_INPUTS = $(LIBRARIES) $(COMMAND) $(HOSTS) $(PLUGINS)
 
+# The programs that take longest, longest first. They start first, so that none is left to run alone.
+LONG_TESTS := $(addprefix $(BUILD)/tests/,mixed/test_mixed hazards/test_forks hazards/test_lifecycle \
+	faults/test_races sampler/test_patterns report/test_gate api/test_api faults/test_ends \
+	programs/test_programs web/test_web leaks/test_command package/test_install \
+	sandbox/test_installed hazards/test_unwinding stalls/test_jumps fuzz/test_fuzz leaks/test_seeded)
+# test-quick runs every program but these, and every test but those in tests/quick.skip.
+SLOW_TESTS := $(addprefix $(BUILD)/tests/,mixed/test_mixed faults/test_races sampler/test_patterns \
+	programs/test_programs web/test_web package/test_install sandbox/test_installed \
+	sandbox/test_sshd stalls/test_jumps fuzz/test_fuzz report/test_odd_names report/test_layers)
+QUICK_TESTS := $(filter-out $(SLOW_TESTS),$(TESTS))
+$(foreach test,$(if $(TESTS),$(filter-out $(TESTS),$(LONG_TESTS) $(SLOW_TESTS))),\
+	$(error tests/build.mk lists $(test), which has no source))
+
+# Those of the programs that ONLY picks, in the order in which to start them.
+chosen = $(foreach test,$(filter $(1),$(LONG_TESTS)) $(filter-out $(LONG_TESTS),$(1)),\
+	$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
+list_tests = @for program in $^; do $$program --list || exit; done >$@
+
 TEST_FLAGS = $(shell $(PKG_CONFIG) --cflags check jansson) \
 	-DSOURCE_DIR='"$(CURDIR)"' -DBUILD_DIR='"$(abspath $(BUILD))"'
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs check jansson) -lm
@@ -45,6 +63,14 @@ $(BUILD)/tests/plugins/%.so: tests/plugins/%.cpp
 
 include $(wildcard tests/*/build.mk)
 
-.PHONY: test
+# The names of all tests and rows, which tests/quick.skip must match.
+TEST_INPUTS += $(BUILD)/tests/names
+$(BUILD)/tests/names: $(TESTS)
+	$(list_tests)
+
+.PHONY: test test-quick
 test: $(TESTS) $(TEST_INPUTS) ## Run the tests; ONLY=WORD runs the programs whose path holds WORD
-	@scripts/run-tests $(foreach test,$(TESTS),$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
+	@scripts/run-tests $(call chosen,$(TESTS))
+
+test-quick: $(TESTS) $(TEST_INPUTS) ## Run all but the slow tests, in under a minute
+	@TEST_SKIPS=$(CURDIR)/tests/quick.skip scripts/run-tests $(call chosen,$(QUICK_TESTS))

@@ -125,13 +125,15 @@ START_TEST(the_examples_run_with_the_library_and_without) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, a_scenario_holds_over_an_allocator, 0, SCENARIOS * ALLOCATORS);
+    add_rows(
+        tests, a_scenario_holds_over_an_allocator, SCENARIOS * ALLOCATORS,
+        formatted("%s over %s", scenarios[_i % SCENARIOS].name, allocator_names[_i / SCENARIOS]));
     tcase_add_test(tests, without_the_library_or_a_profile_calls_do_nothing);
-    tcase_add_loop_test(tests, what_a_callback_allocates_is_in_the_profile, 0, ALLOCATORS);
-    tcase_add_loop_test(tests, callbacks_that_allocate_make_no_block_count_twice, 0,
-                        2 * ALLOCATORS);
+    add_allocator_rows(tests, what_a_callback_allocates_is_in_the_profile);
+    add_rows(tests, callbacks_that_allocate_make_no_block_count_twice, 2 * ALLOCATORS,
+             formatted("%s over %s", _i % 2 ? "C++" : "C", allocator_names[_i / 2]));
     tcase_add_loop_test(tests, a_snapshot_is_of_its_moment_and_replaces_nothing, 0, 2);
-    tcase_add_loop_test(tests, pool_objects_count_once, 0, ALLOCATORS);
+    add_allocator_rows(tests, pool_objects_count_once);
     tcase_add_loop_test(tests, a_chunk_that_counts_too_gets_a_notice, 0, 2);
     tcase_add_test(tests, inspectors_leave_a_seeded_run_as_it_was);
     tcase_add_test(tests, inspectors_are_unbiased);

@@ -1,21 +1,28 @@
-// Whatever a port's list skips exists, so that the lists follow the tests' names.
+// Whatever a .skip list leaves out exists, so that the lists follow the tests' names.
 #include "tests/support/support.h"
 
 #include <string.h>
 
-#define NAMES BUILD_DIR "/tests/ports/names"
+#define NAMES BUILD_DIR "/tests/names"
+#define PORTED_NAMES BUILD_DIR "/tests/ports/names"
 
 static bool is_matched(const char *entry, char **names) {
     while (*names && !entry_matches(entry, *names)) names++;
     return *names;
 }
 
+static void assert_all_matched(const char *list, const char *names_path) {
+    char **names = read_entries(names_path);
+    for (char **entry = read_entries(list); *entry; entry++)
+        ck_assert_msg(is_matched(*entry, names), "%s: \"%s\" matches nothing in %s", list, *entry,
+                      names_path);
+}
+
 START_TEST(each_entry_matches_a_test_or_a_row) {
-    char **names = read_entries(NAMES), *lists = shell_ok("ls \"$SOURCE\"/tests/ports/*.skip");
+    assert_all_matched(SOURCE_DIR "/tests/quick.skip", NAMES);
+    char *lists = shell_ok("ls \"$SOURCE\"/tests/ports/*.skip");
     for (char *list; (list = strsep(&lists, "\n")) && list[0];)
-        for (char **entry = read_entries(list); *entry; entry++)
-            ck_assert_msg(is_matched(*entry, names), "%s: \"%s\" matches nothing in " NAMES, list,
-                          *entry);
+        assert_all_matched(list, PORTED_NAMES);
 }
 END_TEST
 

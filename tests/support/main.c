@@ -38,7 +38,7 @@ static void set_environment(void) {
 }
 
 static bool is_listing;
-static char **skips; // what a run against a build for another system leaves out
+static char **skips; // what this run leaves out, from the list that $TEST_SKIPS names
 
 void add_row(TCase *tests, const TTest *test, int index, const char *row) {
     const char *name = row ? formatted("%s: %s", test->name, row) : test->name;

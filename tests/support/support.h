@@ -10,7 +10,7 @@
 // Each test program defines this. Every test starts in an empty directory of its own.
 void add_tests(TCase *tests);
 
-// Adds a test that runs with `_i` as `index`. Failures and the lists in tests/ports call it
+// Adds a test that runs with `_i` as `index`. Failures and the .skip lists call it
 // "TEST: ROW", or "TEST" if `row` is NULL. A program's --list prints those names.
 void add_row(TCase *tests, const TTest *test, int index, const char *row);
 
@@ -30,7 +30,7 @@ char *without_directories(const char *command);
 // The lines of a file other than blank ones and comments, and then NULL.
 char **read_entries(const char *path);
 
-// Whether an entry of a port's list, in which * stands for any text, is the row or its test.
+// Whether an entry of a .skip list, in which * stands for any text, is the row or its test.
 bool entry_matches(const char *entry, const char *name);
 
 struct outcome {
