@@ -204,6 +204,14 @@ static void check_size(void *context, uint64_t bytes) {
     REQUIRE(bytes && !((struct recorder *)context)->removals);
 }
 
+// A call gives up if the thread that has the library's lock is kept from its processor.
+#define UNTIL_NOT_BUSY(call)                            \
+    ({                                                  \
+        int64_t result;                                 \
+        while ((result = (call)) == -EBUSY) usleep(50); \
+        result;                                         \
+    })
+
 void races(void) {
     static struct recorder all[ROUNDS];
     pthread_t threads[THREADS];
@@ -214,11 +222,13 @@ void races(void) {
         listener.step_bytes = 300;
         listener.on_increase = listener.on_decrease = check_size;
         while (i >= 8 && !__atomic_load_n(&all[i - 8].removals, __ATOMIC_ACQUIRE)) usleep(50);
-        int64_t id = add(listener);
+        int64_t id = UNTIL_NOT_BUSY(heapsieve_add_listener(&listener));
+        REQUIRE(id > 0);
         heapsieve_set_interval(i % 2 ? HEAPSIEVE_EXACT : 200);
         while (ADD(all[i].given, 0) < 20) usleep(50);
-        walked(id);
-        REQUIRE(!heapsieve_remove_listener(id));
+        long count = 0;
+        REQUIRE(!UNTIL_NOT_BUSY(heapsieve_walk(id, count_data, &count)));
+        REQUIRE(!UNTIL_NOT_BUSY(heapsieve_remove_listener(id)));
     }
     __atomic_store_n(&is_over, true, __ATOMIC_RELAXED);
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);

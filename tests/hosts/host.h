@@ -26,8 +26,7 @@
 static inline void keep(void *block) {
     static void *volatile kept;
     REQUIRE(block);
-    kept = block;
-    (void)kept;
+    __atomic_store_n(&kept, block, __ATOMIC_RELAXED);
 }
 
 #endif
