@@ -3,7 +3,7 @@
 #ifndef HEAPSIEVE_UNWIND_WALK_H
 #define HEAPSIEVE_UNWIND_WALK_H
 
-#include "sampler/record/stack.h"
+#include "sampler/stack.h"
 #include "unwind/cache/last_walk.h"
 #include "unwind/machine/registers.h"
 #include "unwind/machine/window.h"

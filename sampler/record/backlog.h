@@ -6,7 +6,7 @@
 #ifndef HEAPSIEVE_SAMPLER_RECORD_BACKLOG_H
 #define HEAPSIEVE_SAMPLER_RECORD_BACKLOG_H
 
-#include "sampler/record/stack.h"
+#include "sampler/stack.h"
 
 // Makes one change, under the recorder's lock. It has a stack only if it was given one.
 typedef void hs_change(void *data, const struct hs_stack *stack);

@@ -6,8 +6,8 @@
 #define HEAPSIEVE_SAMPLER_RECORD_SITES_H
 
 #include "sampler/os/table.h"
-#include "sampler/record/stack.h"
 #include "sampler/record/store.h"
+#include "sampler/stack.h"
 
 enum { HS_RECENT_SEGMENTS = 8, HS_RECENT_FRAMES = 128, HS_MOST_UNEXAMINED = 128 };
 

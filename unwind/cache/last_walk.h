@@ -10,7 +10,7 @@
 #ifndef HEAPSIEVE_UNWIND_CACHE_LAST_WALK_H
 #define HEAPSIEVE_UNWIND_CACHE_LAST_WALK_H
 
-#include "sampler/record/stack.h"
+#include "sampler/stack.h"
 #include "unwind/cache/rules.h"
 
 // A frame as a walk found it.

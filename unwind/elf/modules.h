@@ -7,7 +7,7 @@
 #define HEAPSIEVE_UNWIND_ELF_MODULES_H
 
 #include "sampler/os/system.h"
-#include "sampler/record/stack.h"
+#include "sampler/stack.h"
 
 #include <link.h>
 

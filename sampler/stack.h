@@ -1,6 +1,6 @@
 // What the sampler is told about a call stack. It never walks one itself.
-#ifndef HEAPSIEVE_SAMPLER_RECORD_STACK_H
-#define HEAPSIEVE_SAMPLER_RECORD_STACK_H
+#ifndef HEAPSIEVE_SAMPLER_STACK_H
+#define HEAPSIEVE_SAMPLER_STACK_H
 
 #include "sampler/format/layout.h"
 #include "sampler/os/table.h"
