@@ -4,8 +4,7 @@
 #include "sampler/os/system.h"
 
 enum {
-    YOUTH_NS = 100000000,
-    THRIFT = 32,         // the part of the budget that may go on intervals finer than ample
+    OWN_PART = 32,       // of the budget, which may go on intervals finer than the target
     EARLY_SAMPLES = 128, // and besides that, this many for each factor e of the process's bytes
     DOUBTFUL_SAMPLES = 16,
 };
@@ -31,39 +30,34 @@ static void add_to_rate(struct hs_rate *rate, double bytes, uint64_t now_ns) {
     rate->updated_ns = now_ns;
 }
 
-static void catch_up(struct hs_throttle *throttle, uint64_t top, uint64_t now_ns) {
-    double bytes = (double)(int64_t)(top - throttle->counted_bytes);
-    throttle->counted_bytes = top;
-    throttle->unpooled_bytes += bytes;
-    add_to_rate(&throttle->rate, bytes, now_ns);
-}
-
 void hs_throttle_open(struct hs_throttle *throttle, const struct hs_buffer *buffer,
                       const struct hs_shared_rate *shared, uint64_t now_ns) {
-    *throttle = (struct hs_throttle){.rate.updated_ns = now_ns,
-                                     .counted_bytes = hs_buffer_top(buffer),
+    *throttle = (struct hs_throttle){.rate.updated_ns = HS_LOAD(shared->rate.updated_ns, RELAXED),
                                      .others.updated_ns = now_ns,
+                                     .counted_bytes = hs_buffer_top(buffer),
                                      .shared_bytes = hs_buffer_top(buffer),
-                                     .seen_shared_bytes = HS_LOAD(shared->counted_bytes, RELAXED),
-                                     .young_until_ns = now_ns + YOUTH_NS};
+                                     .seen_shared_bytes = HS_LOAD(shared->bytes, RELAXED)};
+    __atomic_load(&shared->rate.recent_bytes, &throttle->rate.recent_bytes, __ATOMIC_RELAXED);
+    add_to_rate(&throttle->rate, 0, now_ns);
 }
 
 void hs_throttle_share(struct hs_throttle *throttle, const struct hs_buffer *buffer,
                        struct hs_shared_rate *shared, uint64_t now_ns) {
+    if (!throttle->is_automatic) return;
     uint64_t top = hs_buffer_top(buffer),
-             others_bytes = shared->counted_bytes - throttle->seen_shared_bytes;
+             others_bytes = shared->bytes - throttle->seen_shared_bytes;
     if (others_bytes || throttle->others.recent_bytes >= 1)
         add_to_rate(&throttle->others, (double)(int64_t)others_bytes, now_ns);
     else
         throttle->others.updated_ns = now_ns;
-    throttle->seen_shared_bytes = shared->counted_bytes + (top - throttle->shared_bytes);
-    HS_STORE(shared->counted_bytes, throttle->seen_shared_bytes, RELAXED);
+    throttle->seen_shared_bytes = shared->bytes + (top - throttle->shared_bytes);
+    HS_STORE(shared->bytes, throttle->seen_shared_bytes, RELAXED);
     throttle->shared_bytes = top;
-    if (now_ns >= throttle->young_until_ns) return;
-    catch_up(throttle, top, now_ns);
-    add_to_rate(&shared->young, throttle->unpooled_bytes, now_ns);
-    throttle->unpooled_bytes = 0;
-    throttle->pooled_recent_bytes = shared->young.recent_bytes;
+    if (throttle->rate.updated_ns < shared->rate.updated_ns) return;
+    double joint_bytes = throttle->rate.recent_bytes + throttle->others.recent_bytes +
+                         (double)(int64_t)(top - throttle->counted_bytes);
+    __atomic_store(&shared->rate.recent_bytes, &joint_bytes, __ATOMIC_RELAXED);
+    HS_STORE(shared->rate.updated_ns, throttle->rate.updated_ns, RELAXED);
 }
 
 static uint64_t choose_interval(double recent_bytes, double joint_bytes,
@@ -72,7 +66,7 @@ static uint64_t choose_interval(double recent_bytes, double joint_bytes,
     double within_budget = recent_bytes / window_samples;
     double shared = most(HS_TARGET_INTERVAL_BYTES, joint_bytes / window_samples);
     double early = (double)(int64_t)policy->process_bytes / EARLY_SAMPLES;
-    double wanted = least(shared, least(within_budget * THRIFT, early));
+    double wanted = least(shared, least(within_budget * OWN_PART, early));
     return (uint64_t)(int64_t)least(WIDEST_INTERVAL_BYTES,
                                     most(most(within_budget, wanted), HS_FINEST_INTERVAL_BYTES));
 }
@@ -80,28 +74,23 @@ static uint64_t choose_interval(double recent_bytes, double joint_bytes,
 uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buffer,
                             const struct hs_policy *policy, uint64_t now_ns) {
     uint64_t top = hs_buffer_top(buffer), stretch_bytes = top - throttle->counted_bytes;
+    throttle->counted_bytes = top;
+    throttle->is_automatic = policy->is_enabled && policy->setting == HS_INTERVAL_AUTO;
+    if (!throttle->is_automatic) throttle->shared_bytes = top;
     if (policy->setting == HS_INTERVAL_EXACT && policy->is_enabled) {
-        throttle->counted_bytes = throttle->shared_bytes = top;
         buffer->true_end = top + HS_MOST_BUFFER_BYTES;
         return HS_INTERVAL_EXACT;
     }
-    // The pool's news is as old as our own, and fades with it.
-    uint64_t idle_ns = now_ns - throttle->rate.updated_ns;
-    if (now_ns >= throttle->young_until_ns)
-        throttle->pooled_recent_bytes = 0;
-    else if ((double)(int64_t)idle_ns > HS_WINDOW_NS / 10)
-        throttle->pooled_recent_bytes *=
-            1 - hs_one_minus_exp((double)(int64_t)idle_ns / HS_WINDOW_NS);
-    catch_up(throttle, top, now_ns);
-    double recent_bytes = most(throttle->rate.recent_bytes, throttle->pooled_recent_bytes);
-    buffer->true_end =
-        top + (uint64_t)(int64_t)least(most(throttle->rate.recent_bytes, HS_LEAST_BUFFER_BYTES),
-                                       HS_MOST_BUFFER_BYTES);
-    if (!policy->is_enabled) return HS_INTERVAL_OFF;
-    if (policy->setting != HS_INTERVAL_AUTO) return policy->setting;
+    add_to_rate(&throttle->rate, (double)(int64_t)stretch_bytes, now_ns);
+    // A new thread's B is not its own yet, and it may be a quiet one.
+    double recent_bytes = throttle->rate.recent_bytes,
+           own_bytes = least(recent_bytes, (double)(int64_t)top);
+    buffer->true_end = top + (uint64_t)(int64_t)least(most(own_bytes, HS_LEAST_BUFFER_BYTES),
+                                                      HS_MOST_BUFFER_BYTES);
+    if (!throttle->is_automatic) return policy->is_enabled ? policy->setting : HS_INTERVAL_OFF;
 
-    uint64_t interval = choose_interval(
-        recent_bytes, throttle->rate.recent_bytes + throttle->others.recent_bytes, policy);
+    uint64_t interval =
+        choose_interval(recent_bytes, recent_bytes + throttle->others.recent_bytes, policy);
     uint64_t doubt_bytes = stretch_bytes < buffer->interval ? stretch_bytes : buffer->interval;
     if (buffer->interval / 2 > interval && buffer->interval != HS_INTERVAL_EXACT &&
         doubt_bytes > interval) {

@@ -12,7 +12,8 @@
 // while it is nearly free: early in a process's life, or at a thirty-second of the budget.
 //
 // Only that thirty-second is a thread's own. Busy threads share the rest, as if they were one, so
-// that the cost of a block does not rise with their number.
+// that the cost of a block does not rise with their number. A new thread starts from that joint B,
+// so threads that come and go cannot each borrow for a climb.
 //
 // Estimates stay unbiased, because the choice depends on the past alone.
 #ifndef HEAPSIEVE_SAMPLER_THROTTLE_H
@@ -22,7 +23,6 @@
 
 enum {
     HS_FINEST_INTERVAL_BYTES = 4 << 10,
-    HS_TARGET_INTERVAL_BYTES = 96 << 10,
     HS_LEAST_BUFFER_BYTES = 4 << 10,
     HS_MOST_BUFFER_BYTES = 256 << 10,
 };
@@ -35,24 +35,19 @@ struct hs_rate {
     uint64_t updated_ns;
 };
 
-// What a process's threads tell each other. All zero is valid.
+// All of a process's threads together. All zero is valid.
 struct hs_shared_rate {
-    struct hs_rate young;
-    uint64_t counted_bytes;
+    uint64_t bytes;
+    struct hs_rate rate; // as the latest to share saw it
 };
 
 struct hs_throttle {
     struct hs_rate rate;
-    uint64_t counted_bytes; // how much of the buffer's top is in the pace
     struct hs_rate others;
-    uint64_t
-        shared_bytes; // how much of the buffer's top is in the crowd's count, or excused from it
-    uint64_t seen_shared_bytes; // that count, as last seen
-    // A young thread is held to the pace of all young threads together, so that threads which
-    // come and go share one budget.
-    uint64_t young_until_ns;
-    double unpooled_bytes;
-    double pooled_recent_bytes;
+    uint64_t counted_bytes;     // how much of the buffer's top is in `rate`, or excused from it
+    uint64_t shared_bytes;      // likewise for the shared bytes
+    uint64_t seen_shared_bytes; // those, as last seen
+    bool is_automatic;          // otherwise it shares nothing
     // When a burst ends in the middle of a buffer, the rest of it is sampled at the burst's wide
     // interval. The error bars of the next few samples allow for what that may have missed.
     uint64_t doubt_bytes;
@@ -66,6 +61,7 @@ struct hs_policy {
     uint64_t process_bytes; // allocated so far by all threads
 };
 
+// Another thread may be sharing meanwhile.
 void hs_throttle_open(struct hs_throttle *throttle, const struct hs_buffer *buffer,
                       const struct hs_shared_rate *shared, uint64_t now_ns);
 
@@ -78,13 +74,8 @@ uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buff
 uint64_t hs_throttle_sampled(struct hs_throttle *throttle, const struct hs_buffer *buffer,
                              size_t bytes);
 
+// Adds this thread's bytes to the shared ones, and learns of the others'. One thread at a time.
 void hs_throttle_share(struct hs_throttle *throttle, const struct hs_buffer *buffer,
                        struct hs_shared_rate *shared, uint64_t now_ns);
-
-// Trades news with the other threads. The caller guards `crowd`.
-static inline void hs_throttle_pool(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                                    struct hs_shared_rate *shared, uint64_t now_ns) {
-    if (buffer->interval != HS_INTERVAL_EXACT) hs_throttle_share(throttle, buffer, shared, now_ns);
-}
 
 #endif

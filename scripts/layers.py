@@ -11,7 +11,7 @@ from pathlib import Path
 # A folder that is not listed is a fault, unless its parent is listed with a final slash.
 LIBRARY = [
     "sampler/os", "sampler/format", "sampler/proc", "sampler", "sampler/record",
-    "unwind/elf", "unwind/dwarf", "unwind/cache", "unwind",
+    "unwind/machine", "unwind/elf", "unwind/dwarf", "unwind/cache", "unwind",
     "preload",  # heapsieve.h alone
     "preload/runtime", "preload/api", "preload/hooks",
 ]
@@ -29,11 +29,9 @@ COMMAND = [
     "report/commands",
     "report",
 ]
-# All that the command may use of the library.
+# All that the command may use of the library. The unwinder may use "sampler" too, but not the profile.
 SHARED = ["sampler/os", "sampler/format", "sampler/proc"]
-
-# The trees that are checked. Includes of files in the table's other trees are not.
-TREES = ["report"]
+TREES = ["sampler", "unwind", "preload", "report"]
 
 # Includes, as (user, used), that may close a cycle of modules.
 TOLERATED = [("report/leaks/series", "report/leaks/growth")]
@@ -59,18 +57,19 @@ def folder_of(file: Path) -> str:
 def may_include(user: str, used: str) -> bool:
     if used in LIBRARY and user not in LIBRARY:
         return used in SHARED
+    if user.startswith("unwind") and used == "sampler/record":
+        return False
     return user == used or (used in ROWS and ROWS[used] < ROWS[user])
 
 
 def wrong_directions(includes: Includes) -> Iterator[str]:
-    unchecked = {folder.split("/")[0] for folder in ROWS} - set(TREES)
     for file, headers in includes.items():
         folder = folder_of(file)
         if folder not in ROWS:
             yield f"{file}: {folder} is not in the table of scripts/layers.py"
             continue
         for header in headers:
-            if header.parts[0] not in unchecked and not may_include(folder, folder_of(header)):
+            if not may_include(folder, folder_of(header)):
                 yield f"{file}: {folder} may not include {header}"
 
 

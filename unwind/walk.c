@@ -238,7 +238,8 @@ __attribute__((noinline)) void hs_walk(struct hs_own_stack *own, struct hs_last_
     hs_last_walk_extend(last, walk.kept, walk.visited, walk.is_plain, stack);
 }
 
-void hs_walk_open(size_t budget_bytes) {
+void hs_walk_open(size_t budget_bytes, struct hs_free_watch watch) {
+    hs_modules_open(watch);
     hs_rules_open(budget_bytes);
 }
 

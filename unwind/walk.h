@@ -5,17 +5,9 @@
 
 #include "sampler/stack.h"
 #include "unwind/cache/last_walk.h"
+#include "unwind/elf/modules.h"
 #include "unwind/machine/registers.h"
 #include "unwind/machine/window.h"
-
-// Where a walk starts: the caller of the function that evaluated HS_CALLER. It is valid until that
-// function returns, so it must not be passed on in a tail call.
-struct hs_caller {
-    const struct hs_frame_record *record;
-    uintptr_t sp;
-};
-
-#define HS_CALLER ((struct hs_caller){__builtin_frame_address(0), (uintptr_t)HS_SP_ON_ENTRY()})
 
 // Fills in the stack, whose frames last until the next walk with `last`. `own` must be
 // thread-local, and `last` must have served no other thread since it was opened.
@@ -23,7 +15,7 @@ void hs_walk(struct hs_own_stack *own, struct hs_last_walk *last, const struct h
              struct hs_stack *stack);
 
 // Call once before the first walk, and in each forked child before its first.
-void hs_walk_open(size_t budget_bytes);
+void hs_walk_open(size_t budget_bytes, struct hs_free_watch watch);
 void hs_walk_after_fork(void);
 
 // Frees the locks that this thread held when a signal handler jumped out of the library.

@@ -23,8 +23,6 @@ struct listener {
     uint32_t reported_epochs;
 };
 
-uint32_t hs_listener_count;
-
 static struct hs_recorder *const recorder = &hs_process.recorder;
 static struct listener listeners[HS_MOST_LISTENERS];
 static int64_t last_id;
@@ -51,7 +49,7 @@ static struct heapsieve_sample public_sample(const struct hs_attachment *attachm
 // What a callback must not disturb. It must not make malloc a cancellation point either, nor hide
 // from an outer hook that an inner one has counted its block.
 struct callback {
-    hs_float_state *floats;
+    struct hs_guard *guard;
     uint32_t profile;
     int hosts_errno;
     int cancel_state;
@@ -59,11 +57,11 @@ struct callback {
     bool is_nested;
 };
 
-static struct callback begin_callback(hs_float_state *floats) {
-    struct callback callback = {floats, hs_self.profile,    errno,
-                                0,      hs_self.last_block, hs_self.is_in_callback};
+static struct callback begin_callback(struct hs_guard *guard) {
+    struct callback callback = {guard, hs_self.profile,    errno,
+                                0,     hs_self.last_block, hs_self.is_in_callback};
     hs_self.is_in_callback = true;
-    hs_leave(*floats);
+    hs_leave(*guard);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &callback.cancel_state);
     return callback;
 }
@@ -71,29 +69,29 @@ static struct callback begin_callback(hs_float_state *floats) {
 // Returns false, and stays outside, if the callback has forked and this is the child.
 static bool end_callback(struct callback callback) {
     pthread_setcancelstate(callback.cancel_state, NULL);
-    bool is_inside = hs_enter(callback.floats);
+    bool is_inside = hs_enter(callback.guard);
     hs_self.is_in_callback = callback.is_nested;
     hs_self.last_block = callback.last_block;
     errno = callback.hosts_errno;
-    if (is_inside && hs_self.profile != callback.profile) hs_leave(*callback.floats);
+    if (is_inside && hs_self.profile != callback.profile) hs_leave(*callback.guard);
     return is_inside && hs_self.profile == callback.profile;
 }
 
-#define CALL_BACK(floats, call)                            \
-    __extension__({                                        \
-        struct callback callback = begin_callback(floats); \
-        call;                                              \
-        end_callback(callback);                            \
+#define CALL_BACK(guard, call)                            \
+    __extension__({                                       \
+        struct callback callback = begin_callback(guard); \
+        call;                                             \
+        end_callback(callback);                           \
     })
 
 // Ends the attachment's hold.
-static bool release(hs_float_state *floats, const struct hs_attachment *attachment) {
+static bool release(struct hs_guard *guard, const struct hs_attachment *attachment) {
     struct listener *listener = &listeners[attachment->owner];
     const struct heapsieve_listener *calls = &listener->calls;
     struct heapsieve_sample sample = public_sample(attachment);
     if (calls->on_release &&
-        !CALL_BACK(floats, calls->on_release(calls->context, &sample, attachment->data,
-                                             (int)attachment->reason)))
+        !CALL_BACK(guard, calls->on_release(calls->context, &sample, attachment->data,
+                                            (int)attachment->reason)))
         return false;
     let_go(listener);
     return true;
@@ -138,7 +136,7 @@ static bool find_removal(struct pending *pending) {
         if (HS_LOAD(each->state, RELAXED) != RETIRED || HS_LOAD(each->holds, SEQ_CST)) continue;
         *pending =
             (struct pending){.on_removed = each->calls.on_removed, .context = each->calls.context};
-        __atomic_fetch_sub(&hs_listener_count, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_sub(&hs_process.threads.listeners, 1, __ATOMIC_RELAXED);
         HS_STORE(each->state, VACANT, RELEASE); // pairs with hs_listeners_add
         return true;
     }
@@ -158,30 +156,29 @@ static bool find_pending_call(uint32_t *place, struct pending *pending) {
     return is_found;
 }
 
-static bool make_call(hs_float_state *floats, const struct pending *pending) {
-    if (pending->attachment.reason != HS_NOT_RELEASED) return release(floats, &pending->attachment);
+static bool make_call(struct hs_guard *guard, const struct pending *pending) {
+    if (pending->attachment.reason != HS_NOT_RELEASED) return release(guard, &pending->attachment);
     if (!pending->observer)
-        return !pending->on_removed || CALL_BACK(floats, pending->on_removed(pending->context));
-    if (!CALL_BACK(floats, pending->report(pending->observer->calls.context, pending->bytes)))
+        return !pending->on_removed || CALL_BACK(guard, pending->on_removed(pending->context));
+    if (!CALL_BACK(guard, pending->report(pending->observer->calls.context, pending->bytes)))
         return false;
     HS_STORE(pending->observer->is_in_call, false, RELEASE); // pairs with find_change
     let_go(pending->observer);
     return true;
 }
 
-HS_COLD void hs_listeners_catch_up(void) {
-    hs_float_state floats;
-    if (hs_self.is_in_callback || !hs_enter(&floats)) return;
+static void catch_up(void) {
+    struct hs_guard guard;
+    if (hs_self.is_in_callback || !hs_enter(&guard)) return;
     struct pending pending;
     for (uint32_t place = 0; find_pending_call(&place, &pending);)
-        if (!make_call(&floats, &pending)) return;
-    hs_leave(floats);
+        if (!make_call(&guard, &pending)) return;
+    hs_leave(guard);
 }
 
 // By now the sample may have been thinned away, or the listener removed. Without memory for the
 // attachment, it comes back with a reason.
-static void attach(void *data, const struct hs_stack *unused) {
-    (void)unused;
+static void attach(void *data) {
     struct hs_attachment *attachment = data;
     bool is_listening = HS_LOAD(listeners[attachment->owner].id, SEQ_CST);
     uint32_t number = is_listening ? hs_live_find(&recorder->live, attachment->address) : 0,
@@ -194,7 +191,7 @@ static void attach(void *data, const struct hs_stack *unused) {
     hs_attachments_retire_all(&recorder->attachments, &loose, reason);
 }
 
-static bool show_sample(hs_float_state *floats, struct hs_attachment attachment) {
+static bool show_sample(struct hs_guard *guard, struct hs_attachment attachment) {
     struct listener *listener = &listeners[attachment.owner];
     const struct heapsieve_listener *calls = &listener->calls;
     if (!hold(listener)) return true;
@@ -204,16 +201,16 @@ static bool show_sample(hs_float_state *floats, struct hs_attachment attachment)
     }
     struct heapsieve_sample sample = public_sample(&attachment);
     if (calls->on_sample &&
-        !CALL_BACK(floats, attachment.data = calls->on_sample(calls->context, &sample)))
+        !CALL_BACK(guard, attachment.data = calls->on_sample(calls->context, &sample)))
         return false;
     // The hold passes to the attachment.
-    if (!hs_submit((struct hs_request){attach, &attachment, sizeof attachment, NULL, true}))
+    if (!hs_submit(HS_REQUEST(attach, attachment, HS_MAY_DROP)))
         attachment.reason = HS_RELEASE_DROPPED;
-    return attachment.reason == HS_NOT_RELEASED || release(floats, &attachment);
+    return attachment.reason == HS_NOT_RELEASED || release(guard, &attachment);
 }
 
 // All steps are taken before any callback can allocate.
-static bool inspect(hs_float_state *floats, uintptr_t address, size_t bytes) {
+static bool inspect(struct hs_guard *guard, uintptr_t address, size_t bytes) {
     struct hs_inspection *inspection = &hs_self.data->inspection;
     double counts[HS_MOST_LISTENERS] = {0};
     int64_t ids[HS_MOST_LISTENERS];
@@ -232,34 +229,33 @@ static bool inspect(hs_float_state *floats, uintptr_t address, size_t bytes) {
         int64_t id = counts[i] > 0 ? hold(&listeners[i]) : 0;
         struct heapsieve_sample sample =
             public_sample(&(struct hs_attachment){address, bytes, counts[i], .owner = i});
-        if (id && id == ids[i] && !CALL_BACK(floats, calls->on_inspect(calls->context, &sample)))
+        if (id && id == ids[i] && !CALL_BACK(guard, calls->on_inspect(calls->context, &sample)))
             return false;
         if (id) let_go(&listeners[i]);
     }
     return true;
 }
 
-HS_COLD void hs_listeners_see_block(uintptr_t address, size_t bytes, double count) {
-    hs_float_state floats;
-    if (!hs_enter(&floats)) return;
+static void on_block(uintptr_t address, size_t bytes, double count) {
+    struct hs_guard guard;
+    if (!hs_enter(&guard)) return;
     if (hs_self.is_in_callback) {
         if (hs_self.data) hs_inspection_limit(&hs_self.data->inspection, &hs_self.buffer);
-        hs_leave(floats);
+        hs_leave(guard);
         return;
     }
-    if (hs_self.data && !inspect(&floats, address, bytes)) return;
+    if (hs_self.data && !inspect(&guard, address, bytes)) return;
     for (uint32_t i = 0; i < HS_MOST_LISTENERS && count > 0; i++)
-        if (!show_sample(&floats, (struct hs_attachment){address, bytes, count, .owner = i}))
-            return;
-    hs_leave(floats);
-    hs_listeners_catch_up();
+        if (!show_sample(&guard, (struct hs_attachment){address, bytes, count, .owner = i})) return;
+    hs_leave(guard);
+    catch_up();
 }
 
-void hs_listeners_after_fork(void) {
-    if (!hs_listener_count) return;
+static void after_fork(void) {
     memset(listeners, 0, sizeof listeners);
-    HS_STORE(hs_listener_count, 0, RELAXED);
 }
+
+static const struct hs_listener_calls listener_calls = {on_block, catch_up, after_fork};
 
 int64_t hs_listeners_add(const struct heapsieve_listener *listener, size_t struct_bytes) {
     struct heapsieve_listener calls = {0};
@@ -269,8 +265,8 @@ int64_t hs_listeners_add(const struct heapsieve_listener *listener, size_t struc
         if (((const char *)listener)[i]) return -ENOTSUP;
     if (calls.on_inspect && (!calls.step_bytes || calls.step_bytes > MOST_STEP_BYTES))
         return -EINVAL;
-    hs_float_state floats;
-    if (!hs_enter(&floats)) return hs_failure_to_enter();
+    struct hs_guard guard;
+    if (!hs_enter(&guard)) return hs_failure_to_enter();
     int64_t result = -ENOSPC;
     for (struct listener *each = listeners; each < listeners + HS_MOST_LISTENERS && result < 0;
          each++) {
@@ -280,12 +276,13 @@ int64_t hs_listeners_add(const struct heapsieve_listener *listener, size_t struc
         each->calls = calls;
         each->reported_bytes = 0;
         each->reported_epochs = HS_LOAD(recorder->timeline.epochs, RELAXED);
-        __atomic_fetch_add(&hs_listener_count, 1, __ATOMIC_RELAXED);
+        HS_STORE(hs_process.listener_calls, &listener_calls, RELAXED);
+        __atomic_fetch_add(&hs_process.threads.listeners, 1, __ATOMIC_RELEASE);
         result = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
         HS_STORE(each->id, result, SEQ_CST); // pairs with hold
     }
     hs_buffer_close(&hs_self.buffer);
-    hs_leave(floats);
+    hs_leave(guard);
     return result;
 }
 
@@ -301,8 +298,7 @@ static uint32_t *link_to_attachment(uint32_t number, uint32_t place) {
                                &hs_live_at(&recorder->live, number)->attachments, place);
 }
 
-static void retire_attachments(void *data, const struct hs_stack *unused) {
-    (void)unused;
+static void retire_attachments(void *data) {
     uint32_t place = *(uint32_t *)data;
     for (uint32_t number = 1;
          HS_LOAD(listeners[place].holds, SEQ_CST) && number <= recorder->live.highest; number++) {
@@ -313,21 +309,19 @@ static void retire_attachments(void *data, const struct hs_stack *unused) {
 }
 
 int hs_listeners_remove(int64_t id) {
-    hs_float_state floats;
-    if (!hs_enter(&floats)) return hs_failure_to_enter();
+    struct hs_guard guard;
+    if (!hs_enter(&guard)) return hs_failure_to_enter();
     uint32_t place = place_of(id);
     bool is_found = place < HS_MOST_LISTENERS &&
                     __atomic_compare_exchange_n(&listeners[place].id, &id, 0, false,
                                                 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
-    if (is_found)
-        hs_submit((struct hs_request){retire_attachments, &place, sizeof place, NULL, false});
-    hs_leave(floats);
-    hs_listeners_catch_up();
+    if (is_found) hs_submit(HS_REQUEST(retire_attachments, place, HS_MUST_KEEP));
+    hs_leave(guard);
+    catch_up();
     return is_found ? 0 : -ENOENT;
 }
 
-static void unpin(void *data, const struct hs_stack *unused) {
-    (void)unused;
+static void unpin(void *data) {
     hs_attachments_unpin(&recorder->attachments, *(uint32_t *)data);
 }
 
@@ -352,19 +346,18 @@ static int find_sample(int64_t id, uint32_t *number, uint32_t *last, struct hs_a
 }
 
 int hs_listeners_walk(int64_t id, heapsieve_visitor *visit, void *context) {
-    hs_float_state floats;
+    struct hs_guard guard;
     if (!visit) return -EINVAL;
-    if (!hs_enter(&floats)) return hs_failure_to_enter();
+    if (!hs_enter(&guard)) return hs_failure_to_enter();
     int result = id && place_of(id) == HS_MOST_LISTENERS ? -ENOENT : 0;
     struct hs_attachment found = {0};
     for (uint32_t number = 0, last = 0;
          !result && (result = find_sample(id, &number, &last, &found)) > 0;) {
         struct heapsieve_sample sample = public_sample(&found);
-        if (!CALL_BACK(&floats, result = visit(context, &sample, found.data))) return -EBUSY;
-        if (found.next)
-            hs_submit((struct hs_request){unpin, &found.next, sizeof found.next, NULL, false});
+        if (!CALL_BACK(&guard, result = visit(context, &sample, found.data))) return -EBUSY;
+        if (found.next) hs_submit(HS_REQUEST(unpin, found.next, HS_MUST_KEEP));
     }
-    hs_leave(floats);
-    hs_listeners_catch_up();
+    hs_leave(guard);
+    catch_up();
     return result;
 }

@@ -1,7 +1,7 @@
 #include "preload/api/pools.h"
 
-#include "preload/api/listeners.h"
 #include "preload/runtime/guard.h"
+#include "preload/runtime/recovery.h"
 #include "preload/runtime/track.h"
 
 static struct hs_recorder *const recorder = &hs_process.recorder;
@@ -29,8 +29,7 @@ static bool is_inside_a_sample(uintptr_t address) {
 
 // Looks for a chunk that is recorded along with its objects: always at the object's own
 // address, and among all samples ever more rarely.
-static void check_for_overlap(void *data, const struct hs_stack *unused) {
-    (void)unused;
+static void check_for_overlap(void *data) {
     static uint64_t checks;
     uintptr_t address = *(uintptr_t *)data;
     checks++;
@@ -44,9 +43,10 @@ __attribute__((noinline)) static void slow_allocated(const void *object, size_t 
     if (!hs_next_ready()) return;
     hs_track(&call, key_of(object));
     uintptr_t address = (uintptr_t)object;
-    if (hs_filter_may_hold(key_of(object)))
-        hs_enter_and_submit(
-            (struct hs_request){check_for_overlap, &address, sizeof address, NULL, true});
+    struct hs_guard guard;
+    if (!hs_filter_may_hold(key_of(object)) || !hs_enter(&guard)) return;
+    hs_submit(HS_REQUEST(check_for_overlap, address, HS_MAY_DROP));
+    hs_leave(guard);
 }
 
 void hs_pool_allocated(const void *object, size_t bytes) {
@@ -59,5 +59,5 @@ void hs_pool_freed(const void *object) {
 
 void hs_pool_cleared(const void *start, size_t bytes) {
     hs_track_free_range((uintptr_t)key_of(start), bytes < HS_POOL_BIT ? bytes : HS_POOL_BIT);
-    if (hs_has_listeners()) hs_listeners_catch_up();
+    hs_notify_listeners();
 }

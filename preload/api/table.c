@@ -16,8 +16,7 @@ struct settings_change {
     bool is_on;
 };
 
-static void change_header(void *data, const struct hs_stack *unused) {
-    (void)unused;
+static void change_header(void *data) {
     const struct settings_change *change = data;
     if (change->sets_interval)
         hs_change_interval(recorder->store.header, change->interval);
@@ -25,25 +24,24 @@ static void change_header(void *data, const struct hs_stack *unused) {
         HS_STORE(recorder->store.header->is_stopped, !change->is_on, RELAXED);
     if (!change->sets_interval && !change->is_on)
         hs_store_notice(&recorder->store, HS_NOTICE_STOPPED);
-    __atomic_fetch_sub(&hs_deferred_settings, 1, __ATOMIC_RELEASE);
+    __atomic_fetch_sub(&hs_process.threads.deferred_settings, 1, __ATOMIC_RELEASE);
 }
 
 // The refill keeps the settings for a fork, and the next block comes to a safepoint.
 static int change_settings(struct settings_change change) {
-    hs_float_state floats;
-    if (!hs_enter(&floats)) return hs_failure_to_enter();
-    __atomic_fetch_add(&hs_deferred_settings, 1, __ATOMIC_SEQ_CST);
+    struct hs_guard guard;
+    if (!hs_enter(&guard)) return hs_failure_to_enter();
+    __atomic_fetch_add(&hs_process.threads.deferred_settings, 1, __ATOMIC_SEQ_CST);
     if (change.sets_interval)
         HS_STORE(hs_process.settings.interval, change.interval, RELAXED);
     else
         HS_STORE(hs_process.settings.enabled, change.is_on, RELAXED);
-    bool is_kept =
-        hs_submit((struct hs_request){change_header, &change, sizeof change, NULL, false});
-    if (!is_kept) __atomic_fetch_sub(&hs_deferred_settings, 1, __ATOMIC_RELEASE);
+    bool is_kept = hs_submit(HS_REQUEST(change_header, change, HS_MUST_KEEP));
+    if (!is_kept) __atomic_fetch_sub(&hs_process.threads.deferred_settings, 1, __ATOMIC_RELEASE);
     hs_buffer_close(&hs_self.buffer);
     hs_thread_refill(hs_now_ns());
     hs_self.buffer.true_end = 0;
-    hs_leave(floats);
+    hs_leave(guard);
     return is_kept ? 0 : -EBUSY;
 }
 
@@ -58,14 +56,9 @@ static int set_interval(uint64_t bytes) {
 
 // Begins an update with every thread's bytes in the profile, if it has the lock.
 static struct hs_update begin_current(uint64_t timeout_ns) {
-    uint64_t now_ns = hs_now_ns();
     hs_buffer_close(&hs_self.buffer);
-    hs_thread_refresh_name(now_ns);
-    struct hs_update update = hs_begin_update(now_ns, timeout_ns);
-    if (update.is_locked) {
-        hs_thread_publish(now_ns);
-        hs_threads_publish_others();
-    }
+    struct hs_update update = hs_thread_begin_update(hs_now_ns(), timeout_ns);
+    if (update.is_locked) hs_threads_publish_others();
     return update;
 }
 
@@ -75,8 +68,7 @@ struct mark {
     bool is_dropped;
 };
 
-static void add_mark(void *data, const struct hs_stack *unused) {
-    (void)unused;
+static void add_mark(void *data) {
     struct mark *mark = data;
     uint32_t dropped_marks = recorder->store.header->dropped_marks;
     hs_recorder_advance(recorder, mark->now_ns);
@@ -86,19 +78,19 @@ static void add_mark(void *data, const struct hs_stack *unused) {
 }
 
 static int mark(const char *name) {
-    hs_float_state floats;
+    struct hs_guard guard;
     if (!name || !*name) return -EINVAL;
-    if (!hs_enter(&floats)) return hs_failure_to_enter();
+    if (!hs_enter(&guard)) return hs_failure_to_enter();
     struct hs_update update = begin_current(HS_SHORT_TIMEOUT_NS);
     struct mark mark = {.now_ns = update.start_ns};
     memcpy(mark.name, name, strnlen(name, sizeof mark.name - 1));
     if (update.is_locked)
-        add_mark(&mark, NULL);
+        add_mark(&mark);
     else
-        mark.is_dropped = !hs_defer((struct hs_request){add_mark, &mark, sizeof mark, NULL, true});
+        mark.is_dropped = !hs_defer(HS_REQUEST(add_mark, mark, HS_MAY_DROP));
     hs_end_update(update);
-    hs_leave(floats);
-    if (hs_has_listeners()) hs_listeners_catch_up();
+    hs_leave(guard);
+    hs_notify_listeners();
     return mark.is_dropped ? -ENOSPC : 0;
 }
 
@@ -118,13 +110,13 @@ __attribute__((no_sanitize("thread"))) static struct heapsieve_stats gather_stat
 }
 
 static int read_stats(struct heapsieve_stats *out, size_t struct_bytes) {
-    hs_float_state floats;
+    struct hs_guard guard;
     if (!out) return -EINVAL;
-    if (!hs_enter(&floats)) return hs_failure_to_enter();
+    if (!hs_enter(&guard)) return hs_failure_to_enter();
     struct hs_update update = begin_current(HS_SHORT_TIMEOUT_NS);
     struct heapsieve_stats stats = gather_stats();
     hs_end_update(update);
-    hs_leave(floats);
+    hs_leave(guard);
     memcpy(out, &stats, struct_bytes < sizeof stats ? struct_bytes : sizeof stats);
     return 0;
 }
@@ -148,8 +140,8 @@ static int write_copy(struct copy *copy, const char *path, size_t bytes) {
 static int snapshot(const char *path) {
     if (!path || !*path) return -EINVAL;
     if (HS_SYSCALL(newfstatat, AT_FDCWD, path, &(struct stat){0}, 0) == 0) return -EEXIST;
-    hs_float_state floats;
-    if (!hs_enter(&floats)) return hs_failure_to_enter();
+    struct hs_guard guard;
+    if (!hs_enter(&guard)) return hs_failure_to_enter();
     struct hs_update update = begin_current(HS_LONG_TIMEOUT_NS);
     size_t bytes = update.is_locked ? recorder->store.used_bytes : 0;
     struct copy *copy = update.is_locked ? hs_map_touched(sizeof *copy + bytes) : NULL;
@@ -159,7 +151,7 @@ static int snapshot(const char *path) {
         hs_store_copy_header(&recorder->store, copy->header);
     }
     hs_end_update(update);
-    hs_leave(floats);
+    hs_leave(guard);
     if (!copy) return update.is_locked ? -ENOMEM : -EBUSY;
     copy->header->flags |= HS_FLAG_COPY;
     int result = write_copy(copy, path, bytes);

@@ -2,6 +2,7 @@
 // jump, along a route that its first call chooses, and which leads through one of those hooks
 // exactly once.
 #include "preload/runtime/lookup.h"
+#include "unwind/elf/modules.h"
 #include "unwind/elf/symbols.h"
 
 #include <dlfcn.h>
@@ -34,8 +35,10 @@ static bool is_entry_to_allocator(const char *alias, const char *name) {
 
 // It leads to our own hook, and not to the first of that name, which may be the caller.
 static function *route_of_alias(const char *alias, const char *name) {
-    return (function *)(is_entry_to_allocator(alias, name)
-                            ? hs_symbols_defined(hs_our_module(), name)
+    struct hs_image ours;
+    return (function *)(is_entry_to_allocator(alias, name) &&
+                                hs_image_at((uintptr_t)route_of_alias, &ours)
+                            ? hs_symbols_defined(ours.map, name)
                             : hs_look_up(RTLD_NEXT, alias));
 }
 

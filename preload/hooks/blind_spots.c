@@ -10,8 +10,6 @@
 
 enum { GO_BUILD_ID_NOTE = 4 };
 
-static uint32_t notices;
-static const char *shadowing_path;
 static const struct link_map *our_map;
 static size_t modules_at_start; // from ours on
 
@@ -26,8 +24,9 @@ static void find_shadowing_allocator(void) {
     if (!first || first->l_ld == _DYNAMIC ||
         !hs_modules_find_code((uintptr_t)hs_symbols_defined(first, "malloc"), &code))
         return;
-    notices |= code.path[0] ? HS_NOTICE_ALLOCATOR_AHEAD : HS_NOTICE_ALLOCATOR_IN_PROGRAM;
-    if (code.path[0]) shadowing_path = code.path;
+    hs_process.blind_spots |=
+        code.path[0] ? HS_NOTICE_ALLOCATOR_AHEAD : HS_NOTICE_ALLOCATOR_IN_PROGRAM;
+    if (code.path[0]) hs_process.shadowing_path = code.path;
 }
 
 bool hs_is_jemalloc_function(const char *name) {
@@ -66,11 +65,11 @@ static bool is_unhooked_function(const char *name) {
 static void find_own_apis(const struct link_map *first_map) {
     void *first = hs_look_up_unlikely(RTLD_DEFAULT, "mallocx");
     if (first && !is_ours(first) && hs_symbols_imported(first_map, hs_is_jemalloc_function))
-        notices |= HS_NOTICE_JEMALLOC_API;
+        hs_process.blind_spots |= HS_NOTICE_JEMALLOC_API;
     if ((hs_look_up_unlikely(RTLD_NEXT, "tc_malloc") ||
          hs_look_up_unlikely(RTLD_NEXT, "mi_malloc")) &&
         hs_symbols_imported(first_map, is_unhooked_function))
-        notices |= HS_NOTICE_PREFIXED_API;
+        hs_process.blind_spots |= HS_NOTICE_PREFIXED_API;
 }
 
 // Only a free-threaded build has shared reference counts. It cannot be made to use malloc.
@@ -78,9 +77,9 @@ static void find_python_heap(void) {
     if (!hs_look_up_unlikely(RTLD_DEFAULT, "PyObject_Malloc")) return;
     const char *allocator = hs_environment_get("PYTHONMALLOC");
     if (hs_look_up_unlikely(RTLD_DEFAULT, "_Py_DecRefShared"))
-        notices |= HS_NOTICE_PYTHON_HEAP;
+        hs_process.blind_spots |= HS_NOTICE_PYTHON_HEAP;
     else if (!allocator || strncmp(allocator, "malloc", strlen("malloc")) != 0)
-        notices |= HS_NOTICE_PYTHON_POOLS;
+        hs_process.blind_spots |= HS_NOTICE_PYTHON_POOLS;
 }
 
 void hs_blind_spots_find(void) {
@@ -94,7 +93,8 @@ void hs_blind_spots_find(void) {
     if (!hs_image_at(hs_auxiliary(AT_ENTRY), &program)) return;
     find_own_apis(program.map);
     size_t bytes;
-    if (hs_image_note(&program, "Go", GO_BUILD_ID_NOTE, &bytes)) notices |= HS_NOTICE_GO_HEAP;
+    if (hs_image_note(&program, "Go", GO_BUILD_ID_NOTE, &bytes))
+        hs_process.blind_spots |= HS_NOTICE_GO_HEAP;
 }
 
 static bool bypasses_us(const struct link_map *map) {
@@ -108,16 +108,9 @@ static bool bypasses_us(const struct link_map *map) {
 
 // While the loader runs destructors it keeps every module loaded, so its list is safe to read.
 __attribute__((destructor)) static void find_deep_bound_libraries(void) {
-    if (notices & HS_NOTICE_ALLOCATOR_AHEAD || !hs_process_is_profiled()) return;
+    if (hs_process.blind_spots & HS_NOTICE_ALLOCATOR_AHEAD || !hs_process_is_profiled()) return;
     size_t place = 0;
     for (const struct link_map *map = our_map; map; map = map->l_next)
         if (place++ >= modules_at_start && bypasses_us(map))
             hs_store_notice(&hs_process.recorder.store, HS_NOTICE_DEEP_BOUND);
-}
-
-void hs_blind_spots_record(struct hs_store *store) {
-    if (shadowing_path)
-        store->header->shadowing_path =
-            hs_store_text(store, shadowing_path, strlen(shadowing_path));
-    hs_store_notice(store, notices);
 }

@@ -1,5 +1,6 @@
 #include "preload/hooks/mmap.h"
 
+#include "preload/hooks/forward.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/thread.h"
@@ -15,19 +16,10 @@
 #endif
 
 static struct hs_recorder *const recorder = &hs_process.recorder;
-
-static struct {
-    void *(*mmap)(void *, size_t, int, int, int, off_t);
-    void *(*mmap64)(void *, size_t, int, int, int, off_t);
-    void *(*mremap)(void *, size_t, size_t, int, ...);
-    int (*munmap)(void *, size_t);
-    int (*mprotect)(void *, size_t, int);
-} next;
+static struct hs_mappings *const mappings = &hs_process.recorder.mappings;
 
 static enum { UNRESOLVED, FORWARDING, RECORDING } state;
 static struct hs_extent allocator; // its code; empty for glibc's, whose calls reach no hook
-static struct hs_mappings host_mappings;
-static uint32_t mappings_profile;
 static uint64_t latest_serial;
 
 static void find_allocator(void) {
@@ -38,33 +30,13 @@ static void find_allocator(void) {
         allocator = (struct hs_extent){code.start, code.end};
 }
 
-// The settings have not been read yet, and this is no place to start the profile.
-static bool is_wanted(void) {
-    const char *value = hs_environment_get(HS_OPTION_PREFIX "MMAP");
-    return value &&
-           hs_option_set(hs_option_find("MMAP", strlen("MMAP")), value, &hs_process.settings) &&
-           hs_process.settings.mmap;
-}
-
-HS_COLD void hs_mapping_resolve(void) {
-    if (state != UNRESOLVED) return;
-    HS_RESOLVE(next, mmap);
-    HS_RESOLVE(next, mmap64);
-    HS_RESOLVE(next, mremap);
-    HS_RESOLVE(next, munmap);
-    HS_RESOLVE(next, mprotect);
-    bool is_recording = is_wanted();
+// The settings may not have been read yet, and this is no place to start the profile. Threads that
+// race here store the same values.
+HS_COLD void hs_mmap_prepare(void) {
+    if (HS_LOAD(state, ACQUIRE) != UNRESOLVED) return;
+    bool is_recording = hs_is_switched_on(hs_environment_get(HS_OPTION_PREFIX "MMAP"));
     if (is_recording) find_allocator();
-    state = is_recording ? RECORDING : FORWARDING;
-}
-
-struct hs_mappings *hs_host_mappings(void) {
-    if (mappings_profile != hs_process.profile) {
-        hs_mappings_open(&host_mappings, &recorder->store, &recorder->sites.budget,
-                         hs_process.settings.max_size_bytes);
-        mappings_profile = hs_process.profile;
-    }
-    return &host_mappings;
+    HS_STORE(state, is_recording ? RECORDING : FORWARDING, RELEASE);
 }
 
 static bool is_allocator(uintptr_t code) {
@@ -72,7 +44,7 @@ static bool is_allocator(uintptr_t code) {
 }
 
 static inline bool only_forwards(const void *caller) {
-    if (HS_UNLIKELY(state == UNRESOLVED)) hs_mapping_resolve();
+    if (HS_UNLIKELY(HS_LOAD(state, ACQUIRE) == UNRESOLVED)) hs_mmap_prepare();
     return HS_LIKELY(state == FORWARDING) || is_allocator((uintptr_t)caller);
 }
 
@@ -89,6 +61,7 @@ struct change {
     uint64_t older_serial; // the latest before the call
     uint64_t serial;       // drawn after it
     struct hs_thread_name thread;
+    const struct hs_stack *stack; // NULL if the extent only leaves the records
 };
 
 static struct hs_extent pages_of(const void *start, size_t bytes) {
@@ -115,14 +88,14 @@ static bool walk(const struct hs_caller *caller, struct hs_stack *stack) {
 // The range that a move takes its state from. Newer ones have taken its place since.
 static const struct hs_mapped_range *find_source(const struct change *change) {
     struct hs_extent first_page = {change->source.start, change->source.start + 1};
-    const struct hs_mapped_range *range = hs_mappings_find(hs_host_mappings(), first_page);
+    const struct hs_mapped_range *range = hs_mappings_find(mappings, first_page);
     return range && range->serial <= change->older_serial ? range : NULL;
 }
 
 // Signals wait, since a handler that jumped would leave the ranges out of order.
-static void apply(void *data, const struct hs_stack *stack) {
+static void apply(void *data) {
     const struct change *change = data;
-    struct hs_mappings *mappings = hs_host_mappings();
+    const struct hs_stack *stack = change->stack;
     struct hs_mapped_range range = {change->extent, change->serial,
                                     .is_reserved = change->is_reserved};
     if (change->kind == PROTECTS && !hs_mappings_differ(mappings, range.extent, range.is_reserved))
@@ -148,45 +121,44 @@ static void apply(void *data, const struct hs_stack *stack) {
 // Without a caller, the extent only leaves the records. The thread's buffer stays closed until its
 // next allocation.
 static void record(struct change *change, const struct hs_caller *caller) {
-    hs_float_state floats;
+    struct hs_guard guard;
     change->serial = __atomic_add_fetch(&latest_serial, 1, __ATOMIC_RELAXED);
-    if (!hs_enter(&floats)) {
+    if (!hs_enter(&guard)) {
         if (hs_self.mode & HS_RECORDING && hs_process_is_profiled())
             hs_mappings_miss(&recorder->store);
         return;
     }
     hs_buffer_close(&hs_self.buffer);
     struct hs_stack walked;
-    const struct hs_stack *stack = caller && walk(caller, &walked) ? &walked : NULL;
-    uint64_t now_ns = hs_now_ns();
-    hs_thread_refresh_name(now_ns);
-    struct hs_update update = hs_begin_update(now_ns, HS_SHORT_TIMEOUT_NS);
-    if (update.is_locked) hs_thread_publish(now_ns);
+    change->stack = caller && walk(caller, &walked) ? &walked : NULL;
+    struct hs_update update = hs_thread_begin_update(hs_now_ns(), HS_SHORT_TIMEOUT_NS);
     change->thread = hs_thread_name();
     if (update.is_locked)
-        apply(change, stack);
-    else if (!hs_defer((struct hs_request){apply, change, sizeof *change, stack, true}))
+        apply(change);
+    else if (!hs_defer(HS_REQUEST(apply, *change, HS_MAY_DROP, .stack = &change->stack)))
         hs_mappings_miss(&recorder->store);
+    change->stack = NULL;
     hs_end_update(update);
     if (hs_self.is_leaving) hs_thread_stop();
-    hs_leave(floats);
+    hs_leave(guard);
 }
 
 // Looks at the records ahead of a change, if they can be had at once: for the state of a move's
 // source, which another thread may replace before the change is made, or to spare a walk.
 static bool look_ahead(struct change *change) {
-    if (!hs_enter_for_integers()) return true;
+    struct hs_guard guard;
+    if (!hs_enter_for_integers(&guard)) return true;
     struct hs_update update = hs_begin_update(hs_now_ns(), HS_SHORT_TIMEOUT_NS / 4);
     bool matters = true;
     if (update.is_locked && change->kind == PROTECTS) {
-        matters = hs_mappings_differ(hs_host_mappings(), change->extent, change->is_reserved);
+        matters = hs_mappings_differ(mappings, change->extent, change->is_reserved);
     } else if (update.is_locked) {
         const struct hs_mapped_range *source = find_source(change);
         matters = change->is_recorded = source;
         change->is_reserved = source && source->is_reserved;
     }
     hs_end_update(update);
-    hs_set_mode(HS_IN_HOST);
+    hs_leave(guard);
     return matters;
 }
 
@@ -199,24 +171,25 @@ static void mapped(const struct hs_caller *caller, void *start, size_t bytes, in
     record(&change, flags & MAP_ANONYMOUS ? caller : NULL);
 }
 
-#define MMAP_HOOK(name)                                                                          \
-    HS_EXPORT void *name(void *hint, size_t bytes, int protection, int flags, int descriptor,    \
-                         off_t offset) {                                                         \
-        if (ONLY_FORWARDS) return next.name(hint, bytes, protection, flags, descriptor, offset); \
-        void *start = next.name(hint, bytes, protection, flags, descriptor, offset);             \
-        mapped(&HS_CALLER, start, bytes, protection, flags);                                     \
-        return start;                                                                            \
+#define MMAP_HOOK(name)                                                                       \
+    HS_EXPORT void *name(void *hint, size_t bytes, int protection, int flags, int descriptor, \
+                         off_t offset) {                                                      \
+        if (ONLY_FORWARDS)                                                                    \
+            return HS_NEXT(name)(hint, bytes, protection, flags, descriptor, offset);         \
+        void *start = HS_NEXT(name)(hint, bytes, protection, flags, descriptor, offset);      \
+        mapped(&HS_CALLER, start, bytes, protection, flags);                                  \
+        return start;                                                                         \
     }
 
 MMAP_HOOK(mmap)
 MMAP_HOOK(mmap64)
 
 HS_EXPORT int munmap(void *start, size_t bytes) {
-    if (ONLY_FORWARDS) return next.munmap(start, bytes);
+    if (ONLY_FORWARDS) return HS_NEXT(munmap)(start, bytes);
     struct change change = {.kind = UNMAPS,
                             .extent = pages_of(start, bytes),
                             .older_serial = HS_LOAD(latest_serial, RELAXED)};
-    int result = next.munmap(start, bytes);
+    int result = HS_NEXT(munmap)(start, bytes);
     if (result == 0) record(&change, NULL);
     return result;
 }
@@ -227,13 +200,13 @@ HS_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
     va_start(rest, flags);
     void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
-    if (ONLY_FORWARDS) return next.mremap(old, old_bytes, bytes, flags, target);
+    if (ONLY_FORWARDS) return HS_NEXT(mremap)(old, old_bytes, bytes, flags, target);
     struct change change = {.kind = MOVES,
                             .source = pages_of(old, old_bytes),
                             .keeps_source = flags & MREMAP_DONTUNMAP,
                             .older_serial = HS_LOAD(latest_serial, RELAXED)};
     bool may_be_recorded = look_ahead(&change);
-    void *start = next.mremap(old, old_bytes, bytes, flags, target);
+    void *start = HS_NEXT(mremap)(old, old_bytes, bytes, flags, target);
     if (start == MAP_FAILED) return start;
     change.extent = pages_of(start, bytes);
     record(&change, may_be_recorded ? &HS_CALLER : NULL);
@@ -241,8 +214,8 @@ HS_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
 }
 
 HS_EXPORT int mprotect(void *start, size_t bytes, int protection) {
-    if (ONLY_FORWARDS) return next.mprotect(start, bytes, protection);
-    int result = next.mprotect(start, bytes, protection);
+    if (ONLY_FORWARDS) return HS_NEXT(mprotect)(start, bytes, protection);
+    int result = HS_NEXT(mprotect)(start, bytes, protection);
     struct change change = {
         .kind = PROTECTS, .extent = pages_of(start, bytes), .is_reserved = protection == PROT_NONE};
     if (result == 0 && look_ahead(&change)) record(&change, &HS_CALLER);

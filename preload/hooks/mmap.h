@@ -5,13 +5,7 @@
 #ifndef HEAPSIEVE_PRELOAD_HOOKS_MMAP_H
 #define HEAPSIEVE_PRELOAD_HOOKS_MMAP_H
 
-#include "sampler/record/mappings.h"
-
-// Finds the next definitions. It cannot allocate, since each look-up succeeds. The first call
-// comes before the first allocation, and so while the process has one thread.
-void hs_mapping_resolve(void);
-
-// The host's mappings in this process, under the recorder's lock.
-struct hs_mappings *hs_host_mappings(void);
+// Finds out whether to record, and where the allocator is. It does not allocate.
+void hs_mmap_prepare(void);
 
 #endif

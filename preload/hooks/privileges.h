@@ -4,9 +4,6 @@
 #ifndef HEAPSIEVE_PRELOAD_HOOKS_PRIVILEGES_H
 #define HEAPSIEVE_PRELOAD_HOOKS_PRIVILEGES_H
 
-// Finds the functions that the hooks forward to, so that a vfork child never has to.
-void hs_privileges_prepare(void);
-
 // Creates the file and reserves that room. The caller is the host's, as for the next.
 void hs_privileges_provide(void);
 

@@ -3,6 +3,7 @@
 #include "preload/hooks/privileges.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/process.h"
+#include "preload/runtime/recovery.h"
 #include "sampler/os/bpf.h"
 #include "sampler/os/warn.h"
 #include "sampler/proc/self.h"
@@ -162,7 +163,7 @@ HS_COLD static long slow_syscall(long number, long a, long b, long c, long d, lo
                                            : by_seccomp((unsigned)a, (unsigned)b, c),
                        call, (const long[7]){number, a, b, c, d, e, f});
     long pid = call(number, a, b, c, d, e, f);
-    if (pid == 0) hs_process_forked();
+    if (pid == 0) hs_recover_from_fork();
     return pid;
 }
 

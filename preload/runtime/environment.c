@@ -27,6 +27,7 @@ const char *hs_environment_get(const char *name) {
 }
 
 static void keep_command(void) {
+    command_bytes = 0;
     for (char **argument = first_arguments(); *argument && command_bytes < sizeof command;
          argument++) {
         struct hs_line line = hs_line_in(command + command_bytes, sizeof command - command_bytes);

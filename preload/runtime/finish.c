@@ -1,5 +1,6 @@
 #include "preload/runtime/finish.h"
 
+#include "preload/runtime/recovery.h"
 #include "preload/runtime/reporter.h"
 #include "preload/runtime/resident.h"
 #include "preload/runtime/thread.h"
@@ -53,18 +54,15 @@ static bool finish_file(uint64_t timeout_ns) {
 
 // Without the lock, whose holder may be this very thread, the profile says what is missing.
 static bool publish(enum hs_end end, int status) {
-    uint64_t now_ns = hs_now_ns();
-    hs_thread_refresh_name(now_ns);
-    bool is_locked = hs_recorder_lock(recorder, now_ns, HS_LONG_TIMEOUT_NS);
+    bool is_locked = hs_thread_begin_update(hs_now_ns(), HS_LONG_TIMEOUT_NS).is_locked;
     if (is_locked) {
-        hs_thread_publish(now_ns);
         hs_timeline_read_resident(&recorder->store, recorder->now_ns);
         if (end != HS_END_EXEC) hs_resident_record();
         hs_threads_publish_others();
     }
     hs_recorder_publish_losses(recorder);
     set_end(end, status);
-    if (is_locked) hs_recorder_unlock(recorder);
+    if (is_locked) hs_recorder_unlock(recorder); // untimed: this is no wait for the disk
     return is_locked;
 }
 
@@ -76,9 +74,9 @@ void hs_finish(enum hs_end end, int status) {
     uint8_t mode = hs_self.mode;
     // Whatever a signal handler interrupted will not go on.
     if (mode != HS_IN_HOST && mode & HS_HAS_JUMPED && end != HS_END_EXEC) hs_recover_now();
-    hs_set_mode(HS_RECORDING);
-    hs_float_state floats = hs_float_enter();
-    hs_process_prepare();
+    struct hs_guard guard = hs_enter_anyway(mode);
+    hs_allow_rounding(&guard);
+    hs_join_profile();
     if (mode == HS_IN_HOST) hs_buffer_close(&hs_self.buffer);
     bool had_lock = publish(end, status);
     bool has_file = (had_lock || end != HS_END_EXEC || mode == HS_IN_HOST) && deserves_file() &&
@@ -88,8 +86,7 @@ void hs_finish(enum hs_end end, int status) {
         hs_self.buffer.true_end = 0;
         if (has_file) hs_reporter_run(recorder->storage.file.path);
     }
-    hs_float_leave(floats);
-    hs_set_mode(mode);
+    hs_leave(guard);
 }
 
 void hs_finish_undo_exec(void) {

@@ -42,17 +42,22 @@ void hs_leave_libc(struct hs_libc_call libc_call) {
 }
 
 static struct hs_symbols libc;
-static const struct link_map *our_map; // NULL unless it comes ahead of libc
+static const struct link_map *our_map;  // NULL unless it comes ahead of libc
+static const struct link_map *next_map; // after ours if we come ahead of libc, else the first
 
-// The first call is made while the process has one thread, since creating another allocates.
+// Threads that race here store the same values. No module ahead of libc is ever unloaded.
 static bool find_libc(void) {
-    for (const struct link_map *map = _r_debug.r_map; !libc.map && map; map = map->l_next) {
-        if (map->l_ld == _DYNAMIC)
-            our_map = map;
-        else if (map->l_prev && hs_symbols_defined(map, "gnu_get_libc_version"))
-            libc = hs_symbols_of(map);
-    }
-    return libc.map;
+    static bool is_found;
+    if (HS_LOAD(is_found, ACQUIRE)) return true;
+    const struct link_map *map = _r_debug.r_map, *next = map;
+    for (; map && !(map->l_prev && hs_symbols_defined(map, "gnu_get_libc_version"));
+         map = map->l_next)
+        if (map->l_ld == _DYNAMIC) next = (our_map = map)->l_next;
+    if (!map) return false;
+    next_map = next;
+    libc = hs_symbols_of(map);
+    HS_STORE(is_found, true, RELEASE);
+    return true;
 }
 
 // A library that gives one of libc's names a version of its own serves only those linked with it.
@@ -64,10 +69,10 @@ static bool is_asked_for(const char *version) {
 
 // We ask for libc's default version. Each function that we hook has only that one.
 static struct hs_definition search(void *scope, const char *name) {
-    if (!find_libc() || (scope == RTLD_NEXT ? !our_map : scope != RTLD_DEFAULT))
+    if (!find_libc() || (scope != RTLD_NEXT && scope != RTLD_DEFAULT))
         return (struct hs_definition){0};
     struct hs_definition last = hs_symbols_find(&libc, name, NULL);
-    const struct link_map *map = scope == RTLD_NEXT ? our_map->l_next : _r_debug.r_map;
+    const struct link_map *map = scope == RTLD_NEXT ? next_map : _r_debug.r_map;
     for (; last.map && map != libc.map; map = map->l_next) {
         struct hs_symbols symbols = hs_symbols_of(map);
         struct hs_definition found = hs_symbols_find(&symbols, name, last.version);
@@ -88,7 +93,7 @@ void *hs_look_up(void *scope, const char *name) {
 
 void *hs_look_up_unlikely(void *scope, const char *name) {
     if (!find_libc() || !our_map) return hs_look_up(scope, name);
-    const struct link_map *map = scope == RTLD_NEXT ? our_map->l_next : _r_debug.r_map;
+    const struct link_map *map = scope == RTLD_NEXT ? next_map : _r_debug.r_map;
     for (; map; map = map->l_next)
         if (map == libc.map ? hs_look_up_in_libc(name) : hs_symbols_defined(map, name))
             return hs_look_up(scope, name);
@@ -101,10 +106,6 @@ const struct link_map *hs_look_up_module(void *scope, const char *name) {
 
 void *hs_look_up_in_libc(const char *name) {
     return find_libc() ? hs_symbols_find(&libc, name, NULL).address : NULL;
-}
-
-const struct link_map *hs_our_module(void) {
-    return find_libc() ? our_map : NULL;
 }
 
 void hs_find_dlerror(void) {

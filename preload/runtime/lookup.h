@@ -40,9 +40,6 @@ const struct link_map *hs_look_up_module(void *scope, const char *name);
 // libc's own definition of a function that is no IFUNC, whatever comes ahead of it; or NULL.
 void *hs_look_up_in_libc(const char *name);
 
-// Our own module, or NULL if it comes after libc, so that no call reaches our hooks.
-const struct link_map *hs_our_module(void);
-
 // Points a table's member at the next definition of the function that it is named after.
 #define HS_RESOLVE(table, name) \
     HS_STORE((table).name, (__typeof__((table).name))hs_look_up(RTLD_NEXT, #name), RELAXED)

@@ -1,6 +1,5 @@
 #include "preload/runtime/next.h"
 
-#include "preload/hooks/mmap.h"
 #include "unwind/elf/modules.h"
 #include "unwind/elf/symbols.h"
 
@@ -21,7 +20,6 @@ HS_COLD bool hs_next_resolve(void) {
     if (hs_self.is_resolving) return false;
     hs_self.is_resolving = true;
     struct hs_libc_call libc_call = hs_enter_libc();
-    hs_mapping_resolve();
     HS_RESOLVE(hs_next, malloc);
     HS_RESOLVE(hs_next, calloc);
     HS_RESOLVE(hs_next, realloc);

@@ -6,7 +6,8 @@ enum { NO_SUCH_ADVICE = -1 };
 
 struct hs_phase_page *hs_phase_page;
 
-static bool is_wiped;
+static struct hs_phase_page without_memory;
+static bool wipes_pages;
 static long emulated_pid;   // not zero under an emulator that takes any advice and follows none
 static uintptr_t *withheld; // holds its own address, unlike whatever a child maps in its place
 
@@ -20,18 +21,34 @@ static bool withhold_page(void) {
     return true;
 }
 
-bool hs_phase_open(void) {
-    static struct hs_phase_page without_memory;
+// The page is marked before it is in use, since another thread may fork at any moment.
+static void open_page(void) {
     struct hs_phase_page *page = hs_map(HS_PAGE_BYTES);
-    if (HS_SYSCALL(madvise, page, HS_PAGE_BYTES, NO_SUCH_ADVICE) == 0) emulated_pid = -1;
-    is_wiped =
-        page && !emulated_pid && HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_WIPEONFORK) == 0;
-    HS_STORE(hs_phase_page, page ? page : &without_memory, RELEASE);
-    return page;
+    bool is_emulated = HS_SYSCALL(madvise, page, HS_PAGE_BYTES, NO_SUCH_ADVICE) == 0;
+    if (page && !is_emulated && HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_WIPEONFORK) == 0)
+        HS_STORE(wipes_pages, true, RELAXED);
+    if (is_emulated)
+        __atomic_compare_exchange_n(&emulated_pid, &(long){0}, -1, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+    if (!__atomic_compare_exchange_n(&hs_phase_page, &(struct hs_phase_page *){NULL},
+                                     page ? page : &without_memory, false, __ATOMIC_ACQ_REL,
+                                     __ATOMIC_ACQUIRE))
+        hs_unmap(page, HS_PAGE_BYTES);
+}
+
+bool hs_phase_claim(void) {
+    if (!HS_LOAD(hs_phase_page, ACQUIRE)) open_page();
+    return __atomic_compare_exchange_n(&hs_phase_page->phase, &(uint32_t){HS_UNPREPARED},
+                                       HS_PREPARING, false, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE);
+}
+
+bool hs_phase_sees_forks(void) {
+    return hs_phase_page != &without_memory;
 }
 
 void hs_phase_publish(bool is_profiled) {
     enum hs_phase phase = is_profiled ? HS_PROFILED : HS_NOT_PROFILED;
+    bool is_wiped = HS_LOAD(wipes_pages, RELAXED);
     // Without even that page, the fork handler is all that is left.
     if (is_profiled && !is_wiped && withhold_page()) phase = HS_PROFILED_UNLESS_FORKED;
     if (!is_wiped) hs_phase_page->forked_pid = 0;

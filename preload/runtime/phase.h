@@ -22,8 +22,11 @@ struct hs_phase_page {
 
 extern HS_HIDDEN struct hs_phase_page *hs_phase_page;
 
-// Sets hs_phase_page. Returns false if for want of memory forks would go unnoticed.
-bool hs_phase_open(void);
+// Goes from HS_UNPREPARED to HS_PREPARING, and returns true in the one thread that did so.
+bool hs_phase_claim(void);
+
+// After that: false if, for want of memory, forks would go unnoticed.
+bool hs_phase_sees_forks(void);
 
 // Ends HS_PREPARING.
 void hs_phase_publish(bool is_profiled);

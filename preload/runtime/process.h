@@ -1,17 +1,37 @@
-// The process's one profile: its start, which may come before our constructor, and its fresh start
-// in a forked child.
+// The state that all threads share. startup.h fills it in.
 #ifndef HEAPSIEVE_PRELOAD_RUNTIME_PROCESS_H
 #define HEAPSIEVE_PRELOAD_RUNTIME_PROCESS_H
 
 #include "preload/runtime/phase.h"
 #include "preload/runtime/self.h"
 #include "sampler/record/access.h"
+#include "sampler/throttle.h"
+
+// What the runtime calls for the C API's listeners, once the thread is HS_IN_HOST again.
+struct hs_listener_calls {
+    void (*on_block)(uintptr_t address, size_t bytes, double count); // zero if not sampled
+    void (*catch_up)(void); // makes the callbacks that are due, unless the lock is out of reach
+    void (*after_fork)(void);
+};
+
+// A forked child starts with all of this zero.
+struct hs_threads {
+    uint32_t serials;
+    uint32_t listeners;
+    uint32_t deferred_settings; // changes to the header's that are still in the backlog
+    size_t memo_bytes;          // this and the next under the recorder's lock
+    struct hs_shared_rate shared_rate;
+};
 
 struct hs_process {
     uint32_t profile; // counts from 1, through the forks that led to this process
     uint32_t pid;
     bool wants_file; // at its next sample; under the recorder's lock
     uint64_t seed;
+    struct hs_threads threads;
+    const struct hs_listener_calls *listener_calls; // set before a listener is counted
+    uint32_t blind_spots;                           // notices that forked children inherit
+    const char *shadowing_path;                     // with HS_NOTICE_ALLOCATOR_AHEAD
     struct hs_recorder recorder;
     struct hs_settings settings;
 };
@@ -33,14 +53,6 @@ static inline bool hs_process_is_ours(void) {
     return hs_process_is_profiled() && (!(pid = hs_pid()) || pid == hs_process.pid);
 }
 
-bool hs_process_prepare_now(void);
-
-// Starts the profile and joins the thread to it, if need be. Tells whether there is one. The caller
-// is HS_RECORDING.
-static inline bool hs_process_prepare(void) {
-    return HS_LIKELY(hs_process_is_current()) || hs_process_prepare_now();
-}
-
 // Has the file created at the end of this update, if it was waiting for that. Under the recorder's
 // lock.
 static inline void hs_process_want_file(void) {
@@ -49,7 +61,13 @@ static inline void hs_process_want_file(void) {
     hs_recorder_want_file(&hs_process.recorder);
 }
 
-// To be called first thing in a forked child.
-void hs_process_forked(void);
+// All that a slow path pays while there are none. Pairs with hs_listeners_add.
+static inline bool hs_has_listeners(void) {
+    return HS_UNLIKELY(HS_LOAD(hs_process.threads.listeners, ACQUIRE));
+}
+
+static inline void hs_notify_listeners(void) {
+    if (hs_has_listeners()) HS_LOAD(hs_process.listener_calls, RELAXED)->catch_up();
+}
 
 #endif

@@ -1,6 +1,5 @@
 #include "preload/runtime/resident.h"
 
-#include "preload/hooks/mmap.h"
 #include "preload/runtime/process.h"
 #include "sampler/proc/breakdown.h"
 
@@ -34,7 +33,7 @@ static uint64_t spare_ns(void) {
 }
 
 static void add_records(struct hs_breakdown_builder *builder) {
-    const struct hs_mappings *mappings = hs_host_mappings();
+    const struct hs_mappings *mappings = &recorder->mappings;
     for (size_t i = 0; i < mappings->count; i++) {
         struct hs_extent extent = mappings->ranges[i].extent;
         hs_breakdown_add_mapping(builder, extent.start, extent.end - extent.start);
@@ -62,7 +61,6 @@ HS_COLD static void record_breakdown(uint64_t allowed_ns) {
         .most_regions = allowed_ns / REGION_NS,
         .most_reads = allowed_ns / READ_NS};
     if (request.directory < 0) return;
-    hs_float_state floats = hs_float_enter();
     uint64_t own_bytes = hs_mapped_bytes();
     struct hs_breakdown_builder builder = {0};
     if (hs_regions_open(&builder.regions, &request) == 0) {
@@ -71,7 +69,6 @@ HS_COLD static void record_breakdown(uint64_t allowed_ns) {
     }
     hs_regions_close(&builder.regions);
     HS_SYSCALL(close, request.directory);
-    hs_float_leave(floats);
 }
 
 void hs_resident_record(void) {

@@ -1,47 +1,42 @@
 #include "preload/runtime/thread.h"
 
-#include "preload/api/listeners.h"
 #include "preload/runtime/lookup.h"
+#include "preload/runtime/recovery.h"
 #include "sampler/maths.h"
-#include "sampler/proc/self.h"
 
 #include <pthread.h>
 
-enum { REPEATS_FOR_A_MEMO = 64, KEYS_A_BLOCK = 32, LEAST_NAME_DELAY_NS = 20000 };
-
-uint32_t hs_deferred_settings;
+enum { KEYS_A_BLOCK = 32 };
 
 static struct hs_recorder *const recorder = &hs_process.recorder;
 
-static struct {
-    uint32_t serials;
-    size_t memo_bytes; // this and the next under the recorder's lock
-    struct hs_shared_rate shared;
-} threads;
-
 static pthread_key_t exit_key;
-static bool has_exit_key;
+static enum { NO_KEY, CREATING_KEY, HAS_KEY } key_state;
 
 // Other destructors may run after this one, and allocate.
 static void on_thread_exit(void *unused) {
     (void)unused;
     hs_self.is_leaving = true;
     if (hs_self.mode != HS_IN_HOST) hs_recover_now(); // a signal handler has ended the thread
-    hs_float_state floats;
-    if (!hs_process_is_current() || !hs_enter(&floats)) return;
+    struct hs_guard guard;
+    if (!hs_process_is_current() || !hs_enter(&guard)) return;
     hs_buffer_close(&hs_self.buffer);
     hs_thread_stop();
-    hs_leave(floats);
+    hs_leave(guard);
 }
 
 void hs_threads_open(void) {
-    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    if (HS_LOAD(key_state, RELAXED) == NO_KEY &&
+        __atomic_compare_exchange_n(&key_state, &(__typeof__(key_state)){NO_KEY}, CREATING_KEY,
+                                    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        HS_STORE(key_state, pthread_key_create(&exit_key, on_thread_exit) ? NO_KEY : HAS_KEY,
+                 RELEASE);
 }
 
 // Whether the key's destructor will run for this thread. Setting a key may allocate.
 static bool watch_for_exit(void) {
     struct hs_libc_call libc_call = hs_enter_libc();
-    bool is_expected = has_exit_key && pthread_setspecific(exit_key, &hs_self) == 0;
+    bool is_expected = pthread_setspecific(exit_key, &hs_self) == 0;
     hs_leave_libc(libc_call);
     return is_expected;
 }
@@ -59,17 +54,19 @@ static uint32_t own_tid(void) {
 }
 
 HS_COLD bool hs_thread_start(uint64_t now_ns, size_t bytes) {
-    bool may_stay = !hs_self.is_leaving && !may_be_setting_key(bytes);
+    hs_threads_open();
+    bool may_stay =
+        !hs_self.is_leaving && HS_LOAD(key_state, ACQUIRE) == HAS_KEY && !may_be_setting_key(bytes);
     if (may_stay && !watch_for_exit()) hs_self.is_leaving = true, may_stay = false;
     if (!hs_self.serial) {
-        hs_self.serial = __atomic_add_fetch(&threads.serials, 1, __ATOMIC_RELAXED);
+        hs_self.serial = __atomic_add_fetch(&hs_process.threads.serials, 1, __ATOMIC_RELAXED);
         uint64_t seed = hs_process.seed;
         seed = hs_random(&seed) + hs_self.serial;
         hs_self.buffer.random = hs_random(&seed);
     }
     struct hs_thread_data *data = hs_thread_data_acquire((uint32_t)hs_process.settings.depth);
     if (!data) return may_stay;
-    hs_throttle_open(&data->throttle, &hs_self.buffer, &threads.shared, now_ns);
+    hs_throttle_open(&data->throttle, &hs_self.buffer, &hs_process.threads.shared_rate, now_ns);
     data->inspection =
         (struct hs_inspection){.random = hs_hash(hs_process.seed, hs_self.serial, 0)};
     data->started_ns = now_ns;
@@ -80,42 +77,14 @@ HS_COLD bool hs_thread_start(uint64_t now_ns, size_t bytes) {
     HS_STORE(data->published_bytes, hs_self.published_bytes, RELAXED);
     HS_STORE(data->owner, &hs_self, RELEASE); // pairs with hs_threads_publish_others
     hs_self.data = data;
-    // Whoever has the lock is likely to have shared its rate just now, so this is not waited for.
-    if (hs_try_lock(&recorder->store.lock)) {
-        hs_throttle_pool(&data->throttle, &hs_self.buffer, &threads.shared, now_ns);
-        hs_recorder_unlock(recorder);
-    }
     return may_stay;
-}
-
-static struct hs_thread *thread_at(hs_ref ref) {
-    return hs_store_at(&recorder->store, ref);
-}
-
-struct hs_thread_name hs_thread_name(void) {
-    const struct hs_thread_data *data = hs_self.data;
-    struct hs_thread_name thread = {hs_self.thread, data && data->is_renamed, {0}};
-    if (thread.is_renamed) memcpy(thread.name, data->name, sizeof thread.name);
-    return thread;
-}
-
-hs_ref hs_thread_record(const struct hs_thread_name *thread) {
-    hs_ref ref = thread->is_renamed ? hs_recorder_thread(recorder, thread->name) : 0;
-    return ref ? ref : thread->record;
-}
-
-// Counts the thread under its new name, and returns the record of that.
-HS_COLD static hs_ref rename_thread(struct hs_thread_name thread) {
-    hs_ref ref = hs_thread_record(&thread);
-    if (thread.record) thread_at(thread.record)->threads--;
-    if (ref) thread_at(ref)->threads++;
-    return ref;
 }
 
 static void add_bytes(hs_ref thread, uint64_t bytes) {
     HS_STORE(recorder->allocated_bytes, recorder->allocated_bytes + bytes, RELAXED);
     recorder->store.header->allocated_bytes = recorder->allocated_bytes;
-    if (HS_LIKELY(thread)) thread_at(thread)->allocated_bytes += bytes;
+    if (HS_LIKELY(thread))
+        ((struct hs_thread *)hs_store_at(&recorder->store, thread))->allocated_bytes += bytes;
 }
 
 struct last_bytes {
@@ -123,10 +92,9 @@ struct last_bytes {
     uint64_t bytes;
 };
 
-static void replay_last_bytes(void *data, const struct hs_stack *unused) {
-    (void)unused;
+static void replay_last_bytes(void *data) {
     const struct last_bytes *last_bytes = data;
-    add_bytes(rename_thread(last_bytes->thread), last_bytes->bytes);
+    add_bytes(hs_thread_rename(last_bytes->thread), last_bytes->bytes);
 }
 
 HS_COLD void hs_thread_stop(void) {
@@ -135,12 +103,10 @@ HS_COLD void hs_thread_stop(void) {
     if (!data) return;
     uint64_t now_ns = hs_now_ns(), top = hs_buffer_top(&hs_self.buffer);
     if (data->name_due_ns != UINT64_MAX) hs_thread_read_name(now_ns);
-    struct hs_update update = hs_begin_update(now_ns, HS_SHORT_TIMEOUT_NS);
-    if (update.is_locked) hs_thread_publish(now_ns);
+    struct hs_update update = hs_thread_begin_update(now_ns, HS_SHORT_TIMEOUT_NS);
     uint64_t published = __atomic_exchange_n(&data->published_bytes, UINT64_MAX, __ATOMIC_RELAXED);
     struct last_bytes last_bytes = {hs_thread_name(), top > published ? top - published : 0};
-    if (!update.is_locked && !hs_defer((struct hs_request){replay_last_bytes, &last_bytes,
-                                                           sizeof last_bytes, NULL, true}))
+    if (!update.is_locked && !hs_defer(HS_REQUEST(replay_last_bytes, last_bytes, HS_MAY_DROP)))
         hs_recorder_drop_sample(recorder);
     hs_end_update(update);
     hs_self.published_bytes = top;
@@ -151,7 +117,8 @@ HS_COLD void hs_thread_stop(void) {
 // The header's words may have been changed by the command, or scribbled on by anything.
 static struct hs_policy read_policy(void) {
     struct hs_settings *settings = &hs_process.settings;
-    bool is_deferred = HS_LOAD(hs_deferred_settings, ACQUIRE); // pairs with the C API
+    bool is_deferred =
+        HS_LOAD(hs_process.threads.deferred_settings, ACQUIRE); // pairs with the C API
     const struct hs_header *header = hs_store_header(&recorder->store);
     uint64_t interval = HS_LOAD(header->interval_setting, RELAXED),
              before = HS_LOAD(settings->interval, RELAXED);
@@ -180,54 +147,21 @@ uint64_t hs_thread_refill(uint64_t now_ns) {
     return hs_throttle_refill(&throttle, &hs_self.buffer, &policy, now_ns);
 }
 
-// Threads are mostly named early in life, so the name is read less often as they age.
-HS_COLD void hs_thread_read_name(uint64_t now_ns) {
-    struct hs_thread_data *data = hs_self.data;
-    char name[HS_THREAD_NAME_BYTES];
-    bool is_known = hs_proc_thread_name(name), is_first = data->name_due_ns <= data->started_ns;
-    if (is_first ? is_known || !hs_self.thread
-                 : is_known && memcmp(name, data->name, sizeof name) != 0) {
-        memcpy(data->name, name, sizeof name);
-        data->is_renamed = true;
-        if (data->memo) hs_memo_clear(data->memo); // a site is of one thread name
-    }
-    uint64_t delay_ns =
-        (now_ns > data->started_ns ? now_ns - data->started_ns : 0) / 2 + LEAST_NAME_DELAY_NS;
-    data->name_due_ns = now_ns + (delay_ns < HS_SECOND_NS ? delay_ns : HS_SECOND_NS);
-}
-
 void hs_thread_publish(uint64_t now_ns) {
     struct hs_thread_data *data = hs_self.data;
     hs_recorder_advance(recorder, now_ns);
     if (HS_UNLIKELY(data && data->is_renamed)) {
-        hs_self.thread = rename_thread(hs_thread_name());
+        hs_self.thread = hs_thread_rename(hs_thread_name());
         data->is_renamed = false;
     }
     if (HS_LIKELY(data))
-        hs_throttle_pool(&data->throttle, &hs_self.buffer, &threads.shared, now_ns);
+        hs_throttle_share(&data->throttle, &hs_self.buffer, &hs_process.threads.shared_rate,
+                          now_ns);
     uint64_t *published = HS_LIKELY(data) ? &data->published_bytes : &hs_self.published_bytes;
     uint64_t top = hs_buffer_top(&hs_self.buffer), before = HS_LOAD(*published, RELAXED);
     if (HS_UNLIKELY(top < before)) return;
     HS_STORE(*published, top, RELAXED);
     add_bytes(hs_self.thread, top - before);
-}
-
-// Only threads that keep coming back to their stacks get one, and only so many of them.
-HS_COLD static void create_memo(struct hs_thread_data *data) {
-    if (threads.memo_bytes + HS_MEMO_BYTES > hs_process.settings.max_size_bytes / 32) return;
-    data->memo = hs_map(HS_MEMO_BYTES);
-    if (data->memo) threads.memo_bytes += HS_MEMO_BYTES;
-}
-
-__attribute__((noinline)) hs_ref hs_thread_site(const struct hs_stack *stack) {
-    struct hs_thread_data *data = hs_self.data;
-    hs_ref site = hs_sites_cached(&recorder->sites, stack, hs_self.thread);
-    if (!site) return hs_sites_add(&recorder->sites, stack, hs_self.thread);
-    if (data->memo)
-        hs_memo_put(data->memo, data->last_walk, site);
-    else if (++data->repeats == REPEATS_FOR_A_MEMO)
-        create_memo(data);
-    return site;
 }
 
 // A thread that ended without its destructors has left data that points at nothing, or at
@@ -247,36 +181,4 @@ void hs_threads_publish_others(void) {
                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
             add_bytes(self.thread, top - published);
     }
-}
-
-HS_COLD void hs_thread_ignore(size_t bytes) {
-    hs_self.buffer.end += bytes;
-    if (hs_process_phase() != HS_NOT_PROFILED) {
-        HS_STORE(hs_phase_page->has_missed_blocks, true, SEQ_CST);
-        if (hs_process_is_profiled())
-            hs_recorder_drop_sample(recorder); // it may have looked already
-        return;
-    }
-    hs_buffer_draw(&hs_self.buffer, HS_INTERVAL_OFF);
-    hs_self.buffer.true_end = hs_buffer_top(&hs_self.buffer) + (UINT64_C(1) << 40);
-}
-
-void hs_thread_join(void) {
-    if (hs_self.profile && hs_self.profile != hs_process.profile) {
-        uint64_t top = hs_buffer_top(&hs_self.buffer);
-        hs_self.buffer = (struct hs_buffer){.end = top};
-        hs_self.published_bytes = top;
-        hs_self.data = NULL;
-        hs_self.serial = hs_self.thread = 0;
-    }
-    hs_self.profile = hs_process.profile;
-}
-
-void hs_threads_after_fork(void) {
-    memset(&threads, 0, sizeof threads);
-    hs_deferred_settings = 0;
-    hs_thread_data_after_fork();
-    hs_disk_wait_recover(true);
-    hs_proc_after_fork();
-    hs_listeners_after_fork();
 }

@@ -1,11 +1,12 @@
-// A thread's comings and goings, and its safepoints. Except where a function says otherwise it
+// A thread's start, its safepoints and its end. Except where a function says otherwise it
 // acts on the calling thread, which is HS_RECORDING with its buffer closed.
 #ifndef HEAPSIEVE_PRELOAD_RUNTIME_THREAD_H
 #define HEAPSIEVE_PRELOAD_RUNTIME_THREAD_H
 
 #include "preload/runtime/guard.h"
+#include "preload/runtime/thread_name.h"
 
-// Arranges to hear of each thread's end. Called once, at start-up.
+// Arranges to hear of each thread's end. The sooner the better, since the host may use up the keys.
 void hs_threads_open(void);
 
 // Gets thread data, if there is memory for it, as a block of this size is allocated. Returns false
@@ -22,47 +23,18 @@ uint64_t hs_thread_refill(uint64_t now_ns);
 // date.
 void hs_thread_publish(uint64_t now_ns);
 
-// While this counts changes to the settings that are deferred, the header's are out of date.
-extern HS_HIDDEN uint32_t hs_deferred_settings;
-
-// Comes before hs_thread_publish, and needs no lock.
-void hs_thread_read_name(uint64_t now_ns);
-
-static inline void hs_thread_refresh_name(uint64_t now_ns) {
-    if (hs_self.data && HS_UNLIKELY(now_ns >= hs_self.data->name_due_ns))
-        hs_thread_read_name(now_ns);
-}
-
-// What a deferred change needs to know of the thread that it came from.
-struct hs_thread_name {
-    hs_ref record;
-    bool is_renamed; // the record is still that of an earlier name
-    char name[HS_THREAD_NAME_BYTES];
-};
-
-struct hs_thread_name hs_thread_name(void);
-hs_ref hs_thread_record(const struct hs_thread_name *thread); // under the recorder's lock
-
-// The site of the stack that was just walked, under the recorder's lock.
-hs_ref hs_thread_site(const struct hs_stack *stack);
-
-// The site of the caller's stack if the memo has it, else zero. Needs thread data, and no lock.
-static inline hs_ref hs_thread_cached_site(const struct hs_caller *caller) {
-    return hs_self.data->memo ? hs_memo_get(hs_self.data->memo, caller) : 0;
+// Begins an update with that second half, if it has the lock.
+static inline struct hs_update hs_thread_begin_update(uint64_t now_ns, uint64_t timeout_ns) {
+    hs_thread_refresh_name(now_ns);
+    struct hs_update update = hs_begin_update(now_ns, timeout_ns);
+    if (HS_LIKELY(update.is_locked)) hs_thread_publish(now_ns);
+    return update;
 }
 
 // Publishes every other thread's open buffer, under the recorder's lock.
 void hs_threads_publish_others(void);
 
-// In a process that is not profiled: counts the block, and keeps the thread off the slow path.
-void hs_thread_ignore(size_t bytes);
-
-// Makes the thread part of this process's profile, with nothing of its parent's.
-void hs_thread_join(void);
-
-// In a forked child: forgets all threads.
-void hs_threads_after_fork(void);
-
+// See hs_moment.
 static inline uint32_t hs_thread_stamp(void) {
     return (uint32_t)((hs_buffer_top(&hs_self.buffer) + ((uint64_t)hs_self.serial << 40)) *
                           UINT64_C(0x9e3779b97f4a7c15) >>

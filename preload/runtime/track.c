@@ -1,23 +1,24 @@
 #include "preload/runtime/track.h"
 
-#include "preload/api/listeners.h"
 #include "preload/runtime/cost.h"
+#include "preload/runtime/recovery.h"
 #include "preload/runtime/thread.h"
 
-enum { FILE_AFTER_BYTES = 1 << 20 };
+enum { FILE_AFTER_BYTES = 1 << 20, REPEATS_FOR_A_MEMO = 64 };
 
 static struct hs_recorder *const recorder = &hs_process.recorder;
 
 struct deferred_sample {
     struct hs_sample sample;
     struct hs_thread_name thread;
+    const struct hs_stack *stack; // unless the site is known
 };
 
-static void replay_sample(void *data, const struct hs_stack *stack) {
+static void replay_sample(void *data) {
     struct deferred_sample *deferred = data;
-    if (stack)
+    if (deferred->stack)
         deferred->sample.site =
-            hs_sites_find(&recorder->sites, stack, hs_thread_record(&deferred->thread));
+            hs_sites_find(&recorder->sites, deferred->stack, hs_thread_record(&deferred->thread));
     hs_recorder_advance(recorder, deferred->sample.born.now_ns);
     hs_recorder_add(recorder, &deferred->sample);
     hs_filter_remove(deferred->sample.address);
@@ -26,13 +27,33 @@ static void replay_sample(void *data, const struct hs_stack *stack) {
 
 // Until the sample is in the live set, the filter holds its address for it.
 HS_COLD static void defer_sample(struct hs_sample sample, const struct hs_stack *stack) {
-    struct deferred_sample deferred = {sample, hs_thread_name()};
+    struct deferred_sample deferred = {sample, hs_thread_name(), stack};
     hs_filter_add(sample.address);
     hs_backlog_remove_freed(&recorder->backlog, sample.address);
-    if (hs_defer((struct hs_request){replay_sample, &deferred, sizeof deferred, stack, true}))
+    if (hs_defer(HS_REQUEST(replay_sample, deferred, HS_MAY_DROP, .stack = &deferred.stack)))
         return;
     hs_filter_remove(sample.address);
     hs_recorder_drop_sample(recorder);
+}
+
+// Only threads that keep coming back to their stacks get one, and only so many of them.
+HS_COLD static void create_memo(struct hs_thread_data *data) {
+    if (hs_process.threads.memo_bytes + HS_MEMO_BYTES > hs_process.settings.max_size_bytes / 32)
+        return;
+    data->memo = hs_map(HS_MEMO_BYTES);
+    if (data->memo) hs_process.threads.memo_bytes += HS_MEMO_BYTES;
+}
+
+// The site of the stack that was just walked, under the recorder's lock.
+__attribute__((noinline)) static hs_ref find_site(const struct hs_stack *stack) {
+    struct hs_thread_data *data = hs_self.data;
+    hs_ref site = hs_sites_cached(&recorder->sites, stack, hs_self.thread);
+    if (!site) return hs_sites_add(&recorder->sites, stack, hs_self.thread);
+    if (data->memo)
+        hs_memo_put(data->memo, data->last_walk, site);
+    else if (++data->repeats == REPEATS_FOR_A_MEMO)
+        create_memo(data);
+    return site;
 }
 
 static inline void take_sample(const struct hs_call *call, void *block, double count,
@@ -46,7 +67,7 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
     hs_thread_refresh_name(now_ns);
     uint64_t start_ns = hs_cost_start(), update_ns = now_ns;
     struct hs_stack stack;
-    sample.site = hs_thread_cached_site(&call->caller);
+    if (hs_self.data->memo) sample.site = hs_memo_get(hs_self.data->memo, &call->caller);
     if (!sample.site) {
         hs_walk(&hs_self.stack, hs_self.data->last_walk, &call->caller, &stack);
         // A module's tables may have had to be read from some other disk.
@@ -56,7 +77,7 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
     struct hs_update update = hs_begin_update(update_ns, HS_SHORT_TIMEOUT_NS);
     if (HS_LIKELY(update.is_locked)) {
         hs_thread_publish(now_ns);
-        if (!sample.site) sample.site = hs_thread_site(&stack);
+        if (!sample.site) sample.site = find_site(&stack);
         hs_recorder_add(recorder, &sample);
         hs_process_want_file();
         hs_cost_add(HS_COST_WALK, start_ns, walked_ns);
@@ -69,10 +90,8 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
 
 // One that cannot have the lock leaves its bytes for the next.
 static void pass_safepoint(uint64_t now_ns, uint64_t start_ns) {
-    hs_thread_refresh_name(now_ns);
-    struct hs_update update = hs_begin_update(now_ns, HS_SHORT_TIMEOUT_NS);
+    struct hs_update update = hs_thread_begin_update(now_ns, HS_SHORT_TIMEOUT_NS);
     if (update.is_locked) {
-        hs_thread_publish(now_ns);
         // A forked child that samples nothing still needs a file, if it is to be controlled.
         if (recorder->allocated_bytes >= FILE_AFTER_BYTES) hs_process_want_file();
         hs_cost_add(HS_COST_SAFEPOINT, start_ns, hs_cost_lap(start_ns));
@@ -81,7 +100,7 @@ static void pass_safepoint(uint64_t now_ns, uint64_t start_ns) {
 }
 
 // Returns how many blocks this one stands for, or zero if it is not sampled.
-static double record(const struct hs_call *call, void *block) {
+HS_FLAT __attribute__((noinline)) static double record(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
     uint64_t now_ns = hs_thread_now_ns();
     bool is_spent = hs_buffer_is_spent(buffer, call->bytes), may_stay = !hs_self.is_leaving;
@@ -106,18 +125,17 @@ static double record(const struct hs_call *call, void *block) {
     return count;
 }
 
-// Any slow path at all.
-HS_FLAT __attribute__((noinline)) static double record_or_ignore(const struct hs_call *call,
-                                                                 void *block) {
-    bool is_profiled = hs_process_prepare();
-    hs_float_state floats = hs_float_enter();
-    double count = 0;
-    if (HS_LIKELY(is_profiled))
-        count = record(call, block);
-    else
-        hs_thread_ignore(call->bytes);
-    hs_float_leave(floats);
-    return count;
+// In a process that is not profiled: counts the block, and keeps the thread off the slow path.
+HS_COLD static void ignore(size_t bytes) {
+    hs_self.buffer.end += bytes;
+    if (hs_process_phase() != HS_NOT_PROFILED) {
+        HS_STORE(hs_phase_page->has_missed_blocks, true, SEQ_CST);
+        if (hs_process_is_profiled())
+            hs_recorder_drop_sample(recorder); // it may have looked already
+        return;
+    }
+    hs_buffer_draw(&hs_self.buffer, HS_INTERVAL_OFF);
+    hs_self.buffer.true_end = hs_buffer_top(&hs_self.buffer) + (UINT64_C(1) << 40);
 }
 
 // Between safepoints, exact mode needs no throttle and no random number. It only adds whole
@@ -147,20 +165,28 @@ void *hs_track(const struct hs_call *call, void *block) {
     if (HS_UNLIKELY(!block || (hs_self.mode != HS_IN_HOST && !hs_recover(&call->caller)))) {
         if (block && hs_self.mode & HS_RECORDING && hs_process_is_profiled())
             hs_recorder_drop_sample(recorder);
-        if (hs_has_listeners()) hs_listeners_catch_up(); // realloc may have freed
+        hs_notify_listeners(); // realloc may have freed
         return block;
     }
     if (HS_UNLIKELY(hs_self.last_block == (uintptr_t)block && hs_call_reentered(call))) {
         report_reentry();
         return block;
     }
-    hs_set_mode(HS_RECORDING);
+    struct hs_guard guard = hs_enter_anyway(HS_IN_HOST);
     hs_buffer_close(buffer);
-    double count =
-        is_plainly_exact(call->bytes) ? record_exactly(call, block) : record_or_ignore(call, block);
+    double count = 0;
+    if (is_plainly_exact(call->bytes)) {
+        count = record_exactly(call, block);
+    } else if (HS_LIKELY(hs_join_profile())) {
+        hs_allow_rounding(&guard);
+        count = record(call, block);
+    } else {
+        ignore(call->bytes);
+    }
     hs_self.last_block = (uintptr_t)block;
     hs_buffer_open(buffer);
-    hs_set_mode(HS_IN_HOST);
-    if (hs_has_listeners()) hs_listeners_see_block((uintptr_t)block, call->bytes, count);
+    hs_leave(guard);
+    if (hs_has_listeners())
+        HS_LOAD(hs_process.listener_calls, RELAXED)->on_block((uintptr_t)block, call->bytes, count);
     return block;
 }

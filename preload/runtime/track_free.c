@@ -1,5 +1,4 @@
 // The half of track.h that records frees.
-#include "preload/api/listeners.h"
 #include "preload/runtime/cost.h"
 #include "preload/runtime/thread.h"
 #include "preload/runtime/track.h"
@@ -28,19 +27,17 @@ static bool may_be_sampled(void *block) {
            hs_live_may_hold(&recorder->live, (uintptr_t)block);
 }
 
-static void record_free(uint32_t number, struct hs_moment freed) {
+// A replay, which has no guard to pass, may round already.
+static void record_free(uint32_t number, struct hs_moment freed, struct hs_guard *guard) {
     uint64_t lap_ns = hs_cost_start();
-    bool may_round =
-        hs_live_at(&recorder->live, number)->count != 1 || !hs_recorder_sums_are_exact(recorder);
-    hs_float_state floats = {0};
-    if (may_round) floats = hs_float_enter();
+    if (guard &&
+        (hs_live_at(&recorder->live, number)->count != 1 || !hs_recorder_sums_are_exact(recorder)))
+        hs_allow_rounding(guard);
     hs_recorder_free(recorder, number, freed);
-    if (may_round) hs_float_leave(floats);
     hs_cost_add(HS_COST_FREE, lap_ns, hs_cost_lap(lap_ns));
 }
 
-static void replay_release(void *data, const struct hs_stack *unused) {
-    (void)unused;
+static void replay_release(void *data) {
     const struct release *release = data;
     hs_backlog_remove_freed(&recorder->backlog, release->address);
     uint32_t number = hs_live_unindex(&recorder->live, release->address);
@@ -50,20 +47,19 @@ static void replay_release(void *data, const struct hs_stack *unused) {
         hs_recorder_free(recorder, number, release->moment);
 }
 
-static void end_resize(const struct release *release) {
+static void end_resize(const struct release *release, struct hs_guard *guard) {
     // A signal handler may have forked since, and the child's profile has no such sample.
     if (!release->number || !hs_live_is_pending(&recorder->live, release->number)) return;
     if (release->was_freed)
-        record_free(release->number, release->moment);
+        record_free(release->number, release->moment, guard);
     else
         hs_live_index(&recorder->live, release->number,
                       hs_live_at(&recorder->live, release->number), release->address);
 }
 
-static void replay_resize_end(void *data, const struct hs_stack *unused) {
-    (void)unused;
+static void replay_resize_end(void *data) {
     const struct release *release = data;
-    end_resize(release);
+    end_resize(release, NULL);
     if (!release->was_freed) hs_filter_remove(release->address);
 }
 
@@ -76,13 +72,13 @@ static struct hs_deferred *create_resize_end(uint32_t number) {
 HS_COLD static struct hs_deferred *defer_release(void *block, bool is_resize) {
     struct release release = {.address = (uintptr_t)block, .moment = moment_now()};
     if (!hs_backlog_add_freed(&recorder->backlog, release.address)) return NULL;
-    struct hs_deferred *second = is_resize ? create_resize_end(0) : NULL;
-    if (second) release.resize_end = (struct release *)second->data;
-    if (!hs_defer((struct hs_request){replay_release, &release, sizeof release, NULL, false})) {
+    struct hs_deferred *end = is_resize ? create_resize_end(0) : NULL;
+    if (end) release.resize_end = (struct release *)end->data;
+    if (!hs_defer(HS_REQUEST(replay_release, release, HS_MUST_KEEP))) {
         hs_backlog_remove_freed(&recorder->backlog, release.address);
         hs_recorder_miss_free(recorder);
     }
-    return second;
+    return end;
 }
 
 // Until the block is back in the index, the filter holds its address for it.
@@ -106,7 +102,8 @@ HS_COLD static void defer_resize_end(struct hs_deferred *entry, struct release r
 // Takes the block out of the index, and for a free also records that.
 static inline struct hs_resize begin_release(void *block, bool is_resize) {
     struct hs_resize resize = {0, hs_self.profile, NULL};
-    if (HS_UNLIKELY(!hs_enter_for_integers())) {
+    struct hs_guard guard;
+    if (HS_UNLIKELY(!hs_enter_for_integers(&guard))) {
         if (hs_self.mode != HS_IN_HOST && hs_process_is_current() && may_be_sampled(block))
             resize.resize_end = defer_release(block, is_resize);
         return resize;
@@ -118,18 +115,18 @@ static inline struct hs_resize begin_release(void *block, bool is_resize) {
             resize.number = hs_live_unindex(&recorder->live, (uintptr_t)block);
         else
             resize.resize_end = defer_release(block, is_resize);
-        if (resize.number && !is_resize) record_free(resize.number, freed);
+        if (resize.number && !is_resize) record_free(resize.number, freed, &guard);
         hs_end_update(update);
     }
     resize.profile = hs_self.profile;
-    hs_set_mode(HS_IN_HOST);
+    hs_leave(guard);
     return resize;
 }
 
 HS_FLAT bool hs_track_free(void *block) {
     if (!block) return true;
     bool may_free = hs_modules_on_free((uintptr_t)block);
-    if (begin_release(block, false).number && hs_has_listeners()) hs_listeners_catch_up();
+    if (begin_release(block, false).number) hs_notify_listeners();
     return may_free;
 }
 
@@ -143,7 +140,8 @@ HS_FLAT void hs_track_resized(struct hs_resize resize, void *block, bool was_fre
         resize.profile != hs_self.profile)
         return;
     struct release release = {(uintptr_t)block, moment_now(), resize.number, was_freed, NULL};
-    if (HS_UNLIKELY(!hs_enter_for_integers())) {
+    struct hs_guard guard;
+    if (HS_UNLIKELY(!hs_enter_for_integers(&guard))) {
         if (hs_process_is_current()) defer_resize_end(resize.resize_end, release);
         return;
     }
@@ -153,12 +151,12 @@ HS_FLAT void hs_track_resized(struct hs_resize resize, void *block, bool was_fre
         if (HS_LIKELY(!resize.resize_end))
             update = hs_begin_update(update.start_ns, HS_SHORT_TIMEOUT_NS);
         if (HS_LIKELY(update.is_locked))
-            end_resize(&release);
+            end_resize(&release, &guard);
         else
             defer_resize_end(resize.resize_end, release);
         hs_end_update(update);
     }
-    hs_set_mode(HS_IN_HOST);
+    hs_leave(guard);
 }
 
 struct range {
@@ -167,8 +165,7 @@ struct range {
     struct hs_moment freed;
 };
 
-static void free_range(void *data, const struct hs_stack *unused) {
-    (void)unused;
+static void free_range(void *data) {
     const struct range *range = data;
     for (uint32_t number = 1; number <= recorder->live.highest; number++) {
         uintptr_t address = hs_live_at(&recorder->live, number)->address;
@@ -179,12 +176,12 @@ static void free_range(void *data, const struct hs_stack *unused) {
 
 HS_COLD void hs_track_free_range(uintptr_t start, size_t bytes) {
     struct range range = {start, bytes, moment_now()};
-    const struct hs_request request = {free_range, &range, sizeof range, NULL, false};
-    hs_float_state floats;
-    bool has_entered = hs_enter(&floats);
+    const struct hs_request request = HS_REQUEST(free_range, range, HS_MUST_KEEP);
+    struct hs_guard guard;
+    bool has_entered = hs_enter(&guard);
     if (has_entered || hs_process_is_current()) {
         hs_recorder_expect_many_sites(recorder);
         if (!(has_entered ? hs_submit : hs_defer)(request)) hs_recorder_miss_free(recorder);
     }
-    if (has_entered) hs_leave(floats);
+    if (has_entered) hs_leave(guard);
 }

@@ -3,7 +3,6 @@
 #define HEAPSIEVE_SAMPLER_FORMAT_CONTROL_H
 
 #include "sampler/format/layout.h"
-#include "sampler/throttle.h"
 
 // About the widest gap between samples under a setting.
 static inline uint64_t hs_setting_width(const struct hs_header *header, uint64_t setting) {

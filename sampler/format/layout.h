@@ -8,6 +8,8 @@
 #ifndef HEAPSIEVE_SAMPLER_FORMAT_LAYOUT_H
 #define HEAPSIEVE_SAMPLER_FORMAT_LAYOUT_H
 
+#include "sampler/os/syscall.h"
+
 #include <stdint.h>
 
 #define HS_MAGIC "\x89HSIEVE\n"
@@ -39,6 +41,9 @@ typedef uint32_t hs_ref;
 #define HS_INTERVAL_AUTO UINT64_C(0)
 #define HS_INTERVAL_EXACT UINT64_MAX
 #define HS_MOST_INTERVAL_BYTES (UINT64_C(1) << 30)
+
+// What HS_INTERVAL_AUTO aims at.
+enum { HS_TARGET_INTERVAL_BYTES = 96 << 10 };
 
 // How the process image ended, as far as the library saw.
 enum hs_end {
@@ -74,14 +79,6 @@ enum {
     HS_NOTICE_DEEP_BOUND = 1 << 13,   // a library that was loaded later is bound past us to malloc
     HS_NOTICE_LEFT_FILE = 1 << 14,    // the disk nearly filled, so this file stopped at updated_ns
     HS_NOTICE_PYTHON_HEAP = 1 << 15,  // free-threaded Python, whose objects never come from malloc
-};
-
-// Bits of hs_header.sandbox_losses: what the library gave up, since the program forbade it.
-enum {
-    HS_SANDBOX_FILES = 1 << 0,  // growing the file, the resident size, and forked children's files
-    HS_SANDBOX_NAMES = 1 << 1,  // threads' names
-    HS_SANDBOX_STACKS = 1 << 2, // the outer frames of fibers and alternate signal stacks
-    HS_SANDBOX_CLOCK = 1 << 3,  // the fine clock: times are in the kernel's ticks, of 1 to 10 ms
 };
 
 // The moment that a mark closed an epoch.
@@ -164,8 +161,8 @@ struct hs_header {
     uint64_t mapped_peak_bytes; // the most that the hs_mappings held at once, reservations apart
     uint64_t missed_mappings;   // calls that changed the host's mappings, and are in no record
     uint64_t longest_wait_ns;   // that a thread spent waiting for this file's disk
-    uint32_t sandbox_losses;
-    uint32_t deferred_records; // wait for a thread that was held up, and are in no figure yet
+    uint32_t sandbox_losses;    // HS_SANDBOX_* of sampler/os/syscall.h
+    uint32_t deferred_records;  // wait for a thread that was held up, and are in no figure yet
 };
 
 enum hs_kind {

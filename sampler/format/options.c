@@ -233,3 +233,8 @@ bool hs_option_set(const struct hs_option *option, const char *value,
 bool hs_parse_size(const char *text, uint64_t *bytes) {
     return read_size(span_of(text), 0, UINT64_MAX, bytes);
 }
+
+bool hs_is_switched_on(const char *text) {
+    bool is_on = false;
+    return text && read_switch(span_of(text), &is_on) && is_on;
+}

@@ -1,7 +1,5 @@
 #include "sampler/os/clock.h"
 
-#include "sampler/format/layout.h"
-
 #include <linux/futex.h>
 
 static int read_by_trap(clockid_t clock, struct timespec *time) {

@@ -24,20 +24,12 @@ void hs_line_add(struct hs_line *line, const char *text) {
     hs_line_add_bytes(line, text, strlen(text));
 }
 
-static void add_digits(struct hs_line *line, uint64_t number, unsigned base) {
+void hs_line_add_number(struct hs_line *line, uint64_t number) {
     char digits[20];
     size_t first = sizeof digits;
-    do digits[--first] = "0123456789abcdef"[number % base];
-    while (number /= base);
+    do digits[--first] = (char)('0' + number % 10);
+    while (number /= 10);
     hs_line_add_bytes(line, digits + first, sizeof digits - first);
-}
-
-void hs_line_add_number(struct hs_line *line, uint64_t number) {
-    add_digits(line, number, 10);
-}
-
-void hs_line_add_hex(struct hs_line *line, uint64_t number) {
-    add_digits(line, number, 16);
 }
 
 void hs_line_add_absolute(struct hs_line *line, const char *path) {

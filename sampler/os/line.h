@@ -20,7 +20,6 @@ struct hs_line hs_line_in(char *text, size_t capacity);
 void hs_line_add_bytes(struct hs_line *line, const char *text, size_t bytes);
 void hs_line_add(struct hs_line *line, const char *text);
 void hs_line_add_number(struct hs_line *line, uint64_t number);
-void hs_line_add_hex(struct hs_line *line, uint64_t number);
 
 // Adds the path, after the current directory if it is relative and that is known.
 void hs_line_add_absolute(struct hs_line *line, const char *path);

@@ -1,7 +1,8 @@
 #include "sampler/os/syscall.h"
 
 #include "sampler/os/bpf.h"
-#include "sampler/os/system.h"
+#include "sampler/os/compiler.h"
+#include "sampler/os/processor.h"
 
 #include <string.h>
 

@@ -40,7 +40,14 @@ void hs_seccomp_remove(int number);
 bool hs_syscall_is_in_flight(void);
 void hs_syscall_after_fork(void);
 
-// What was given up for want of a call, as bits of hs_header.sandbox_losses.
+// What the library gave up, since the program forbade it. These bits are stored in profiles.
+enum {
+    HS_SANDBOX_FILES = 1 << 0,  // growing the file, the resident size, and forked children's files
+    HS_SANDBOX_NAMES = 1 << 1,  // threads' names
+    HS_SANDBOX_STACKS = 1 << 2, // the outer frames of fibers and alternate signal stacks
+    HS_SANDBOX_CLOCK = 1 << 3,  // the fine clock: times are in the kernel's ticks, of 1 to 10 ms
+};
+
 void hs_sandbox_lose(uint32_t losses);
 uint32_t hs_sandbox_losses(void);
 

@@ -1,7 +1,5 @@
 #include "sampler/os/system.h"
 
-#include "sampler/format/layout.h"
-
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>

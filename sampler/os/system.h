@@ -2,17 +2,9 @@
 #ifndef HEAPSIEVE_SAMPLER_OS_SYSTEM_H
 #define HEAPSIEVE_SAMPLER_OS_SYSTEM_H
 
+#include "sampler/os/compiler.h"
 #include "sampler/os/processor.h"
 #include "sampler/os/syscall.h"
-
-#define HS_COLD __attribute__((cold, noinline))
-#define HS_FLAT __attribute__((flatten)) // inlines all that it calls, unless marked otherwise
-#define HS_HIDDEN __attribute__((visibility("hidden")))
-#define HS_LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define HS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
-#define HS_LOAD(place, order) __atomic_load_n(&(place), __ATOMIC_##order)
-#define HS_STORE(place, value, order) __atomic_store_n(&(place), (value), __ATOMIC_##order)
 
 // The smallest page of any supported kernel.
 enum { HS_PAGE_BYTES = 4096 };

@@ -1,5 +1,7 @@
 #include "sampler/proc/regions.h"
 
+#include "sampler/proc/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -13,22 +15,6 @@ enum {
     PAGEMAP_GUARD_BIT = 58,
     PAGEMAP_PRESENT_BIT = 63,
 };
-
-static uint64_t take_number(const char **text, unsigned base) {
-    *text += strspn(*text, " ");
-    uint64_t number = 0;
-    for (;; ++*text) {
-        char c = **text;
-        unsigned digit = c >= '0' && c <= '9' ? (unsigned)(c - '0') : (unsigned)(c - 'a' + 10);
-        if (digit >= base || (c > '9' && c < 'a')) return number;
-        number = number * base + digit;
-    }
-}
-
-static const char *skip_field(const char *text) {
-    text += strspn(text, " ");
-    return text + strcspn(text, " ");
-}
 
 static bool starts(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -45,8 +31,8 @@ static enum hs_owner owner_by_name(struct hs_regions *regions, const char *name)
 }
 
 // As in "7f00-7f80 rw-p 00000000 fe:00 1234   /name".
-static int add_region(struct hs_regions *regions, const struct hs_regions_request *request,
-                      const char *line) {
+static int add_region(struct hs_regions *regions, const char *line) {
+    const struct hs_regions_request *request = &regions->request;
     if (regions->count == request->most_regions) return -E2BIG;
     if (regions->count == regions->capacity) {
         size_t capacity = regions->capacity ? 2 * regions->capacity : FIRST_CAPACITY;
@@ -56,14 +42,14 @@ static int add_region(struct hs_regions *regions, const struct hs_regions_reques
         regions->items = items;
         regions->capacity = capacity;
     }
-    struct hs_region region = {.start = take_number(&line, 16)};
+    struct hs_region region = {.start = hs_take_number(&line, 16)};
     line += *line == '-';
-    region.end = take_number(&line, 16);
+    region.end = hs_take_number(&line, 16);
     region.is_writable = starts(line, " rw");
     region.is_inaccessible = starts(line, " ---");
     region.is_shared = starts(line, " rw-s");
-    line = skip_field(skip_field(skip_field(line)));
-    region.inode = take_number(&line, 10);
+    line = hs_skip_fields(line + 1, 3);
+    region.inode = hs_take_number(&line, 10);
     region.owner = owner_by_name(regions, line + strspn(line, " "));
     if (region.inode && region.inode == request->profile_inode) {
         region.owner = HS_OWNER_PROFILER;
@@ -76,34 +62,16 @@ static int add_region(struct hs_regions *regions, const struct hs_regions_reques
     return 0;
 }
 
-static int take_line(struct hs_regions *regions, const struct hs_regions_request *request,
-                     const char *line) {
-    if (line[0] < 'A' || line[0] > 'Z') return add_region(regions, request, line);
+static int take_line(const char *line, void *data) {
+    struct hs_regions *regions = data;
+    if (line[0] < 'A' || line[0] > 'Z') return add_region(regions, line);
     if (!regions->count) return -EINVAL;
     struct hs_region *region = &regions->items[regions->count - 1];
-    const char *value = skip_field(line);
-    if (starts(line, "Rss:")) region->resident_bytes = take_number(&value, 10) * 1024;
-    if (starts(line, "Swap:")) regions->swapped_bytes += take_number(&value, 10) * 1024;
+    const char *value = hs_skip_fields(line, 1);
+    if (starts(line, "Rss:")) region->resident_bytes = hs_take_number(&value, 10) * 1024;
+    if (starts(line, "Swap:")) regions->swapped_bytes += hs_take_number(&value, 10) * 1024;
     if (starts(line, "VmFlags:")) region->is_unreserved = strstr(value, " nr");
     return 0;
-}
-
-static int read_lines(struct hs_regions *regions, const struct hs_regions_request *request,
-                      long descriptor) {
-    static char text[4 * HS_PAGE_BYTES];
-    for (size_t kept = 0;;) {
-        long bytes = HS_SYSCALL(read, descriptor, text + kept, sizeof text - kept);
-        if (bytes <= 0) return bytes ? (int)bytes : regions->count ? 0 : -ESRCH;
-        char *line = text, *end = text + kept + bytes;
-        for (char *stop; (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1) {
-            *stop = '\0';
-            int result = take_line(regions, request, line);
-            if (result) return result;
-        }
-        kept = (size_t)(end - line);
-        if (kept == sizeof text) return -ENAMETOOLONG;
-        memmove(text, line, kept);
-    }
 }
 
 // After one failure, nothing more is read.
@@ -141,12 +109,12 @@ static enum hs_owner owner_by_shape(struct hs_regions *regions, const struct hs_
 }
 
 int hs_regions_open(struct hs_regions *regions, const struct hs_regions_request *request) {
-    *regions = (struct hs_regions){.pagemap = -EBADF, .reads_left = request->most_reads};
-    long descriptor = HS_SYSCALL(openat, request->directory, "smaps", O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return (int)descriptor;
-    int result = read_lines(regions, request, descriptor);
-    HS_SYSCALL(close, descriptor);
-    if (result) return result;
+    static char text[HS_LINES_BYTES];
+    *regions = (struct hs_regions){
+        .request = *request, .pagemap = -EBADF, .reads_left = request->most_reads};
+    int result =
+        hs_proc_lines(request->directory, "smaps", text, 2 * HS_PAGE_BYTES, take_line, regions);
+    if (result || !regions->count) return result ? result : -ESRCH;
     regions->pagemap = (int)HS_SYSCALL(openat, request->directory, "pagemap", O_RDONLY | O_CLOEXEC);
     uint64_t program_inode = 0;
     for (size_t i = 0; i < regions->count; i++) {

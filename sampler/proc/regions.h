@@ -28,7 +28,15 @@ struct hs_region {
     bool is_unreserved; // MAP_NORESERVE
 };
 
+struct hs_regions_request {
+    int directory; // the process's, under /proc
+    uint64_t profile_inode;
+    size_t most_regions;
+    size_t most_reads;
+};
+
 struct hs_regions {
+    struct hs_regions_request request;
     struct hs_region *items; // by address
     size_t count;
     size_t capacity;
@@ -38,13 +46,6 @@ struct hs_regions {
     int pagemap;       // or minus an error number
     size_t reads_left; // of pagemap
     uint64_t unmeasured_bytes;
-};
-
-struct hs_regions_request {
-    int directory; // the process's, under /proc
-    uint64_t profile_inode;
-    size_t most_regions;
-    size_t most_reads;
 };
 
 // Returns zero, or minus the error number. Close the regions either way. One thread at a time.

@@ -7,51 +7,13 @@
 #include <sys/prctl.h>
 #include <sys/sysmacros.h>
 
-// The kernel makes up only as much of a file as is asked for.
-enum { READ_BYTES = 1024 };
-
 static struct hs_lock lock; // of the buffer for lines
 
-static long open_to_read(const char *path) {
-    return HS_SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-}
-
-long hs_proc_read(const char *path, char *text, size_t capacity) {
-    long descriptor = open_to_read(path);
-    long bytes = descriptor < 0 ? descriptor : HS_SYSCALL(read, descriptor, text, capacity - 1);
-    if (descriptor >= 0) HS_SYSCALL(close, descriptor);
-    text[bytes > 0 ? bytes : 0] = '\0';
-    return bytes;
-}
-
-uint64_t hs_take_number(const char **text, unsigned base) {
-    *text += strspn(*text, " \t");
-    uint64_t number = 0;
-    for (;; ++*text) {
-        char c = **text;
-        unsigned digit = c >= '0' && c <= '9' ? (unsigned)(c - '0') : (unsigned)(c - 'a' + 10);
-        if (digit >= base || (c > '9' && c < 'a')) return number;
-        number = number * base + digit;
-    }
-}
-
-// Returns whether the visitor stopped at some line. A line that is too long comes in pieces.
-static bool find_line(const char *path, bool is_wanted(const char *line, void *data), void *data) {
-    static char text[2 * HS_PAGE_BYTES];
+// Returns whether the visitor stopped at some line.
+static bool find_line(const char *path, hs_line_visitor *visit, void *data) {
+    static char text[HS_LINES_BYTES];
     if (!hs_try_lock(&lock)) return false;
-    long descriptor = open_to_read(path), bytes;
-    bool is_found = false;
-    for (size_t kept = 0; descriptor >= 0 && !is_found &&
-                          (bytes = HS_SYSCALL(read, descriptor, text + kept, READ_BYTES)) > 0;) {
-        char *line = text, *end = text + kept + bytes, *stop;
-        for (; !is_found && (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1) {
-            *stop = '\0';
-            is_found = is_wanted(line, data);
-        }
-        kept = (size_t)(end - line) % (sizeof text - READ_BYTES);
-        memmove(text, line, kept);
-    }
-    if (descriptor >= 0) HS_SYSCALL(close, descriptor);
+    bool is_found = hs_proc_lines(AT_FDCWD, path, text, 1024, visit, data) > 0;
     hs_unlock(&lock);
     return is_found;
 }
@@ -68,7 +30,7 @@ struct status {
     uint32_t seccomp_mode;
 };
 
-static bool read_status(const char *line, void *data) {
+static int read_status(const char *line, void *data) {
     struct status *status = data;
     take_field(line, "PPid:", &status->parent_pid);
     return take_field(line, "Seccomp:", &status->seccomp_mode);
@@ -110,23 +72,15 @@ void hs_proc_after_fork(void) {
     hs_lock_reset(&lock);
 }
 
-static const char *skip_fields(const char *text, int count) {
-    while (count--) {
-        text += strcspn(text, " ");
-        text += strspn(text, " ");
-    }
-    return text;
-}
-
 struct mapped_path {
     uintptr_t address;
     struct hs_line *path;
 };
 
 // As in "7f00-7f80 rw-p 00000000 fe:00 1234   /name".
-static bool read_mapping(const char *line, void *data) {
+static int read_mapping(const char *line, void *data) {
     const struct mapped_path *wanted = data;
-    const char *name = skip_fields(line, 5), newline[] = "\\012";
+    const char *name = hs_skip_fields(line, 5), newline[] = "\\012";
     uintptr_t start = hs_take_number(&line, 16);
     line += *line == '-';
     if (wanted->address < start || wanted->address >= hs_take_number(&line, 16) || *name != '/')
@@ -148,8 +102,8 @@ bool hs_proc_mapped_path(uintptr_t address, struct hs_line *path) {
 }
 
 // As in "36 35 0:30 / /run rw shared:1 - tmpfs none rw".
-static bool is_tmpfs_mount(const char *line, void *device) {
-    line = skip_fields(line, 2);
+static int is_tmpfs_mount(const char *line, void *device) {
+    line = hs_skip_fields(line, 2);
     uint64_t major_number = hs_take_number(&line, 10);
     line += *line == ':';
     return major_number == major(*(uint64_t *)device) &&

@@ -5,12 +5,7 @@
 
 #include "sampler/format/layout.h"
 #include "sampler/os/line.h"
-
-// Reads the start of a file, and ends it with NUL. Returns its length, or minus the error number.
-long hs_proc_read(const char *path, char *text, size_t capacity);
-
-// Consumes spaces and then a number, in base 10 or 16.
-uint64_t hs_take_number(const char **text, unsigned base);
+#include "sampler/proc/text.h"
 
 // Finds out whether a seccomp filter may have been inherited. Returns the parent's pid.
 uint32_t hs_proc_open(void);

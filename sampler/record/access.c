@@ -23,7 +23,8 @@ HS_COLD void hs_recorder_defer(struct hs_recorder *recorder, struct hs_deferred 
     hs_store_request_maintenance(&recorder->store);
 }
 
-// With signals blocked, since a handler that jumped would take an entry with it.
+// With signals blocked, since a handler that jumped would take an entry with it. The caller may
+// have entered only to add whole numbers, and the entries may round.
 static enum readiness replay(struct hs_recorder *recorder) {
     uint64_t signals = hs_block_signals();
     hs_float_state floats = hs_float_enter();
@@ -31,7 +32,7 @@ static enum readiness replay(struct hs_recorder *recorder) {
     for (int i = 0; i < BATCH_ENTRIES && readiness == BEHIND; i++) {
         struct hs_deferred *entry = hs_backlog_pop(&recorder->backlog);
         if (entry) {
-            entry->change(entry->data, entry->stack);
+            entry->change(entry->data);
             hs_backlog_retire(&recorder->backlog);
         }
         readiness = hs_store_must_grow(&recorder->store) ? NEEDS_STORAGE : entry ? BEHIND : READY;

@@ -75,12 +75,12 @@ static bool save_code(struct hs_backlog *backlog, const struct hs_code *code, ui
     return true;
 }
 
-void hs_backlog_save_stack(struct hs_backlog *backlog, struct hs_deferred *entry,
-                           const struct hs_stack *stack, hs_find_code *find_code) {
+const struct hs_stack *hs_backlog_save_stack(struct hs_backlog *backlog,
+                                             const struct hs_stack *stack,
+                                             hs_find_code *find_code) {
     static const struct hs_stack lost = {.end = HS_STACK_OVERFLOW, .is_saved = true};
-    entry->stack = &lost;
     struct hs_stack *copy = allocate(backlog, sizeof *copy + stack->depth * sizeof *stack->frames);
-    if (!copy) return;
+    if (!copy) return &lost;
     *copy = *stack;
     copy->frames = memcpy(copy + 1, stack->frames, stack->depth * sizeof *stack->frames);
     copy->is_saved = true;
@@ -88,10 +88,10 @@ void hs_backlog_save_stack(struct hs_backlog *backlog, struct hs_deferred *entry
     for (uint32_t i = 0; i < copy->depth; i++) {
         struct hs_code code;
         if (hs_saved_code_at(copy, copy->frames[i]) || !find_code(copy->frames[i], &code)) continue;
-        if (!save_code(backlog, &code, copy->generation)) return;
+        if (!save_code(backlog, &code, copy->generation)) return &lost;
         copy->codes = HS_LOAD(backlog->codes, SEQ_CST);
     }
-    entry->stack = copy;
+    return copy;
 }
 
 void hs_backlog_push(struct hs_backlog *backlog, struct hs_deferred *entry) {

@@ -8,13 +8,12 @@
 
 #include "sampler/stack.h"
 
-// Makes one change, under the recorder's lock. It has a stack only if it was given one.
-typedef void hs_change(void *data, const struct hs_stack *stack);
+// Makes one change, under the recorder's lock.
+typedef void hs_change(void *data);
 
 struct hs_deferred {
     struct hs_deferred *next;
     hs_change *change;
-    const struct hs_stack *stack;
     uint64_t data[];
 };
 
@@ -46,10 +45,11 @@ bool hs_backlog_has_room(struct hs_backlog *backlog);
 struct hs_deferred *hs_backlog_create(struct hs_backlog *backlog, hs_change *change,
                                       const void *data, size_t bytes);
 
-// Gives it a copy of the caller's own stack, and of what is known of its modules, which may be
-// unloaded before it is replayed. Without memory, that is a stack for the overflow site.
-void hs_backlog_save_stack(struct hs_backlog *backlog, struct hs_deferred *entry,
-                           const struct hs_stack *stack, hs_find_code *find_code);
+// Returns a copy, for an entry that is not pushed yet, of the caller's own stack and of what is
+// known of its modules, which may be unloaded before the replay. Without memory, that is a stack
+// for the overflow site.
+const struct hs_stack *hs_backlog_save_stack(struct hs_backlog *backlog,
+                                             const struct hs_stack *stack, hs_find_code *find_code);
 
 void hs_backlog_push(struct hs_backlog *backlog, struct hs_deferred *entry);
 

@@ -7,11 +7,13 @@ enum { FIRST_CAPACITY = 512, MOST_RANGES = 1 << 17, MAX_SIZE_BYTES_PER_RANGE = 1
 
 void hs_mappings_open(struct hs_mappings *mappings, struct hs_store *store,
                       struct hs_budget *budget, size_t max_size_bytes) {
-    if (!mappings->is_moving)
-        hs_unmap(mappings->ranges, mappings->capacity * sizeof *mappings->ranges);
     size_t limit = max_size_bytes / MAX_SIZE_BYTES_PER_RANGE;
     *mappings = (struct hs_mappings){
         .store = store, .budget = budget, .limit = limit < MOST_RANGES ? limit : MOST_RANGES};
+}
+
+void hs_mappings_release(struct hs_mappings *mappings) {
+    hs_unmap(mappings->ranges, mappings->capacity * sizeof *mappings->ranges);
 }
 
 // How many ranges end above the address. They come first.
@@ -39,14 +41,12 @@ static bool grow(struct hs_mappings *mappings) {
     size_t old_bytes = mappings->capacity * sizeof *mappings->ranges,
            bytes = capacity * sizeof *mappings->ranges;
     if (mappings->budget->left_bytes < bytes - old_bytes) return false;
-    HS_STORE(mappings->is_moving, true, SEQ_CST); // pairs with hs_mappings_open in a forked child
     struct hs_mapped_range *ranges = hs_grow(mappings->ranges, old_bytes, bytes);
     if (ranges) {
         hs_budget_take(mappings->budget, bytes - old_bytes);
         mappings->ranges = ranges;
         mappings->capacity = capacity;
     }
-    HS_STORE(mappings->is_moving, false, RELEASE);
     return ranges;
 }
 

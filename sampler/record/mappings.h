@@ -35,12 +35,11 @@ struct hs_mappings {
     size_t capacity;
     size_t limit;
     uint64_t mapped_bytes;
-    bool is_moving; // `ranges` and `capacity` may be out of date
 };
 
-// Empties a set that is all zero, or that a fork caught in any state.
 void hs_mappings_open(struct hs_mappings *mappings, struct hs_store *store,
                       struct hs_budget *budget, size_t max_size_bytes);
+void hs_mappings_release(struct hs_mappings *mappings);
 
 // The lowest range that overlaps the extent, or NULL.
 const struct hs_mapped_range *hs_mappings_find(const struct hs_mappings *mappings,

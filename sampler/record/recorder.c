@@ -20,6 +20,8 @@ bool hs_recorder_open(struct hs_recorder *recorder, const struct hs_settings *se
                   2 * sixteenth_bytes);
     recorder->backlog.limit_bytes = 2 * sixteenth_bytes;
     hs_details_open(&recorder->details, &recorder->store, 2 * sixteenth_bytes, 2 * sixteenth_bytes);
+    hs_mappings_open(&recorder->mappings, &recorder->store, &recorder->sites.budget,
+                     settings->max_size_bytes);
     recorder->started_ns = hs_now_ns();
     recorder->live_limit = hs_thinning_limit(settings->max_size_bytes);
     recorder->random = hs_hash(0, settings->seeded ? settings->seed : recorder->started_ns, 0);
@@ -40,6 +42,7 @@ void hs_recorder_abandon(struct hs_recorder *recorder) {
     if (!hs_lock_reset(&recorder->store.lock)) {
         hs_live_release(&recorder->live);
         hs_sites_release(&recorder->sites);
+        hs_mappings_release(&recorder->mappings);
         hs_table_release(&recorder->details.records);
         hs_table_release(&recorder->thread_names);
         hs_unmap(recorder->attachments.all, recorder->attachments.mapped_bytes);
@@ -179,10 +182,16 @@ HS_COLD static void thin(struct hs_recorder *recorder) {
     hs_recorder_expect_many_sites(recorder);
     if (!has_room || recorder->live.indexed < recorder->live_limit) return;
     hs_store_notice(&recorder->store, HS_NOTICE_THINNED);
-    double threshold = hs_thinning_threshold(&recorder->live);
+    struct hs_weights weights = {0};
+    for (uint32_t number = 1; number <= recorder->live.highest; number++) {
+        const struct hs_live_sample *live = hs_live_at(&recorder->live, number);
+        if (live->address)
+            hs_weights_add(&weights, hs_sample_weight(live->size_bytes, live->count));
+    }
+    double threshold = hs_thinning_threshold(&weights);
     for (uint32_t number = 1; number <= recorder->live.highest; number++) {
         struct hs_live_sample *live = hs_live_at(&recorder->live, number);
-        double chance = hs_sample_weight(live) / threshold;
+        double chance = hs_sample_weight(live->size_bytes, live->count) / threshold;
         if (!live->address || chance >= 1) continue;
         widen_interval(recorder, hs_store_at(&recorder->store, live->site), threshold);
         if (hs_uniform(&recorder->random) <= chance)

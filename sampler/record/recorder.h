@@ -10,6 +10,7 @@
 #include "sampler/record/attachments.h"
 #include "sampler/record/backlog.h"
 #include "sampler/record/details.h"
+#include "sampler/record/mappings.h"
 #include "sampler/record/sites.h"
 #include "sampler/record/storage.h"
 #include "sampler/record/timeline.h"
@@ -30,6 +31,7 @@ struct hs_recorder {
     struct hs_timeline_state timeline;
     struct hs_table thread_names;
     struct hs_attachments attachments;
+    struct hs_mappings mappings;
     bool needs_storage; // though not before the lock is released
     struct hs_backlog backlog;
     struct hs_storage storage;

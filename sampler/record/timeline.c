@@ -1,7 +1,7 @@
 #include "sampler/record/timeline.h"
 
 #include "sampler/format/tally.h"
-#include "sampler/proc/self.h"
+#include "sampler/proc/text.h"
 
 enum {
     FIRST_PERIOD_SHIFT = 23,   // 8 ms

@@ -101,7 +101,14 @@ START_TEST(a_remembered_stack_follows_its_thread_to_a_new_name) {
 }
 END_TEST
 
+START_TEST(the_library_can_start_late_among_running_threads) {
+    shell_ok("HEAPSIEVE_INTERVAL=exact HEAPSIEVE_OUTPUT=p.heap $HOSTS/late_loader $LIBRARY");
+    assert_site(report_of("p.heap"), "keep_every_other", 4000, 4000000, 2000000);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_library_can_start_late_among_running_threads);
     tcase_add_test(tests, a_remembered_stack_does_not_outlive_its_library);
     tcase_add_test(tests, a_remembered_stack_follows_its_thread_to_a_new_name);
     add_allocator_rows(tests, every_c_function_counts_once);

@@ -11,6 +11,9 @@ static const char *const trees[][2] = {
     {"add report/base/a.c report/model/b.h", "report/base may not include report/model/b.h"},
     {"add report/leaks/a.c report/diff/b.h", "report/leaks may not include report/diff/b.h"},
     {"add report/base/a.c tests/support/b.h", "report/base may not include tests/support/b.h"},
+    {"add report/base/a.c preload/runtime/b.h", "report/base may not include preload/runtime/b.h"},
+    {"add preload/runtime/a.c preload/hooks/b.h", "preload/runtime may not include preload/hooks"},
+    {"add unwind/elf/a.c sampler/record/b.h", "unwind/elf may not include sampler/record/b.h"},
     {"add report/new/a.c report/base/b.h", "report/new is not in the table"},
     {"add report/base/a.c report/base/b.h; add report/base/b.h report/base/c.h; "
      "add report/base/c.c report/base/a.h",

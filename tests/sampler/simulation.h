@@ -10,7 +10,7 @@
 struct simulation {
     struct hs_recorder recorder;
     struct hs_policy policy;
-    struct hs_shared_rate crowd;
+    struct hs_shared_rate shared_rate;
     uint64_t now_ns;
     uint64_t random;
     uintptr_t address;
@@ -26,7 +26,7 @@ static inline void start_simulation(struct simulation *process, uint64_t seed, u
     open_recorder(&process->recorder, 64 << 20);
     process->policy =
         (struct hs_policy){.setting = HS_INTERVAL_AUTO, .is_enabled = true, .max_rate = max_rate};
-    process->crowd = (struct hs_shared_rate){0};
+    process->shared_rate = (struct hs_shared_rate){0};
     process->now_ns = process->address = 0;
     process->random = hs_random(&seed);
     process->recorder.random = hs_random(&seed);
@@ -34,15 +34,14 @@ static inline void start_simulation(struct simulation *process, uint64_t seed, u
 
 // A thread also does this as it ends.
 static inline void publish(struct simulation *process, struct actor *thread) {
-    hs_throttle_pool(&thread->throttle, &thread->buffer, &process->crowd, process->now_ns);
+    hs_throttle_share(&thread->throttle, &thread->buffer, &process->shared_rate, process->now_ns);
     process->policy.process_bytes += hs_buffer_top(&thread->buffer) - thread->published_bytes;
     thread->published_bytes = hs_buffer_top(&thread->buffer);
 }
 
 static inline struct actor start_thread(struct simulation *process) {
     struct actor thread = {.buffer.random = hs_random(&process->random)};
-    hs_throttle_open(&thread.throttle, &thread.buffer, &process->crowd, process->now_ns);
-    publish(process, &thread);
+    hs_throttle_open(&thread.throttle, &thread.buffer, &process->shared_rate, process->now_ns);
     return thread;
 }
 

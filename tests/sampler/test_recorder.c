@@ -82,8 +82,7 @@ START_TEST(temporary_means_soon_or_before_the_next_allocation) {
 }
 END_TEST
 
-static void free_later(void *address, const struct hs_stack *unused) {
-    (void)unused;
+static void free_later(void *address) {
     hs_backlog_remove_freed(&recorder.backlog, *(uintptr_t *)address);
     uint32_t number = hs_live_unindex(&recorder.live, *(uintptr_t *)address);
     if (number) hs_recorder_free(&recorder, number, (struct hs_moment){0});

@@ -17,7 +17,7 @@ static double churn(struct actor *thread, int blocks, size_t bytes, uint64_t gap
     return samples;
 }
 
-// What throttle.h promises for a climb from nothing to this pace, with room for chance.
+// What throttle.h promises for a climb from nothing to this rate, with room for chance.
 static void assert_within_budget(double samples, double rate, double bytes_per_ns) {
     double climb = log(bytes_per_ns * HS_WINDOW_NS / HS_FINEST_INTERVAL_BYTES);
     double budget = rate * 1e-9 * ((double)process.now_ns + HS_WINDOW_NS * climb);
@@ -57,7 +57,7 @@ START_TEST(short_threads_share_one_budget) {
 }
 END_TEST
 
-// Each has the processor for 3 ms in turn, long after their youth.
+// Each has the processor for 3 ms in turn.
 START_TEST(busy_threads_share_all_but_their_own_part_of_the_budget) {
     enum { THREADS = 32, SECONDS = 4 };
     start_simulation(&process, 6, DEFAULT_RATE);
@@ -66,7 +66,7 @@ START_TEST(busy_threads_share_all_but_their_own_part_of_the_budget) {
     double samples = 0;
     for (int turn = 0; process.now_ns < SECONDS * HS_SECOND_NS; turn++)
         samples += churn(&threads[turn % THREADS], 3000, 5000, 1000);
-    // At the ample interval there would be six times the budget.
+    // At the target interval there would be six times the budget.
     ck_assert_double_le(samples, 2 * DEFAULT_RATE * SECONDS);
     ck_assert_double_ge(samples, DEFAULT_RATE * SECONDS / 2.0);
 }

@@ -2,6 +2,7 @@
 // asks the memo too. At exit it appends "STACKS WHOLE RECALLED DIFFERENT" to the file `compared`.
 #define UNW_LOCAL_ONLY
 #include "unwind/cache/memo.h"
+#include "unwind/walk.h"
 
 #include <execinfo.h>
 #include <libunwind.h>
@@ -56,7 +57,7 @@ static bool agrees(const struct hs_stack *stack, uintptr_t caller_sp) {
 void *malloc(size_t bytes) {
     if (!self.is_busy && (++calls <= ALL_OF_THE_FIRST || calls % THEN_ONE_IN == 0)) {
         self.is_busy = true;
-        if (calls == 1) hs_walk_open(16 << 20);
+        if (calls == 1) hs_walk_open(16 << 20, (struct hs_free_watch){0});
         if (!self.last_walk)
             self.last_walk = hs_last_walk_open(hs_map(hs_last_walk_bytes(DEPTH)), DEPTH);
         if (!self.memo) self.memo = hs_map(HS_MEMO_BYTES);

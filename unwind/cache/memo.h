@@ -8,7 +8,8 @@
 #ifndef HEAPSIEVE_UNWIND_CACHE_MEMO_H
 #define HEAPSIEVE_UNWIND_CACHE_MEMO_H
 
-#include "unwind/walk.h"
+#include "unwind/cache/last_walk.h"
+#include "unwind/machine/registers.h"
 
 enum { HS_MEMO_BYTES = 64 << 10, HS_MEMO_CHAIN_BITS = 9 };
 

@@ -2,7 +2,6 @@
 
 #include "sampler/os/lock.h"
 #include "sampler/os/table.h"
-#include "sampler/record/filter.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -14,6 +13,7 @@ uint32_t hs_modules_unloaded;
 
 static uint32_t list_readers;
 static struct hs_lock lock;
+static struct hs_free_watch free_watch;
 // From link_map to one more than the generation in which it was first seen, or to zero once freed.
 static struct hs_table watched = {.shared = true};
 
@@ -34,12 +34,18 @@ static void read_program(struct hs_image *image) {
     image->segment_count = hs_auxiliary(AT_PHNUM);
 }
 
+void hs_modules_open(struct hs_free_watch watch) {
+    free_watch.remove = watch.remove;
+    HS_STORE(free_watch.add, watch.add, RELEASE);
+}
+
+// Before hs_modules_open nothing is cached, so no unload matters.
 static bool watch(uintptr_t map) {
-    if (hs_table_get(&watched, map)) return true;
+    if (!HS_LOAD(free_watch.add, ACQUIRE) || hs_table_get(&watched, map)) return true;
     if (!hs_lock(&lock, &(uint64_t){TIMEOUT_NS})) return false;
     bool is_watched = hs_table_get(&watched, map);
     if (!is_watched && hs_table_make_room(&watched)) {
-        hs_filter_add(map);
+        free_watch.add(map);
         is_watched = hs_table_put(&watched, map, (uint64_t)hs_modules_generation() + 1);
     }
     hs_unlock(&lock);
@@ -185,7 +191,7 @@ HS_COLD static bool on_unload(uintptr_t map) {
     if (HS_LOAD(list_readers, SEQ_CST)) hs_sleep(TIMEOUT_NS);
     if (HS_LOAD(list_readers, SEQ_CST)) return false;
     if (!hs_lock(&lock, &(uint64_t){TIMEOUT_NS})) return true;
-    if (hs_table_put(&watched, map, 0)) hs_filter_remove(map);
+    if (hs_table_put(&watched, map, 0)) free_watch.remove(map);
     hs_unlock(&lock);
     return true;
 }

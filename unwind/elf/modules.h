@@ -33,10 +33,18 @@ const uint8_t *hs_image_note(const struct hs_image *image, const char *owner, ui
 
 hs_find_code hs_modules_find_code;
 
+// Has whoever sees the calls of `free` start or stop passing an address on to hs_modules_on_free.
+struct hs_free_watch {
+    void (*add)(uintptr_t block);
+    void (*remove)(uintptr_t block);
+};
+
+void hs_modules_open(struct hs_free_watch watch);
+
 // Makes sure that the module's unloading will be noticed.
 bool hs_modules_watch(const struct hs_image *image);
 
-// To be called with each block that is freed and that the filter may hold. Before glibc 2.35 it may
+// To be called with each watched block that is freed, and any other. Before glibc 2.35 it may
 // return false: another thread may still be reading this link_map, which must then never be freed.
 bool hs_modules_on_free(uintptr_t block);
 

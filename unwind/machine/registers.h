@@ -30,6 +30,15 @@ struct hs_frame_record {
     uintptr_t return_address;
 };
 
+// Where a walk starts: the caller of the function that evaluated HS_CALLER. It is valid until that
+// function returns, so it must not be passed on in a tail call.
+struct hs_caller {
+    const struct hs_frame_record *record;
+    uintptr_t sp;
+};
+
+#define HS_CALLER ((struct hs_caller){__builtin_frame_address(0), (uintptr_t)HS_SP_ON_ENTRY()})
+
 // Reads the registers of the function that this is inlined into.
 __attribute__((always_inline)) static inline void
 hs_registers_here(struct hs_registers *registers) {

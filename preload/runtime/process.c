@@ -1,0 +1,3 @@
+#include "preload/runtime/process.h"
+
+struct hs_process hs_process;
