@@ -3,14 +3,15 @@
 #define HEAPSIEVE_SAMPLER_STACK_H
 
 #include "sampler/format/layout.h"
-#include "sampler/os/table.h"
+
+#include <stdbool.h>
+#include <stddef.h>
 
 #include <stdbool.h>
 #include <stddef.h>
 
 struct hs_stack {
     const uintptr_t *frames; // outermost first, each inside its call instruction
-    uint64_t hash;           // hs_stack_hash_add over the frames, from zero
     uint32_t depth;
     enum hs_stack_end end;
     uint32_t generation; // modules unloaded so far: addresses mean the same within one generation
@@ -18,10 +19,6 @@ struct hs_stack {
     bool is_saved;       // its modules may be gone, and are known from `codes` alone
     const struct hs_saved_code *codes;
 };
-
-static inline uint64_t hs_stack_hash_add(uint64_t hash, uintptr_t frame) {
-    return hs_hash(hash, frame, 0);
-}
 
 // A loaded module. The pointers lead into it or into the loader, and last while it is loaded.
 struct hs_code {

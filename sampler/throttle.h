@@ -24,7 +24,6 @@
 enum {
     HS_FINEST_INTERVAL_BYTES = 4 << 10,
     HS_LEAST_BUFFER_BYTES = 4 << 10,
-    HS_MOST_BUFFER_BYTES = 256 << 10,
 };
 
 #define HS_WINDOW_NS 10e6

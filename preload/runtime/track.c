@@ -47,8 +47,9 @@ HS_COLD static void create_memo(struct hs_thread_data *data) {
 // The site of the stack that was just walked, under the recorder's lock.
 __attribute__((noinline)) static hs_ref find_site(const struct hs_stack *stack) {
     struct hs_thread_data *data = hs_self.data;
-    hs_ref site = hs_sites_cached(&recorder->sites, stack, hs_self.thread);
-    if (!site) return hs_sites_add(&recorder->sites, stack, hs_self.thread);
+    size_t used_bytes = recorder->store.used_bytes;
+    hs_ref site = hs_sites_find(&recorder->sites, stack, hs_self.thread);
+    if (recorder->store.used_bytes != used_bytes || site == recorder->sites.overflow) return site;
     if (data->memo)
         hs_memo_put(data->memo, data->last_walk, site);
     else if (++data->repeats == REPEATS_FOR_A_MEMO)

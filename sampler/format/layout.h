@@ -42,6 +42,9 @@ typedef uint32_t hs_ref;
 #define HS_INTERVAL_EXACT UINT64_MAX
 #define HS_MOST_INTERVAL_BYTES (UINT64_C(1) << 30)
 
+// The most that a thread allocates between two safepoints.
+enum { HS_MOST_BUFFER_BYTES = 256 << 10 };
+
 // What HS_INTERVAL_AUTO aims at.
 enum { HS_TARGET_INTERVAL_BYTES = 96 << 10 };
 

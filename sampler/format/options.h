@@ -12,15 +12,6 @@
 
 enum { HS_PATH_BYTES = 4096 };
 
-// Bits of hs_settings.report, in the order of hs_report_formats.
-enum {
-    HS_REPORT_TEXT = 1 << 0,
-    HS_REPORT_JSON = 1 << 1,
-    HS_REPORT_PPROF = 1 << 2,
-    HS_REPORT_FOLDED = 1 << 3,
-    HS_REPORT_SVG = 1 << 4,
-    HS_REPORT_HTML = 1 << 5,
-};
 extern const char *const hs_report_formats[]; // ends with NULL
 
 struct hs_settings {
@@ -29,7 +20,7 @@ struct hs_settings {
     uint64_t seed;
     uint64_t depth;
     uint64_t max_size_bytes;
-    uint64_t report;
+    uint64_t report; // a bit for each of hs_report_formats
     uint64_t run_id;
     uint64_t only_pid; // if not zero, no other process is profiled
     bool seeded;

@@ -77,7 +77,9 @@ static bool maintain_storage(struct hs_recorder *recorder, uint64_t *file_timeou
 static bool lock_when_ready(struct hs_recorder *recorder, bool is_held, uint64_t timeout_ns,
                             bool replays_all) {
     struct hs_lock *lock = &recorder->store.lock;
+    const uint64_t long_timeout_ns = timeout_ns > HS_SHORT_TIMEOUT_NS ? timeout_ns : 0;
     for (int rounds = 0; rounds < MOST_ROUNDS; is_held = false) {
+        if (long_timeout_ns) timeout_ns = long_timeout_ns; // the last round made progress
         if (!is_held && !hs_lock(lock, &timeout_ns)) return false;
         if (hs_now_ns() < HS_LOAD(recorder->store.due_ns, SEQ_CST)) return true;
         enum readiness readiness = do_maintenance(recorder);

@@ -1,6 +1,7 @@
 #include "sampler/record/backlog.h"
 
 #include "sampler/os/clock.h"
+#include "sampler/os/table.h"
 
 #include <string.h>
 #include <sys/mman.h>

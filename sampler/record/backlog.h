@@ -6,6 +6,7 @@
 #ifndef HEAPSIEVE_SAMPLER_RECORD_BACKLOG_H
 #define HEAPSIEVE_SAMPLER_RECORD_BACKLOG_H
 
+#include "sampler/os/compiler.h"
 #include "sampler/stack.h"
 
 // Makes one change, under the recorder's lock.

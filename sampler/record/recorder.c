@@ -41,7 +41,7 @@ void hs_recorder_abandon(struct hs_recorder *recorder) {
     // Sizes and addresses may disagree in the middle of a change. That memory is left alone.
     if (!hs_lock_reset(&recorder->store.lock)) {
         hs_live_release(&recorder->live);
-        hs_sites_release(&recorder->sites);
+        hs_table_release(&recorder->sites.records);
         hs_mappings_release(&recorder->mappings);
         hs_table_release(&recorder->details.records);
         hs_table_release(&recorder->thread_names);

@@ -14,12 +14,7 @@ void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code 
                                .find_code = find_code,
                                .budget = {budget_bytes},
                                .history_budget_bytes = history_budget_bytes};
-    sites->records.budget = sites->stacks.budget = &sites->budget;
-}
-
-void hs_sites_release(struct hs_sites *sites) {
-    hs_table_release(&sites->records);
-    hs_table_release(&sites->stacks);
+    sites->records.budget = &sites->budget;
 }
 
 static void *reserve(struct hs_sites *sites, enum hs_kind kind, size_t bytes) {
@@ -216,15 +211,10 @@ static hs_ref overflow_site(struct hs_sites *sites) {
     return sites->overflow = hs_store_commit(sites->store, sizeof *site);
 }
 
-static uint64_t key_of(const struct hs_stack *stack, hs_ref thread) {
-    return hs_hash(stack->hash, (uint64_t)stack->generation << 32 | thread, stack->end) | 1;
-}
-
-HS_FLAT __attribute__((noinline)) hs_ref hs_sites_add(struct hs_sites *sites,
-                                                      const struct hs_stack *stack, hs_ref thread) {
+HS_FLAT __attribute__((noinline)) hs_ref
+hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
     if ((int32_t)(stack->generation - sites->generation) > 0) {
         sites->generation = stack->generation;
-        hs_table_clear(&sites->stacks);
         sites->recent = (struct hs_recent){0};
     }
     // What is recent holds for the latest generation alone, and a deferred stack may be older.
@@ -232,16 +222,5 @@ HS_FLAT __attribute__((noinline)) hs_ref hs_sites_add(struct hs_sites *sites,
     if (is_old) sites->recent = (struct hs_recent){0};
     hs_ref ref = stack->end == HS_STACK_OVERFLOW ? 0 : find_site(sites, stack, thread);
     if (is_old) sites->recent = (struct hs_recent){0};
-    if (!ref) return overflow_site(sites);
-    hs_table_put(&sites->stacks, key_of(stack, thread), ref);
-    return ref;
-}
-
-hs_ref hs_sites_cached(const struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
-    return (hs_ref)hs_table_get(&sites->stacks, key_of(stack, thread));
-}
-
-hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
-    hs_ref ref = hs_sites_cached(sites, stack, thread);
-    return HS_LIKELY(ref) ? ref : hs_sites_add(sites, stack, thread);
+    return ref ? ref : overflow_site(sites);
 }

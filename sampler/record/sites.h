@@ -11,7 +11,7 @@
 
 enum { HS_RECENT_SEGMENTS = 8, HS_RECENT_FRAMES = 128, HS_MOST_UNEXAMINED = 128 };
 
-// What the latest new stacks were made of, which the next will mostly share.
+// What the latest stacks were made of, which the next will mostly share.
 struct hs_recent {
     struct hs_segment {
         uintptr_t start;
@@ -28,12 +28,11 @@ struct hs_recent {
 struct hs_sites {
     struct hs_store *store;
     hs_find_code *find_code;
-    struct hs_budget budget; // for the records and both tables
+    struct hs_budget budget; // for the records and their table
     struct hs_table records; // by the hash of what each says
-    struct hs_table stacks;  // a short cut from raw addresses to sites, for one generation
     uint32_t generation;
     hs_ref overflow;
-    struct hs_recent recent; // likewise for one generation
+    struct hs_recent recent; // of that generation
     size_t history_budget_bytes;
     // Modules without a build id, whose file's size and time are still to be found.
     uint32_t unexamined_count;
@@ -42,14 +41,9 @@ struct hs_sites {
 
 void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code *find_code,
                    size_t budget_bytes, size_t history_budget_bytes);
-void hs_sites_release(struct hs_sites *sites);
 
 // Never fails: a stack that finds no room gets the overflow site.
 hs_ref hs_sites_find(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
-
-// Its two halves. The first gives zero unless the stack has been found before, in this generation.
-hs_ref hs_sites_cached(const struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
-hs_ref hs_sites_add(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread);
 
 // The record of the module that holds the address, or zero.
 hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address);

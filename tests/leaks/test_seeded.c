@@ -24,9 +24,7 @@ static void *take(enum pattern pattern, size_t bytes) {
     if (count == 0) return NULL;
     uintptr_t caller = pattern == PATTERN_scattered ? between(&service, 0, SCATTERED_CALLERS) : 0;
     uintptr_t frames[] = {0x100 + caller, FIRST_SITE + pattern};
-    struct hs_stack stack = {.frames = frames,
-                             .depth = 2,
-                             .hash = hs_stack_hash_add(hs_stack_hash_add(0, frames[0]), frames[1])};
+    struct hs_stack stack = {.frames = frames, .depth = 2};
     blocks++;
     make_room(&recorder);
     struct hs_sample sample = {.address = blocks * 16,

@@ -24,9 +24,7 @@ static inline void open_recorder(struct hs_recorder *recorder, uint64_t max_size
 static inline struct hs_stack stack_of(uintptr_t site, uintptr_t frames[2]) {
     frames[0] = 0x100;
     frames[1] = 0x10000 + site;
-    return (struct hs_stack){.frames = frames,
-                             .depth = 2,
-                             .hash = hs_stack_hash_add(hs_stack_hash_add(0, frames[0]), frames[1])};
+    return (struct hs_stack){.frames = frames, .depth = 2};
 }
 
 // Each change needs the room that taking the lock makes.

@@ -52,8 +52,7 @@ START_TEST(words_ignore_case_and_spaces) {
         ck_assert(set("LIVE", on[i]) && settings.live);
     }
     ck_assert(!set("LIVE", "2") && !set("LIVE", "onn") && !set("LIVE", "o"));
-    ck_assert(set("REPORT", "Text, pprof") &&
-              settings.report == (HS_REPORT_TEXT | HS_REPORT_PPROF));
+    ck_assert(set("REPORT", "Text, pprof") && settings.report == (1 << 0 | 1 << 2));
     ck_assert(!set("REPORT", "text,pdf") && settings.report == 0);
     ck_assert(set("SEED", "0") && settings.seeded);
     ck_assert(!set("OUTPUT", "a%") && !set("OUTPUT", "%x") && set("OUTPUT", "100%%.%p"));

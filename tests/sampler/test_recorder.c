@@ -146,8 +146,7 @@ START_TEST(a_frame_under_one_caller_has_one_record) {
         uintptr_t frames[DEPTH];
         for (int i = 0; i < DEPTH; i++) frames[i] = 0x100 + (path >> i & 1);
         // A new generation each time, so that no short cut is taken.
-        struct hs_stack stack = {
-            .frames = frames, .hash = path, .depth = DEPTH, .generation = step};
+        struct hs_stack stack = {.frames = frames, .depth = DEPTH, .generation = step};
         make_room(&recorder);
         hs_ref site = hs_sites_find(&recorder.sites, &stack, (hs_ref)thread);
         if (!sites[thread][path]) sites[thread][path] = site;

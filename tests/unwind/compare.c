@@ -66,7 +66,10 @@ void *malloc(size_t bytes) {
         hs_walk(&self.own, self.last_walk, &caller, &stack);
         stacks++;
         whole += stack.end == HS_STACK_WHOLE;
-        uint32_t number = (uint32_t)stack.hash | 1, kept = hs_memo_get(self.memo, &caller);
+        uint32_t number =
+                     (uint32_t)hs_hash_bytes(0, stack.frames, stack.depth * sizeof *stack.frames) |
+                     1,
+                 kept = hs_memo_get(self.memo, &caller);
         if (!kept) hs_memo_put(self.memo, self.last_walk, number);
         recalled += kept != 0;
         different += !agrees(&stack, caller.sp) || (kept && kept != number);

@@ -24,22 +24,21 @@ static struct hs_stack_word word_at(uintptr_t cfa, intptr_t words) {
 }
 
 static void cache_frames(struct hs_last_walk *last, uint32_t depth,
-                         const struct hs_walked_frame *walked_frame) {
+                         const struct hs_walked_frame *walked) {
     static const uintptr_t zero;
     struct hs_cached_frame frame = {0};
     if (depth) frame = last->cached[depth - 1];
-    for (; walked_frame-- > last->walked; depth++) {
+    for (; walked-- > last->walked; depth++) {
         // A frame's CFA is its caller's stack pointer. The outermost frame reads nothing.
-        if (depth) last->words[frame.words++] = word_at(frame.sp, walked_frame->rule.return_words);
-        if (frame.needs_fp && walked_frame->rule.fp_words) {
-            last->words[frame.words++] = word_at(frame.sp, walked_frame->rule.fp_words);
+        if (depth) last->words[frame.words++] = word_at(frame.sp, walked->rule.return_words);
+        if (frame.needs_fp && walked->rule.fp_words) {
+            last->words[frame.words++] = word_at(frame.sp, walked->rule.fp_words);
             frame.needs_fp = false;
         }
-        frame.needs_fp |= walked_frame->rule.kind == HS_RULE_FROM_FP;
-        frame.sp = walked_frame->sp;
-        frame.fp = walked_frame->fp;
-        frame.hash = hs_stack_hash_add(frame.hash, walked_frame->pc);
-        last->frames[depth] = walked_frame->pc;
+        frame.needs_fp |= walked->rule.kind == HS_RULE_FROM_FP;
+        frame.sp = walked->sp;
+        frame.fp = walked->fp;
+        last->frames[depth] = walked->pc;
         last->cached[depth] = frame;
     }
     last->words[frame.words] = (struct hs_stack_word){&zero, 1};
@@ -52,12 +51,8 @@ void hs_last_walk_extend(struct hs_last_walk *last, uint32_t kept, uint32_t visi
     stack->depth = kept + visited;
     if (HS_LIKELY(is_plain)) {
         cache_frames(last, kept, last->walked + visited);
-        stack->hash = last->cached[stack->depth - 1].hash;
         return;
     }
     last->depth = 0;
-    stack->hash = kept ? last->cached[kept - 1].hash : 0;
-    while (visited--)
-        stack->hash =
-            hs_stack_hash_add(stack->hash, last->frames[kept++] = last->walked[visited].pc);
+    while (visited--) last->frames[kept++] = last->walked[visited].pc;
 }

@@ -29,7 +29,6 @@ struct hs_stack_word {
 struct hs_cached_frame {
     uintptr_t sp;
     uintptr_t fp;
-    uint64_t hash;  // of this frame and all outside it
     uint32_t words; // how many decide the way from here to the outermost frame
     bool needs_fp;  // that way depends on this frame's fp
 };

@@ -2,7 +2,7 @@
 //
 // A stack is kept as the words that its walk read: if a walk would start from the same frame, and
 // those words hold the same values, it would find the same stack. Such a hit is exact, and needs no
-// rule, no hash and no look-up of the site. When the memo is full it starts afresh.
+// rule and no look-up of the site. When the memo is full it starts afresh.
 //
 // Invariant: its stacks are of one thread and one generation.
 #ifndef HEAPSIEVE_UNWIND_CACHE_MEMO_H
