@@ -19,6 +19,7 @@
 
 #include "sampler/format/layout.h"
 #include "sampler/maths.h"
+#include "sampler/os/compiler.h"
 #include "sampler/os/processor.h"
 
 #include <stddef.h>
@@ -76,14 +77,13 @@ void hs_buffer_draw(struct hs_buffer *buffer, uint64_t interval);
 
 static inline void hs_buffer_open_until(struct hs_buffer *buffer, uint64_t end) {
     uint64_t top = hs_buffer_top(buffer);
-    buffer->end = end > top ? end : top;
+    buffer->end = HS_MAX(end, top);
     buffer->remaining = buffer->end - top;
 }
 
 // Lets the fast path run up to the sample point or true_end.
 static inline void hs_buffer_open(struct hs_buffer *buffer) {
-    hs_buffer_open_until(buffer, buffer->sample_at < buffer->true_end ? buffer->sample_at
-                                                                      : buffer->true_end);
+    hs_buffer_open_until(buffer, HS_MIN(buffer->sample_at, buffer->true_end));
 }
 
 #endif

@@ -23,7 +23,6 @@ struct listener {
     uint32_t reported_epochs;
 };
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
 static struct listener listeners[HS_MOST_LISTENERS];
 static int64_t last_id;
 

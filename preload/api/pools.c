@@ -4,8 +4,6 @@
 #include "preload/runtime/recovery.h"
 #include "preload/runtime/track.h"
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
-
 static void *key_of(const void *object) {
     return (void *)((uintptr_t)object | HS_POOL_BIT);
 }
@@ -58,6 +56,6 @@ void hs_pool_freed(const void *object) {
 }
 
 void hs_pool_cleared(const void *start, size_t bytes) {
-    hs_track_free_range((uintptr_t)key_of(start), bytes < HS_POOL_BIT ? bytes : HS_POOL_BIT);
+    hs_track_free_range((uintptr_t)key_of(start), HS_MIN(bytes, HS_POOL_BIT));
     hs_notify_listeners();
 }

@@ -8,8 +8,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
-
 struct settings_change {
     uint64_t interval;
     bool sets_interval;
@@ -101,7 +99,7 @@ __attribute__((no_sanitize("thread"))) static struct heapsieve_stats gather_stat
     double live_bytes = racy->live_sum.bytes, variance = racy->live_sum.variance;
     return (struct heapsieve_stats){.allocated_bytes = racy->allocated_bytes,
                                     .live_bytes = live_bytes > 0 ? (uint64_t)(live_bytes + 0.5) : 0,
-                                    .live_variance = variance > 0 ? variance : 0,
+                                    .live_variance = HS_MAX(variance, 0),
                                     .peak_bytes = (uint64_t)(racy->peak_bytes + 0.5),
                                     .samples = header->samples,
                                     .dropped_samples = racy->store.losses.dropped_samples,

@@ -112,5 +112,5 @@ __attribute__((destructor)) static void find_deep_bound_libraries(void) {
     size_t place = 0;
     for (const struct link_map *map = our_map; map; map = map->l_next)
         if (place++ >= modules_at_start && bypasses_us(map))
-            hs_store_notice(&hs_process.recorder.store, HS_NOTICE_DEEP_BOUND);
+            hs_store_notice(&recorder->store, HS_NOTICE_DEEP_BOUND);
 }

@@ -48,14 +48,12 @@ static struct {
 static void resolve(void) {
     if (HS_LOAD(next.ready, ACQUIRE)) return;
     hs_next_ready();
-    struct hs_libc_call libc_call = hs_enter_libc();
     RESOLVE(mallocx);
     RESOLVE(rallocx);
     RESOLVE(xallocx);
     RESOLVE(dallocx);
     RESOLVE(sdallocx);
     HS_STORE(next.ready, true, RELEASE);
-    hs_leave_libc(libc_call);
 }
 
 #define HAS_NEXT(name) (resolve(), next.name != plain_##name)
@@ -80,7 +78,7 @@ static void *plain_rallocx(void *block, size_t bytes, int flags) {
     void *moved = plain_mallocx(bytes, flags);
     if (!moved) return NULL;
     size_t old_bytes = malloc_usable_size(block);
-    memcpy(moved, block, bytes < old_bytes ? bytes : old_bytes);
+    memcpy(moved, block, HS_MIN(bytes, old_bytes));
     hs_next.free(block);
     return moved;
 }

@@ -15,7 +15,6 @@
 #define MREMAP_DONTUNMAP 4 // since glibc 2.32
 #endif
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
 static struct hs_mappings *const mappings = &hs_process.recorder.mappings;
 
 static enum { UNRESOLVED, FORWARDING, RECORDING } state;

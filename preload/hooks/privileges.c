@@ -6,8 +6,6 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
-
 // Nothing can be had later, so this is worth a longer wait.
 void hs_privileges_provide(void) {
     struct hs_guard guard;

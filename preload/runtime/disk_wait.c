@@ -39,7 +39,7 @@ static uint64_t waited_ns(uint64_t start_ns) {
         return took_ns < SURE_WAIT_NS ? 0 : took_ns;
     if (now.sleeps == before->sleeps || now.faults == before->faults) return 0;
     uint64_t idle_ns = now.read_ns - before->read_ns, ran_ns = now.running_ns - before->running_ns;
-    idle_ns -= ran_ns < idle_ns ? ran_ns : idle_ns;
+    idle_ns -= HS_MIN(ran_ns, idle_ns);
     if (idle_ns < took_ns) took_ns = idle_ns;
     return took_ns < (now.preemptions == before->preemptions ? HS_LEAST_WAIT_NS : SURE_WAIT_NS)
                ? 0
@@ -47,7 +47,6 @@ static uint64_t waited_ns(uint64_t start_ns) {
 }
 
 HS_COLD void hs_disk_wait_examine(uint64_t start_ns) {
-    struct hs_recorder *recorder = &hs_process.recorder;
     uint64_t ns = waited_ns(start_ns), *longest_ns = &recorder->store.losses.longest_wait_ns,
              seen_ns = HS_LOAD(*longest_ns, RELAXED);
     if (ns <= seen_ns || (HS_LOAD(recorder->storage.medium, RELAXED) == HS_MEDIUM_UNKNOWN &&
@@ -70,7 +69,6 @@ static bool is_held_for_another_reason(const struct hs_lock *lock) {
 
 // One thread at a time, so that no more can be caught by the disk.
 HS_COLD void hs_disk_wait_publish_losses(void) {
-    struct hs_recorder *recorder = &hs_process.recorder;
     if (!hs_profile_is_on_disk() || !hs_try_lock(&holder.lock)) return;
     uint64_t now_ns = hs_now_ns();
     uint32_t releases = HS_LOAD(recorder->store.lock.releases, RELAXED);

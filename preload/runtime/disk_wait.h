@@ -25,7 +25,7 @@ void hs_disk_wait_publish_losses(void);
 void hs_disk_wait_recover(bool has_forked);
 
 static inline bool hs_profile_is_on_disk(void) {
-    return HS_LOAD(hs_process.recorder.store.is_on_disk, RELAXED);
+    return HS_LOAD(recorder->store.is_on_disk, RELAXED);
 }
 
 // To be called with fresh readings of the clock.

@@ -9,8 +9,6 @@
 // waits for the disk anyway.
 #define FILE_TIMEOUT_NS (10 * HS_SECOND_NS)
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
-
 static enum hs_end end_so_far(void) {
     return HS_LOAD(hs_store_header(&recorder->store)->end, RELAXED);
 }

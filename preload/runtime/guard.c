@@ -3,8 +3,6 @@
 #include "preload/runtime/startup.h"
 #include "unwind/elf/modules.h"
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
-
 HS_COLD bool hs_join_profile_slowly(void) {
     struct hs_guard guard = {.mode = hs_self.mode};
     hs_allow_rounding(&guard);

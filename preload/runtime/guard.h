@@ -66,7 +66,7 @@ struct hs_update {
 };
 
 static inline struct hs_update hs_begin_update(uint64_t now_ns, uint64_t timeout_ns) {
-    return (struct hs_update){now_ns, hs_recorder_lock(&hs_process.recorder, now_ns, timeout_ns)};
+    return (struct hs_update){now_ns, hs_recorder_lock(recorder, now_ns, timeout_ns)};
 }
 
 void hs_end_update_without_lock(void);
@@ -74,7 +74,7 @@ void hs_end_update_without_lock(void);
 static inline void hs_end_update(struct hs_update update) {
     if (HS_UNLIKELY(!update.is_locked))
         hs_end_update_without_lock();
-    else if (HS_LIKELY(!hs_recorder_unlock(&hs_process.recorder)) &&
+    else if (HS_LIKELY(!hs_recorder_unlock(recorder)) &&
              hs_self.buffer.interval == HS_INTERVAL_EXACT)
         return;
     hs_disk_wait_end(update.start_ns);

@@ -37,6 +37,7 @@ struct hs_process {
 };
 
 extern HS_HIDDEN struct hs_process hs_process;
+static struct hs_recorder *const recorder = &hs_process.recorder;
 
 static inline bool hs_process_is_profiled(void) {
     return hs_process_phase() == HS_PROFILED;
@@ -58,7 +59,7 @@ static inline bool hs_process_is_ours(void) {
 static inline void hs_process_want_file(void) {
     if (HS_LIKELY(!hs_process.wants_file)) return;
     hs_process.wants_file = false;
-    hs_recorder_want_file(&hs_process.recorder);
+    hs_recorder_want_file(recorder);
 }
 
 // All that a slow path pays while there are none. Pairs with hs_listeners_add.

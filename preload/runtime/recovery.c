@@ -3,8 +3,6 @@
 #include "preload/runtime/guard.h"
 #include "unwind/elf/modules.h"
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
-
 static bool has_library_frame(const struct hs_caller *caller) {
     size_t bytes = hs_last_walk_bytes(HS_MAX_DEPTH);
     void *memory = hs_map(bytes);

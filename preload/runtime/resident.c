@@ -17,8 +17,6 @@ enum {
     READ_NS = 5000,
 };
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
-
 // The time that is left for regions and for reads of pagemap, or zero for no breakdown.
 static uint64_t spare_ns(void) {
     const struct hs_header *header = recorder->store.header;

@@ -15,7 +15,6 @@
 
 enum { SLEEP_NS = 100000 };
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
 static bool has_begun, has_started, has_profile;
 static uint64_t inherited_bytes;
 

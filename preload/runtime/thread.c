@@ -8,8 +8,6 @@
 
 enum { KEYS_A_BLOCK = 32 };
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
-
 static pthread_key_t exit_key;
 static enum { NO_KEY, CREATING_KEY, HAS_KEY } key_state;
 

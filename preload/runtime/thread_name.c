@@ -5,8 +5,6 @@
 
 enum { LEAST_NAME_DELAY_NS = 20000 };
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
-
 // Threads are mostly named early in life, so the name is read less often as they age.
 HS_COLD void hs_thread_read_name(uint64_t now_ns) {
     struct hs_thread_data *data = hs_self.data;
@@ -20,7 +18,7 @@ HS_COLD void hs_thread_read_name(uint64_t now_ns) {
     }
     uint64_t delay_ns =
         (now_ns > data->started_ns ? now_ns - data->started_ns : 0) / 2 + LEAST_NAME_DELAY_NS;
-    data->name_due_ns = now_ns + (delay_ns < HS_SECOND_NS ? delay_ns : HS_SECOND_NS);
+    data->name_due_ns = now_ns + (HS_MIN(delay_ns, HS_SECOND_NS));
 }
 
 static struct hs_thread *thread_at(hs_ref ref) {

@@ -4,9 +4,7 @@
 #include "preload/runtime/recovery.h"
 #include "preload/runtime/thread.h"
 
-enum { FILE_AFTER_BYTES = 1 << 20, REPEATS_FOR_A_MEMO = 64 };
-
-static struct hs_recorder *const recorder = &hs_process.recorder;
+enum { FILE_AFTER_BYTES = 1 << 20, REPEATS_FOR_A_MEMO = 16 };
 
 struct deferred_sample {
     struct hs_sample sample;
@@ -161,7 +159,7 @@ HS_COLD static void report_reentry(void) {
         hs_store_notice(&recorder->store, HS_NOTICE_COUNTED_TWICE);
 }
 
-void *hs_track(const struct hs_call *call, void *block) {
+HS_FLAT void *hs_track(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
     if (HS_UNLIKELY(!block || (hs_self.mode != HS_IN_HOST && !hs_recover(&call->caller)))) {
         if (block && hs_self.mode & HS_RECORDING && hs_process_is_profiled())

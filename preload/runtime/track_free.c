@@ -4,8 +4,6 @@
 #include "preload/runtime/track.h"
 #include "unwind/elf/modules.h"
 
-static struct hs_recorder *const recorder = &hs_process.recorder;
-
 // A free, or either half of a resize.
 struct release {
     uintptr_t address;

@@ -3,13 +3,10 @@
 // glibc maps a block on its own from 128 KiB, unless it is told otherwise.
 enum { LEAST_MMAPPED_BYTES = 64 << 10 };
 
-static uint64_t least(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
 // Takes a part of the region from its owner, and returns how much of that is resident.
 static uint64_t claim(struct hs_region *region, uint64_t bytes, uint64_t resident_bytes) {
-    resident_bytes = least(resident_bytes, region->resident_bytes - region->claimed_resident_bytes);
+    resident_bytes =
+        HS_MIN(resident_bytes, region->resident_bytes - region->claimed_resident_bytes);
     region->claimed_bytes += bytes;
     region->claimed_resident_bytes += resident_bytes;
     return resident_bytes;
@@ -19,11 +16,10 @@ static uint64_t claim(struct hs_region *region, uint64_t bytes, uint64_t residen
 static uint64_t measure(struct hs_regions *regions, uintptr_t start, uint64_t bytes,
                         bool is_claim) {
     uint64_t resident_bytes = 0;
-    uintptr_t end = start + least(bytes, UINTPTR_MAX - start);
+    uintptr_t end = start + HS_MIN(bytes, UINTPTR_MAX - start);
     for (struct hs_region *region = hs_regions_from(regions, start);
          start < end && region < regions->items + regions->count && region->start < end; region++) {
-        uintptr_t low = start > region->start ? start : region->start,
-                  high = least(end, region->end);
+        uintptr_t low = HS_MAX(start, region->start), high = HS_MIN(end, region->end);
         uint64_t found = hs_regions_resident(regions, region, low, high);
         resident_bytes += is_claim ? claim(region, high - low, found) : found;
     }
@@ -61,7 +57,7 @@ static uint64_t whole(double bytes) {
 }
 
 static void move(uint64_t *from, uint64_t *to, uint64_t bytes) {
-    bytes = least(bytes, *from);
+    bytes = HS_MIN(bytes, *from);
     *from -= bytes;
     *to += bytes;
 }
@@ -92,6 +88,6 @@ struct hs_breakdown hs_breakdown_finish(const struct hs_breakdown_builder *build
     // Both lie somewhere in the anonymous regions.
     move(&breakdown.other_bytes, &breakdown.allocator_bytes, whole(builder->unsampled_bytes));
     move(&breakdown.other_bytes, &breakdown.profiler_bytes,
-         own_bytes - least(own_bytes, regions->profile_bytes));
+         own_bytes - HS_MIN(own_bytes, regions->profile_bytes));
     return breakdown;
 }

@@ -155,8 +155,7 @@ static uint64_t read_resident(struct hs_regions *regions, uintptr_t start, uintp
     uint64_t bytes = 0;
     for (size_t i = 0; i < pages; i++) {
         uintptr_t low = (first + i) * page_bytes, high = low + page_bytes;
-        if (entries[i] >> PAGEMAP_PRESENT_BIT)
-            bytes += (high < end ? high : end) - (low > start ? low : start);
+        if (entries[i] >> PAGEMAP_PRESENT_BIT) bytes += (HS_MIN(high, end)) - (HS_MAX(low, start));
     }
     return bytes;
 }
@@ -171,5 +170,5 @@ uint64_t hs_regions_resident(struct hs_regions *regions, const struct hs_region 
     for (uintptr_t at = start; at < end; at += stride * read_bytes)
         bytes += stride * read_resident(regions, at, end - at < read_bytes ? end : at + read_bytes);
     if (bytes > end - start) bytes = end - start;
-    return bytes < region->resident_bytes ? bytes : region->resident_bytes;
+    return HS_MIN(bytes, region->resident_bytes);
 }

@@ -52,9 +52,7 @@ static int append_zeros(int descriptor, size_t from_bytes, size_t to_bytes) {
     if (result != -EOPNOTSUPP && result != -ENOSYS) return (int)result;
     static char zeros[8 * HS_PAGE_BYTES];
     for (result = 0; !result && from_bytes < to_bytes; from_bytes += sizeof zeros)
-        result =
-            append(descriptor, zeros,
-                   to_bytes - from_bytes < sizeof zeros ? to_bytes - from_bytes : sizeof zeros);
+        result = append(descriptor, zeros, HS_MIN(to_bytes - from_bytes, sizeof zeros));
     return (int)result;
 }
 
@@ -208,8 +206,7 @@ enum hs_space hs_file_space(const struct hs_file *file, size_t bytes) {
     if (HS_SYSCALL(statfs, file->path, &system) != 0 || !system.f_blocks) return HS_SPACE_UNKNOWN;
     uint64_t block_bytes = (uint64_t)system.f_frsize, free_bytes = system.f_bavail * block_bytes,
              wanted_bytes = system.f_blocks * block_bytes / 16;
-    if (wanted_bytes < LEAST_FREE_BYTES) wanted_bytes = LEAST_FREE_BYTES;
-    wanted_bytes = bytes + (wanted_bytes < MOST_FREE_BYTES ? wanted_bytes : MOST_FREE_BYTES);
+    wanted_bytes = bytes + HS_MIN(HS_MAX(wanted_bytes, LEAST_FREE_BYTES), MOST_FREE_BYTES);
     if (free_bytes < wanted_bytes) return HS_SPACE_SCARCE;
     return free_bytes < 2 * wanted_bytes ? HS_SPACE_ENOUGH : HS_SPACE_AMPLE;
 }

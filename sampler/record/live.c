@@ -27,8 +27,7 @@ static void count_change(struct hs_live *live) {
     HS_STORE(live->changes, live->changes + 1, RELEASE);
 }
 
-static void chain(uintptr_t buckets, struct hs_live_sample *sample, uint32_t number) {
-    uint32_t *bucket = bucket_of(buckets, sample->address);
+static void chain(uint32_t *bucket, struct hs_live_sample *sample, uint32_t number) {
     HS_STORE(sample->next, *bucket, RELEASE);
     HS_STORE(*bucket, number, RELEASE);
 }
@@ -36,8 +35,9 @@ static void chain(uintptr_t buckets, struct hs_live_sample *sample, uint32_t num
 static void chain_all(struct hs_live *live) {
     live->indexed = 0;
     for (uint32_t number = 1; number <= live->highest; number++) {
-        if (!hs_live_at(live, number)->address) continue;
-        chain(live->buckets, hs_live_at(live, number), number);
+        struct hs_live_sample *sample = hs_live_at(live, number);
+        if (!sample->address) continue;
+        chain(bucket_of(live->buckets, sample->address), sample, number);
         live->indexed++;
     }
 }
@@ -110,7 +110,7 @@ void hs_live_index(struct hs_live *live, uint32_t number, struct hs_live_sample 
                    uintptr_t address) {
     hs_filter_add(address);
     HS_STORE(sample->address, address, RELEASE);
-    chain(live->buckets, sample, number);
+    chain(bucket_of(live->buckets, address), sample, number);
     live->indexed++;
 }
 

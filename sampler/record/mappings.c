@@ -8,8 +8,8 @@ enum { FIRST_CAPACITY = 512, MOST_RANGES = 1 << 17, MAX_SIZE_BYTES_PER_RANGE = 1
 void hs_mappings_open(struct hs_mappings *mappings, struct hs_store *store,
                       struct hs_budget *budget, size_t max_size_bytes) {
     size_t limit = max_size_bytes / MAX_SIZE_BYTES_PER_RANGE;
-    *mappings = (struct hs_mappings){
-        .store = store, .budget = budget, .limit = limit < MOST_RANGES ? limit : MOST_RANGES};
+    *mappings =
+        (struct hs_mappings){.store = store, .budget = budget, .limit = HS_MIN(limit, MOST_RANGES)};
 }
 
 void hs_mappings_release(struct hs_mappings *mappings) {
@@ -172,9 +172,8 @@ void hs_mappings_protect(struct hs_mappings *mappings, struct hs_mapped_range ra
     struct hs_extent rest = range.extent;
     for (const struct hs_mapped_range *old;
          (old = find_differing(mappings, rest, range.is_reserved));) {
-        range.extent = old->extent;
-        if (range.extent.start < rest.start) range.extent.start = rest.start;
-        if (range.extent.end > rest.end) range.extent.end = rest.end;
+        range.extent.start = HS_MAX(old->extent.start, rest.start);
+        range.extent.end = HS_MIN(old->extent.end, rest.end);
         hs_mappings_add(mappings, range);
         rest.start = range.extent.end;
     }

@@ -209,8 +209,8 @@ HS_COLD static void forget_unseen(struct hs_recorder *recorder, uintptr_t addres
 
 void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sample) {
     struct hs_header *header = recorder->store.header;
-    if (HS_UNLIKELY(hs_live_find(&recorder->live, sample->address)))
-        forget_unseen(recorder, sample->address);
+    const uintptr_t address = sample->address;
+    if (HS_UNLIKELY(hs_live_find(&recorder->live, address))) forget_unseen(recorder, address);
     bool is_exact = sample->interval == HS_INTERVAL_EXACT;
     if (HS_UNLIKELY(!is_exact && recorder->live.indexed + 1 >= recorder->live_limit))
         thin(recorder);
@@ -225,7 +225,7 @@ void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sampl
     HS_STORE(live->site, sample->site, RELEASE); // from here on, hs_recorder_repair counts it
     live->born_ns = recorder->now_ns;
     live->stamp = sample->born.stamp;
-    hs_live_index(&recorder->live, number, live, sample->address);
+    hs_live_index(&recorder->live, number, live, address);
 
     struct hs_tally tally = hs_tally_of(sample->size_bytes, sample->count);
     struct hs_site *site = touch_site(recorder, sample->site);

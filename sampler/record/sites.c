@@ -135,13 +135,14 @@ hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address) {
     return find_module(sites, NULL, address, &code);
 }
 
-// Finds or adds a frame or a site, by the bytes that it begins with. `above` is its frame, or zero.
+// Finds or adds a frame or a site, by its first 16 bytes or fewer. `above` is its frame, or zero.
 static hs_ref find_under(struct hs_sites *sites, hs_ref above, const void *start,
                          size_t start_bytes, size_t bytes) {
     hs_ref place = above ? above + (hs_ref)HS_WORDS(struct hs_frame) : 0;
     if (place && hs_store_holds(sites->store, place, start, start_bytes)) return place;
-    uint64_t key =
-        hs_store_ends_at(sites->store, place) ? 0 : hs_hash_bytes(0, start, start_bytes) | 1;
+    uint64_t words[2] = {0};
+    memcpy(words, start, start_bytes);
+    uint64_t key = hs_store_ends_at(sites->store, place) ? 0 : hs_hash(0, words[0], words[1]) | 1;
     hs_ref ref = key ? (hs_ref)hs_table_get(&sites->records, key) : 0;
     if (ref) return ref;
     void *record = reserve(sites, ((const struct hs_record *)start)->kind, bytes);
@@ -178,9 +179,11 @@ static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs
     uint32_t i = 0;
     while (i < recent->depth && i < stack->depth && recent->addresses[i] == stack->frames[i]) i++;
     if (i) *innermost = recent->frames[i - 1];
+    const struct hs_segment *segment = recent->segments;
     for (recent->depth = i; i < stack->depth; i++) {
         uintptr_t address = stack->frames[i];
-        const struct hs_segment *segment = find_segment(sites, stack, address);
+        if (address - segment->start >= segment->bytes)
+            segment = find_segment(sites, stack, address);
         if (!segment) return false;
         if (segment->module) {
             *innermost = find_frame(sites, *innermost, segment->module,

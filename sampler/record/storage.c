@@ -27,8 +27,7 @@ bool hs_storage_open(struct hs_storage *storage, struct hs_store *store,
     storage->store = store;
     storage->pattern = settings->output;
     storage->check_due_ns = UINT64_MAX;
-    storage->most_growth_bytes =
-        sixteenth_bytes < MOST_GROWTH_BYTES ? sixteenth_bytes : MOST_GROWTH_BYTES;
+    storage->most_growth_bytes = HS_MIN(sixteenth_bytes, MOST_GROWTH_BYTES);
     store->header = storage->memory_header = hs_map(HS_PAGE_BYTES);
     store->records = hs_map(store->room_bytes = storage->mapped_bytes = FIRST_BYTES);
     if (!store->header || !store->records) return false;
@@ -295,8 +294,7 @@ static int resize(struct hs_storage *storage, size_t bytes, uint64_t *timeout_ns
 }
 
 static size_t growth_bytes(const struct hs_storage *storage) {
-    size_t room_bytes = storage->store->room_bytes;
-    return room_bytes < storage->most_growth_bytes ? room_bytes : storage->most_growth_bytes;
+    return HS_MIN(storage->store->room_bytes, storage->most_growth_bytes);
 }
 
 // Makes room for this many bytes, or for the usual increase if that is larger.

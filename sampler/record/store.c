@@ -58,7 +58,8 @@ HS_COLD static void *refuse(struct hs_store *store) {
     return NULL;
 }
 
-void *hs_store_reserve(struct hs_store *store, enum hs_kind kind, size_t bytes, bool last_resort) {
+__attribute__((hot)) void *hs_store_reserve(struct hs_store *store, enum hs_kind kind, size_t bytes,
+                                            bool last_resort) {
     bytes = whole_words(bytes);
     if (store->used_bytes + bytes + (last_resort ? 0 : sizeof(struct hs_site)) > store->room_bytes)
         return refuse(store);

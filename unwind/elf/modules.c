@@ -17,6 +17,10 @@ static struct hs_free_watch free_watch;
 // From link_map to one more than the generation in which it was first seen, or to zero once freed.
 static struct hs_table watched = {.shared = true};
 
+// A Bloom filter of all that were ever watched, which spares most frees the table.
+static bool may_be_watched[1024];
+#define MAY_BE_WATCHED(map) may_be_watched[(map) / 16 % sizeof may_be_watched]
+
 static bool read_header(uintptr_t address, bool known_readable, struct hs_image *image) {
     const ElfW(Ehdr) *header = (const void *)address;
     if (!address || (!known_readable && hs_try_reading(address)) ||
@@ -45,6 +49,7 @@ static bool watch(uintptr_t map) {
     if (!hs_lock(&lock, &(uint64_t){TIMEOUT_NS})) return false;
     bool is_watched = hs_table_get(&watched, map);
     if (!is_watched && hs_table_make_room(&watched)) {
+        HS_STORE(MAY_BE_WATCHED(map), true, RELAXED);
         free_watch.add(map);
         is_watched = hs_table_put(&watched, map, (uint64_t)hs_modules_generation() + 1);
     }
@@ -197,7 +202,8 @@ HS_COLD static bool on_unload(uintptr_t map) {
 }
 
 bool hs_modules_on_free(uintptr_t block) {
-    return HS_LIKELY(!hs_table_get(&watched, block)) || on_unload(block);
+    return HS_LIKELY(!HS_LOAD(MAY_BE_WATCHED(block), RELAXED)) || !hs_table_get(&watched, block) ||
+           on_unload(block);
 }
 
 void hs_modules_recover(void) {

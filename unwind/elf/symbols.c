@@ -79,6 +79,7 @@ bool hs_symbols_imported(const struct link_map *map, hs_symbol_test *test) {
     while (map->l_prev) map = map->l_prev;
     for (; map; map = map->l_next) {
         struct hs_symbols symbols = hs_symbols_of(map);
+        if (symbols.gnu_hash && map->l_prev) symbols.hash = NULL; // a library's imports come first
         for (uint32_t i = 1, count = count_of(&symbols); i < count; i++)
             if (symbols.entries[i].st_shndx == SHN_UNDEF &&
                 test(symbols.names + symbols.entries[i].st_name))
