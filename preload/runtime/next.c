@@ -19,7 +19,6 @@ struct hs_next hs_next = {.free = free_before_resolving, .realloc_null = realloc
 HS_COLD bool hs_next_resolve(void) {
     if (hs_self.is_resolving) return false;
     hs_self.is_resolving = true;
-    struct hs_libc_call libc_call = hs_enter_libc();
     HS_RESOLVE(hs_next, malloc);
     HS_RESOLVE(hs_next, calloc);
     HS_RESOLVE(hs_next, realloc);
@@ -31,7 +30,6 @@ HS_COLD bool hs_next_resolve(void) {
     HS_RESOLVE(hs_next, pvalloc);
     HS_STORE(hs_next.ready, true, RELEASE);
     hs_find_dlerror();
-    hs_leave_libc(libc_call);
     hs_self.is_resolving = false;
     return true;
 }

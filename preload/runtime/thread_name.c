@@ -18,7 +18,7 @@ HS_COLD void hs_thread_read_name(uint64_t now_ns) {
     }
     uint64_t delay_ns =
         (now_ns > data->started_ns ? now_ns - data->started_ns : 0) / 2 + LEAST_NAME_DELAY_NS;
-    data->name_due_ns = now_ns + (HS_MIN(delay_ns, HS_SECOND_NS));
+    data->name_due_ns = now_ns + HS_MIN(delay_ns, HS_SECOND_NS);
 }
 
 static struct hs_thread *thread_at(hs_ref ref) {

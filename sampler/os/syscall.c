@@ -31,7 +31,7 @@ static bool is_optional(long number) {
 
 static const struct filter *filters_end(void) {
     uint32_t count = HS_LOAD(filter_count, SEQ_CST);
-    return filters + (HS_MIN(count, MOST_FILTERS));
+    return filters + HS_MIN(count, MOST_FILTERS);
 }
 
 HS_COLD static bool passes_filters(const struct seccomp_data *call) {

@@ -155,7 +155,7 @@ static uint64_t read_resident(struct hs_regions *regions, uintptr_t start, uintp
     uint64_t bytes = 0;
     for (size_t i = 0; i < pages; i++) {
         uintptr_t low = (first + i) * page_bytes, high = low + page_bytes;
-        if (entries[i] >> PAGEMAP_PRESENT_BIT) bytes += (HS_MIN(high, end)) - (HS_MAX(low, start));
+        if (entries[i] >> PAGEMAP_PRESENT_BIT) bytes += HS_MIN(high, end) - HS_MAX(low, start);
     }
     return bytes;
 }
@@ -169,6 +169,5 @@ uint64_t hs_regions_resident(struct hs_regions *regions, const struct hs_region 
     uint64_t stride = (end - start) / read_bytes / MOST_READS_AN_EXTENT + 1;
     for (uintptr_t at = start; at < end; at += stride * read_bytes)
         bytes += stride * read_resident(regions, at, end - at < read_bytes ? end : at + read_bytes);
-    if (bytes > end - start) bytes = end - start;
-    return HS_MIN(bytes, region->resident_bytes);
+    return HS_MIN(HS_MIN(bytes, end - start), region->resident_bytes);
 }

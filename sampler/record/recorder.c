@@ -136,14 +136,6 @@ static void forget(struct hs_recorder *recorder, uintptr_t address, enum hs_rele
     if (number) drop(recorder, number, reason);
 }
 
-void hs_recorder_drop_sample(struct hs_recorder *recorder) {
-    hs_store_count(&recorder->store, &recorder->store.losses.dropped_samples);
-}
-
-void hs_recorder_miss_free(struct hs_recorder *recorder) {
-    hs_store_count(&recorder->store, &recorder->store.losses.missed_frees);
-}
-
 void hs_recorder_expect_many_sites(struct hs_recorder *recorder) {
     if (HS_LOAD(recorder->store.needs_histories, RELAXED)) return;
     HS_STORE(recorder->store.needs_histories, true, RELAXED);

@@ -60,8 +60,13 @@ bool hs_recorder_open(struct hs_recorder *recorder, const struct hs_settings *se
 void hs_recorder_abandon(struct hs_recorder *recorder);
 
 // These need no lock.
-void hs_recorder_drop_sample(struct hs_recorder *recorder);
-void hs_recorder_miss_free(struct hs_recorder *recorder);
+static inline void hs_recorder_drop_sample(struct hs_recorder *recorder) {
+    hs_store_count(&recorder->store, &recorder->store.losses.dropped_samples);
+}
+
+static inline void hs_recorder_miss_free(struct hs_recorder *recorder) {
+    hs_store_count(&recorder->store, &recorder->store.losses.missed_frees);
+}
 
 // Makes sure that the next holder of the lock has room to touch any number of sites.
 void hs_recorder_expect_many_sites(struct hs_recorder *recorder);

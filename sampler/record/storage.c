@@ -293,14 +293,11 @@ static int resize(struct hs_storage *storage, size_t bytes, uint64_t *timeout_ns
     return records ? 0 : -ENOMEM;
 }
 
-static size_t growth_bytes(const struct hs_storage *storage) {
-    return HS_MIN(storage->store->room_bytes, storage->most_growth_bytes);
-}
-
 // Makes room for this many bytes, or for the usual increase if that is larger.
 static int grow(struct hs_storage *storage, size_t wanted_bytes, uint64_t *timeout_ns) {
     struct hs_store *store = storage->store;
-    size_t room_bytes = store->room_bytes, bytes = room_bytes + growth_bytes(storage);
+    size_t room_bytes = store->room_bytes,
+           bytes = room_bytes + HS_MIN(store->room_bytes, storage->most_growth_bytes);
     bytes = round_up(bytes < wanted_bytes ? wanted_bytes : bytes, HS_PAGE_BYTES);
     if (room_bytes == storage->mapped_bytes) return resize(storage, bytes, timeout_ns);
     if (bytes > storage->mapped_bytes) bytes = storage->mapped_bytes;
@@ -316,7 +313,7 @@ void hs_storage_maintain(struct hs_storage *storage, uint64_t *timeout_ns) {
     if (HS_LOAD(storage->wants_file, RELAXED)) create_first_file(storage, timeout_ns);
     if (hs_now_ns() >= storage->check_due_ns) check(storage, timeout_ns);
     if (!hs_lock(&store->lock, timeout_ns)) return;
-    store->lead_bytes = growth_bytes(storage) / 8;
+    store->lead_bytes = HS_MIN(store->room_bytes, storage->most_growth_bytes) / 8;
     size_t wanted_bytes =
         hs_store_should_grow(store) ? hs_store_wanted_bytes(store) + store->lead_bytes : 0;
     hs_unlock(&store->lock);

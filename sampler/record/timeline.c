@@ -30,7 +30,7 @@ static void halve(struct hs_timeline_state *timeline, struct hs_timeline *record
     timeline->doublings++;
     for (size_t i = 0; i < timeline->points; i++) {
         struct hs_point early = record->points[2 * i], late = record->points[2 * i + 1];
-        if (late.highest_bytes < early.highest_bytes) late.highest_bytes = early.highest_bytes;
+        late.highest_bytes = HS_MAX(early.highest_bytes, late.highest_bytes);
         record->points[i] = late;
     }
 }
