@@ -6,7 +6,7 @@
 enum {
     OWN_PART = 32,       // of the budget, which may go on intervals finer than the target
     EARLY_SAMPLES = 128, // and besides that, this many for each factor e of the process's bytes
-    DOUBTFUL_SAMPLES = 16,
+    WIDENED_SAMPLES = 16,
 };
 
 // Untouched buffers can be recycled at terabytes a second, and the budget must hold even then.
@@ -91,12 +91,12 @@ uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buff
 
     uint64_t interval =
         choose_interval(recent_bytes, recent_bytes + throttle->others.recent_bytes, policy);
-    uint64_t doubt_bytes = stretch_bytes < buffer->interval ? stretch_bytes : buffer->interval;
+    uint64_t wide_bytes = stretch_bytes < buffer->interval ? stretch_bytes : buffer->interval;
     if (buffer->interval / 2 > interval && buffer->interval != HS_INTERVAL_EXACT &&
-        doubt_bytes > interval) {
-        if (!throttle->doubtful_samples || doubt_bytes > throttle->doubt_bytes)
-            throttle->doubt_bytes = doubt_bytes;
-        throttle->doubtful_samples = DOUBTFUL_SAMPLES;
+        wide_bytes > interval) {
+        if (!throttle->widened_samples || wide_bytes > throttle->wide_bytes)
+            throttle->wide_bytes = wide_bytes;
+        throttle->widened_samples = WIDENED_SAMPLES;
     }
     return interval;
 }
@@ -109,7 +109,7 @@ uint64_t hs_throttle_sampled(struct hs_throttle *throttle, const struct hs_buffe
         throttle->counted_bytes += bytes - buffer->interval;
         throttle->shared_bytes += bytes - buffer->interval;
     }
-    if (!throttle->doubtful_samples) return buffer->interval;
-    throttle->doubtful_samples--;
-    return throttle->doubt_bytes > buffer->interval ? throttle->doubt_bytes : buffer->interval;
+    if (!throttle->widened_samples) return buffer->interval;
+    throttle->widened_samples--;
+    return throttle->wide_bytes > buffer->interval ? throttle->wide_bytes : buffer->interval;
 }

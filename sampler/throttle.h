@@ -49,8 +49,8 @@ struct hs_throttle {
     bool is_automatic;          // otherwise it shares nothing
     // When a burst ends in the middle of a buffer, the rest of it is sampled at the burst's wide
     // interval. The error bars of the next few samples allow for what that may have missed.
-    uint64_t doubt_bytes;
-    uint32_t doubtful_samples;
+    uint64_t wide_bytes;
+    uint32_t widened_samples;
 };
 
 struct hs_policy {

@@ -44,13 +44,11 @@ static void complain(const char *entry, const struct hs_option *option) {
     struct hs_line line = hs_warning();
     hs_line_add_bytes(&line, entry,
                       option ? strnlen(entry, MOST_QUOTED_BYTES) : strcspn(entry, "="));
-    if (option) {
-        const char *const parts[] = {" is not ", option->expected, "; using ", option->fallback,
-                                     ". Try ",   option->example,  "."};
-        for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) hs_line_add(&line, parts[i]);
-    } else {
+    if (option)
+        HS_LINE_ADD(&line, " is not ", option->expected, "; using ", option->fallback, ". Try ",
+                    option->example, ".");
+    else
         hs_line_add(&line, " is not an option; ignoring it. `heapsieve run --help` lists them.");
-    }
     hs_warn(&line);
 }
 

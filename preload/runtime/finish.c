@@ -19,16 +19,6 @@ static void replace_end(enum hs_end from, enum hs_end to) {
                                 false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }
 
-static void set_end(enum hs_end end, int status) {
-    struct hs_header *header = hs_store_header(&recorder->store);
-    if (end == HS_END_EXEC) {
-        replace_end(HS_END_NONE, end);
-        return;
-    }
-    HS_STORE(header->end_status, status & 0xff, RELAXED);
-    HS_STORE(header->end, end, RELEASE);
-}
-
 // A forked child that took no sample leaves no file.
 static bool deserves_file(void) {
     const struct hs_header *header = hs_store_header(&recorder->store);
@@ -59,7 +49,13 @@ static bool publish(enum hs_end end, int status) {
         hs_threads_publish_others();
     }
     hs_recorder_publish_losses(recorder);
-    set_end(end, status);
+    struct hs_header *header = hs_store_header(&recorder->store);
+    if (end == HS_END_EXEC) {
+        replace_end(HS_END_NONE, end);
+    } else {
+        HS_STORE(header->end_status, status & 0xff, RELAXED);
+        HS_STORE(header->end, end, RELEASE);
+    }
     if (is_locked) hs_recorder_unlock(recorder); // untimed: this is no wait for the disk
     return is_locked;
 }

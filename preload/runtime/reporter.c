@@ -70,11 +70,8 @@ void hs_reporter_open(uint64_t formats) {
         return;
     }
     struct hs_line list = HS_LINE(format_list);
-    for (unsigned i = 0; hs_report_formats[i]; i++) {
-        if (!(formats >> i & 1)) continue;
-        hs_line_add(&list, list.bytes ? "," : "");
-        hs_line_add(&list, hs_report_formats[i]);
-    }
+    for (unsigned i = 0; hs_report_formats[i]; i++)
+        if (formats >> i & 1) HS_LINE_ADD(&list, list.bytes ? "," : "", hs_report_formats[i]);
 }
 
 static int become_command(void *argument) {

@@ -1,7 +1,5 @@
 #include "report/diff/whole.h"
 
-#include "sampler/throttle.h"
-
 #include <math.h>
 
 #define PEAK_LEAN 2 // in deviations, for a heap that stays long near its peak

@@ -24,6 +24,10 @@ void hs_line_add(struct hs_line *line, const char *text) {
     hs_line_add_bytes(line, text, strlen(text));
 }
 
+void hs_line_add_all(struct hs_line *line, const char *const *texts) {
+    while (*texts) hs_line_add(line, *texts++);
+}
+
 void hs_line_add_number(struct hs_line *line, uint64_t number) {
     char digits[20];
     size_t first = sizeof digits;

@@ -17,6 +17,8 @@ struct hs_line {
 #define HS_LINE(array) hs_line_in((array), sizeof(array))
 
 struct hs_line hs_line_in(char *text, size_t capacity);
+void hs_line_add_all(struct hs_line *line, const char *const *texts); // up to a NULL
+#define HS_LINE_ADD(line, ...) hs_line_add_all(line, (const char *const[]){__VA_ARGS__, NULL})
 void hs_line_add_bytes(struct hs_line *line, const char *text, size_t bytes);
 void hs_line_add(struct hs_line *line, const char *text);
 void hs_line_add_number(struct hs_line *line, uint64_t number);

@@ -77,49 +77,42 @@ void hs_warn(struct hs_line *line) {
 }
 
 // strerror may allocate, to translate.
-static void add_reason(struct hs_line *line, int error) {
+static const char *reason_of(int error) {
     switch (error) {
-    case ENOENT: hs_line_add(line, "no such file or directory"); break;
-    case ENOTDIR: hs_line_add(line, "not a directory"); break;
+    case ENOENT: return "no such file or directory";
+    case ENOTDIR: return "not a directory";
     case EPERM:
-    case EACCES: hs_line_add(line, "permission denied"); break;
-    case EROFS: hs_line_add(line, "read-only file system"); break;
+    case EACCES: return "permission denied";
+    case EROFS: return "read-only file system";
     case EDQUOT:
-    case ENOSPC: hs_line_add(line, "no space left on device"); break;
-    case EFBIG: hs_line_add(line, "file size limit reached"); break;
+    case ENOSPC: return "no space left on device";
+    case EFBIG: return "file size limit reached";
     case ENFILE:
-    case EMFILE: hs_line_add(line, "too many open files"); break;
-    case ENOMEM: hs_line_add(line, "out of memory"); break;
-    case ENOSYS: hs_line_add(line, "the sandbox forbids it"); break;
-    case ENAMETOOLONG: hs_line_add(line, "name too long"); break;
-    default: hs_line_add(line, "error "); hs_line_add_number(line, (uint64_t)error);
+    case EMFILE: return "too many open files";
+    case ENOMEM: return "out of memory";
+    case ENOSYS: return "the sandbox forbids it";
+    case ENAMETOOLONG: return "name too long";
+    default: return NULL;
     }
 }
 
 void hs_warn_of_loss(const char *verb, const char *path, int error, const char *outcome) {
     static bool has_warned;
-    if (has_warned) return;
-    has_warned = true;
+    if (__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED)) return;
     struct hs_line line = hs_warning();
-    hs_line_add(&line, "cannot ");
-    hs_line_add(&line, verb);
-    hs_line_add(&line, path ? " the profile " : " the profile");
-    hs_line_add(&line, path ? path : "");
-    hs_line_add(&line, " (");
-    add_reason(&line, error);
-    hs_line_add(&line, "); ");
-    hs_line_add(&line, outcome);
+    HS_LINE_ADD(&line, "cannot ", verb, " the profile", path ? " " : "", path ? path : "", " (");
+    hs_line_add(&line, reason_of(error) ? reason_of(error) : "error ");
+    if (!reason_of(error)) hs_line_add_number(&line, (uint64_t)error);
+    HS_LINE_ADD(&line, "); ", outcome);
     hs_warn(&line);
 }
 
 void hs_warn_of_full_disk(const char *path) {
     static bool has_warned;
-    if (has_warned) return;
-    has_warned = true;
+    if (__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED)) return;
     struct hs_line line = hs_warning();
-    hs_line_add(&line, "the disk of the profile ");
-    hs_line_add(&line, path);
-    hs_line_add(&line, " is nearly full; recording goes on in memory, and the file is out of date "
-                       "until there is room. Keep the profile on tmpfs.");
+    HS_LINE_ADD(&line, "the disk of the profile ", path,
+                " is nearly full; recording goes on in memory, and the file is out of date "
+                "until there is room. Keep the profile on tmpfs.");
     hs_warn(&line);
 }
