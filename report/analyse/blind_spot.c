@@ -26,6 +26,8 @@ const char *blind_spot(const struct model *model, enum view view) {
             return "did not see all allocations. Its notices give the remedy";
         if (view == VIEW_MAPPED && (!(header->flags & HS_FLAG_MMAP) || header->missed_mappings))
             return "did not record all mappings. Run with --mmap 1";
+        if (model->processes.items[i].footprint.unseen_bytes > 0)
+            return "did not see most of the resident memory. Its notices give the remedy";
     }
     if (view == VIEW_MAPPED) return NULL;
     if (!model->allocated_bytes) return "saw no allocation at all. Check that the program ran";

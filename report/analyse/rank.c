@@ -30,8 +30,11 @@ ranking rank_sites(const struct model *model, enum view view) {
 
 ranking rank_processes(const struct model *model, enum view view) {
     ranking list = {0};
-    for (size_t i = 0; i < model->processes.count; i++)
+    for (size_t i = 0; i < model->processes.count; i++) {
         ranking_add(&list, i, &model->processes.items[i].sums, view);
+        if (view == VIEW_PEAK)
+            list.items[i].bytes = process_bytes(model, &model->processes.items[i]);
+    }
     ranking_sort(&list);
     return list;
 }

@@ -1,19 +1,15 @@
 #include "report/analyse/resident.h"
 
 #include "report/base/text.h"
+#include "report/process/regions.h"
 #include "sampler/proc/breakdown.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
-    MOST_PAGEMAP_READS = 500000,
     // With any of these, the allocator has live blocks that no sample stands for.
     UNSEEN_BLOCKS = HS_NOTICE_ALLOCATOR_IN_PROGRAM | HS_NOTICE_ALLOCATOR_AHEAD |
                     HS_NOTICE_JEMALLOC_API | HS_NOTICE_PREFIXED_API | HS_NOTICE_STOPPED,
@@ -44,25 +40,16 @@ static double add_ranges(struct hs_breakdown_builder *builder, const struct mode
 
 // Returns zero or an error number. A profile from a container has a pid that means another process
 // here, so that process must be seen to map it.
-static int open_regions(struct hs_regions *regions, const struct process *process) {
-    *regions = (struct hs_regions){.pagemap = -1};
-    struct stat status;
-    if (stat(process->path, &status) != 0) return errno;
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%" PRIu32,
-             process->live_pid ? process->live_pid : process->header.pid);
-    const struct hs_regions_request request = {open(path, O_PATH | O_CLOEXEC), status.st_ino,
-                                               SIZE_MAX, MOST_PAGEMAP_READS};
-    if (request.directory < 0) return errno;
-    int error = -hs_regions_open(regions, &request);
-    close(request.directory);
+static int open_own_regions(struct hs_regions *regions, const struct process *process) {
+    int error = open_regions(regions, process->live_pid ? process->live_pid : process->header.pid,
+                             process->path);
     return error ? error : regions->profile_bytes || process->live_pid ? 0 : ESRCH;
 }
 
 static bool read_breakdown(struct resident *resident, const struct model *model,
                            const struct process *process, struct hs_breakdown *breakdown) {
     struct hs_breakdown_builder builder = {0};
-    int error = open_regions(&builder.regions, process);
+    int error = open_own_regions(&builder.regions, process);
     if (error) {
         PUSH(resident->notes,
              text_format("The process's mappings could not be read (%s). Name it by its pid, as "

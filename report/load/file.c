@@ -3,6 +3,7 @@
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/process/liveness.h"
+#include "report/process/proc.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -48,6 +49,14 @@ bool profile_file_open(const char *path, struct profile_file *file) {
     free(problem);
     profile_file_close(file);
     return false;
+}
+
+void profile_file_measure(struct profile_file *file) {
+    struct hs_header *header = &file->profile.header;
+    if (!file->running) return;
+    file->writer = file->live_pid ? file->live_pid : profile_writer(file->path, header);
+    uint64_t bytes = file->writer ? proc_anonymous_bytes(file->writer) : 0;
+    if (header->peak_anonymous_bytes < bytes) header->peak_anonymous_bytes = bytes;
 }
 
 bool profile_file_next(struct profile_file *file, char **problem) {

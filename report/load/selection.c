@@ -112,6 +112,7 @@ static bool read_target(struct selection *selection, size_t target) {
     struct profile_file file;
     char *problem = profile_file_try(targets->paths.items[target], &file);
     file.live_pid = target < targets->pids.count ? targets->pids.items[target] : 0;
+    if (!problem && selection->visit) profile_file_measure(&file);
     bool goes_on = true;
     for (bool has_profile = !problem; has_profile; place.ordinal++) {
         goes_on = take_profile(selection, &file, place);

@@ -17,7 +17,11 @@ size_t checkpoint_count(const struct process *process) {
 
 double live_at_checkpoint(const struct model *model, const struct site_part *part,
                           size_t checkpoint) {
-    uint64_t ns = checkpoint * checkpoint_step_ns(&model->processes.items[part->process]);
+    return live_at(model, part,
+                   checkpoint * checkpoint_step_ns(&model->processes.items[part->process]));
+}
+
+double live_at(const struct model *model, const struct site_part *part, uint64_t ns) {
     if (ns > part->changed_ns) return part->sums.views[VIEW_LIVE].bytes;
     if (part->history == NONE) return 0;
     const struct hs_history *history = &model->histories.items[part->history];

@@ -18,6 +18,9 @@ size_t checkpoint_count(const struct process *process);
 double live_at_checkpoint(const struct model *model, const struct site_part *part,
                           size_t checkpoint);
 
+// Likewise, by the checkpoint's time.
+double live_at(const struct model *model, const struct site_part *part, uint64_t ns);
+
 // The bytes that a sampled block stands for.
 static inline double object_bytes(const struct object *sample) {
     return (double)sample->size_bytes * sample->count;

@@ -2,7 +2,9 @@
 
 #include "report/base/text.h"
 #include "report/load/selection.h"
+#include "report/model/curve.h"
 #include "report/model/details.h"
+#include "report/model/footprint.h"
 #include "report/model/notices.h"
 #include "report/model/profile_names.h"
 
@@ -107,11 +109,15 @@ static bool add_profile(const struct profile_file *file, void *data) {
         parts[i] =
             add_site(merger, site, site->frame == NONE ? NONE : nodes[site->frame], &process);
     }
-    if (merger->wants_details) add_details(model, &process, profile, parts);
+    if (merger->wants_details) {
+        add_details(model, &process, profile, parts);
+        add_curve(model, &process);
+    }
     free(parts);
     free(nodes);
     if (!profile->sites.count)
         process.sums.max_interval_bytes = unsampled_interval_bytes(&profile->header);
+    process.footprint = footprint_of(file, &process.sums);
     sums_add(&model->sums, &process.sums);
     model->allocated_bytes += profile->header.allocated_bytes;
     model->samples += profile->header.samples;
@@ -135,6 +141,7 @@ static bool load(struct model *model, const struct targets *targets, directory_l
     naming_free(&merger.naming);
     index_free(&merger.nodes);
     index_free(&merger.sites);
+    footprints_settle(model);
     if (sound) add_notices(model);
     return sound;
 }

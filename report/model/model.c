@@ -46,11 +46,15 @@ const struct process *first_process(const struct model *model) {
     return first;
 }
 
+double process_bytes(const struct model *model, const struct process *process) {
+    return process->sums.views[VIEW_PEAK].bytes +
+           (model->is_filtered ? 0 : process->footprint.outside_bytes);
+}
+
 const struct process *largest_process(const struct model *model) {
     const struct process *largest = model->processes.items;
     for (size_t i = 1; i < model->processes.count; i++)
-        if (model->processes.items[i].sums.views[VIEW_PEAK].bytes >
-            largest->sums.views[VIEW_PEAK].bytes)
+        if (process_bytes(model, &model->processes.items[i]) > process_bytes(model, largest))
             largest = &model->processes.items[i];
     return largest;
 }
@@ -77,6 +81,7 @@ void model_free(struct model *model) {
         free((void *)process->command.items);
         free(process->threads.items);
         free(process->points.items);
+        free(process->curve.items);
         free(process->epochs.items);
     }
     free(model->objects.items);

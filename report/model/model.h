@@ -105,6 +105,13 @@ struct mapping {
     uint64_t bytes;
 };
 
+// A process's resident memory at its largest, files apart. All zero if that was never read.
+struct footprint {
+    double bytes;
+    double outside_bytes; // at least this much was not the heap's; zero if that is little
+    double unseen_bytes;  // nor in recorded mappings; zero unless that is most of the whole
+};
+
 struct process {
     const char *path; // of its profile
     struct hs_header header;
@@ -115,6 +122,7 @@ struct process {
     uint32_t program;           // a module, or NONE
     const char *shadowing_path; // or NULL
     struct sums sums;
+    struct footprint footprint;
 
     // Only model_load_detailed fills in the rest.
     uint64_t seen_ns;  // its age when read if it is running, or else that of its last event
@@ -123,6 +131,7 @@ struct process {
     struct hs_breakdown breakdown;
     VECTOR(struct thread) threads;
     VECTOR(struct hs_point) points; // in order of time, up to the header's totals; never empty
+    VECTOR(struct hs_point) curve;  // the same, with the ends of the level stretches between them
     VECTOR(struct epoch) epochs;    // the closed ones in order of time, pending marks included
 };
 
@@ -154,7 +163,11 @@ void sums_add(struct sums *sums, const struct sums *more);
 struct interval sums_interval(const struct sums *sums, enum view view);
 struct interval sums_count_interval(const struct sums *sums, enum view view);
 
-// The process that started first, and the one with the highest peak.
+// Its heap's peak and its memory outside the heap, by which processes are compared. A filter leaves
+// only the first.
+double process_bytes(const struct model *model, const struct process *process);
+
+// The process that started first, and the one with the most process_bytes.
 const struct process *first_process(const struct model *model);
 const struct process *largest_process(const struct model *model);
 

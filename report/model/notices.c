@@ -254,12 +254,35 @@ static void check_module(struct notices *notices, const struct module *module) {
             module->path);
 }
 
+// Of several processes that ran one program, only the worst is told of.
+static void check_footprint(struct notices *notices, const struct process *process) {
+    const struct model *model = notices->model;
+    double bytes = process->footprint.unseen_bytes;
+    if (bytes <= 0 || process->header.notices & HS_NOTICE_STOPPED) return;
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct process *other = &model->processes.items[i];
+        if (other->footprint.unseen_bytes > bytes &&
+            strcmp(process_name(model, other), process_name(model, process)) == 0)
+            return;
+    }
+    add(notices,
+        "Most resident memory was not seen: at least %s of %s did not come from malloc, so it is "
+        "in no figure here. %s",
+        say_bytes(bytes).text, say_bytes(process->footprint.bytes).text,
+        process->header.flags & HS_FLAG_MMAP
+            ? "It is in no recorded mapping either, so look for static arrays, sbrk or raw system "
+              "calls."
+            : "The usual cause is an allocator that is linked in, or a runtime's own heap. To see "
+              "who mapped it, run with --mmap 1.");
+}
+
 void add_notices(struct model *model) {
     struct notices notices = {.model = model};
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct process *process = &model->processes.items[i];
         if (model->processes.count > 1) notices.subject = process_name(model, process);
         check_process(&notices, process);
+        check_footprint(&notices, process);
     }
     notices.subject = NULL;
     check_losses(&notices);

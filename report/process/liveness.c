@@ -84,13 +84,13 @@ static bool is_writer(uint32_t pid, const char *path, const struct hs_header *he
     return found;
 }
 
-static bool has_writer(const char *path, const struct hs_header *header) {
-    if (is_writer(header->pid, path, header)) return true;
+uint32_t profile_writer(const char *path, const struct hs_header *header) {
+    if (is_writer(header->pid, path, header)) return header->pid;
     DIR *processes = opendir("/proc");
-    bool found = false;
+    uint32_t found = 0;
     for (struct dirent *entry; processes && !found && (entry = readdir(processes));) {
         uint32_t pid = (uint32_t)strtoul(entry->d_name, NULL, 10);
-        found = pid && pid != header->pid && is_writer(pid, path, header);
+        if (pid && pid != header->pid && is_writer(pid, path, header)) found = pid;
     }
     if (processes) closedir(processes);
     return found;
@@ -99,7 +99,7 @@ static bool has_writer(const char *path, const struct hs_header *header) {
 bool profile_is_held(const char *path, const struct hs_header *header) {
     if (is_snapshot(header)) return false;
     enum answer answer = ask_file(path, header->notices & HS_NOTICE_LEFT_FILE);
-    return answer == ANSWER_UNKNOWN ? has_writer(path, header) : answer == ANSWER_HELD;
+    return answer == ANSWER_UNKNOWN ? profile_writer(path, header) != 0 : answer == ANSWER_HELD;
 }
 
 bool profile_is_running(const char *path, const struct hs_header *header) {

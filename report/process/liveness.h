@@ -15,6 +15,9 @@ bool profile_is_running(const char *path, const struct hs_header *header);
 // Whether it is still in its process's hands, as it is for a moment after the end is recorded.
 bool profile_is_held(const char *path, const struct hs_header *header);
 
+// The process that writes to this profile, by its pid here, or zero if none can be seen to.
+uint32_t profile_writer(const char *path, const struct hs_header *header);
+
 // The time on a running process's clock. It is never before the process's latest event.
 uint64_t running_now_ns(const struct hs_header *header);
 

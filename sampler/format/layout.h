@@ -161,11 +161,12 @@ struct hs_header {
     uint64_t own_bytes;           // mapped for the profile and the library's tables
     struct hs_cost costs[HS_COST_PHASES];
     uint64_t changed_interval_bytes; // the widest on either side of any change of interval_setting
-    uint64_t mapped_peak_bytes; // the most that the hs_mappings held at once, reservations apart
-    uint64_t missed_mappings;   // calls that changed the host's mappings, and are in no record
-    uint64_t longest_wait_ns;   // that a thread spent waiting for this file's disk
-    uint32_t sandbox_losses;    // HS_SANDBOX_* of sampler/os/syscall.h
-    uint32_t deferred_records;  // wait for a thread that was held up, and are in no figure yet
+    uint64_t mapped_peak_bytes;    // the most that the hs_mappings held at once, reservations apart
+    uint64_t missed_mappings;      // calls that changed the host's mappings, and are in no record
+    uint64_t longest_wait_ns;      // that a thread spent waiting for this file's disk
+    uint32_t sandbox_losses;       // HS_SANDBOX_* of sampler/os/syscall.h
+    uint32_t deferred_records;     // wait for a thread that was held up, and are in no figure yet
+    uint64_t peak_anonymous_bytes; // the most that is known to have been resident, files apart
 };
 
 enum hs_kind {

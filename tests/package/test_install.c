@@ -71,6 +71,9 @@ static const char *const completions[][2] = {
     {"diff --format p", "pprof"},
     {"diff --view to", "total"},
     {"control 1 int", "interval"},
+    {"control --chi", "--children"},
+    {"control --children 1 int", "interval"},
+    {"report --supp", "--suppressions"},
     {"run --depth 9 -- sha256s", "sha256sum"},
 };
 

@@ -155,6 +155,24 @@ def mouse() -> None:
         expect(rows(page)["remember"], "4.00 MiB")
 
 
+def steps() -> None:
+    """Alone or in a tree, the host's heap is 1 MiB or 101 MiB, and never anything between."""
+    host = os.environ["HOSTS"] + "/stepping"
+    heapsieve("run", "-o", "p/", "--interval", "exact", "--", "sh", "-c", f"{host}; true")
+    heapsieve("report", "p", "-o", "p.html")
+    with browser() as page:
+        page.open("p.html")
+        step = "processes.find((p) => p.name === 'stepping')"
+        for choice in ("ALL", f"processes.indexOf({step})"):
+            page.value(f"change({{process: {choice}}})")
+            levels = page.value("timeline.curve.moments.map((m) => m.live.bytes >> 20)")
+            expect(set(levels) - {0}, {1, 101})
+        for offset_ns, amount in ((-1e8, "1.00 MiB live"), (1e8, "101 MiB live")):
+            page.value(f"moveTimeCursor({step}.startNs + {step}.peakNs + {offset_ns})")
+            expect(page.texts("#tooltip p")[1], amount)
+        expect(page.value(f"momentAt({step}.startNs + {step}.peakNs - 1e8).highest"), 1 << 20)
+
+
 def keyboard() -> None:
     record()
     with browser() as page:
@@ -281,7 +299,7 @@ def still_image() -> None:
 
 
 SCENARIOS: list[Callable[[], None]] = [figures, mouse, keyboard, hostile, empty_and_old,
-                                       suspects, still_image, words, histograms, bounds]
+                                       suspects, still_image, words, histograms, bounds, steps]
 
 if __name__ == "__main__":
     {scenario.__name__: scenario for scenario in SCENARIOS}[sys.argv[1]]()

@@ -7,8 +7,8 @@
 #include <math.h>
 
 static void put_timeline(struct json *json, const struct process *process) {
-    const struct hs_point *points = process->points.items;
-    size_t count = process->points.count;
+    const struct hs_point *points = process->curve.items;
+    size_t count = process->curve.count;
     open_table(json, "points", count);
     PUT_COLUMN(json, "ns", count, points[i].ns);
     PUT_COLUMN(json, "live", count, points[i].live_bytes);
@@ -38,6 +38,7 @@ static void put_process(struct json *json, const struct model *model,
     json_put_number(json, "seenNs", (double)process->seen_ns);
     json_put_number(json, "peakNs", (double)header->peak_ns);
     json_put_number(json, "peakBytes", header->peak_bytes);
+    json_put_number(json, "size", process_bytes(model, process));
     json_put_number(json, "allocated", (double)header->allocated_bytes);
     json_put_number(json, "inherited", (double)header->inherited_bytes);
     json_put_number(json, "samples", (double)header->samples);

@@ -121,6 +121,8 @@ void put_json_process(struct json *json, const char *key, const struct model *mo
     json_put_seconds(json, "peak_seconds", header->peak_ns);
     json_put_uint(json, "longest_wait_ns", header->longest_wait_ns);
     json_put_uint(json, "deferred_records", header->deferred_records);
+    json_put_nonzero(json, "peak_anonymous_bytes", (uint64_t)process->footprint.bytes);
+    json_put_rounded(json, "unseen_resident_bytes", process->footprint.unseen_bytes);
     put_sandbox_losses(json, header->sandbox_losses);
     json_begin_object(json, "totals");
     put_json_totals(json, &process->sums, header->allocated_bytes, header->samples,

@@ -3,7 +3,15 @@
 #include "report/render/formats.h"
 #include "report/render/json/parts.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+static double largest_peak_bytes(const struct model *model) {
+    double bytes = 0;
+    for (size_t i = 0; i < model->processes.count; i++)
+        bytes = fmax(bytes, model->processes.items[i].sums.views[VIEW_PEAK].bytes);
+    return bytes;
+}
 
 static void put_totals(struct json *json, const struct model *model) {
     json_line(json, 1);
@@ -11,8 +19,7 @@ static void put_totals(struct json *json, const struct model *model) {
     put_json_totals(json, &model->sums, model->allocated_bytes, model->samples,
                     model->dropped_samples);
     json_put_bool(json, "peak_is_sum", model->processes.count > 1);
-    json_put_rounded(json, "largest_peak_bytes",
-                     largest_process(model)->sums.views[VIEW_PEAK].bytes);
+    json_put_rounded(json, "largest_peak_bytes", largest_peak_bytes(model));
     json_end_object(json);
 }
 

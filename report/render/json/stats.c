@@ -52,8 +52,8 @@ static void put_epochs(struct json *json, const struct process *process) {
 static void put_timeline(struct json *json, const struct process *process) {
     json_line(json, 3);
     json_begin_array(json, "timeline");
-    for (size_t i = 0; i < process->points.count; i++) {
-        const struct hs_point *point = &process->points.items[i];
+    for (size_t i = 0; i < process->curve.count; i++) {
+        const struct hs_point *point = &process->curve.items[i];
         json_line(json, 4);
         json_begin_object(json, NULL);
         json_put_seconds(json, "seconds", point->ns);

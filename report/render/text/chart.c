@@ -34,7 +34,7 @@ static size_t column_of(const struct process *process, uint64_t ns, size_t colum
 
 static struct slice *slice_up(const struct process *process, size_t columns, bool is_resident) {
     struct slice *slices = zeroed(columns, sizeof *slices);
-    const struct hs_point *point = process->points.items, *end = point + process->points.count;
+    const struct hs_point *point = process->curve.items, *end = point + process->curve.count;
     for (size_t i = 0; i < columns; i++) {
         if (i) slices[i].bytes = slices[i - 1].bytes;
         for (; point < end && column_of(process, point->ns, columns) <= i; point++) {
@@ -94,7 +94,7 @@ static void put_axis(struct page *page, const struct process *process, size_t co
 }
 
 void put_charts(struct page *page, const struct process *process) {
-    if (process->points.count < 3) {
+    if (process->curve.count < 3) {
         page_line(page, "The process was busy too briefly for a chart.");
         return;
     }

@@ -56,9 +56,13 @@ static void put_figure(struct page *page, const char *name, const struct sums *s
 
 static char *describe_peak(const struct model *model) {
     const struct process *largest = largest_process(model);
-    if (model->processes.count > 1)
-        return text_format("of the largest process, %s", process_name(model, largest));
-    return text_format("at %s", say_duration(largest->header.peak_ns).text);
+    bool is_tree = model->processes.count > 1;
+    char *text = is_tree ? text_format("of the largest process, %s", process_name(model, largest))
+                         : text_format("at %s", say_duration(largest->header.peak_ns).text);
+    if (largest->footprint.outside_bytes > 0 && !model->is_filtered)
+        text_append(&text, " (%s%s resident)", is_tree ? "" : "up to ",
+                    say_bytes(largest->footprint.bytes).text);
+    return text;
 }
 
 static char *describe_live(const struct model *model) {

@@ -40,6 +40,8 @@ static char *describe_process(const struct model *model, const struct process *p
     if (process->header.flags & HS_FLAG_FORKED)
         text_append(&facts, ", inherited %s",
                     say_bytes((double)process->header.inherited_bytes).text);
+    else if (process->footprint.outside_bytes > 0)
+        text_append(&facts, ", %s resident", say_bytes(process->footprint.bytes).text);
     if (!has_exited(process) || process->header.end_status) text_append(&facts, ", %s", end);
     size_t room = columns > strlen(facts) + MIN_COMMAND_COLUMNS ? columns - strlen(facts)
                                                                 : MIN_COMMAND_COLUMNS;

@@ -23,31 +23,18 @@ function holdResident({points}) {
 }
 processes.forEach(holdResident);
 
-// The peak is a reading too, which falls between the others.
-function insertPeak(process) {
-    const {points, peakNs: ns, peakBytes: live} = process, at = pointAfter(process, ns);
-    if (points.ns[at] <= ns) return;
-    const {variance} = processSum(process, 'peak'), resident = points.resident[at - 1] ?? 0;
-    const point = {ns, live, variance, highest: live, resident};
-    for (const [column, value] of Object.entries(point))
-        points[column] = [...points[column].slice(0, at), value, ...points[column].slice(at)];
-    points.length++;
-}
-processes.forEach(insertPeak);
-
+// A reading holds until the next, so no size is made up between two. A point's highest is of the
+// time since the one before.
 function addMoment(moment, process) {
     const {points} = process, ns = moment.ns - process.startNs;
     if (ns < 0 || ns > process.seenNs) return;
-    const after = pointAfter(process, ns), beforeNs = after ? points.ns[after - 1] : 0;
-    const share = clamp((ns - beforeNs) / (points.ns[after] - beforeNs || 1), 0, 1);
-    const between = (column) =>
-        (after ? column[after - 1] : 0) * (1 - share) + column[after] * share;
-    const live = between(points.live);
+    const after = pointAfter(process, ns), held = points.ns[after] > ns ? after - 1 : after;
+    const live = points.live[held] ?? 0;
     moment.live.bytes += live;
-    moment.live.variance += between(points.variance);
+    moment.live.variance += points.variance[held] ?? 0;
     moment.live.interval = Math.max(moment.live.interval, process.interval);
     moment.highest += ns > points.ns[after] ? live : points.highest[after];
-    moment.resident += points.resident[after];
+    moment.resident += points.resident[held] ?? 0;
 }
 
 function momentAt(ns) {
@@ -66,7 +53,7 @@ function traceCurve() {
         (_, i) => momentAt(fromNs + (toNs - fromNs) * (i / CURVE_STEPS)));
     const peak =
         among.length > 1 ? null : {ns: fromNs + among[0].peakNs, bytes: among[0].peakBytes};
-    if (peak) moments.push(momentAt(peak.ns));
+    if (peak) moments.push(...Array.from(among[0].points.ns, (ns) => momentAt(fromNs + ns)));
     moments.sort((a, b) => a.ns - b.ns);
     const heaps = moments.map((m) => Math.max(m.live.high, peak ? m.highest : 0));
     const heapBytes = Math.max(1, peak?.bytes ?? 0, ...heaps);

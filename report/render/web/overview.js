@@ -34,8 +34,7 @@ function makeTotal(view, sum, remark, error = sayError(sum)) {
 }
 
 function makePeak(among) {
-    const peakOf = (process) => processSum(process, 'peak').bytes;
-    const largest = among.reduce((a, b) => peakOf(b) > peakOf(a) ? b : a);
+    const largest = among.reduce((a, b) => b.size > a.size ? b : a);
     const when = among.length > 1 ? `of the largest process, ${largest.name}` :
                                     `at ${sayDuration(largest.startNs + largest.peakNs)}`;
     const whose = state.thread === ALL ? '' : 'this thread\'s share, ';

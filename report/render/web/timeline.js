@@ -62,26 +62,31 @@ function drawAxes(context) {
 
 function drawCurves(context) {
     const {moments, peak} = timeline.curve;
-    const trace = (list, value) =>
-        list.forEach((moment) => context.lineTo(timeline.x(moment.ns), timeline.y(value(moment))));
-    const fill = (upper, lower, alpha) => {
+    // A reading holds until the next, whereas a high is of the time since the one before.
+    const steps = (list, value, looksBack = false) => list.flatMap((moment, i) => {
+        const other = list[looksBack ? i + 1 : i - 1] ?? moment;
+        return (looksBack ? [moment, other] : [other, moment])
+            .map((level) => [timeline.x(moment.ns), timeline.y(value(level))]);
+    });
+    const trace = (corners) => {
         context.beginPath();
-        trace(moments, upper);
-        trace([...moments].reverse(), lower);
+        for (const [x, y] of corners) context.lineTo(x, y);
+    };
+    const fill = (upper, lower, alpha) => {
+        trace([...steps(moments, upper), ...steps(moments, lower).reverse()]);
         Object.assign(context, {fillStyle: cssValue('accent'), globalAlpha: alpha}).fill();
         context.globalAlpha = 1;
     };
-    const stroke = (list, value, colour, lineWidth) => {
-        context.beginPath();
-        trace(list, value);
+    const stroke = (corners, colour, lineWidth) => {
+        trace(corners);
         Object.assign(context, {strokeStyle: cssValue(colour), lineWidth}).stroke();
     };
     fill((m) => m.live.bytes, () => 0, 0.1);
     fill((m) => m.live.high, (m) => m.live.low, 0.2);
-    if (peak) stroke(moments, (m) => m.highest, 'bar', 1);
+    if (peak) stroke(steps(moments, (m) => m.highest, true), 'bar', 1);
     if ($('resident').checked)
-        stroke(moments.filter((m) => m.resident), (m) => m.resident, 'alarm', 1);
-    stroke(moments, (m) => m.live.bytes, 'accent', 1.75);
+        stroke(steps(moments.filter((m) => m.resident), (m) => m.resident), 'alarm', 1);
+    stroke(steps(moments, (m) => m.live.bytes), 'accent', 1.75);
     if (!peak?.bytes) return;
     context.beginPath();
     context.arc(timeline.x(peak.ns), timeline.y(peak.bytes), 3.5, 0, 2 * Math.PI);
@@ -159,11 +164,13 @@ watch(FILTERS, showTimelineHint);
 watch(['process', 'stretch', 'theme'], drawTimeline);
 
 function moveTimeCursor(ns) {
-    const {live, resident} = momentAt(timeline.cursorNs = ns);
+    const {live, highest, resident} = momentAt(timeline.cursorNs = ns);
+    const isChanging = timeline.curve.peak && highest > 1.1 * live.high;
     drawTimeline();
     showTooltip(
         timeline.canvas, timeline.x(ns), timeline.y(live.bytes),
         make('p.quiet', {}, `At ${sayAxisTime(ns)}`), make('p', {}, `${sayAmount(live)} live`),
+        isChanging && make('p', {}, `up to ${sayBytes(highest)} before the next reading`),
         resident && make('p', {}, `${sayBytes(resident)} resident`));
 }
 
