@@ -15,6 +15,7 @@ enum { TRAP_FLAG = 0x100, CHILDREN = 24 };
 static uintptr_t library_start, library_bytes;
 static void (*volatile action)(void);
 static volatile long steps, chosen_step; // every step if negative
+static volatile bool was_cut_short;
 
 static int find_library(struct dl_phdr_info *info, size_t bytes, void *unused) {
     (void)bytes, (void)unused;
@@ -48,6 +49,7 @@ static void on_step(int number, siginfo_t *info, void *context) {
     // A trap while signals are blocked would be fatal.
     bool is_blocking = registers[REG_RAX] == SYS_rt_sigprocmask &&
                        memcmp((void *)registers[REG_RIP], "\x0f\x05", 2) == 0;
+    was_cut_short |= is_blocking;
     bool is_chosen = steps++ == chosen_step;
     if (is_blocking || is_chosen) registers[REG_EFL] &= ~TRAP_FLAG;
     if (action && (is_chosen || chosen_step < 0)) action();
@@ -63,6 +65,7 @@ SITE static void stepped(void (*act)(void), long step) {
     action = act;
     chosen_step = step;
     steps = 0;
+    was_cut_short = false;
     if (act && library_bytes) set_flags(TRAP_FLAG);
     free(realloc(block, 100001));
     set_flags(0);
@@ -84,9 +87,12 @@ static void allocate(void) {
     free(malloc(10));
 }
 
+// The steps end early if the library happens to grow its file, since it blocks signals for that.
 static void allocates(void) {
     prepare();
-    stepped(allocate, -1);
+    int tries = 0;
+    do stepped(allocate, -1);
+    while (was_cut_short && ++tries < 5);
     marked();
 }
 
