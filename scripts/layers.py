@@ -34,7 +34,7 @@ SHARED = ["sampler/os", "sampler/format", "sampler/proc"]
 TREES = ["sampler", "unwind", "preload", "report"]
 
 # Includes, as (user, used), that may close a cycle of modules.
-TOLERATED = [("report/leaks/series", "report/leaks/growth")]
+TOLERATED: list[tuple[str, str]] = []
 
 ROWS = {folder: row for row, folders in enumerate(LIBRARY + COMMAND) for folder in folders.split()}
 

@@ -15,11 +15,13 @@ TEST_INPUTS = $(LIBRARIES) $(COMMAND) $(HOSTS) $(PLUGINS)
 LONG_TESTS := $(addprefix $(BUILD)/tests/,mixed/test_mixed hazards/test_forks hazards/test_lifecycle \
 	faults/test_races sampler/test_patterns report/test_gate api/test_api faults/test_ends \
 	programs/test_programs web/test_web leaks/test_command package/test_install \
-	sandbox/test_installed hazards/test_unwinding stalls/test_jumps fuzz/test_fuzz leaks/test_seeded)
+	sandbox/test_installed hazards/test_unwinding stalls/test_jumps fuzz/test_fuzz leaks/test_seeded \
+	leaks/test_shapes)
 # test-quick runs every program but these, and every test but those in tests/quick.skip.
 SLOW_TESTS := $(addprefix $(BUILD)/tests/,mixed/test_mixed faults/test_races sampler/test_patterns \
 	programs/test_programs web/test_web package/test_install sandbox/test_installed \
-	sandbox/test_sshd stalls/test_jumps fuzz/test_fuzz report/test_odd_names report/test_layers)
+	sandbox/test_sshd stalls/test_jumps fuzz/test_fuzz report/test_odd_names report/test_layers \
+	leaks/test_shapes)
 QUICK_TESTS := $(filter-out $(SLOW_TESTS),$(TESTS))
 $(foreach test,$(if $(TESTS),$(filter-out $(TESTS),$(LONG_TESTS) $(SLOW_TESTS))),\
 	$(error tests/build.mk lists $(test), which has no source))

@@ -17,7 +17,7 @@ static const char *missing_part(const struct model *model) {
     return NULL;
 }
 
-const char *blind_spot(const struct model *model, enum view view) {
+const char *missed_allocations(const struct model *model, enum view view) {
     const char *missing = missing_part(model);
     if (missing) return missing;
     for (size_t i = 0; i < model->processes.count; i++) {
@@ -26,8 +26,6 @@ const char *blind_spot(const struct model *model, enum view view) {
             return "did not see all allocations. Its notices give the remedy";
         if (view == VIEW_MAPPED && (!(header->flags & HS_FLAG_MMAP) || header->missed_mappings))
             return "did not record all mappings. Run with --mmap 1";
-        if (model->processes.items[i].footprint.unseen_bytes > 0)
-            return "did not see most of the resident memory. Its notices give the remedy";
     }
     if (view == VIEW_MAPPED) return NULL;
     if (!model->allocated_bytes) return "saw no allocation at all. Check that the program ran";
@@ -35,4 +33,12 @@ const char *blind_spot(const struct model *model, enum view view) {
         (double)model->dropped_samples > MOST_DROPPED * (double)model->samples)
         return "dropped over 1% of its samples. Raise --max-size";
     return NULL;
+}
+
+const char *blind_spot(const struct model *model, enum view view) {
+    const char *reason = missed_allocations(model, view);
+    for (size_t i = 0; !reason && i < model->processes.count; i++)
+        if (model->processes.items[i].footprint.unseen_bytes > 0)
+            return "did not see most of the resident memory. Its notices give the remedy";
+    return reason;
 }

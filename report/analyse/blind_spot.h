@@ -8,4 +8,7 @@
 // has no full stop at its end.
 const char *blind_spot(const struct model *model, enum view view);
 
+// Likewise, but memory outside the heap is no reason. It is for a caller that judges that itself.
+const char *missed_allocations(const struct model *model, enum view view);
+
 #endif

@@ -10,9 +10,8 @@ static uint64_t function_key(const struct model *model, uint32_t frame) {
     return function ? (uintptr_t)function : ~(uint64_t)frame;
 }
 
-// One line is one hotspot, wherever it was inlined, and in whichever copy of a build.
-static bool number_hotspot(struct index *index, const struct model *model, uint32_t frame,
-                           enum hs_stack_end stack_end, uint32_t *number) {
+bool number_line(struct index *index, const struct model *model, uint32_t frame,
+                 enum hs_stack_end stack_end, uint32_t *number) {
     if (frame == NONE) return INDEX_ADD(index, number, UINT64_MAX, 0, stack_end);
     const struct frame *place = &model->frames.items[frame];
     const struct module *module = &model->modules.items[place->module];
@@ -33,7 +32,7 @@ struct hotspots hotspots_find(const struct model *model, enum view view,
         if (!has_anything(&site->sums, view)) continue;
         struct walk position = blamed_position(&hotspots.wrappers, site->node);
         uint32_t number;
-        number_hotspot(&index, model, position.frame, site->stack_end, &number);
+        number_line(&index, model, position.frame, site->stack_end, &number);
         if (number >= hotspots.list.count)
             PUSH(hotspots.list, (struct hotspot){.frame = position.frame,
                                                  .stack_end = site->stack_end,

@@ -36,6 +36,11 @@ struct call_path {
     double bytes[MAX_PATH_FRAMES];
 };
 
+// Numbers the line of a frame, as index_add does. A line has one number wherever it was inlined,
+// and in whichever copy of a build. Without a frame, the reason for that is numbered.
+bool number_line(struct index *index, const struct model *model, uint32_t frame,
+                 enum hs_stack_end stack_end, uint32_t *number);
+
 // Leaves out the sites that have nothing in this view.
 struct hotspots hotspots_find(const struct model *model, enum view view,
                               const struct string_pool *alloc_fns);

@@ -88,6 +88,10 @@ static void drop_parts(struct model *model, const uint32_t *sites) {
     FOLLOW(model->parts, site, sites);
     FOLLOW(model->objects, part, parts);
     FOLLOW(model->size_classes, part, parts);
+    for (size_t i = 0; i < model->mappings.count; i++) {
+        uint32_t *part = &model->mappings.items[i].part;
+        if (*part != NONE) *part = parts[*part];
+    }
     free(parts);
 }
 
@@ -129,18 +133,17 @@ static const char *narrow(struct model *model, bool *dropped, enum view view, co
     return add_filter_notice(model, view, flags, whole_bytes);
 }
 
-// A stack that could not be unwound or stored may have lost the very frame to focus on. One that
-// ends at DEPTH is as long as the user wanted it.
-static void sum_undecided(const site_filter *filter, struct model *model, const bool *dropped) {
+bool *site_filter_undecided(const site_filter *filter, const struct model *model) {
+    bool *undecided = site_filter_drops(filter, model);
     bool *ignored = zeroed(model->sites.count, sizeof *ignored);
     for (size_t i = 0; i < filter->count; i++)
         if (filter->items[i].ignores) find_dropped(&filter->items[i], model, ignored);
     for (size_t i = 0; i < model->sites.count; i++) {
-        const struct site *site = &model->sites.items[i];
-        bool is_cut = site->stack_end == HS_STACK_BROKEN || site->stack_end == HS_STACK_OVERFLOW;
-        if (is_cut && dropped[i] && !ignored[i]) sums_add(&model->undecided, &site->sums);
+        enum hs_stack_end end = model->sites.items[i].stack_end;
+        undecided[i] &= !ignored[i] && (end == HS_STACK_BROKEN || end == HS_STACK_OVERFLOW);
     }
     free(ignored);
+    return undecided;
 }
 
 bool *site_filter_drops(const site_filter *filter, const struct model *model) {
@@ -155,7 +158,10 @@ const char *site_filter_apply(const site_filter *filter, struct model *model, en
         text_append(&flags, "%s%s %s", i ? " " : "", flag_of(filter->items[i].ignores),
                     filter->items[i].text);
     bool *dropped = site_filter_drops(filter, model);
-    sum_undecided(filter, model, dropped);
+    bool *undecided = site_filter_undecided(filter, model);
+    for (size_t i = 0; i < model->sites.count; i++)
+        if (undecided[i]) sums_add(&model->undecided, &model->sites.items[i].sums);
+    free(undecided);
     const char *notice = narrow(model, dropped, view, flags);
     free(flags);
     return notice;

@@ -26,6 +26,11 @@ const char *site_filter_apply(const site_filter *filter, struct model *model, en
 // For each site, whether the filter leaves it out. The caller frees it.
 bool *site_filter_drops(const site_filter *filter, const struct model *model);
 
+// Likewise, whether it is left out only for lack of a frame to focus on, and could not be unwound
+// or stored whole. It may have lost that very frame. One that ends at DEPTH is as long as was
+// wanted.
+bool *site_filter_undecided(const site_filter *filter, const struct model *model);
+
 // As site_filter_apply, but drops the stacks whose innermost node is marked. The notice blames
 // `flags`.
 const char *drop_stacks(struct model *model, const bool *nodes, enum view view, const char *flags);

@@ -2,21 +2,17 @@
 #include "report/render/leaks.h"
 
 #include "report/base/error.h"
-#include "report/base/text.h"
-#include "report/base/words.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/commands/output.h"
-#include "report/diff/gate.h"
+#include "report/leaks/gate.h"
 #include "report/model/merge.h"
 #include "report/render/text/page.h"
-#include "sampler/format/options.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { OBJECTS_IN_TEXT = 12, OBJECTS_IN_JSON = 256, MOST_OBJECTS = 4096 };
+enum { SAMPLES_IN_TEXT = 12, SAMPLES_IN_JSON = 256, MOST_SAMPLES = 4096 };
 
 static const struct format leak_formats[] = {
     {.name = "text", .render = render_leaks_text},
@@ -28,9 +24,7 @@ struct request {
     struct rendering rendering;
     struct leak_options options;
     directory_list symbols;
-    const char *limit; // as typed, or NULL
-    double limit_bytes;
-    double limit_seconds; // zero if the limit is a size
+    struct leak_limit limit;
 };
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
@@ -44,45 +38,25 @@ static bool set_top(const struct flag *flag, const char *value, void *data) {
     return parse_top(flag, value, &((struct request *)data)->rendering.options.top);
 }
 
-static bool set_objects(const struct flag *flag, const char *value, void *data) {
+static bool set_samples(const struct flag *flag, const char *value, void *data) {
     (void)flag;
     (void)value;
-    ((struct request *)data)->options.objects = OBJECTS_IN_TEXT;
+    ((struct request *)data)->options.samples = SAMPLES_IN_TEXT;
     return true;
 }
 
 static bool add_suppressions(const struct flag *flag, const char *value, void *data) {
-    FILE *in = fopen(value, "re");
-    if (!in) return complain("--%s %s cannot be read: %s", flag->name, value, strerror(errno));
-    char *problem = suppressions_parse(&((struct request *)data)->options.suppressions, in);
-    fclose(in);
-    bool is_sound = !problem || complain("%s %s", value, problem);
-    free(problem);
-    return is_sound;
-}
-
-static double unit_seconds(const char *unit) {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"s", 1},       {"sec", 1},  {"second", 1},  {"m", 60},    {"min", 60},
-                 {"minute", 60}, {"h", 3600}, {"hour", 3600}, {"d", 86400}, {"day", 86400}};
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0) return units[i].seconds;
-    return 0;
+    return add_suppressions_file(flag, value, &((struct request *)data)->options.suppressions);
 }
 
 static bool set_limit(const struct flag *flag, const char *value, void *data) {
-    struct request *request = data;
-    char *unit = text_copy(value), *size = strsep(&unit, "/");
-    uint64_t bytes = 0;
-    request->limit = value;
-    request->limit_seconds = unit ? unit_seconds(unit) : 0;
-    bool is_sound = hs_parse_size(size, &bytes) && (!unit || request->limit_seconds > 0);
-    request->limit_bytes = (double)bytes;
-    free(size);
-    return is_sound ||
-           complain("--%s %s is neither a size nor a rate. Try 10M, or 1M/h.", flag->name, value);
+    (void)flag;
+    return leak_limit_parse(value, &((struct request *)data)->limit);
+}
+
+static bool add_pattern(const struct flag *flag, const char *value, void *data) {
+    return site_filter_add(&((struct request *)data)->options.filter, value,
+                           strcmp(flag->name, "ignore") == 0);
 }
 
 static bool add_alloc_fn(const struct flag *flag, const char *value, void *data) {
@@ -94,12 +68,18 @@ static bool add_symbols(const struct flag *flag, const char *value, void *data) 
 }
 
 static const struct flag flags[] = {
-    {"objects", 0, NULL, "also list live blocks from across the run", set_objects, NULL},
+    {"stacks", 0, NULL, "in text, print whole stacks", set_switch,
+     &(const size_t){offsetof(struct request, rendering.options.shows_stacks)}},
+    {"objects", 0, NULL, "also list live blocks from across the run", set_samples, NULL},
+    {"focus", 0, "REGEX",
+     "judge only stacks with a function, file or module that matches; may be repeated", add_pattern,
+     NULL},
+    {"ignore", 0, "REGEX", "leave out such stacks; may be repeated", add_pattern, NULL},
     {"suppressions", 0, "FILE",
      "leave out stacks that match its leak:PATTERN lines; may be repeated", add_suppressions, NULL},
     {"fail-above", 0, "LIMIT",
      "exit with 1 if growing and unfreed sites hold more than a size such as 10M, or grow faster "
-     "than a rate such as 1M/h",
+     "than a rate such as 1M/h; with 2 if it cannot tell",
      set_limit, NULL},
     {"format", 0, "FORMAT", "text (the default) or json", set_format, NULL},
     {"top", 'n', "N", "list this many sites in text, and this many blocks; or all", set_top, NULL},
@@ -112,49 +92,27 @@ static const struct flag flags[] = {
 static const struct usage usage = {
     "[FLAG...] TARGET...",
     "Names the sites whose memory keeps growing, as a cache that has filled does not. A TARGET is "
-    "a profile, a directory of them or the pid of a running process.",
+    "a profile, a directory of them or the pid of a running process, which stands for its "
+    "descendants too.",
     flags, COUNT_OF(flags), false};
-
-static int check_limit(const struct request *request, const struct leaks *leaks) {
-    bool is_rate = request->limit_seconds > 0, has_ended = true;
-    for (size_t i = 0; i < leaks->model->processes.count; i++)
-        has_ended &= leaks->model->processes.items[i].header.end != HS_END_NONE;
-    if (!leaks->judged_processes && (is_rate || !has_ended)) {
-        complain("the run is too short to hold against --fail-above %s. Let it run longer.",
-                 request->limit);
-        return STATUS_BAD_INPUT;
-    }
-    double bytes = 0;
-    for (size_t i = 0; i < leaks->suspects.count; i++) {
-        const struct growth *growth = &leaks->suspects.items[i].growth;
-        if (growth->verdict == VERDICT_GROWING || growth->verdict == VERDICT_NEVER_FREED)
-            bytes +=
-                is_rate ? growth->bytes_per_second * request->limit_seconds : growth->bytes_at_end;
-    }
-    if (bytes <= request->limit_bytes)
-        return gate_is_whole(leaks->model, "the profile") ? STATUS_OK : STATUS_BAD_INPUT;
-    complain("leaks come to %s%s, above the limit of %s", say_bytes(bytes).text,
-             is_rate ? strchr(request->limit, '/') : "", request->limit);
-    return STATUS_LIMIT_EXCEEDED;
-}
 
 static int judge(struct request *request, const struct model *model) {
     struct rendering rendering = request->rendering;
-    size_t top = rendering.options.top, *objects = &request->options.objects;
-    if (*objects && rendering.format != leak_formats) *objects = OBJECTS_IN_JSON;
-    if (*objects && top) *objects = top < MOST_OBJECTS ? top : MOST_OBJECTS;
+    size_t top = rendering.options.top, *samples = &request->options.samples;
+    if (*samples && rendering.format != leak_formats) *samples = SAMPLES_IN_JSON;
+    if (*samples && top) *samples = top < MOST_SAMPLES ? top : MOST_SAMPLES;
     struct leaks leaks = leaks_find(model, &request->options);
     rendering.model = model;
     rendering.options.leaks = &leaks;
     int status = !write_to_stdout(rendering) ? STATUS_BAD_INPUT
-                 : request->limit            ? check_limit(request, &leaks)
+                 : request->limit.text       ? gate_leaks(&leaks, request->limit)
                                              : STATUS_OK;
     leaks_free(&leaks);
     return status;
 }
 
 static int examine(struct request *request, char **names) {
-    struct targets targets = {0};
+    struct targets targets = {.wants_descendants = true};
     struct model model = {0};
     bool is_sound = *names ? targets_add_all(&targets, names)
                            : complain("leaks needs a profile, a directory of them or a pid");
@@ -171,6 +129,7 @@ int command_leaks(int argc, char **argv) {
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
     if (first) status = examine(&request, argv + first);
     suppressions_free(&request.options.suppressions);
+    site_filter_free(&request.options.filter);
     string_pool_free(&request.options.alloc_fns);
     free((void *)request.symbols.items);
     return status;

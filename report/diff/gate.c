@@ -40,10 +40,6 @@ static bool can_see(const struct model *model, enum view view, const char *which
     return !reason || complain("cannot judge --fail-above: %s %s.", which, reason);
 }
 
-bool gate_is_whole(const struct model *model, const char *which) {
-    return can_see(model, VIEW_LIVE, which);
-}
-
 // Why the runs may make growth look smaller than it is, or NULL.
 static const char *unfair_runs(const struct runs runs[SIDES]) {
     if (runs[BEFORE].has_succeeded && runs[AFTER].has_failed)

@@ -14,10 +14,6 @@ struct limit {
 // Reads a size, or if `takes_percent` a percentage too. Complains if it is neither.
 bool limit_parse(const char *text, bool takes_percent, struct limit *limit);
 
-// No limit passes on a model with a blind spot. Complains of `which`, as in "the profile", and
-// returns false if it has one.
-bool gate_is_whole(const struct model *model, const char *which);
-
 // Holds the growth from before to after to the limit.
 int gate_change(const struct comparison *comparison, struct limit limit);
 

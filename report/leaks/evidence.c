@@ -2,79 +2,120 @@
 
 #include "report/model/details.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 // A busy writer moves on while its profile is read, so details may differ a little from the sums.
 #define NEARLY_ALL 0.9
 
-static uint32_t *empty_lists(size_t count) {
-    return memset(zeroed(count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
-}
-
-struct part_links part_links_new(const struct model *model) {
-    struct part_links links = {empty_lists(model->parts.count), empty_lists(model->objects.count),
-                               empty_lists(model->parts.count),
-                               empty_lists(model->size_classes.count)};
+struct details_index details_index_new(const struct model *model) {
+    struct details_index index = {model, zeroed(model->parts.count, sizeof *index.parts),
+                                  zeroed(model->objects.count, sizeof(uint32_t)),
+                                  zeroed(model->size_classes.count, sizeof(uint32_t))};
+    for (size_t i = 0; i < model->parts.count; i++)
+        index.parts[i] = (struct part_details){NONE, NONE, NONE, 0};
     for (uint32_t i = 0; i < model->objects.count; i++) {
-        uint32_t part = model->objects.items[i].part;
-        links.next_object[i] = links.first_object[part];
-        links.first_object[part] = i;
+        struct part_details *part = &index.parts[model->objects.items[i].part];
+        index.next_sample[i] = part->first_sample;
+        part->first_sample = i;
+        part->newest_seconds = fmax(part->newest_seconds, born_seconds(&model->objects.items[i]));
     }
+    double *most_bytes = zeroed(model->parts.count, sizeof *most_bytes);
     for (uint32_t i = 0; i < model->size_classes.count; i++) {
-        uint32_t part = model->size_classes.items[i].part;
-        if (part == NONE) continue;
-        links.next_class[i] = links.first_class[part];
-        links.first_class[part] = i;
+        const struct size_class *sizes = &model->size_classes.items[i];
+        if (sizes->part == NONE) continue;
+        struct part_details *part = &index.parts[sizes->part];
+        index.next_class[i] = part->first_class;
+        part->first_class = i;
+        if (sizes->total.bytes <= most_bytes[sizes->part]) continue;
+        most_bytes[sizes->part] = sizes->total.bytes;
+        part->main_class = sizes->size_class;
     }
-    return links;
+    free(most_bytes);
+    return index;
 }
 
-void part_links_free(struct part_links *links) {
-    free(links->first_object);
-    free(links->next_object);
-    free(links->first_class);
-    free(links->next_class);
+void details_index_free(struct details_index *index) {
+    free(index->parts);
+    free(index->next_sample);
+    free(index->next_class);
 }
 
-struct evidence evidence_new(const struct process *process) {
-    const struct hs_header *header = &process->header;
-    struct evidence evidence = {.has_history = true,
-                                .has_lifetimes = true,
-                                .has_survivors = true,
-                                .has_exited = header->end != HS_END_NONE,
-                                .was_stopped = header->notices & HS_NOTICE_STOPPED};
-    double step = (double)checkpoint_step_ns(process) / 1e9, end = (double)header->updated_ns / 1e9;
-    for (size_t i = 0; i < HS_HISTORY_POINTS && (double)i * step < end; i++)
-        evidence.seconds[evidence.points++] = (double)i * step;
-    evidence.seconds[evidence.points++] = end;
+double part_live_bytes(const struct model *model, const struct run *run, uint32_t part,
+                       double seconds) {
+    double checkpoint_ns = (double)run->checkpoint_ns;
+    double ns = round(seconds * 1e9 / checkpoint_ns) * checkpoint_ns;
+    return fmax(seconds, ns / 1e9) < run->end_seconds && ns < 0x1p64
+               ? live_at(model, &model->parts.items[part], (uint64_t)ns)
+               : model->parts.items[part].sums.views[VIEW_LIVE].bytes;
+}
+
+double part_kept_bytes(const struct details_index *index, uint32_t part, double from, double to) {
+    double bytes = 0;
+    for (uint32_t i = index->parts[part].first_sample; i != NONE; i = index->next_sample[i]) {
+        const struct object *sample = &index->model->objects.items[i];
+        if (born_seconds(sample) >= from && born_seconds(sample) < to)
+            bytes += object_bytes(sample);
+    }
+    return bytes;
+}
+
+// Returns the bytes that its size classes allocated.
+static double add_lifetimes(struct evidence *evidence, const struct details_index *index,
+                            uint32_t part) {
+    double bytes = 0;
+    for (uint32_t i = index->parts[part].first_class; i != NONE; i = index->next_class[i]) {
+        const struct size_class *sizes = &index->model->size_classes.items[i];
+        double longest_seconds = (double)sizes->longest_life_ns / 1e9;
+        bytes += sizes->total.bytes;
+        for (size_t j = 0; j < HS_LIFETIME_CLASSES; j++) {
+            evidence->freed_bytes[j] += sizes->freed_bytes[j];
+            evidence->freed_classes[j] += sizes->freed_bytes[j] * sizes->size_class;
+            if (j && sizes->freed_bytes[j] > 0 && !sizes->longest_life_ns)
+                longest_seconds = INFINITY;
+        }
+        evidence->longest_life_seconds = fmax(evidence->longest_life_seconds, longest_seconds);
+    }
+    return bytes;
+}
+
+static void add_part(struct evidence *evidence, const struct details_index *index,
+                     uint32_t number) {
+    const struct model *model = index->model;
+    const struct site_part *part = &model->parts.items[number];
+    const struct hs_tally *views = part->sums.views;
+    struct series *history = &evidence->history;
+    sums_add(&evidence->sums, &part->sums);
+    for (size_t i = 0; i < history->last; i++)
+        history->bytes[i] += live_at(model, part, i * evidence->run->checkpoint_ns);
+    history->bytes[history->last] += views[VIEW_LIVE].bytes;
+    evidence->has_history &= !part->lacks_history;
+
+    double samples = 0, classed_bytes = add_lifetimes(evidence, index, number);
+    for (uint32_t i = index->parts[number].first_sample; i != NONE; i = index->next_sample[i]) {
+        PUSH(evidence->samples, &model->objects.items[i]);
+        samples++;
+    }
+    // Without room, it is the latest blocks that go unrecorded, so a few are too many.
+    bool ran_out =
+        evidence->run->process->header.notices & (HS_NOTICE_NO_DETAILS | HS_NOTICE_CANNOT_GROW);
+    evidence->has_samples &= ran_out ? samples >= views[VIEW_LIVE].samples
+                                     : samples + 2 >= NEARLY_ALL * views[VIEW_LIVE].samples;
+    evidence->has_lifetimes &= !ran_out || classed_bytes >= views[VIEW_TOTAL].bytes;
+}
+
+struct evidence evidence_of(const struct details_index *index, const struct run *run,
+                            part_list parts) {
+    struct evidence evidence = {
+        .run = run, .has_history = true, .has_lifetimes = true, .has_samples = true};
+    double step_seconds = (double)run->checkpoint_ns / 1e9;
+    for (int i = 1; i < HS_HISTORY_POINTS && i * step_seconds < run->end_seconds; i++)
+        series_add(&evidence.history, i * step_seconds, 0);
+    series_add(&evidence.history, run->end_seconds, 0);
+    for (size_t i = 0; i < parts.count; i++) add_part(&evidence, index, parts.items[i]);
     return evidence;
 }
 
-void evidence_add(struct evidence *evidence, const struct model *model,
-                  const struct part_links *links, uint32_t part_index) {
-    const struct site_part *part = &model->parts.items[part_index];
-    const struct hs_tally *views = part->sums.views;
-    sums_add(&evidence->sums, &part->sums);
-    for (size_t i = 0; i + 1 < evidence->points; i++)
-        evidence->live_bytes[i] += live_at_checkpoint(model, part, i);
-    evidence->live_bytes[evidence->points - 1] += views[VIEW_LIVE].bytes;
-    evidence->has_history &= !part->lacks_history;
-
-    double objects = 0, classed_bytes = 0;
-    for (uint32_t i = links->first_object[part_index]; i != NONE; i = links->next_object[i]) {
-        PUSH(evidence->survivors, &model->objects.items[i]);
-        objects++;
-    }
-    for (uint32_t i = links->first_class[part_index]; i != NONE; i = links->next_class[i]) {
-        classed_bytes += model->size_classes.items[i].total.bytes;
-        for (size_t j = 0; j < HS_LIFETIME_CLASSES; j++)
-            evidence->freed_bytes[j] += model->size_classes.items[i].freed_bytes[j];
-    }
-    // Without room, it is the latest blocks that go unrecorded, so a few are too many.
-    bool ran_out = model->processes.items[part->process].header.notices &
-                   (HS_NOTICE_NO_DETAILS | HS_NOTICE_CANNOT_GROW);
-    evidence->has_survivors &= ran_out ? objects >= views[VIEW_LIVE].samples
-                                       : objects + 2 >= NEARLY_ALL * views[VIEW_LIVE].samples;
-    evidence->has_lifetimes &= !ran_out || classed_bytes >= views[VIEW_TOTAL].bytes;
+void evidence_free(struct evidence *evidence) {
+    free((void *)evidence->samples.items);
 }

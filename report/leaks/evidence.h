@@ -1,23 +1,56 @@
-// Gathers what the model holds about a set of one process's parts.
+// Gathers what the model holds about some stacks of one process.
 #ifndef HEAPSIEVE_REPORT_LEAKS_EVIDENCE_H
 #define HEAPSIEVE_REPORT_LEAKS_EVIDENCE_H
 
-#include "report/leaks/growth.h"
+#include "report/leaks/run.h"
 
-// Each part's objects and size classes, as lists that end in NONE.
-struct part_links {
-    uint32_t *first_object;
-    uint32_t *next_object;
-    uint32_t *first_class;
+// What belongs to one of the model's parts. The lists end in NONE.
+struct part_details {
+    uint32_t first_sample;
+    uint32_t first_class;
+    uint32_t main_class;   // the hs_size_class_of in which it allocated most, or NONE
+    double newest_seconds; // when its youngest live sample was allocated, or zero
+};
+
+struct details_index {
+    const struct model *model;
+    struct part_details *parts;
+    uint32_t *next_sample;
     uint32_t *next_class;
 };
 
-struct part_links part_links_new(const struct model *model);
-void part_links_free(struct part_links *links);
+struct details_index details_index_new(const struct model *model);
+void details_index_free(struct details_index *index);
 
-// The process's times, and no part yet. The caller frees `survivors.items`.
-struct evidence evidence_new(const struct process *process);
-void evidence_add(struct evidence *evidence, const struct model *model,
-                  const struct part_links *links, uint32_t part_index);
+typedef VECTOR(uint32_t) part_list;
+
+struct evidence {
+    const struct run *run;
+    struct sums sums;
+    struct series history; // live bytes at the checkpoints, and then at the last event
+    double freed_bytes[HS_LIFETIME_CLASSES];
+    double freed_classes[HS_LIFETIME_CLASSES]; // those bytes, each times its hs_size_class_of
+    double longest_life_seconds;           // of a sample that was freed; infinite if not recorded
+    VECTOR(const struct object *) samples; // those that are live
+    bool has_history;
+    bool has_lifetimes;
+    bool has_samples;
+};
+
+// The parts are all of the run's process.
+struct evidence evidence_of(const struct details_index *index, const struct run *run,
+                            part_list parts);
+void evidence_free(struct evidence *evidence);
+
+// A part's live bytes at the checkpoint nearest to a time, or from the last event on, now.
+double part_live_bytes(const struct model *model, const struct run *run, uint32_t part,
+                       double seconds);
+
+// The live bytes of a part that were allocated from one time up to another.
+double part_kept_bytes(const struct details_index *index, uint32_t part, double from, double to);
+
+static inline double born_seconds(const struct object *sample) {
+    return (double)sample->born_ns / 1e9;
+}
 
 #endif

@@ -1,204 +1,227 @@
 #include "report/leaks/growth.h"
 
-#include "report/leaks/series.h"
+#include "report/leaks/resizes.h"
+#include "report/leaks/rises.h"
+#include "report/leaks/trend.h"
 #include "report/model/details.h"
 
 #include <math.h>
-#include <string.h>
 
-#define RECENT_SHARE 0.25 // of the run: what has been flat for this long is not growing
-#define HINT_SAMPLES 4    // recent ones that make a site worth a mention
-#define HINT_DEVIATIONS 3
-enum { MOST_VECTORS = 32, FEWEST_RISES = 3, MOST_EXIT_POINTS = 3 };
+#define LARGE_BYTES 65536.0 // a block that is sure to be sampled counts once for each of these
+#define MOST_CLEANED_BUFFERS 32
+#define MOST_LATE_SHARE 0.05 // of the old blocks' bytes, that may have been freed
 
-static const struct growth healthy = {.verdict = VERDICT_HEALTHY};
-
-static double born_seconds(const struct object *object) {
-    return (double)object->born_ns / 1e9;
-}
-
-struct cohort {
-    double bytes;
-    double sample_bytes; // sum(w^2) / sum(w): like samples of this weight would be as noisy
-};
-
-static struct cohort born_between(const struct evidence *evidence, double from, double to) {
-    double bytes = 0, squares = 0;
-    for (size_t i = 0; i < evidence->survivors.count; i++) {
-        const struct object *object = evidence->survivors.items[i];
-        if (born_seconds(object) < from || born_seconds(object) >= to) continue;
-        bytes += object_bytes(object);
-        squares += object_bytes(object) * object_bytes(object);
+// The live samples that were allocated in a stretch of time, as one tally.
+static struct hs_tally kept_between(const struct evidence *evidence, double from, double to,
+                                    double *squares) {
+    struct hs_tally tally = {0};
+    for (size_t i = 0; i < evidence->samples.count; i++) {
+        const struct object *sample = evidence->samples.items[i];
+        if (born_seconds(sample) < from || born_seconds(sample) >= to) continue;
+        double bytes = object_bytes(sample);
+        tally.bytes += bytes;
+        tally.variance += bytes * bytes * (1 - 1 / sample->count);
+        tally.samples++;
+        if (squares) *squares += bytes * bytes;
     }
-    return (struct cohort){bytes, bytes > 0 ? squares / bytes : 1};
+    return tally;
 }
 
-static size_t recent_point(const struct series *series) {
-    return series_point_at(series, (1 - RECENT_SHARE) * series_span(series, 0));
+static double kept_before(const struct evidence *evidence, double seconds) {
+    return kept_between(evidence, 0, seconds, NULL).bytes;
 }
 
-// Without growth, a sample that comes or goes is as likely to do either. By Chernoff's bound, a
-// surprise of s then has a chance under exp(-s / 2).
-static struct growth weigh(const struct series *series, size_t onset, double dead_bytes,
-                           double sample_bytes, double risk) {
-    double gain = fmax(series_gain(series, onset), 0), span = series_span(series, onset);
-    double found = surprise((gain + dead_bytes) / sample_bytes, dead_bytes / sample_bytes, 0.5);
-    bool is_sure = found >= -2 * log(risk) && series_is_steady(series, onset);
-    struct interval bytes = interval_of(gain, (gain + 2 * dead_bytes) * sample_bytes, sample_bytes);
-    return (struct growth){.verdict = is_sure ? VERDICT_GROWING : VERDICT_UNSURE,
-                           .bytes_per_second = gain / span,
-                           .rate = {bytes.low / span, bytes.high / span},
-                           .since_seconds = series->seconds[onset]};
+static struct noise noise_of(struct hs_tally tally, double squares) {
+    double bytes = fmax(tally.bytes, 1), mean_bytes = bytes / fmax(tally.samples, 1);
+    double error_bytes = tally.variance / bytes;
+    return (struct noise){.sample_bytes = fmax(squares / bytes, fmax(mean_bytes, error_bytes)),
+                          .error_bytes = error_bytes,
+                          .least_bytes = (SURE_SAMPLES - 0.5) *
+                                         fmin(mean_bytes, fmax(2 * error_bytes, LARGE_BYTES))};
 }
 
-// Finds an age that few blocks reach and then die, and how many bytes did. Returns zero if there is
-// none well within the run.
-static double settling_seconds(const struct evidence *evidence, double *late_bytes) {
-    double end = evidence->seconds[evidence->points - 1];
-    for (int first_late = 1; first_late < HS_LIFETIME_CLASSES; first_late++) {
-        double age = 1e-4 * pow(10, first_late - 1); // as in hs_lifetime_class_of
-        if (age > end / 3) break;
-        *late_bytes = 0;
-        for (int i = first_late; i < HS_LIFETIME_CLASSES; i++)
-            *late_bytes += evidence->freed_bytes[i];
-        if (*late_bytes <= born_between(evidence, 0, end - age).bytes / 20) return age;
+static unsigned lifetime_class(double seconds) {
+    return hs_lifetime_class_of((uint64_t)fmin(seconds * 1e9 + 1, 0x1p63));
+}
+
+// The bytes that were freed at an age of at least this, or a bound on them.
+static double freed_late_bytes(const struct evidence *evidence, double age) {
+    double bytes = 0;
+    for (unsigned i = lifetime_class(age); i < HS_LIFETIME_CLASSES; i++)
+        bytes += evidence->freed_bytes[i];
+    return age > evidence->longest_life_seconds ? 0 : bytes;
+}
+
+// The age from which a block is old: few blocks reach it and are then freed. Infinite if there is
+// none well within a run of this length.
+static double old_age_seconds(const struct evidence *evidence, double end) {
+    double found = fmax(1.2 * evidence->longest_life_seconds, 1e-4);
+    if (found > end / 2) found = INFINITY;
+    for (int i = 0; i + 1 < HS_LIFETIME_CLASSES; i++) {
+        double age = 1e-4 * pow(10, i); // as in hs_lifetime_class_of
+        if (age > fmin(found, end / 3)) break;
+        if (freed_late_bytes(evidence, age) <=
+            MOST_LATE_SHARE * kept_between(evidence, end / 8, end - age, NULL).bytes)
+            return age;
     }
-    return 0;
+    return found;
 }
 
-// Blocks that have outlived the site's usual lifetimes, by birth. Churn adds no noise to these.
-static struct growth judge_survivors(const struct evidence *evidence, double risk) {
-    double late_bytes = 0, age = settling_seconds(evidence, &late_bytes);
-    if (age == 0) return healthy;
-    double end = evidence->seconds[evidence->points - 1] - age;
-    struct series series = {.last = MOST_POINTS - 1};
-    for (size_t i = 0; i < evidence->survivors.count; i++) {
-        const struct object *object = evidence->survivors.items[i];
-        double place = born_seconds(object) / end * (double)series.last;
-        if (place < (double)series.last) series.bytes[(size_t)place + 1] += object_bytes(object);
+// The old blocks, by when they were allocated.
+static struct growth judge_old_blocks(const struct run_clock *clock, const void *data) {
+    const struct evidence *evidence = data;
+    double last = clock_wall_seconds(clock, INFINITY), age = old_age_seconds(evidence, last);
+    if (!(age < last)) return HEALTHY;
+    double until = last - age, end = clock_reading(clock, until), squares = 0;
+    if (end <= 0) return HEALTHY;
+    struct series series = {.last = MOST_STEPS};
+    for (size_t i = 0; i < evidence->samples.count; i++) {
+        const struct object *sample = evidence->samples.items[i];
+        if (born_seconds(sample) >= until) continue;
+        double place = clock_reading(clock, born_seconds(sample)) / end * MOST_STEPS;
+        series.bytes[(size_t)fmin(place + 1, MOST_STEPS)] += object_bytes(sample);
     }
-    for (size_t i = 1; i <= series.last; i++) {
-        series.seconds[i] = end * (double)i / (double)series.last;
+    for (size_t i = 1; i <= MOST_STEPS; i++) {
+        series.seconds[i] = end * (double)i / MOST_STEPS;
         series.bytes[i] += series.bytes[i - 1];
     }
-    size_t recent = recent_point(&series);
-    double sample_bytes = born_between(evidence, end / 2, end).sample_bytes;
-    double lately = series_gain(&series, recent) - late_bytes;
-    if (lately <= 0) return healthy;
-    size_t onset = series_onset(&series, recent, sample_bytes);
-    struct growth growth =
-        weigh(&series, onset, late_bytes,
-              born_between(evidence, series.seconds[onset], end).sample_bytes, risk);
-    if (lately / series_span(&series, recent) < growth.bytes_per_second / 6) return healthy;
-    return growth.verdict == VERDICT_GROWING || lately >= HINT_SAMPLES * sample_bytes ? growth
-                                                                                      : healthy;
+    // The start-up may have been sampled at another interval, and have other sizes.
+    struct hs_tally tally = kept_between(evidence, until / 8, until, &squares);
+    if (tally.samples == 0) return HEALTHY;
+    struct noise noise = noise_of(tally, squares);
+    noise.least_bytes += 4 * freed_late_bytes(evidence, age);
+    struct growth growth = judge_rises(&series, &noise);
+    growth.is_of_old_blocks = true;
+    return growth;
 }
 
-// The bytes that were live at a point and are no longer, or a bound on them.
-static double dead_since(const struct evidence *evidence, const struct series *series,
-                         size_t point) {
-    if (evidence->has_survivors && series->last == evidence->points - 1)
-        return fmax(series->bytes[point] - born_between(evidence, 0, series->seconds[point]).bytes,
-                    0);
+struct history {
+    struct series series;
+    struct noise noise;
+    bool has_growing_blocks; // those that are live are larger than most that were freed
+    double allocated_bytes;
+    double resized_seconds; // as judge_resizes takes it
+};
+
+// A few large resizes would give the trend a rate that is far off.
+static struct growth judge_history(const struct run_clock *clock, const void *data) {
+    const struct history *history = data;
+    struct series series = series_on(clock, &history->series);
+    struct growth trend = judge_trend(&series, &history->noise);
+    if (!history->has_growing_blocks) return trend;
+    double resized = history->resized_seconds;
+    struct growth resizes = judge_resizes(&series, &history->noise, history->allocated_bytes,
+                                          isnan(resized) ? resized : clock_reading(clock, resized));
+    return history->allocated_bytes < 5 * series.bytes[series.last] ? graver(resizes, trend)
+                                                                    : graver(trend, resizes);
+}
+
+static double median_birth_seconds(const struct evidence *evidence) {
+    double low = 0, high = evidence->run->end_seconds, half = kept_before(evidence, INFINITY) / 2;
+    for (int i = 0; i < 10; i++)
+        *(kept_before(evidence, (low + high) / 2) < half ? &low : &high) = (low + high) / 2;
+    return high;
+}
+
+// The bytes that were live at a point and have been freed since, or a bound on them.
+static double freed_since(const struct evidence *evidence, const struct series *series,
+                          size_t point) {
+    if (evidence->has_samples && series->last == evidence->history.last)
+        return fmax(series->bytes[point] - kept_before(evidence, series->seconds[point]), 0);
     double freed = evidence->sums.views[VIEW_TOTAL].bytes - series->bytes[series->last];
     return fmin(series->bytes[point], fmax(freed, 0));
 }
 
-// In a full cache, what comes only makes up for what goes, and the two differ by chance alone.
-static double deviations_since(const struct evidence *evidence, const struct series *series,
-                               size_t point, double sample_bytes) {
-    double dead_bytes = dead_since(evidence, series, point);
-    return series_gain(series, point) / sqrt(2 * (dead_bytes + sample_bytes) * sample_bytes);
-}
-
-// Live bytes themselves, for blocks that do get freed, but ever later, as in a backlog.
-static struct growth judge_history(const struct evidence *evidence, const struct series *series,
-                                   double risk) {
-    const struct hs_tally *total = &evidence->sums.views[VIEW_TOTAL];
-    double end = series_span(series, 0);
-    double sample_bytes =
-        fmax(fmax(total->bytes / fmax(total->samples, 1), total->variance / fmax(total->bytes, 1)),
-             born_between(evidence, end / 2, INFINITY).sample_bytes);
-    size_t recent = recent_point(series);
-    double dead_bytes = dead_since(evidence, series, recent), gain = series_gain(series, recent);
-    double deviations = deviations_since(evidence, series, recent, sample_bytes);
-    if (deviations < HINT_DEVIATIONS) return healthy;
-    size_t third = series_point_at(series, end * 2 / 3);
-    deviations = fmax(deviations, deviations_since(evidence, series, third, sample_bytes));
-    size_t onset = series_onset(series, recent, sample_bytes * (1 + 2 * dead_bytes / gain));
-    if (series_gain(series, onset) < 2 * series_fall(series)) return healthy;
-    // Checkpoints that catch a quick sawtooth ever later in its cycle show a slope.
-    if (evidence->has_survivors && series->last == evidence->points - 1 &&
-        born_between(evidence, 0, end - 2 * series->seconds[1]).bytes == 0)
-        return healthy;
-    struct growth growth =
-        weigh(series, onset, dead_since(evidence, series, onset), sample_bytes, risk);
-    // After a pause in sampling, a full cache seems to fill as its blocks are replaced.
-    if (erfc(deviations / M_SQRT2) / 2 > risk / 2 || evidence->was_stopped)
-        growth.verdict = VERDICT_UNSURE;
-    return growth;
-}
-
-// A few blocks, each replaced by a larger one when full. The room that one rise adds is used up by
-// the next, which gives the rate, and the time at which the next rise is due.
-static struct growth judge_vector(const struct evidence *evidence, const struct series *series) {
-    const struct hs_tally *total = &evidence->sums.views[VIEW_TOTAL];
-    const struct hs_tally *live = &evidence->sums.views[VIEW_LIVE];
-    double now = series->bytes[series->last], end = series_span(series, 0);
-    if (live->count > MOST_VECTORS || sqrt(live->variance) > now / 10 ||
-        total->bytes < 1.25 * now ||
-        now / fmax(live->count, 1) < 1.2 * total->bytes / fmax(total->count, 1) ||
-        now < 1.1 * series->bytes[series_point_at(series, 0.4 * end)])
-        return healthy;
-    double high = series->bytes[1], used = 0, room = 0, first = 0, latest = 0;
-    int rises = 0, dips = 0;
-    for (size_t i = 2; i <= series->last; i++) {
-        double rise = series->bytes[i] - high;
-        dips += rise < -now / 16; // a checkpoint may fall in the middle of a realloc
-        if (rise <= now / 1000) continue;
-        latest = (series->seconds[i - 1] + series->seconds[i]) / 2;
-        if (!rises++) first = latest;
-        used += room;
-        room = rise;
-        high += rise;
+// Whether the blocks that are live are larger than those that went before. Blocks that lived only
+// for a moment are no part of that, nor of `allocated_bytes`. After a clean-up, the peak has to
+// tell.
+static bool has_growing_blocks(const struct evidence *evidence, bool is_cut,
+                               double *allocated_bytes) {
+    const struct hs_tally *total = &evidence->sums.views[VIEW_TOTAL],
+                          *peak = &evidence->sums.views[VIEW_PEAK];
+    double freed = 0, freed_classes = 0, live = 0, live_classes = 0;
+    for (unsigned i = lifetime_class(evidence->run->end_seconds / 300); i < HS_LIFETIME_CLASSES;
+         i++) {
+        freed += evidence->freed_bytes[i];
+        freed_classes += evidence->freed_classes[i];
     }
-    if (rises < FEWEST_RISES || dips > 1 || now < high * 15 / 16) return healthy;
-    double step = series->seconds[1], span = latest - first, rate = used / span;
-    if (end - latest > 1.2 * room / rate + 1.5 * step) return healthy;
-    return (struct growth){
-        .verdict = VERDICT_GROWING,
-        .bytes_per_second = rate,
-        .rate = {used / (span + step), (used + room) / fmax(span - step, step / 2)},
-        .since_seconds = first};
+    for (size_t i = 0; i < evidence->samples.count; i++) {
+        const struct object *sample = evidence->samples.items[i];
+        live += object_bytes(sample);
+        live_classes += object_bytes(sample) * hs_size_class_of(sample->size_bytes);
+    }
+    *allocated_bytes = freed + live;
+    if (is_cut)
+        return peak->count <= MOST_CLEANED_BUFFERS &&
+               peak->bytes * total->count > 1.2 * total->bytes * peak->count;
+    return freed > live / 4 && live_classes * freed > (freed_classes + 0.4 * freed) * live;
 }
 
-// Leaves out the end of a process that cleaned up as it exited.
-static struct series history_of(const struct evidence *evidence) {
-    struct series series = {.last = evidence->points - 1};
-    memcpy(series.seconds, evidence->seconds, sizeof series.seconds);
-    memcpy(series.bytes, evidence->live_bytes, sizeof series.bytes);
-    size_t top = series.last;
-    for (size_t back = 1; evidence->has_exited && back <= MOST_EXIT_POINTS; back++)
-        if (series.bytes[series.last - back] > series.bytes[top]) top = series.last - back;
-    if (series.bytes[series.last] < series.bytes[top] / 2) series.last = top;
-    return series;
+static struct history history_of(const struct evidence *evidence, enum scope scope) {
+    struct history history = {.series = evidence->history};
+    struct series *series = &history.series;
+    bool is_cut = evidence->run->has_exited && series_drop_cleanup(series);
+    const struct hs_tally *total = &evidence->sums.views[VIEW_TOTAL];
+    double squares = 0;
+    struct hs_tally recent = kept_between(evidence, series_end(series) / 2, INFINITY, &squares);
+    history.has_growing_blocks =
+        scope != SCOPE_REST && has_growing_blocks(evidence, is_cut, &history.allocated_bytes);
+    history.resized_seconds = history.has_growing_blocks && evidence->has_samples && !is_cut
+                                  ? median_birth_seconds(evidence)
+                                  : NAN;
+    history.noise = !is_cut && (recent.samples >= 8 || (history.has_growing_blocks && squares > 0))
+                        ? noise_of(recent, squares)
+                        : noise_of(*total, 0);
+    if (scope != SCOPE_LINE) history.noise.least_bytes *= 2.5;
+    size_t half = series_point(series, 0.5);
+    history.noise.freed_bytes = freed_since(evidence, series, half);
+    for (size_t i = half; i < series->last; i += 2)
+        history.noise.pool_bytes = fmax(history.noise.pool_bytes, freed_since(evidence, series, i));
+    return history;
 }
 
-static struct growth graver(struct growth a, struct growth b) {
-    return b.verdict < a.verdict ? b : a;
+// The most that the whole heap held in a stretch of time.
+static double heap_high(const struct process *process, double from, double to) {
+    double high = 0;
+    for (size_t i = 0; i < process->points.count; i++) {
+        const struct hs_point *point = &process->points.items[i];
+        if ((double)point->ns > from * 1e9 && (double)point->ns <= to * 1e9)
+            high = fmax(high, point->highest_bytes);
+    }
+    return high;
 }
 
-struct growth judge_growth(const struct evidence *evidence, double risk) {
-    struct growth growth = healthy;
-    struct series history = history_of(evidence);
-    if (evidence->has_survivors && evidence->has_lifetimes)
-        growth = judge_survivors(evidence, risk / 2);
-    if (evidence->has_history)
-        growth = graver(graver(growth, judge_history(evidence, &history, risk / 2)),
-                        judge_vector(evidence, &history));
-    else if (growth.verdict == VERDICT_HEALTHY && evidence->sums.views[VIEW_LIVE].samples > 0)
-        growth.verdict = VERDICT_UNKNOWN;
-    growth.bytes_at_end = history.bytes[history.last];
-    growth.is_freed_at_exit = history.last < evidence->points - 1;
-    return growth;
+// Checkpoints that catch a quick sawtooth ever later in its cycle show a slope. Then no block is
+// old, and the heap's highs stay level.
+static bool is_aliased(const struct evidence *evidence, const struct growth *growth) {
+    const struct process *process = evidence->run->process;
+    double from = growth->since_seconds, to = growth->until_seconds, third = (to - from) / 3;
+    double gain = heap_high(process, to - third, to) - heap_high(process, from, from + third);
+    return evidence->has_samples && gain < growth->bytes_per_second * third &&
+           kept_before(evidence, to - 2 * evidence->history.seconds[1]) == 0;
+}
+
+struct growth judge_growth(const struct evidence *evidence, enum scope scope) {
+    const struct run *run = evidence->run;
+    bool knows_ages = evidence->has_samples && evidence->has_lifetimes;
+    struct growth growth = knows_ages ? judge_on_clocks(run, judge_old_blocks, evidence) : HEALTHY;
+    if (growth.verdict == VERDICT_GROWING) return growth;
+    if (!evidence->has_history) {
+        if (growth.verdict == VERDICT_HEALTHY && evidence->sums.views[VIEW_LIVE].samples > 0)
+            growth.verdict = VERDICT_UNKNOWN;
+        return growth;
+    }
+    struct history history = history_of(evidence, scope);
+    bool is_cut = history.series.last < evidence->history.last;
+    if (knows_ages && !is_cut && history.noise.pool_bytes < history.noise.least_bytes / 100 &&
+        !history.has_growing_blocks && isfinite(old_age_seconds(evidence, run->end_seconds)))
+        return growth;
+    struct growth trend = judge_on_clocks(run, judge_history, &history);
+    if (trend.verdict == VERDICT_HEALTHY ||
+        (!is_cut && !history.has_growing_blocks && is_aliased(evidence, &trend)))
+        return growth;
+    // After a pause in sampling, a full cache seems to fill as its blocks are replaced.
+    if (run->process->header.notices & HS_NOTICE_STOPPED) trend.verdict = VERDICT_UNSURE;
+    trend.is_freed_at_exit = is_cut;
+    return graver(growth, trend);
 }

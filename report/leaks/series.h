@@ -1,33 +1,47 @@
-// Bytes over time, and the arithmetic that the tests of growth share.
+// Bytes over time, and what is known of their noise: all that a test of growth is given.
 #ifndef HEAPSIEVE_REPORT_LEAKS_SERIES_H
 #define HEAPSIEVE_REPORT_LEAKS_SERIES_H
 
-#include "report/leaks/growth.h"
+#include <stdbool.h>
+#include <stddef.h>
 
-// Times rise strictly from zero, and there are at least two.
+enum { MOST_STEPS = 64, FEWEST_STEPS = 6 };
+
+// Times rise strictly from zero. All zero is the one point at the origin.
 struct series {
     size_t last;
-    double seconds[MOST_POINTS];
-    double bytes[MOST_POINTS];
+    double seconds[MOST_STEPS + 1];
+    double bytes[MOST_STEPS + 1];
 };
 
-// The point nearest to a time, other than the last.
-size_t series_point_at(const struct series *series, double seconds);
+// A sample that stands for w bytes and was drawn with probability p adds w^2 (1 - p) to the
+// variance of a sum. So a sum of B bytes has the variance B * error_bytes.
+struct noise {
+    double sample_bytes; // the mean of w, by bytes
+    double error_bytes;  // the mean of w (1 - p), by bytes
+    double least_bytes;  // no smaller gain is sure
+    double pool_bytes;   // the most that was live at once and has been freed since
+    double freed_bytes;  // what was live half way through and has been freed since
+};
 
-// From a point to the last.
-double series_gain(const struct series *series, size_t from);
-double series_span(const struct series *series, size_t from);
+// Adds a point. One that is no later than the last replaces the last's bytes.
+void series_add(struct series *series, double seconds, double bytes);
 
-// The deepest drop from any earlier point.
-double series_fall(const struct series *series);
+static inline double series_end(const struct series *series) {
+    return series->seconds[series->last];
+}
 
-// The point from which the series has kept its present pace, which is `latest` at the latest.
-size_t series_onset(const struct series *series, size_t latest, double sample_bytes);
+// The point nearest to a share of the whole time, other than the last.
+size_t series_point(const struct series *series, double share);
 
-// Whether each third of the time since a point had a part in the gain, so that it is no mere step.
-bool series_is_steady(const struct series *series, size_t from);
+// The most bytes from one point to another, both included.
+double series_high(const struct series *series, size_t from, size_t to);
 
-// Twice the log of the likelihood ratio, for counts a and b against a's expected share of them.
-double surprise(double a, double b, double share);
+// The deepest drop between any two points from this one on.
+double series_fall(const struct series *series, size_t from);
+
+// Drops the last points if most of the bytes went in them, as when a program cleans up to exit.
+// Returns whether it did.
+bool series_drop_cleanup(struct series *series);
 
 #endif

@@ -7,20 +7,6 @@
 #include <string.h>
 #include <time.h>
 
-uint64_t checkpoint_step_ns(const struct process *process) {
-    return UINT64_C(1) << hs_history_shift(process->seen_ns);
-}
-
-size_t checkpoint_count(const struct process *process) {
-    return process->seen_ns / checkpoint_step_ns(process) + 1;
-}
-
-double live_at_checkpoint(const struct model *model, const struct site_part *part,
-                          size_t checkpoint) {
-    return live_at(model, part,
-                   checkpoint * checkpoint_step_ns(&model->processes.items[part->process]));
-}
-
 double live_at(const struct model *model, const struct site_part *part, uint64_t ns) {
     if (ns > part->changed_ns) return part->sums.views[VIEW_LIVE].bytes;
     if (part->history == NONE) return 0;
@@ -167,24 +153,30 @@ static void add_threads(struct model *model, struct process *process,
 }
 
 static void add_resident(struct model *model, struct process *process,
-                         const struct profile *profile) {
+                         const struct profile *profile, const uint32_t *parts) {
     for (size_t i = 0; i < profile->mappings.count; i++) {
-        const struct hs_mapping *record = profile->mappings.items[i];
-        PUSH(model->mappings,
-             (struct mapping){(uint32_t)model->processes.count, record->start, record->bytes});
+        const struct hs_mapping *record = profile->mappings.items[i].record;
+        uint32_t part = record->is_reserved ? NONE : parts[profile->mappings.items[i].site];
+        PUSH(model->mappings, (struct mapping){.process = (uint32_t)model->processes.count,
+                                               .start = record->start,
+                                               .bytes = record->bytes,
+                                               .part = part});
     }
     process->has_breakdown = profile->breakdown;
     if (profile->breakdown) process->breakdown = *profile->breakdown;
 }
 
+void see_age(struct process *process) {
+    if (process->running) see(process, age_ns(&process->header));
+}
+
 void add_details(struct model *model, struct process *process, const struct profile *profile,
                  const uint32_t *parts) {
-    if (process->running) see(process, age_ns(&profile->header));
     add_samples(model, process, profile, parts);
     add_size_classes(model, profile, parts);
     add_histories(model, process, profile, parts);
     add_timeline(process, profile);
     add_epochs(model, process, profile);
     add_threads(model, process, profile);
-    add_resident(model, process, profile);
+    add_resident(model, process, profile, parts);
 }

@@ -4,21 +4,17 @@
 
 #include "report/model/model.h"
 
+// Sets `seen_ns` of a running process. It comes before the slow work of naming, in which the
+// profile that was read grows old.
+void see_age(struct process *process);
+
 // For the process that is about to join the model. `parts` has the model's part, or NONE, for each
 // of the profile's sites.
 void add_details(struct model *model, struct process *process, const struct profile *profile,
                  const uint32_t *parts);
 
-// Checkpoint i of a process is at i * checkpoint_step_ns. The last is not after its `seen_ns`.
-uint64_t checkpoint_step_ns(const struct process *process);
-size_t checkpoint_count(const struct process *process);
-
-// A part's live bytes at a checkpoint of its process. If the part `lacks_history`, this is right
-// only after its `changed_ns`.
-double live_at_checkpoint(const struct model *model, const struct site_part *part,
-                          size_t checkpoint);
-
-// Likewise, by the checkpoint's time.
+// A part's live bytes at a checkpoint of its process: see hs_history_shift. If the part
+// `lacks_history`, this is right only after its `changed_ns`.
 double live_at(const struct model *model, const struct site_part *part, uint64_t ns);
 
 // The bytes that a sampled block stands for.

@@ -98,6 +98,7 @@ static bool add_profile(const struct profile_file *file, void *data) {
                               .signal = profile->signal,
                               .seen_ns = profile->header.updated_ns,
                               .program = NONE};
+    if (merger->wants_details) see_age(&process);
     add_texts(model, profile, &process);
     struct profile_names names = name_profile(&merger->naming, file);
     if (profile->program != NONE) process.program = names.modules[profile->program];

@@ -59,6 +59,10 @@ const struct process *largest_process(const struct model *model) {
     return largest;
 }
 
+bool has_exited(const struct process *process) {
+    return process->header.end == HS_END_EXIT || process->header.end == HS_END_QUICK_EXIT;
+}
+
 const char *process_name(const struct model *model, const struct process *process) {
     if (process->command.count) return file_name(process->command.items[0]);
     const char *path =

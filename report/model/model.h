@@ -56,7 +56,7 @@ struct site_part {
     const char *thread; // or NULL
     struct sums sums;
     uint64_t changed_ns; // when its live sums last did
-    uint32_t history;    // or NONE; live_at_checkpoint reads it
+    uint32_t history;    // or NONE; live_at reads it
     bool lacks_history;
 };
 
@@ -78,6 +78,7 @@ struct size_class {
     uint32_t size_class;
     struct hs_tally total;
     double freed_bytes[HS_LIFETIME_CLASSES]; // by hs_lifetime_class_of
+    uint64_t longest_life_ns; // of a sample that was freed; zero if that was not recorded
 };
 
 // All the threads that bore one name.
@@ -103,6 +104,8 @@ struct mapping {
     uint32_t process;
     uint64_t start;
     uint64_t bytes;
+    uint32_t part;    // or NONE, for a reservation
+    uint64_t born_ns; // zero if that was not recorded
 };
 
 // A process's resident memory at its largest, files apart. All zero if that was never read.
@@ -170,6 +173,9 @@ double process_bytes(const struct model *model, const struct process *process);
 // The process that started first, and the one with the most process_bytes.
 const struct process *first_process(const struct model *model);
 const struct process *largest_process(const struct model *model);
+
+// Whether it ended by a call of exit or its kin, and not by exec or a signal.
+bool has_exited(const struct process *process);
 
 // A short name for the process's program.
 const char *process_name(const struct model *model, const struct process *process);

@@ -114,7 +114,7 @@ static uint32_t accept_detail(struct parser *parser, const void *start) {
             return NONE;
         profile->sites.items[site].history = start;
         break;
-    case HS_KIND_MAPPING: PUSH(profile->mappings, start); break;
+    case HS_KIND_MAPPING: PUSH(profile->mappings, (struct profile_mapping){start, NONE}); break;
     case HS_KIND_RESIDENT:
         profile->breakdown = &((const struct hs_resident *)start)->breakdown;
         break;
@@ -251,13 +251,13 @@ static char *follow_mappings(const struct parser *parser) {
     struct profile *profile = parser->profile;
     size_t kept = 0;
     for (size_t i = 0; i < profile->mappings.count; i++) {
-        const struct hs_mapping *record = profile->mappings.items[i];
+        const struct hs_mapping *record = profile->mappings.items[i].record;
         uint32_t site;
         if (!record->site || record->site >= profile->recorded_bytes / HS_WORD_BYTES) continue;
         if (!follow(parser, record->site, HS_KIND_SITE, &site) ||
             !add_mapping(&profile->sites.items[site].views[VIEW_MAPPED], record))
             return text_copy("is damaged: the record of a mapping is not valid");
-        profile->mappings.items[kept++] = record;
+        profile->mappings.items[kept++] = (struct profile_mapping){record, site};
     }
     profile->mappings.count = kept;
     return NULL;
@@ -338,7 +338,7 @@ void profile_free(struct profile *profile) {
     free(profile->sites.items);
     free((void *)profile->threads.items);
     free(profile->samples.items);
-    free((void *)profile->mappings.items);
+    free(profile->mappings.items);
     free(profile->size_classes.items);
     free((void *)profile->epochs.items);
     free((void *)profile->names.items);

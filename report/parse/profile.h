@@ -40,6 +40,11 @@ struct profile_site {
     const struct hs_history *history; // or NULL
 };
 
+struct profile_mapping {
+    const struct hs_mapping *record;
+    uint32_t site;
+};
+
 struct profile_sample {
     const struct hs_sample_record *record;
     uint32_t site; // or NONE, if the record is not in use
@@ -79,7 +84,7 @@ struct profile {
     VECTOR(struct profile_sample) samples;
     VECTOR(struct profile_size_class) size_classes;
     VECTOR(const struct hs_epoch *) epochs;
-    VECTOR(const struct hs_mapping *) mappings;
+    VECTOR(struct profile_mapping) mappings;
     const struct hs_breakdown *breakdown; // or NULL
     const struct hs_timeline *timeline;   // or NULL
     size_t recorded_bytes;                // what the library wrote; a snapshot's own records follow

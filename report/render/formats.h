@@ -21,6 +21,7 @@ struct render_options {
     bool shows_histograms;               // text gives each site's sizes and lifetimes
     const struct comparison *comparison; // what `diff` found
     bool is_one_epoch;                   // the live sums are only of what an epoch allocated
+    bool shows_stacks;                   // the text of `leaks` gives whole stacks
     uint32_t pid;                        // for stats: the one process to show, or zero
 };
 

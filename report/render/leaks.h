@@ -2,12 +2,25 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_LEAKS_H
 #define HEAPSIEVE_REPORT_RENDER_LEAKS_H
 
-#include "report/leaks/suspects.h"
+#include "report/leaks/leaks.h"
 #include "report/render/formats.h"
 
 renderer render_leaks_text, render_leaks_json;
 
-// What was found, in a few sentences. The caller frees it.
+// What text and the page say. The caller frees each `char *`.
+
+// What was found, in a few sentences.
 char *describe_answer(const struct leaks *leaks);
+
+// Where memory changed in the process in which it grew most, or NULL if none was judged.
+char *describe_account(const struct leaks *leaks);
+
+const char *verdict_label(enum verdict verdict);
+
+// What a suspect is, or NULL if it is one line.
+const char *suspect_title(const struct suspect *suspect);
+
+// What to do about a suspect that has no stack, or NULL.
+char *suspect_advice(const struct model *model, const struct suspect *suspect);
 
 #endif

@@ -27,7 +27,7 @@ static bool add_snapshot(const struct profile_file *file, void *out) {
 }
 
 static void render_leaks(FILE *out, const struct model *model, struct render_options options) {
-    struct leaks leaks = leaks_find(model, &(struct leak_options){.objects = 4});
+    struct leaks leaks = leaks_find(model, &(struct leak_options){.samples = 4});
     options.leaks = &leaks;
     render_leaks_text(out, model, &options);
     render_leaks_json(out, model, &options);

@@ -23,14 +23,14 @@
     X(ripple)       \
     X(churn)
 #define AS_ENUM(name) PATTERN_##name,
-enum pattern { PATTERNS(AS_ENUM) PATTERN_COUNT, LEAK_COUNT = PATTERN_loaded };
+enum use_pattern { PATTERNS(AS_ENUM) PATTERN_COUNT, LEAK_COUNT = PATTERN_loaded };
 
 enum { TICKS = 4000, BLOCK_BYTES = 4096, MOST_SLOTS = TICKS };
 
 // The bytes that each leak gains in a tick. An interval of 32K gives the slow one about 25 samples.
 static const double leak_bytes_per_tick[LEAK_COUNT] = {1024, 208, 1024, 2048, 4096, 2048, 1024};
 
-static void *take(enum pattern pattern, size_t bytes);
+static void *take(enum use_pattern pattern, size_t bytes);
 static void give(void *block);
 
 struct service {
@@ -56,12 +56,13 @@ static inline void service_open(struct service *service, unsigned seed) {
     for (int i = 0; i < 1000; i++) take(PATTERN_loaded, BLOCK_BYTES);
 }
 
-static inline void replace(struct service *service, enum pattern pattern, size_t slot) {
+static inline void replace(struct service *service, enum use_pattern pattern, size_t slot) {
     give(service->slots[pattern][slot]);
     service->slots[pattern][slot] = take(pattern, BLOCK_BYTES);
 }
 
-static inline void saw(struct service *service, enum pattern pattern, size_t tick, size_t period) {
+static inline void saw(struct service *service, enum use_pattern pattern, size_t tick,
+                       size_t period) {
     for (size_t i = 0; tick % period == 0 && i < period; i++) {
         give(service->slots[pattern][i]);
         service->slots[pattern][i] = NULL;

@@ -12,7 +12,7 @@ enum { TICK_NS = 750000 };
     }
 PATTERNS(AS_FUNCTION)
 
-static void *take(enum pattern pattern, size_t bytes) {
+static void *take(enum use_pattern pattern, size_t bytes) {
 #define AS_POINTER(name) name##_site,
     static void *(*const sites[])(size_t) = {PATTERNS(AS_POINTER)};
     return sites[pattern](bytes);

@@ -40,7 +40,13 @@ START_TEST(a_real_service_is_judged) {
     report = leaks_of("--suppressions one profiles");
     ck_assert(!count_with(report, "growing", "steady_site") &&
               count_with(report, "growing", "rare_site"));
-    shell_ok("$HEAPSIEVE leaks profiles --suppressions all --fail-above 0");
+    shell_ok("$HEAPSIEVE leaks profiles --suppressions all --fail-above 0/h");
+    shell_ok("$HEAPSIEVE leaks profiles --suppressions all --fail-above 1M");
+
+    report = leaks_of("--focus 'steady|rare' --ignore rare profiles");
+    ck_assert_int_eq(count_with(report, "growing", NULL), 1);
+    ck_assert_int_eq(count_with(report, "growing", "steady_site"), 1);
+    assert_contains(shell_ok("$HEAPSIEVE leaks profiles --stacks --focus steady"), "_start");
 }
 END_TEST
 

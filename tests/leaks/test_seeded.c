@@ -1,5 +1,5 @@
 // The patterns of a service, through the real sampler and recorder on a made-up clock.
-#include "report/leaks/suspects.h"
+#include "report/leaks/leaks.h"
 #include "report/model/merge.h"
 #include "sampler/buffer.h"
 #include "tests/hosts/leaks_patterns.h"
@@ -17,7 +17,7 @@ static struct service service;
 static uint64_t now_ns, tick_ns, blocks, interval_bytes;
 
 // Only a sampled block has an address.
-static void *take(enum pattern pattern, size_t bytes) {
+static void *take(enum use_pattern pattern, size_t bytes) {
     recorder.store.header->allocated_bytes = recorder.allocated_bytes += bytes;
     double count = hs_buffer_take(&buffer, bytes);
     hs_buffer_close(&buffer);
@@ -59,7 +59,7 @@ static void serve(unsigned seed, size_t details_bytes) {
     }
 }
 
-static struct leaks judge(size_t objects) {
+static struct leaks judge(size_t samples) {
     static struct model model;
     unlink("run.heap");
     recorder.storage.pattern = "run.heap";
@@ -69,12 +69,19 @@ static struct leaks judge(size_t objects) {
     struct targets targets = {0};
     ck_assert(targets_add(&targets, "run.heap") &&
               model_load_detailed(&model, &targets, (directory_list){0}));
-    return leaks_find(&model, &(struct leak_options){.objects = objects});
+    return leaks_find(&model, &(struct leak_options){.samples = samples});
 }
 
 static size_t pattern_of(const struct model *model, uint32_t site) {
     struct walk walk = walk_from(model, model->sites.items[site].node);
     return model->frames.items[walk.frame].address - FIRST_SITE;
+}
+
+// The resident size in these profiles is the test's own, so what has no stack is no pattern.
+static size_t suspect_pattern(const struct leaks *leaks, size_t i) {
+    const struct suspect *suspect = &leaks->suspects.items[i];
+    return suspect->stacks.count ? pattern_of(leaks->model, suspect->stacks.items[0].site)
+                                 : PATTERN_COUNT;
 }
 
 struct findings {
@@ -91,8 +98,8 @@ static struct findings findings_of(const struct leaks *leaks) {
             leaks->model->sites.items[i].sums.views[VIEW_LIVE].samples;
     for (size_t i = 0; i < leaks->suspects.count; i++) {
         const struct growth *growth = &leaks->suspects.items[i].growth;
-        size_t pattern = pattern_of(leaks->model, leaks->suspects.items[i].site);
-        if (growth->verdict != VERDICT_GROWING) continue;
+        size_t pattern = suspect_pattern(leaks, i);
+        if (growth->verdict != VERDICT_GROWING || pattern == PATTERN_COUNT) continue;
         found.bytes_per_tick[pattern] += growth->bytes_per_second * seconds;
         found.low[pattern] += growth->rate.low * seconds;
         found.high[pattern] += growth->rate.high * seconds;
@@ -128,18 +135,18 @@ START_TEST(leaks_are_found_and_the_healthy_are_spared) {
 }
 END_TEST
 
-START_TEST(old_objects_keep_every_span_and_cover_the_run) {
+START_TEST(old_samples_keep_every_span_and_cover_the_run) {
     enum { KEPT = 32 };
     serve((unsigned)_i, 64 << 20);
     struct leaks leaks = judge(KEPT);
     uint64_t all_bytes = leaks.model->allocated_bytes, span_bytes = 0, position = 0;
-    ck_assert_uint_eq(leaks.objects.count, KEPT);
+    ck_assert_uint_eq(leaks.samples.count, KEPT);
     for (size_t i = 0; i < KEPT; i++) {
-        const struct old_object *old = &leaks.objects.items[i];
+        const struct old_sample *old = &leaks.samples.items[i];
         span_bytes += old->span_bytes;
-        ck_assert_uint_eq(span_bytes, i + 1 < KEPT ? old->object->position : all_bytes);
-        ck_assert_uint_le(old->object->position - position, 4 * all_bytes / KEPT);
-        position = old->object->position;
+        ck_assert_uint_eq(span_bytes, i + 1 < KEPT ? old->sample->position : all_bytes);
+        ck_assert_uint_le(old->sample->position - position, 4 * all_bytes / KEPT);
+        position = old->sample->position;
     }
     ck_assert_uint_le(all_bytes - position, 4 * all_bytes / KEPT);
 }
@@ -152,7 +159,7 @@ START_TEST(a_site_with_no_room_for_details_is_not_cleared) {
     ck_assert(!findings_of(&leaks).accuses_healthy);
     bool is_listed = false;
     for (size_t i = 0; i < leaks.suspects.count; i++)
-        is_listed |= pattern_of(leaks.model, leaks.suspects.items[i].site) == PATTERN_late;
+        is_listed |= suspect_pattern(&leaks, i) == PATTERN_late;
     ck_assert(is_listed);
     assert_contains(leaks.notices.items[leaks.notices.count - 1], "a leak may be missed");
 }
@@ -173,7 +180,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, leaks_are_found_and_the_healthy_are_spared);
-    tcase_add_loop_test(tests, old_objects_keep_every_span_and_cover_the_run, 0, 4);
+    tcase_add_loop_test(tests, old_samples_keep_every_span_and_cover_the_run, 0, 4);
     tcase_add_test(tests, a_site_with_no_room_for_details_is_not_cleared);
     tcase_add_test(tests, cleaning_up_at_exit_hides_no_growth);
 }

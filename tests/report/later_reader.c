@@ -25,7 +25,8 @@ static uint64_t print_profile(const struct profile *profile) {
     for (size_t i = 0; i < profile->size_classes.count; i++)
         later |= LATER(profile->size_classes.items[i].record);
     for (size_t i = 0; i < profile->epochs.count; i++) later |= LATER(profile->epochs.items[i]);
-    for (size_t i = 0; i < profile->mappings.count; i++) later |= LATER(profile->mappings.items[i]);
+    for (size_t i = 0; i < profile->mappings.count; i++)
+        later |= LATER(profile->mappings.items[i].record);
     printf("%zu objects, %zu epochs, %zu addresses, %zu bytes\n", profile->samples.count,
            profile->epochs.count, profile->addresses.count, profile->recorded_bytes);
     return later;

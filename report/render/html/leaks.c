@@ -14,20 +14,20 @@ static void put_estimate(struct json *json, const char *name, double bytes,
     json_end_object(json);
 }
 
-static void put_suspect(struct json *json, const struct suspect *suspect) {
-    static const char *const verdicts[] = {[VERDICT_GROWING] = "growing",
-                                           [VERDICT_UNSURE] = "unsure",
-                                           [VERDICT_UNKNOWN] = "unknown",
-                                           [VERDICT_NEVER_FREED] = "unfreed"};
+static void put_suspect(struct json *json, const struct model *model,
+                        const struct suspect *suspect) {
     const struct growth *growth = &suspect->growth;
     json_begin_object(json, NULL);
-    json_put_string(json, "verdict", verdicts[growth->verdict]);
-    json_put_number(json, "site", suspect->site);
+    json_put_string(json, "verdict", verdict_label(growth->verdict));
+    put_page_string(json, "title", suspect_title(suspect));
+    put_text_member(json, "advice", suspect_advice(model, suspect));
     json_put_number(json, "process", suspect->process);
-    json_put_number(json, "stacks", suspect->stacks);
-    json_put_number(json, "depth", suspect->stacks > 1 ? (double)suspect->depth : 0);
+    PUT_LIST(json, "sites", suspect->stacks.count,
+             json_put_number(json, NULL, suspect->stacks.items[i].site));
+    json_put_number(json, "firstShare", suspect->stacks.count ? suspect->stacks.items[0].share : 0);
+    json_put_number(json, "isMapping", suspect->kind == SUSPECT_MAPPING);
     json_put_number(json, "freedAtExit", growth->is_freed_at_exit);
-    json_put_number(json, "bytesAtEnd", growth->bytes_at_end);
+    json_put_number(json, "mostBytes", suspect->most_bytes);
     put_estimate(json, "live", suspect->sums.views[VIEW_LIVE].bytes,
                  sums_interval(&suspect->sums, VIEW_LIVE));
     put_estimate(json, "rate", growth->bytes_per_second, growth->rate);
@@ -43,10 +43,11 @@ void put_page_leaks(struct json *json, const struct model *model,
     size_t count = leaks.suspects.count, common_notices = model->notices.count;
     open_table(json, "leaks", count);
     put_text_member(json, "answer", describe_answer(&leaks));
+    put_text_member(json, "account", model->is_filtered ? NULL : describe_account(&leaks));
     PUT_LIST(json, "notices", leaks.notices.count - common_notices,
              put_page_string(json, NULL, leaks.notices.items[common_notices + i]));
     PUT_LIST(json, "suspects", count < MOST_SUSPECTS ? count : MOST_SUSPECTS,
-             put_suspect(json, &leaks.suspects.items[i]));
+             put_suspect(json, model, &leaks.suspects.items[i]));
     json_end_object(json);
     leaks_free(&leaks);
 }

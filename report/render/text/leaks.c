@@ -1,4 +1,4 @@
-// The answer first, then each suspect in a few lines, then what to try next.
+// The answer first, then each suspect in a few lines, then where all the growth went.
 #include "report/render/leaks.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
@@ -9,157 +9,229 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LAST_SUSPECT_LINE = 18, FEWEST_SUSPECTS = 3, INDENT = 9 };
+enum {
+    LAST_SUSPECT_LINE = 13,
+    FEWEST_SUSPECTS = 3,
+    MOST_CALLERS = 3,
+    STACKS_COMPARED = 1000,
+    SHARE_COLUMNS = 5,
+    INDENT = 9,
+};
+
+struct sheet {
+    struct page page;
+    const struct leaks *leaks;
+    const struct model *model;
+    bool shows_stacks;
+};
 
 static struct phrase say_seconds(double seconds) {
-    return say_duration(seconds < 1e10 ? (uint64_t)(seconds * 1e9) : UINT64_MAX);
+    return say_duration(seconds <= 0 ? 0 : seconds < 1e10 ? (uint64_t)(seconds * 1e9) : UINT64_MAX);
 }
 
-static void put_callers(struct page *page, const struct leaks *leaks, struct walk walk) {
+static struct walk blamed_in(const struct sheet *sheet, uint32_t site) {
+    return blamed_position(&sheet->leaks->wrappers, sheet->model->sites.items[site].node);
+}
+
+// As many callers of a position as fit after a prefix, or NULL if it has none.
+static char *describe_callers(const struct sheet *sheet, struct walk walk, const char *prefix,
+                              size_t columns) {
     char *text = NULL;
-    while ((walk = telling_caller(&leaks->wrappers, walk)).frame != NONE) {
-        char *name = fitted_name(leaks->model, &leaks->model->frames.items[walk.frame],
-                                 page->columns - INDENT - strlen("from "));
-        bool fits = !text || INDENT + strlen(text) + strlen(" < ") + strlen(name) <= page->columns;
-        if (fits) text_append(&text, "%s%s", text ? " < " : "from ", name);
+    while (walk.frame != NONE &&
+           (walk = telling_caller(&sheet->leaks->wrappers, walk)).frame != NONE) {
+        char *name = fitted_name(sheet->model, &sheet->model->frames.items[walk.frame],
+                                 columns - strlen(prefix));
+        bool fits = !text || strlen(text) + strlen(" < ") + strlen(name) <= columns;
+        if (fits) text_append(&text, "%s%s", text ? " < " : prefix, name);
         free(name);
         if (!fits) break;
     }
-    if (text) page_line(page, "%*s%s", INDENT, "", text);
+    return text;
+}
+
+static char *describe_line(const struct sheet *sheet, uint32_t site, size_t columns) {
+    uint32_t frame = blamed_in(sheet, site).frame;
+    return frame == NONE
+               ? text_copy(stack_end_label(sheet->model->sites.items[site].stack_end, false))
+               : fitted_frame(sheet->model, &sheet->model->frames.items[frame], columns);
+}
+
+static void put_heading(struct sheet *sheet, struct span label, const char *name) {
+    struct phrase padded = say("%-*s", INDENT, label.text);
+    PAGE_SPANS(&sheet->page, {label.style, padded.text}, {STYLE_NAME, name});
+}
+
+static void put_whole_stack(struct sheet *sheet, uint32_t site_index) {
+    const struct model *model = sheet->model;
+    const struct site *site = &model->sites.items[site_index];
+    for (struct walk walk = walk_from(model, site->node); walk.frame != NONE;
+         walk_out(model, &walk)) {
+        char *name =
+            fitted_frame(model, &model->frames.items[walk.frame], sheet->page.columns - INDENT - 2);
+        page_line(&sheet->page, "%*s  %s", INDENT, "", name);
+        free(name);
+    }
+    const char *end = stack_end_label(site->stack_end, site->node != NONE);
+    if (end) page_line(&sheet->page, "%*s  %s", INDENT, "", end);
+}
+
+static void put_callers(struct sheet *sheet, uint32_t site) {
+    char *text = sheet->shows_stacks ? NULL
+                                     : describe_callers(sheet, blamed_in(sheet, site), "from ",
+                                                        sheet->page.columns - INDENT);
+    if (text) page_line(&sheet->page, "%*s%s", INDENT, "", text);
+    if (sheet->shows_stacks) put_whole_stack(sheet, site);
     free(text);
 }
 
-// The line to blame after a label, and then its callers.
-static void put_stack(struct page *page, const struct leaks *leaks, struct span label,
-                      uint32_t site_index, uint32_t stacks) {
-    const struct model *model = leaks->model;
-    const struct site *site = &model->sites.items[site_index];
-    struct walk walk = blamed_position(&leaks->wrappers, site->node);
-    if (walk.frame == NONE) {
-        page_line(page, "%-*s%s", INDENT, label.text, stack_end_label(site->stack_end, false));
-        return;
+static void put_whole_stacks(struct sheet *sheet, const struct suspect *suspect, size_t top) {
+    size_t count = suspect->stacks.count, most = top ? top : MOST_CALLERS;
+    for (size_t i = 0; i < count && i < most; i++) {
+        page_line(&sheet->page, "%*s%s from", INDENT, "",
+                  say_percent(suspect->stacks.items[i].share, 1).text);
+        put_whole_stack(sheet, suspect->stacks.items[i].site);
     }
-    char *name = fitted_frame(model, &model->frames.items[walk.frame], page->columns - INDENT);
-    struct phrase padded = say("%-*s", INDENT, label.text);
-    PAGE_SPANS(page, {label.style, padded.text}, {STYLE_NAME, name});
-    free(name);
-    if (stacks > 1)
-        page_line(page, "%*sfrom %" PRIu32 " stacks taken together", INDENT, "", stacks);
-    else
-        put_callers(page, leaks, walk);
+    if (count > most) page_line(&sheet->page, "%*sand %zu more stacks", INDENT, "", count - most);
 }
 
-static char *describe_size(const struct model *model, const struct suspect *suspect) {
-    const struct growth *growth = &suspect->growth;
-    if (growth->is_freed_at_exit)
-        return text_format("reached %s, freed at exit", say_bytes(growth->bytes_at_end).text);
-    double bytes = suspect->sums.views[VIEW_LIVE].bytes;
-    char *text =
-        text_format("holds %s", say_estimate(bytes, sums_interval(&suspect->sums, VIEW_LIVE)).text);
-    if (suspect->oldest)
-        text_append(&text, ", oldest %s",
-                    say_seconds(object_age_seconds(model, suspect->oldest)).text);
-    return text;
+// What tells one stack of a suspect from its others: its line, or its callers from where they part.
+static char *describe_stack(const struct sheet *sheet, const struct suspect *suspect,
+                            uint32_t site) {
+    size_t columns = sheet->page.columns - INDENT - SHARE_COLUMNS, lines = suspect->shared_lines;
+    if (!lines) return describe_line(sheet, site, columns);
+    struct walk blamed = blamed_in(sheet, site), walk = blamed;
+    for (size_t i = 1; lines != SIZE_MAX && i < lines && walk.frame != NONE; i++)
+        walk_out(sheet->model, &walk);
+    bool skips = walk.frame != blamed.frame;
+    char *text = describe_callers(sheet, walk, skips ? "from ... < " : "from ", columns);
+    return text ? text : describe_callers(sheet, blamed, "from ", columns);
 }
 
-static void put_suspect(struct page *page, const struct leaks *leaks,
-                        const struct suspect *suspect) {
-    static const char *const labels[] = {[VERDICT_GROWING] = "growing",
-                                         [VERDICT_UNSURE] = "unsure",
-                                         [VERDICT_UNKNOWN] = "unknown",
-                                         [VERDICT_NEVER_FREED] = "unfreed"};
-    const struct model *model = leaks->model;
-    const struct growth *growth = &suspect->growth;
-    const struct process *process = &model->processes.items[suspect->process];
-    enum style style = growth->verdict == VERDICT_GROWING ? STYLE_ALARM : STYLE_WARNING;
-    put_stack(page, leaks, (struct span){style, labels[growth->verdict]}, suspect->site,
-              suspect->stacks);
-    char *size = describe_size(model, suspect);
-    if (model->processes.count > 1) text_append(&size, "; pid %" PRIu32, process->header.pid);
-    if (growth->verdict > VERDICT_UNSURE) {
-        page_line(page, "%*s%s", INDENT, "", size);
-    } else {
-        char *text = text_format(
-            "+%s/s %s for %s; %s", say_estimate(growth->bytes_per_second, growth->rate).text,
-            say_error(growth->bytes_per_second, growth->rate).text,
-            say_seconds((double)process->header.updated_ns / 1e9 - growth->since_seconds).text,
-            size);
-        page_paragraph(page, "         ", text);
+// Stacks that would read the same are one row.
+static void put_shares(struct sheet *sheet, const struct suspect *suspect) {
+    struct string_pool rows = {0};
+    double *shares = zeroed(STACKS_COMPARED, sizeof *shares);
+    for (size_t i = 0; i < suspect->stacks.count && i < STACKS_COMPARED; i++) {
+        struct stack_share stack = suspect->stacks.items[i];
+        char *text = describe_stack(sheet, suspect, stack.site);
+        shares[string_number(&rows, text ? text : "with no caller")] += stack.share;
         free(text);
     }
-    free(size);
+    for (size_t shown = 0; shown < MOST_CALLERS && shown < rows.strings.count; shown++) {
+        size_t best = 0;
+        for (size_t i = 1; i < rows.strings.count; i++)
+            if (shares[i] > shares[best]) best = i;
+        if (shown && shares[best] < 0.05) break;
+        if (shares[best] > 0.995)
+            page_line(&sheet->page, "%*s%s", INDENT, "", rows.strings.items[best]);
+        else
+            page_line(&sheet->page, "%*s%s %s", INDENT, "", say_percent(shares[best], 1).text,
+                      rows.strings.items[best]);
+        shares[best] = 0;
+    }
+    string_pool_free(&rows);
+    free(shares);
 }
 
-char *describe_answer(const struct leaks *leaks) {
-    size_t counts[VERDICT_HEALTHY] = {0};
-    double rate = 0;
-    for (size_t i = 0; i < leaks->suspects.count; i++) {
-        const struct growth *growth = &leaks->suspects.items[i].growth;
-        counts[growth->verdict]++;
-        if (growth->verdict == VERDICT_GROWING) rate += growth->bytes_per_second;
-    }
-    size_t growing = counts[VERDICT_GROWING];
-    char *text = !leaks->judged_processes
-                     ? text_copy("The run is too short to tell what keeps growing.")
-                 : growing ? text_format("%zu site%s growing, by %s a second, or %s an hour.",
-                                         growing, growing == 1 ? " keeps" : "s keep",
-                                         say_bytes(rate).text, say_bytes(rate * 3600).text)
-                 : counts[VERDICT_UNSURE] || counts[VERDICT_UNKNOWN]
-                     ? text_copy("No site is sure to be growing.")
-                     : text_copy("No site keeps growing.");
-    if (counts[VERDICT_UNSURE])
-        text_append(&text, " Those marked unsure grew lately, but a longer run must tell.");
-    if (counts[VERDICT_UNKNOWN]) text_append(&text, " Those marked unknown have no history.");
-    if (counts[VERDICT_NEVER_FREED])
+static char *describe_figures(const struct model *model, const struct suspect *suspect) {
+    const struct growth *growth = &suspect->growth;
+    const struct process *process = &model->processes.items[suspect->process];
+    double end =
+        growth->is_under_load ? growth->until_seconds : (double)process->header.updated_ns / 1e9;
+    char *text = NULL;
+    if (growth->verdict <= VERDICT_UNSURE)
+        text_append(&text, "+%s/s %s %s %s; ",
+                    say_estimate(growth->bytes_per_second, growth->rate).text,
+                    say_error(growth->bytes_per_second, growth->rate).text,
+                    growth->is_under_load ? "under load, for" : "for",
+                    say_seconds(end - growth->since_seconds).text);
+    if (growth->is_freed_at_exit)
+        text_append(&text, "reached %s, freed at exit", say_bytes(suspect->most_bytes).text);
+    else
         text_append(
-            &text,
-            " Marked unfreed is what %s had never freed when it ended, which need not be a leak.",
-            leaks->model->processes.count > 1 ? "a short process" : "the program");
-    if (leaks->suppressed_bytes > 0)
-        text_append(&text, " Suppressed stacks hold %s.", say_bytes(leaks->suppressed_bytes).text);
+            &text, "%s %s", suspect->kind == SUSPECT_MAPPING ? "has mapped" : "holds",
+            say_estimate(suspect->most_bytes, sums_interval(&suspect->sums, VIEW_LIVE)).text);
+    if (suspect->oldest && !growth->is_freed_at_exit)
+        text_append(&text, ", oldest %s",
+                    say_seconds(sample_age_seconds(model, suspect->oldest)).text);
+    if (model->processes.count > 1) text_append(&text, "; pid %" PRIu32, process->header.pid);
     return text;
 }
 
-static void put_suspects(struct page *page, const struct leaks *leaks, size_t top) {
-    size_t shown = 0;
-    if (leaks->suspects.count) page_gap(page);
-    while (shown < leaks->suspects.count &&
-           (top ? shown < top : shown < FEWEST_SUSPECTS || page->lines <= LAST_SUSPECT_LINE))
-        put_suspect(page, leaks, &leaks->suspects.items[shown++]);
-    if (shown < leaks->suspects.count)
-        page_line(page, "and %zu more; --top all lists them", leaks->suspects.count - shown);
+static void put_indented(struct sheet *sheet, char *text) {
+    if (text) page_paragraph(&sheet->page, say("%*s", INDENT, "").text, text);
+    free(text);
 }
 
-static void put_objects(struct page *page, const struct leaks *leaks) {
-    const struct model *model = leaks->model;
-    page_gap(page);
-    page_line(page, leaks->objects.count ? "Live blocks from across the run, oldest first:"
-                                         : "No sampled block is live.");
-    for (size_t i = 0; i < leaks->objects.count; i++) {
-        const struct object *object = leaks->objects.items[i].object;
-        const struct site_part *part = &model->parts.items[object->part];
-        put_stack(page, leaks,
-                  (struct span){STYLE_PLAIN, say_seconds(object_age_seconds(model, object)).text},
-                  part->site, 1);
-        page_line(page, "%*s%s, thread %s, pid %" PRIu32 "; heap then %s", INDENT, "",
-                  say_bytes((double)object->size_bytes).text,
+static void put_suspect(struct sheet *sheet, const struct suspect *suspect, size_t top) {
+    enum verdict verdict = suspect->growth.verdict;
+    const char *title = suspect_title(suspect);
+    char *line =
+        title ? NULL
+              : describe_line(sheet, suspect->stacks.items[0].site, sheet->page.columns - INDENT);
+    put_heading(sheet,
+                (struct span){verdict == VERDICT_GROWING ? STYLE_ALARM : STYLE_WARNING,
+                              verdict_label(verdict)},
+                title ? title : line);
+    free(line);
+    if (suspect->stacks.count == 1 && !title)
+        put_callers(sheet, suspect->stacks.items[0].site);
+    else if (sheet->shows_stacks)
+        put_whole_stacks(sheet, suspect, top);
+    else
+        put_shares(sheet, suspect);
+    put_indented(sheet, describe_figures(sheet->model, suspect));
+    put_indented(sheet, suspect_advice(sheet->model, suspect));
+}
+
+static void put_suspects(struct sheet *sheet, size_t top) {
+    const suspect_list *suspects = &sheet->leaks->suspects;
+    size_t shown = 0;
+    if (suspects->count) page_gap(&sheet->page);
+    while (shown < suspects->count &&
+           (top ? shown < top : shown < FEWEST_SUSPECTS || sheet->page.lines <= LAST_SUSPECT_LINE))
+        put_suspect(sheet, &suspects->items[shown++], top);
+    if (shown < suspects->count)
+        page_line(&sheet->page, "and %zu more; --top all lists them", suspects->count - shown);
+}
+
+static void put_samples(struct sheet *sheet) {
+    const struct model *model = sheet->model;
+    const old_sample_list *samples = &sheet->leaks->samples;
+    page_gap(&sheet->page);
+    page_line(&sheet->page, samples->count ? "Live blocks from across the run, oldest first:"
+                                           : "No sampled block is live.");
+    for (size_t i = 0; i < samples->count; i++) {
+        const struct object *sample = samples->items[i].sample;
+        const struct site_part *part = &model->parts.items[sample->part];
+        char *line = describe_line(sheet, part->site, sheet->page.columns - INDENT);
+        put_heading(sheet,
+                    (struct span){STYLE_PLAIN, say_seconds(sample_age_seconds(model, sample)).text},
+                    line);
+        free(line);
+        put_callers(sheet, part->site);
+        page_line(&sheet->page, "%*s%s, thread %s, pid %" PRIu32 "; heap then %s", INDENT, "",
+                  say_bytes((double)sample->size_bytes).text,
                   part->thread && *part->thread ? part->thread : "?",
                   model->processes.items[part->process].header.pid,
-                  say_bytes(object->heap_bytes).text);
+                  say_bytes(sample->heap_bytes).text);
     }
 }
 
 void render_leaks_text(FILE *out, const struct model *model, const struct render_options *options) {
     const struct leaks *leaks = options->leaks;
-    struct page page = {out, options->columns, 0};
-    put_run_title(&page, model, "");
-    char *answer = describe_answer(leaks);
-    page_paragraph(&page, "", answer);
+    struct sheet sheet = {{out, options->columns, 0}, leaks, model, options->shows_stacks};
+    struct page *page = &sheet.page;
+    put_run_title(page, model, "");
+    char *answer = describe_answer(leaks), *account = describe_account(leaks);
+    page_paragraph(page, "", answer);
+    for (size_t i = 0; i < leaks->notices.count; i++) page_note(page, leaks->notices.items[i]);
+    put_suspects(&sheet, options->top);
+    if (leaks->lists_samples) put_samples(&sheet);
+    page_gap(page);
+    if (account) page_paragraph(page, "", account);
+    page_styled(page, STYLE_FAINT,
+                "More: --stacks, --help; `heapsieve report --view live` shows all that is live.");
     free(answer);
-    for (size_t i = 0; i < leaks->notices.count; i++) page_note(&page, leaks->notices.items[i]);
-    put_suspects(&page, leaks, options->top);
-    if (leaks->lists_objects) put_objects(&page, leaks);
-    page_gap(&page);
-    page_styled(&page, STYLE_FAINT,
-                "More: --objects, --help; `heapsieve report --view live` shows all that is live.");
+    free(account);
 }

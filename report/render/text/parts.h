@@ -7,8 +7,6 @@
 #include "report/render/formats.h"
 #include "report/render/text/page.h"
 
-bool has_exited(const struct process *process);
-
 // As in "exited with 3". The caller frees it.
 char *describe_end(const struct process *process);
 

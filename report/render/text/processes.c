@@ -9,10 +9,6 @@
 
 enum { FIGURES_COLUMNS = 39, MIN_COMMAND_COLUMNS = 7 };
 
-bool has_exited(const struct process *process) {
-    return process->header.end == HS_END_EXIT || process->header.end == HS_END_QUICK_EXIT;
-}
-
 char *describe_end(const struct process *process) {
     if (has_exited(process))
         return process->header.end_status

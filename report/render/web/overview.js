@@ -72,53 +72,46 @@ function showTotals() {
 }
 watch(['process', 'thread'], showTotals);
 
-// A suspect is one stack, or those that share some lines from the one to blame outwards.
-const sharedLines = ({site, depth}) => depth ? depth - profile.sites.wrappers[site] : Infinity;
-
-function fitsSuspect(suspect, site) {
-    if (!suspect.depth) return site === suspect.site;
-    const {calls} = profile;
-    let a = blamedCall(suspect.site), b = blamedCall(site);
-    for (let i = sharedLines(suspect); i > 0 && a !== b; i--) {
-        if (calls.line[a] !== calls.line[b]) return false;
-        [a, b] = [calls.caller[a], calls.caller[b]];
-    }
-    return true;
-}
-
-// A stack that fits several suspects belongs to the narrowest that grows.
 function selectSuspect(suspect) {
-    const {process, freedAtExit} = suspect, line = blamedLine(suspect.site);
-    const narrower = profile.leaks.suspects.filter(
-        (other) => other.process === process && other.verdict === 'growing' &&
-            sharedLines(other) > sharedLines(suspect));
-    const includes = (site) =>
-        fitsSuspect(suspect, site) && !narrower.some((other) => fitsSuspect(other, site));
+    const {process, freedAtExit, isMapping} = suspect, sites = new Set(suspect.sites);
+    const line = blamedLine(suspect.sites[0]);
     change({
-        view: freedAtExit ? 'peak' : 'live',
+        view: isMapping ? 'mapped' :
+            freedAtExit ? 'peak' :
+                          'live',
         process: processes.length > 1 ? process : ALL,
         thread: ALL,
         stretch: null,
         search: '',
-        selection: {fn: lines.fn[line], line, includes},
+        selection: {fn: lines.fn[line], line, includes: (site) => sites.has(site)},
     });
     $('details').scrollIntoView({block: 'nearest'});
 }
 
+// Its largest stack, or else what to do next.
+function sayOrigin({sites, firstShare, title, advice}) {
+    if (!sites.length) return advice;
+    const first = title ? `at ${nameOf(lines.fn[blamedLine(sites[0])])}` : sayCallers(sites[0]);
+    if (sites.length === 1) return first;
+    return `${sites.length} stacks, ${Math.round(100 * firstShare)}% ${first || 'in one'}`;
+}
+
 function makeSuspect(suspect) {
-    const line = blamedLine(suspect.site);
-    const {rate} = suspect;
+    const {rate, sites, title} = suspect;
     const hasRate = suspect.verdict === 'growing' || suspect.verdict === 'unsure';
-    const size = suspect.freedAtExit ? `reached about ${sayBytes(suspect.bytesAtEnd, 2)}` :
-                                       `holds ${sayAmount(suspect.live)}`;
+    const size = suspect.freedAtExit ?
+        `reached about ${sayBytes(suspect.mostBytes, 2)}` :
+        `${suspect.isMapping ? 'has mapped' : 'holds'} ${sayAmount(suspect.live)}`;
     const whose = processes.length > 1 ? `${processes[suspect.process].name}: ` : '';
-    const callers =
-        suspect.stacks > 1 ? `from ${suspect.stacks} stacks together` : sayCallers(suspect.site);
+    const origin = sayOrigin(suspect);
     return make(
-        'button.row', {onclick: () => selectSuspect(suspect)},
-        make(`span.verdict.${suspect.verdict}`, {}, suspect.verdict), makeLineName(line),
+        sites.length ? 'button.row' : 'div.row',
+        sites.length ? {onclick: () => selectSuspect(suspect)} : {},
+        make(`span.verdict.${suspect.verdict}`, {}, suspect.verdict),
+        title ? make('span.name', {}, title) : makeLineName(blamedLine(sites[0])),
         make('span', {}, hasRate ? `+${sayEstimate(rate)}/s ${sayError(rate)}` : size),
-        make('span'), make('span.quiet.clip', {title: callers}, whose + callers),
+        make('span'),
+        make(sites.length ? 'span.quiet.clip' : 'span.quiet', {title: origin}, whose + origin),
         make('span.quiet', {}, hasRate && size));
 }
 
@@ -133,4 +126,5 @@ function showLeaks() {
         make('p', {}, leaks.answer), ...leaks.notices.map((text) => make('p.notice', {}, text)),
         ...leaks.suspects.map(makeSuspect));
     if (more) $('leaks').append(make('p.quiet', {}, `heapsieve leaks lists ${more} more.`));
+    if (leaks.account) $('leaks').append(make('p.quiet', {}, leaks.account));
 }

@@ -1,0 +1,171 @@
+#include "report/leaks/leaks.h"
+
+#include "report/base/text.h"
+#include "report/base/words.h"
+#include "report/leaks/heap.h"
+#include "report/leaks/outside.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { AMPLE_SAMPLES = 20 }; // a steady leak that is due so many is all but sure to be named
+
+double sample_age_seconds(const struct model *model, const struct object *sample) {
+    const struct process *process =
+        &model->processes.items[model->parts.items[sample->part].process];
+    return (double)(process->seen_ns - sample->born_ns) / 1e9;
+}
+
+static int compare_suspects(const void *left, const void *right) {
+    const struct suspect *a = left, *b = right;
+    const struct growth *x = &a->growth, *y = &b->growth;
+    if (x->verdict != y->verdict) return COMPARE(x->verdict, y->verdict);
+    if (x->bytes_per_second != y->bytes_per_second)
+        return COMPARE(y->bytes_per_second, x->bytes_per_second);
+    if (a->most_bytes != b->most_bytes) return COMPARE(b->most_bytes, a->most_bytes);
+    if (a->process != b->process) return COMPARE(a->process, b->process);
+    return COMPARE(a->stacks.count ? a->stacks.items[0].site : NONE,
+                   b->stacks.count ? b->stacks.items[0].site : NONE);
+}
+
+static void note_process(struct leaks *leaks, const struct run *run, bool has_suspects) {
+    const struct hs_header *header = &run->process->header;
+    struct phrase idle = say_duration((uint64_t)fmin(run->idle_seconds * 1e9, 0x1p63));
+    if (run->idle_seconds > 0 && !run->has_exited &&
+        (has_suspects || leaks->model->processes.count == 1))
+        PUSH(leaks->notices,
+             text_format("Pid %" PRIu32 " has had little or no work for %s. %s", header->pid,
+                         idle.text,
+                         has_suspects ? "Data that it loaded before that may look like a leak."
+                                      : "A leak shows only under load."));
+    if (header->notices & HS_NOTICE_STOPPED)
+        PUSH(leaks->notices,
+             text_format("Pid %" PRIu32 " was not sampled all the time, so a leak may be missed or "
+                         "its rate low. Let it run on with sampling started.",
+                         header->pid));
+    if (header->notices & (HS_NOTICE_NO_DETAILS | HS_NOTICE_CANNOT_GROW))
+        PUSH(leaks->notices,
+             text_format("The profile of pid %" PRIu32 " had no room for some histories or blocks, "
+                         "so a leak may be missed. Raise HEAPSIEVE_MAX_SIZE.",
+                         header->pid));
+}
+
+static void list_old_samples(struct leaks *leaks, const bool *is_left_out, size_t most) {
+    const struct model *model = leaks->model;
+    const struct object *samples = model->objects.items;
+    old_sample_list list = {0};
+    for (size_t process = 0, i = 0; process < model->processes.count; process++) {
+        list.count = 0;
+        for (; i < model->objects.count && model->parts.items[samples[i].part].process == process;
+             i++)
+            if (!is_left_out[model->parts.items[samples[i].part].site])
+                PUSH(list, (struct old_sample){&samples[i], 0});
+        keep_old_samples(&list, most, model->processes.items[process].header.allocated_bytes);
+        for (size_t j = 0; j < list.count; j++) PUSH(leaks->samples, list.items[j]);
+    }
+    free(list.items);
+}
+
+// Returns whether each site is left out.
+static bool *leave_out(struct leaks *leaks, const struct leak_options *options,
+                       const bool *is_undecided) {
+    const struct model *model = leaks->model;
+    bool *is_left_out = site_filter_drops(&options->filter, model);
+    bool *nodes = suppressed_nodes(&options->suppressions, model);
+    for (size_t i = 0; i < model->sites.count; i++) {
+        const struct site *site = &model->sites.items[i];
+        bool is_suppressed = site->node != NONE && nodes[site->node];
+        is_left_out[i] &= !is_undecided[i];
+        if (is_suppressed)
+            leaks->suppressed_bytes += site->sums.views[VIEW_LIVE].bytes;
+        else if (is_left_out[i])
+            leaks->filtered_bytes += site->sums.views[VIEW_LIVE].bytes;
+        is_left_out[i] |= is_suppressed;
+    }
+    free(nodes);
+    return is_left_out;
+}
+
+// Memory with no stack matches no pattern.
+static bool has_focus(const site_filter *filter) {
+    for (size_t i = 0; i < filter->count; i++)
+        if (!filter->items[i].ignores) return true;
+    return false;
+}
+
+// Such stacks may or may not be of the code that --focus asks about.
+static void doubt_undecided(suspect_list *suspects, const bool *is_undecided) {
+    for (size_t i = 0; i < suspects->count; i++) {
+        struct suspect *suspect = &suspects->items[i];
+        if (suspect->growth.verdict == VERDICT_GROWING && suspect->stacks.count &&
+            is_undecided[suspect->stacks.items[0].site])
+            suspect->growth.verdict = VERDICT_UNSURE;
+    }
+}
+
+static void examine(struct leaks *leaks, struct leak_search *search, bool wants_stackless) {
+    const struct run *run = &search->run;
+    struct resident resident = resident_of(leaks->model, run->process);
+    size_t earlier = leaks->suspects.count;
+    find_outside_growth(search, &resident, wants_stackless);
+    if (!run->is_too_short) {
+        find_growing_stacks(search);
+        PUSH(leaks->accounts, account_of(search, &resident));
+        double bytes = AMPLE_SAMPLES * run->process->sums.max_interval_bytes;
+        double seconds = run->clocks[run->clock_count - 1].readings[CLOCK_STEPS];
+        double outside = least_outside_bytes(run, &resident);
+        if (!(outside <= leaks->least_outside_bytes) && !isnan(leaks->least_outside_bytes))
+            leaks->least_outside_bytes = outside;
+        leaks->least_bytes = fmax(leaks->least_bytes, bytes);
+        leaks->least_bytes_per_second = fmax(leaks->least_bytes_per_second, bytes / seconds);
+    }
+    note_process(leaks, run, leaks->suspects.count > earlier);
+    if (run->has_exited) find_unfreed_stacks(search);
+    resident_free(&resident);
+}
+
+struct leaks leaks_find(const struct model *model, const struct leak_options *options) {
+    struct leaks leaks = {.model = model,
+                          .lists_samples = options->samples > 0,
+                          .wrappers = wrappers_new(model, &options->alloc_fns)};
+    for (size_t i = 0; i < model->notices.count; i++)
+        PUSH(leaks.notices, text_copy(model->notices.items[i]));
+    bool *is_undecided = site_filter_undecided(&options->filter, model);
+    bool *is_left_out = leave_out(&leaks, options, is_undecided);
+    if (options->samples) list_old_samples(&leaks, is_left_out, options->samples);
+    struct details_index details = details_index_new(model);
+    struct leak_search search = {.model = model,
+                                 .wrappers = &leaks.wrappers,
+                                 .details = &details,
+                                 .is_left_out = is_left_out,
+                                 .is_reported = zeroed(model->parts.count, sizeof(bool)),
+                                 .weights = zeroed(model->parts.count, sizeof(double)),
+                                 .suspects = &leaks.suspects};
+    for (; search.process < model->processes.count; search.process++) {
+        search.run = run_of(&model->processes.items[search.process]);
+        search.first_part = search.end_part;
+        while (search.end_part < model->parts.count &&
+               model->parts.items[search.end_part].process == search.process)
+            search.end_part++;
+        examine(&leaks, &search, !has_focus(&options->filter));
+    }
+    doubt_undecided(&leaks.suspects, is_undecided);
+    free(is_undecided);
+    SORT(leaks.suspects, compare_suspects);
+    details_index_free(&details);
+    free(search.is_reported);
+    free(search.weights);
+    free(is_left_out);
+    return leaks;
+}
+
+void leaks_free(struct leaks *leaks) {
+    for (size_t i = 0; i < leaks->notices.count; i++) free(leaks->notices.items[i]);
+    for (size_t i = 0; i < leaks->suspects.count; i++) free(leaks->suspects.items[i].stacks.items);
+    free((void *)leaks->notices.items);
+    free(leaks->suspects.items);
+    free(leaks->accounts.items);
+    free(leaks->samples.items);
+    wrappers_free(&leaks->wrappers);
+}

@@ -1,0 +1,40 @@
+// Finds what keeps growing, in each process of a model that was loaded with details.
+#ifndef HEAPSIEVE_REPORT_LEAKS_LEAKS_H
+#define HEAPSIEVE_REPORT_LEAKS_LEAKS_H
+
+#include "report/analyse/site_filter.h"
+#include "report/leaks/account.h"
+#include "report/leaks/old_samples.h"
+#include "report/leaks/suppressions.h"
+
+struct leaks {
+    const struct model *model;
+    struct wrappers wrappers;
+    suspect_list suspects;           // gravest first
+    VECTOR(struct account) accounts; // one for each process whose run was long enough to judge
+    // The least steady leak that would have been named in every such process.
+    double least_bytes;
+    double least_bytes_per_second;
+    double
+        least_outside_bytes; // likewise outside the heap; NAN if the resident size has no history
+    bool lists_samples;
+    old_sample_list samples; // by process, oldest first
+    VECTOR(char *) notices;  // the model's come first
+    double suppressed_bytes; // live
+    double filtered_bytes;   // likewise
+};
+
+struct leak_options {
+    struct suppressions suppressions;
+    site_filter filter;
+    struct string_pool alloc_fns;
+    size_t samples; // to list for each process
+};
+
+// Stacks that are suppressed or filtered out are never suspects, but still explain growth.
+struct leaks leaks_find(const struct model *model, const struct leak_options *options);
+void leaks_free(struct leaks *leaks);
+
+double sample_age_seconds(const struct model *model, const struct object *sample);
+
+#endif

@@ -1,0 +1,169 @@
+#include "report/leaks/trend.h"
+
+#include "report/base/memory.h"
+#include "report/leaks/rises.h"
+
+#include <math.h>
+
+#define NORMAL_QUANTILE 1.96
+
+// Where the stretches that are tested begin, as shares of the whole time. A cache may fill before.
+static const double starts[] = {0.25, 0.5, 0.65, 0.8};
+
+// In deviations: of the slope for a hint and to be sure, and of that of its later half to be sure.
+struct thresholds {
+    double hint, sure, later;
+};
+
+// The errors are a first-order autoregression: each has this variance, and two that lie t apart
+// have the correlation exp(-decay t).
+struct errors {
+    double variance;
+    double decay;
+};
+
+struct slope {
+    double value;
+    double deviation;
+};
+
+// A pool of P bytes in blocks of w has the variance P w. How much one step changes it is read from
+// the series, but is no less than sampling its allocations and frees would give. That change has
+// the variance 2 * variance * (1 - correlation).
+static struct errors errors_of(const struct series *series, const struct noise *noise) {
+    size_t from = series_point(series, 0.25), half = series_point(series, 0.5);
+    double steps = (double)(series->last - from),
+           seconds = series_end(series) - series->seconds[from];
+    double rate = (series->bytes[series->last] - series->bytes[from]) / seconds, squares = 0;
+    double offsets = 0, offset_squares = 0;
+    for (size_t i = from + 1; i <= series->last; i++)
+        squares += pow(series->bytes[i] - series->bytes[i - 1] -
+                           rate * (series->seconds[i] - series->seconds[i - 1]),
+                       2);
+    for (size_t i = from; i <= series->last; i++) {
+        double offset = series->bytes[i] - series->bytes[from] -
+                        rate * (series->seconds[i] - series->seconds[from]);
+        offsets += offset, offset_squares += offset * offset;
+    }
+    double scatter = (offset_squares - offsets * offsets / (steps + 1)) / steps;
+    double turnover =
+        fmax(series->bytes[series->last] - series->bytes[half], 0) + 2 * noise->freed_bytes;
+    double change = fmax(squares / fmax(steps - 1, 1),
+                         noise->error_bytes * turnover / (double)(series->last - half)) +
+                    1;
+    double variance =
+        fmax(noise->pool_bytes * noise->sample_bytes, fmax(2 * scatter, 0.55 * change));
+    return (struct errors){variance, -log1p(-change / (2 * variance)) * steps / seconds};
+}
+
+// Generalised least squares, by Prais and Winsten: taking from each point the share of the one
+// before that it is correlated with leaves errors that are independent.
+static struct slope slope_of(const struct series *series, struct errors errors, size_t from,
+                             size_t to) {
+    double cc = 0, ct = 0, tt = 0, cy = 0, ty = 0;
+    for (size_t i = from; i <= to; i++) {
+        size_t before = i - (i > from);
+        double step = series->seconds[i] - series->seconds[before];
+        double kept = i > from ? exp(-errors.decay * step) : 0;
+        double weight = 1 / (errors.variance * fmax(1 - kept * kept, 1e-12));
+        double c = 1 - kept, t = series->seconds[i] - kept * series->seconds[before];
+        double y = series->bytes[i] - kept * series->bytes[before];
+        cc += weight * c * c, ct += weight * c * t, tt += weight * t * t;
+        cy += weight * c * y, ty += weight * t * y;
+    }
+    double information = tt - ct * ct / cc;
+    if (!(information > 0)) return (struct slope){0, INFINITY};
+    return (struct slope){(ty - ct * cy / cc) / information, 1 / sqrt(information)};
+}
+
+static struct slope slope_since(const struct series *series, struct errors errors, double share) {
+    return slope_of(series, errors, series_point(series, share), series->last);
+}
+
+// A sawtooth only comes back to where it has been. What the start-up held does not count.
+static bool is_at_new_high(const struct series *series, size_t from, double gain) {
+    size_t first = series_point(series, 0.1);
+    double earlier = series_high(series, first < from ? first : from, from);
+    double lately = series_high(series, series_point(series, 0.9), series->last);
+    return lately - earlier >= gain / 2;
+}
+
+// Whether the series rose no faster before a point than this slope after it. A cache that fills and
+// then drifts up by chance does not, so less evidence will do.
+static bool is_straight(const struct series *series, size_t from, double slope) {
+    double level = 0;
+    for (size_t i = from - (from > 0); i <= from + 1; i++) level += series->bytes[i] / 3;
+    return level - series->bytes[0] <= 1.6 * slope * series->seconds[from];
+}
+
+static enum verdict judge_slope(const struct series *series, const struct noise *noise,
+                                struct errors errors, double start, struct slope whole) {
+    size_t from = series_point(series, start);
+    struct thresholds needs = start < 0.5 && is_straight(series, from, whole.value)
+                                  ? (struct thresholds){1.7, 3.2, 1.0}
+                                  : (struct thresholds){3.7, 4.5, 2.5};
+    double gain = whole.value * (series_end(series) - series->seconds[from]);
+    double deviations = whole.value / whole.deviation;
+    if (!(deviations >= needs.hint) || gain < noise->least_bytes * 0.6 || series->last - from < 3 ||
+        !is_at_new_high(series, from, gain))
+        return VERDICT_HEALTHY;
+    // A short stretch counts only if the growth began in it, and is not the tail of more.
+    if (start > 0.5 &&
+        whole.value < slope_of(series, errors, series_point(series, 2 * start - 1), from).value)
+        return VERDICT_HEALTHY;
+    struct slope later = slope_since(series, errors, (1 + start) / 2);
+    struct slope latest = slope_since(series, errors, 0.85);
+    if (later.value + (needs.later <= 1) * later.deviation < 0.5 * whole.value)
+        return VERDICT_HEALTHY;
+    bool is_sure = deviations >= needs.sure && gain >= noise->least_bytes &&
+                   later.value >= fmax(0.6 * whole.value, needs.later * later.deviation) &&
+                   latest.value + 2 * latest.deviation >= 0.6 * whole.value;
+    // A full pool drifts with its load.
+    bool is_notable = gain >= series->bytes[series->last] / 4;
+    return is_sure ? VERDICT_GROWING : is_notable ? VERDICT_UNSURE : VERDICT_HEALTHY;
+}
+
+// Prefers the longest stretch in which the pace did not rise, since that gives the present rate.
+static struct growth judge_slopes(const struct series *series, const struct noise *noise) {
+    struct errors errors = errors_of(series, noise);
+    struct growth best = HEALTHY;
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        struct slope whole = slope_since(series, errors, starts[i]);
+        struct slope later = slope_since(series, errors, (1 + starts[i]) / 2);
+        double margin = NORMAL_QUANTILE * whole.deviation;
+        struct growth growth = {.verdict = judge_slope(series, noise, errors, starts[i], whole),
+                                .bytes_per_second = whole.value,
+                                .rate = {fmax(whole.value - margin, 0), whole.value + margin},
+                                .since_seconds = series->seconds[series_point(series, starts[i])],
+                                .until_seconds = series_end(series)};
+        if (i == 0 && is_straight(series, series_point(series, starts[i]), whole.value) &&
+            series->bytes[series_point(series, starts[i] / 2)] > series->bytes[0])
+            growth.since_seconds = 0;
+        if (growth.verdict == VERDICT_GROWING &&
+            later.value - 2 * later.deviation <= 1.1 * whole.value)
+            return growth;
+        best = graver(best, growth);
+    }
+    return best;
+}
+
+// The deviation of the difference between two points, from sampling alone.
+static double sampling_bytes(const struct noise *noise) {
+    return sqrt(2 * noise->pool_bytes * noise->error_bytes);
+}
+
+// Noise makes rises too, so they must be far above it. Those of the start-up do not count.
+static struct growth judge_clear_rises(struct series series, struct noise noise) {
+    size_t first = series_point(&series, 0.1);
+    double noise_bytes = fmax(12 * sampling_bytes(&noise), 10 * series_fall(&series, first));
+    bool is_noisy = noise_bytes > noise.least_bytes;
+    noise.least_bytes = fmax(noise.least_bytes, noise_bytes);
+    series.bytes[0] = series_high(&series, 0, first);
+    struct growth growth = judge_rises(&series, &noise);
+    return is_noisy && growth.verdict == VERDICT_UNSURE ? HEALTHY : growth;
+}
+
+struct growth judge_trend(const struct series *series, const struct noise *noise) {
+    if (series->last < FEWEST_STEPS) return HEALTHY;
+    return graver(judge_slopes(series, noise), judge_clear_rises(*series, *noise));
+}
