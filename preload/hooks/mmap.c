@@ -95,7 +95,7 @@ static const struct hs_mapped_range *find_source(const struct change *change) {
 static void apply(void *data) {
     const struct change *change = data;
     const struct hs_stack *stack = change->stack;
-    struct hs_mapped_range range = {change->extent, change->serial,
+    struct hs_mapped_range range = {change->extent, change->serial, .born_ns = recorder->now_ns,
                                     .is_reserved = change->is_reserved};
     if (change->kind == PROTECTS && !hs_mappings_differ(mappings, range.extent, range.is_reserved))
         return;

@@ -57,7 +57,8 @@ static void add_size_classes(struct model *model, const struct profile *profile,
         struct size_class sizes = {.part = site == NONE ? NONE : parts[site],
                                    .process = (uint32_t)model->processes.count,
                                    .size_class = record->size_class,
-                                   .total = record->total};
+                                   .total = record->total,
+                                   .longest_life_ns = record->longest_life_ns};
         clean_tally(&sizes.total);
         for (size_t j = 0; j < HS_LIFETIME_CLASSES; j++)
             sizes.freed_bytes[j] = fmax(record->freed_bytes[j], 0);
@@ -160,7 +161,8 @@ static void add_resident(struct model *model, struct process *process,
         PUSH(model->mappings, (struct mapping){.process = (uint32_t)model->processes.count,
                                                .start = record->start,
                                                .bytes = record->bytes,
-                                               .part = part});
+                                               .part = part,
+                                               .born_ns = record->born_ns});
     }
     process->has_breakdown = profile->breakdown;
     if (profile->breakdown) process->breakdown = *profile->breakdown;

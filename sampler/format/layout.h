@@ -303,6 +303,7 @@ struct hs_size_class {
     uint32_t unused;
     struct hs_tally total;
     double freed_bytes[HS_LIFETIME_CLASSES];
+    uint64_t longest_life_ns; // among the samples that were freed; zero in older profiles
 };
 
 // Checkpoint i is at i * 2^shift ns. The shift is the least that keeps the time under 32 periods.
@@ -353,6 +354,7 @@ struct hs_mapping {
     uint64_t bytes;
     uint32_t is_reserved; // PROT_NONE: address space, not memory
     uint32_t unused;
+    uint64_t born_ns; // when it was mapped, moved or made usable; zero in older profiles
 };
 
 // Resident bytes by owner, as the kernel's tables had them at one time. No byte is in two owners.

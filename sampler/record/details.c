@@ -104,6 +104,7 @@ void hs_details_freed(struct hs_details *details, const struct hs_live_sample *s
     if (HS_UNLIKELY(!sample->size_class)) return;
     struct hs_size_class *record = hs_store_at(details->store, sample->size_class);
     record->freed_bytes[hs_lifetime_class_of(lifetime_ns)] += bytes;
+    if (record->longest_life_ns < lifetime_ns) record->longest_life_ns = lifetime_ns;
 }
 
 void hs_details_removed(struct hs_details *details, const struct hs_live_sample *sample) {

@@ -79,6 +79,7 @@ static void publish(struct hs_mappings *mappings, const struct hs_mapped_range *
     record->start = range->extent.start;
     record->bytes = range->extent.end - range->extent.start;
     record->is_reserved = range->is_reserved;
+    record->born_ns = range->born_ns;
     HS_STORE(record->site, range->site, RELEASE); // pairs with the reader
     mappings->mapped_bytes += counted_bytes(range);
     if (mappings->store->header->mapped_peak_bytes < mappings->mapped_bytes)

@@ -19,6 +19,7 @@ struct hs_extent {
 struct hs_mapped_range {
     struct hs_extent extent;
     uint64_t serial;
+    uint64_t born_ns;
     hs_ref site;
     hs_ref record;
     bool is_reserved;

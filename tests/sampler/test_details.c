@@ -86,6 +86,7 @@ START_TEST(size_classes_and_objects_follow_their_blocks) {
                                *second = next_record(first, HS_KIND_SIZE_CLASS);
     ck_assert(first->size_class == 6 && first->total.bytes == 97 && first->freed_bytes[0] == 64 &&
               first->freed_bytes[5] == 33);
+    ck_assert(first->longest_life_ns == HS_SECOND_NS && second->longest_life_ns == 0);
     ck_assert(second->size_class == 7 && second->total.count == 1 && second->site == first->site);
     uint64_t records = 0, bytes = 0, births_ns = 0;
     EACH (struct hs_sample_record, object, HS_KIND_SAMPLE) {
