@@ -3,6 +3,7 @@
 #include "preload/hooks/forward.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/lookup.h"
+#include "preload/runtime/resident.h"
 #include "preload/runtime/thread.h"
 #include "unwind/elf/modules.h"
 #include "unwind/walk.h"
@@ -173,6 +174,7 @@ static void mapped(const struct hs_caller *caller, void *start, size_t bytes, in
 #define MMAP_HOOK(name)                                                                       \
     HS_EXPORT void *name(void *hint, size_t bytes, int protection, int flags, int descriptor, \
                          off_t offset) {                                                      \
+        if (!(flags & MAP_ANONYMOUS) || flags & MAP_SHARED) hs_resident_count_file(bytes);    \
         if (ONLY_FORWARDS)                                                                    \
             return HS_NEXT(name)(hint, bytes, protection, flags, descriptor, offset);         \
         void *start = HS_NEXT(name)(hint, bytes, protection, flags, descriptor, offset);      \

@@ -45,6 +45,7 @@ static bool publish(enum hs_end end, int status) {
     bool is_locked = hs_thread_begin_update(hs_now_ns(), HS_LONG_TIMEOUT_NS).is_locked;
     if (is_locked) {
         hs_timeline_read_resident(&recorder->store, recorder->now_ns);
+        hs_resident_record_peak();
         if (end != HS_END_EXEC) hs_resident_record();
         hs_threads_publish_others();
     }

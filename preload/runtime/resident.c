@@ -2,6 +2,7 @@
 
 #include "preload/runtime/process.h"
 #include "sampler/proc/breakdown.h"
+#include "sampler/proc/self.h"
 
 #include <fcntl.h>
 
@@ -16,6 +17,18 @@ enum {
     REGION_NS = 3000,
     READ_NS = 5000,
 };
+
+uint64_t hs_mapped_file_bytes;
+
+// The mark includes files, and any that the host mapped may have been resident then. A forked
+// child's mark starts at its parent's resident size, with files that the child never touches.
+void hs_resident_record_peak(void) {
+    const struct hs_header *header = recorder->store.header;
+    if (header->flags & HS_FLAG_FORKED || !header->resident_bytes) return;
+    hs_timeline_raise_anonymous(&recorder->store, hs_proc_peak_resident_bytes(),
+                                header->resident_file_bytes +
+                                    HS_LOAD(hs_mapped_file_bytes, RELAXED));
+}
 
 // The time that is left for regions and for reads of pagemap, or zero for no breakdown.
 static uint64_t spare_ns(void) {

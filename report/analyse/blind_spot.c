@@ -22,12 +22,14 @@ const char *missed_allocations(const struct model *model, enum view view) {
     if (missing) return missing;
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct hs_header *header = &model->processes.items[i].header;
-        if (view != VIEW_MAPPED && header->notices & ~(uint32_t)SEEING_NOTICES)
+        if (!is_mapped_view(view) && header->notices & ~(uint32_t)SEEING_NOTICES)
             return "did not see all allocations. Its notices give the remedy";
-        if (view == VIEW_MAPPED && (!(header->flags & HS_FLAG_MMAP) || header->missed_mappings))
+        if (is_mapped_view(view) && (!(header->flags & HS_FLAG_MMAP) || header->missed_mappings))
             return "did not record all mappings. Run with --mmap 1";
     }
-    if (view == VIEW_MAPPED) return NULL;
+    if (view == VIEW_MAPPED_PEAK && lacks_mapped_peak(model))
+        return "is too old to have this view. Record it again";
+    if (is_mapped_view(view)) return NULL;
     if (!model->allocated_bytes) return "saw no allocation at all. Check that the program ran";
     if (view != VIEW_TOTAL &&
         (double)model->dropped_samples > MOST_DROPPED * (double)model->samples)

@@ -64,7 +64,8 @@ static bool add_symbols(const struct flag *flag, const char *value, void *data) 
 }
 
 static const struct flag flags[] = {
-    {"view", 0, "VIEW", "total (the default), peak, live, temporary or mapped", set_view, NULL},
+    {"view", 0, "VIEW", "total (the default), peak, live, temporary, mapped or mapped_peak",
+     set_view, NULL},
     {"fail-above", 0, "LIMIT",
      "exit with 1 if the view grew by more than a share such as 10% or a size such as 50M, and "
      "with 2 if the profiles cannot tell",

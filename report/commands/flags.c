@@ -71,8 +71,9 @@ int parse_flags(const struct usage *usage, int argc, char **argv, void *request,
 bool parse_view(const struct flag *flag, const char *value, enum view *view) {
     for (*view = 0; *view < VIEW_COUNT; ++*view)
         if (strcasecmp(value, view_names[*view]) == 0) return true;
-    return complain("--%s %s is not a view. Try peak, live, total, temporary or mapped.",
-                    flag->name, value);
+    return complain(
+        "--%s %s is not a view. Try peak, live, total, temporary, mapped or mapped_peak.",
+        flag->name, value);
 }
 
 bool parse_top(const struct flag *flag, const char *value, size_t *top) {

@@ -121,7 +121,8 @@ static bool set_layout(const struct flag *flag, const char *value, void *data) {
 }
 
 static const struct flag flags[] = {
-    {"view", 0, "VIEW", "peak (the default), live, total, temporary or mapped", set_view, NULL},
+    {"view", 0, "VIEW", "peak (the default), live, total, temporary, mapped or mapped_peak",
+     set_view, NULL},
     {"format", 0, "FORMAT", "text (the default), html, svg, json, pprof or folded", set_format,
      NULL},
     {"output", 'o', "FILE",

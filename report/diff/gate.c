@@ -40,6 +40,16 @@ static bool can_see(const struct model *model, enum view view, const char *which
     return !reason || complain("cannot judge --fail-above: %s %s.", which, reason);
 }
 
+// Recorded mappings count as seen, but a gate on the heap does not hold them to anything.
+static int pass(const struct model *model, enum view view) {
+    const struct footprint *footprint = &largest_process(model)->footprint;
+    if (!is_mapped_view(view) && footprint->outside_bytes > footprint->bytes / 2)
+        complain("the heap is within the limit, but %s of resident memory is outside it. To limit "
+                 "that, add a gate with --view mapped_peak.",
+                 say_bytes(footprint->outside_bytes).text);
+    return STATUS_OK;
+}
+
 // Why the runs may make growth look smaller than it is, or NULL.
 static const char *unfair_runs(const struct runs runs[SIDES]) {
     if (runs[BEFORE].has_succeeded && runs[AFTER].has_failed)
@@ -68,13 +78,13 @@ static int judge_interval(const struct comparison *comparison, struct limit limi
     const struct change *whole = &comparison->whole;
     const char *view = view_names[comparison->view];
     double most_bytes = change_interval(whole).high;
-    if (most_bytes <= allowed_bytes) return STATUS_OK;
+    if (most_bytes <= allowed_bytes) return pass(&comparison->models[AFTER], comparison->view);
     bool has_grown = whole->bytes > allowed_bytes || (whole->is_real && whole->bytes > 0);
     if (!has_grown && most_bytes <= 2 * allowed_bytes) {
         complain("%s bytes show no growth, but the noise could hide up to %s, which is above the "
                  "limit of %s. More samples or more runs would tell.",
                  view, say_bytes(most_bytes).text, limit.text);
-        return STATUS_OK;
+        return pass(&comparison->models[AFTER], comparison->view);
     }
     bool is_spread = change_spread_bytes(whole) > whole->deviation / M_SQRT2;
     complain("%s to judge --fail-above %s: %s bytes may have grown by up to %s. %s",
@@ -136,6 +146,6 @@ int gate_budget(const struct model *model, enum view view, struct limit limit) {
                  "may belong to --focus. The notices give the remedy.",
                  limit.text, say_bytes(undecided_bytes).text);
     else
-        return STATUS_OK;
+        return pass(model, view);
     return STATUS_BAD_INPUT;
 }

@@ -57,7 +57,7 @@ static void add_part(struct functions *all, const struct model *model, enum side
                      double weight) {
     const struct site_part *part = &model->parts.items[index];
     const struct hs_tally *tally =
-        &part->sums.views[part->sums.views[VIEW_TOTAL].count > 0 ? VIEW_TOTAL : VIEW_MAPPED];
+        &part->sums.views[part->sums.views[VIEW_TOTAL].count > 0 ? VIEW_TOTAL : VIEW_MAPPED_PEAK];
     for (struct walk walk = walk_from(model, model->sites.items[part->site].node);
          walk.frame != NONE;) {
         const struct frame *frame = &model->frames.items[walk.frame];

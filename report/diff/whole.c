@@ -22,7 +22,7 @@ double uncounted_bytes(const struct model *model) {
 }
 
 double usual_interval_bytes(const struct model *model, const struct runs *runs, enum view view) {
-    if (view == VIEW_MAPPED) return 0;
+    if (is_mapped_view(view)) return 0;
     double bytes = model->sums.max_interval_bytes, fewest = INFINITY;
     if (model->samples)
         bytes = fmin(bytes, (double)model->allocated_bytes / (double)model->samples);

@@ -54,7 +54,7 @@ static uint32_t add_site(struct merger *merger, const struct profile_site *site,
     struct model *model = merger->model;
     // The library publishes a site just before it adds the first sample.
     if (site->views[VIEW_TOTAL].bytes == 0 && site->views[VIEW_TOTAL].count == 0 &&
-        site->views[VIEW_MAPPED].count == 0)
+        site->views[VIEW_MAPPED].count == 0 && site->views[VIEW_MAPPED_PEAK].count == 0)
         return NONE;
     struct site_part part = {.process = (uint32_t)model->processes.count,
                              .changed_ns = site->changed_ns,
@@ -116,7 +116,7 @@ static bool add_profile(const struct profile_file *file, void *data) {
     }
     free(parts);
     free(nodes);
-    if (!profile->sites.count)
+    if (!profile->sites.count || !profile->header.samples) // mappings have sites too
         process.sums.max_interval_bytes = unsampled_interval_bytes(&profile->header);
     process.footprint = footprint_of(file, &process.sums);
     sums_add(&model->sums, &process.sums);

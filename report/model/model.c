@@ -7,7 +7,7 @@
 
 const char *const view_names[VIEW_COUNT] = {
     [VIEW_TOTAL] = "total",         [VIEW_LIVE] = "live",     [VIEW_PEAK] = "peak",
-    [VIEW_TEMPORARY] = "temporary", [VIEW_MAPPED] = "mapped",
+    [VIEW_TEMPORARY] = "temporary", [VIEW_MAPPED] = "mapped", [VIEW_MAPPED_PEAK] = "mapped_peak",
 };
 
 void sums_add(struct sums *sums, const struct sums *more) {
@@ -25,12 +25,12 @@ struct interval sums_interval(const struct sums *sums, enum view view) {
     const struct hs_tally *tally = &sums->views[view];
     // Mappings are not sampled.
     return interval_of(tally->bytes, tally->variance,
-                       view == VIEW_MAPPED ? 0 : sums->max_interval_bytes);
+                       is_mapped_view(view) ? 0 : sums->max_interval_bytes);
 }
 
 struct interval sums_count_interval(const struct sums *sums, enum view view) {
     const struct hs_tally *tally = &sums->views[view], *total = &sums->views[VIEW_TOTAL];
-    if (view == VIEW_MAPPED || sums->max_interval_bytes == 0)
+    if (is_mapped_view(view) || sums->max_interval_bytes == 0)
         return (struct interval){tally->count, tally->count};
     // A view with no sample of its own takes the sizes of all that the site allocated.
     const struct hs_tally *like = tally->count > 0 ? tally : total;
@@ -44,6 +44,14 @@ const struct process *first_process(const struct model *model) {
         if (model->processes.items[i].header.started_unix_ns < first->header.started_unix_ns)
             first = &model->processes.items[i];
     return first;
+}
+
+bool lacks_mapped_peak(const struct model *model) {
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct hs_header *header = &model->processes.items[i].header;
+        if (header->mapped_peak_bytes && !header->mapped_generation) return true;
+    }
+    return false;
 }
 
 double process_bytes(const struct model *model, const struct process *process) {

@@ -166,6 +166,9 @@ void sums_add(struct sums *sums, const struct sums *more);
 struct interval sums_interval(const struct sums *sums, enum view view);
 struct interval sums_count_interval(const struct sums *sums, enum view view);
 
+// Whether a profile is from the first release, which kept the mappings' peak without its sites.
+bool lacks_mapped_peak(const struct model *model);
+
 // Its heap's peak and its memory outside the heap, by which processes are compared. A filter leaves
 // only the first.
 double process_bytes(const struct model *model, const struct process *process);

@@ -285,6 +285,9 @@ void add_notices(struct model *model) {
         check_footprint(&notices, process);
     }
     notices.subject = NULL;
+    if (lacks_mapped_peak(model))
+        add(&notices, "An older heapsieve recorded the mappings, so the mapped_peak view lacks "
+                      "them. Record again to see it.");
     check_losses(&notices);
     check_longest_wait(&notices);
     check_stacks(&notices);

@@ -18,6 +18,7 @@ static const struct record_length lengths[] = {
     {HS_KIND_EPOCH, 88, sizeof(struct hs_epoch)},
     {HS_KIND_MAPPING, 32, sizeof(struct hs_mapping)},
     {HS_KIND_RESIDENT, 96, sizeof(struct hs_resident)},
+    {HS_KIND_MAPPED_SITE, 48, sizeof(struct hs_mapped_site)},
     {KIND_SNAPSHOT, 8, sizeof(struct stored_snapshot)},
     {KIND_NAME, 8, sizeof(struct stored_name)},
     {KIND_MODULE_QUALITY, 16, sizeof(struct stored_quality)},
@@ -42,6 +43,7 @@ STAYS(hs_timeline, points, 8);
 STAYS(hs_epoch, end, 8);
 STAYS(hs_mapping, is_reserved, 24);
 STAYS(hs_resident, breakdown.unmeasured_bytes, 88);
+STAYS(hs_mapped_site, at_peak, 32);
 STAYS(stored_snapshot, was_running, 6);
 STAYS(stored_name, text, 4);
 STAYS(stored_quality, quality, 8);
@@ -55,6 +57,7 @@ FIXED(hs_tally, 40);
 FIXED(hs_point, 48);
 FIXED(hs_epoch_end, 80);
 FIXED(hs_cost, 200);
+FIXED(hs_mapped_sum, 16);
 FIXED(stored_place, 16);
 
 // Every profile has this much room for its header, and zeros in what it does not use.

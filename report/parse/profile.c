@@ -124,6 +124,17 @@ static uint32_t accept_detail(struct parser *parser, const void *start) {
     return 0;
 }
 
+static uint32_t accept_mapped_site(struct parser *parser, const struct hs_mapped_site *record) {
+    uint32_t site;
+    if (!follow(parser, record->site, HS_KIND_SITE, &site) || site == NONE) return NONE;
+    bool changed_since_peak = record->generation >= parser->profile->header.mapped_generation;
+    struct hs_mapped_sum sum = changed_since_peak ? record->at_peak : record->now;
+    struct hs_tally *tally = &parser->profile->sites.items[site].views[VIEW_MAPPED_PEAK];
+    *tally = (struct hs_tally){
+        .bytes = (double)sum.bytes, .count = (double)sum.ranges, .samples = (double)sum.ranges};
+    return clean_tally(tally) ? 0 : NONE;
+}
+
 static uint32_t accept_snapshot(struct profile *profile, const struct stored_snapshot *record,
                                 size_t word) {
     if (record->signal > MAX_SIGNAL) return NONE;
@@ -203,6 +214,7 @@ static uint32_t accept_record(struct parser *parser, size_t word) {
     case HS_KIND_FRAME: return accept_frame(parser, start);
     case HS_KIND_THREAD: return accept_thread(parser->profile, start);
     case HS_KIND_SITE: return accept_site(parser, start);
+    case HS_KIND_MAPPED_SITE: return accept_mapped_site(parser, start);
     case HS_KIND_MAPPING:
     case HS_KIND_RESIDENT:
     case HS_KIND_SAMPLE:

@@ -12,7 +12,20 @@
 // An index that refers to nothing.
 #define NONE UINT32_MAX
 
-enum view { VIEW_TOTAL, VIEW_LIVE, VIEW_PEAK, VIEW_TEMPORARY, VIEW_MAPPED, VIEW_COUNT };
+enum view {
+    VIEW_TOTAL,
+    VIEW_LIVE,
+    VIEW_PEAK,
+    VIEW_TEMPORARY,
+    VIEW_MAPPED,
+    VIEW_MAPPED_PEAK,
+    VIEW_COUNT
+};
+
+// Such a view is of the program's own mappings, which are all recorded, and not of the heap.
+static inline bool is_mapped_view(enum view view) {
+    return view >= VIEW_MAPPED;
+}
 
 struct profile_module {
     const struct hs_module *record;

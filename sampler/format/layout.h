@@ -167,6 +167,7 @@ struct hs_header {
     uint32_t sandbox_losses;       // HS_SANDBOX_* of sampler/os/syscall.h
     uint32_t deferred_records;     // wait for a thread that was held up, and are in no figure yet
     uint64_t peak_anonymous_bytes; // the most that is known to have been resident, files apart
+    uint64_t mapped_generation;    // rises with each new mapped_peak_bytes; see hs_mapped_site
 };
 
 enum hs_kind {
@@ -182,6 +183,7 @@ enum hs_kind {
     HS_KIND_EPOCH,
     HS_KIND_MAPPING,
     HS_KIND_RESIDENT,
+    HS_KIND_MAPPED_SITE,
     HS_KIND_FIRST_OF_COMMAND = 0x100, // kinds from here on are added by the command, to snapshots
 };
 
@@ -355,6 +357,21 @@ struct hs_mapping {
     uint32_t is_reserved; // PROT_NONE: address space, not memory
     uint32_t unused;
     uint64_t born_ns; // when it was mapped, moved or made usable; zero in older profiles
+};
+
+struct hs_mapped_sum {
+    uint64_t bytes;
+    uint64_t ranges;
+};
+
+// The sum of one site's hs_mappings, reservations apart. As in hs_site, `at_peak` holds its share
+// of mapped_peak_bytes if its generation is at least the header's. Otherwise `now` holds it.
+struct hs_mapped_site {
+    struct hs_record record;
+    hs_ref site;
+    uint64_t generation;
+    struct hs_mapped_sum now;
+    struct hs_mapped_sum at_peak;
 };
 
 // Resident bytes by owner, as the kernel's tables had them at one time. No byte is in two owners.

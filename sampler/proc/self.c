@@ -45,6 +45,16 @@ uint32_t hs_proc_open(void) {
     return parent_pid < 0 ? status.parent_pid : (uint32_t)parent_pid;
 }
 
+static int read_peak_resident(const char *line, void *kibibytes) {
+    return take_field(line, "VmHWM:", kibibytes);
+}
+
+uint64_t hs_proc_peak_resident_bytes(void) {
+    uint32_t kibibytes = 0;
+    find_line("/proc/thread-self/status", read_peak_resident, &kibibytes);
+    return (uint64_t)kibibytes << 10;
+}
+
 bool hs_proc_thread_name(char name[HS_THREAD_NAME_BYTES]) {
     memset(name, 0, HS_THREAD_NAME_BYTES);
     if (HS_SYSCALL(prctl, PR_GET_NAME, name) == 0) return true;

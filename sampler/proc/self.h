@@ -19,7 +19,10 @@ bool hs_proc_is_interruptible(uint32_t tid);
 
 void hs_proc_after_fork(void);
 
-// These two are for one thread at a time, and fail if another is in one of them.
+// These three are for one thread at a time, and fail if another is in one of them.
+
+// The kernel's high-water mark of the resident size, or zero.
+uint64_t hs_proc_peak_resident_bytes(void);
 
 // Adds the path of the file that is mapped at an address. It ends in " (deleted)" if it is.
 bool hs_proc_mapped_path(uintptr_t address, struct hs_line *path);

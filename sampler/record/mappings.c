@@ -8,12 +8,15 @@ enum { FIRST_CAPACITY = 512, MOST_RANGES = 1 << 17, MAX_SIZE_BYTES_PER_RANGE = 1
 void hs_mappings_open(struct hs_mappings *mappings, struct hs_store *store,
                       struct hs_budget *budget, size_t max_size_bytes) {
     size_t limit = max_size_bytes / MAX_SIZE_BYTES_PER_RANGE;
-    *mappings =
-        (struct hs_mappings){.store = store, .budget = budget, .limit = HS_MIN(limit, MOST_RANGES)};
+    *mappings = (struct hs_mappings){.store = store,
+                                     .budget = budget,
+                                     .limit = HS_MIN(limit, MOST_RANGES),
+                                     .sums.budget = budget};
 }
 
 void hs_mappings_release(struct hs_mappings *mappings) {
     hs_unmap(mappings->ranges, mappings->capacity * sizeof *mappings->ranges);
+    hs_table_release(&mappings->sums);
 }
 
 // How many ranges end above the address. They come first.
@@ -63,15 +66,46 @@ static bool make_room(struct hs_mappings *mappings) {
     return true;
 }
 
-static uint64_t counted_bytes(const struct hs_mapped_range *range) {
-    return range->is_reserved ? 0 : range->extent.end - range->extent.start;
+// Returns zero for want of room.
+static hs_ref find_sums(struct hs_mappings *mappings, hs_ref site) {
+    hs_ref ref = (hs_ref)hs_table_get(&mappings->sums, site);
+    if (ref || !hs_table_make_room(&mappings->sums)) return ref;
+    struct hs_mapped_site *sums =
+        hs_store_reserve(mappings->store, HS_KIND_MAPPED_SITE, sizeof *sums, false);
+    if (!sums || !hs_budget_take(mappings->budget, sizeof *sums)) return 0;
+    sums->site = site;
+    ref = hs_store_commit(mappings->store, sizeof *sums);
+    hs_table_put(&mappings->sums, site, ref);
+    return ref;
+}
+
+// Adds a range to the sums, or with a `sign` of -1 takes it out. A site's first change since the
+// latest peak saves its share of that peak, so a new peak costs O(1).
+static void count_range(struct hs_mappings *mappings, const struct hs_mapped_range *range,
+                        int sign) {
+    if (!range->sums) return;
+    struct hs_header *header = mappings->store->header;
+    struct hs_mapped_site *sums = hs_store_at(mappings->store, range->sums);
+    if (sums->generation != header->mapped_generation) {
+        sums->at_peak = sums->now;
+        HS_STORE(sums->generation, header->mapped_generation, RELEASE); // pairs with the reader
+    }
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill finds the share saved
+    uint64_t bytes = (uint64_t)sign * (range->extent.end - range->extent.start);
+    sums->now.bytes += bytes;
+    sums->now.ranges += (uint64_t)sign;
+    mappings->mapped_bytes += bytes;
+    if (mappings->mapped_bytes <= header->mapped_peak_bytes) return;
+    header->mapped_peak_bytes = mappings->mapped_bytes;
+    HS_STORE(header->mapped_generation, header->mapped_generation + 1,
+             RELEASE); // pairs with the reader
 }
 
 static void withdraw(struct hs_mappings *mappings, const struct hs_mapped_range *range) {
     struct hs_mapping *record = hs_store_at(mappings->store, range->record);
     HS_STORE(record->site, 0, RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill leaves the record whole, or vacant
-    mappings->mapped_bytes -= counted_bytes(range);
+    count_range(mappings, range, -1);
 }
 
 static void publish(struct hs_mappings *mappings, const struct hs_mapped_range *range) {
@@ -81,13 +115,12 @@ static void publish(struct hs_mappings *mappings, const struct hs_mapped_range *
     record->is_reserved = range->is_reserved;
     record->born_ns = range->born_ns;
     HS_STORE(record->site, range->site, RELEASE); // pairs with the reader
-    mappings->mapped_bytes += counted_bytes(range);
-    if (mappings->store->header->mapped_peak_bytes < mappings->mapped_bytes)
-        mappings->store->header->mapped_peak_bytes = mappings->mapped_bytes;
+    count_range(mappings, range, 1);
 }
 
 static void insert(struct hs_mappings *mappings, struct hs_mapped_range range) {
-    if (!make_room(mappings)) {
+    range.sums = range.is_reserved || !range.site ? 0 : find_sums(mappings, range.site);
+    if ((!range.is_reserved && !range.sums) || !make_room(mappings)) {
         hs_mappings_miss(mappings->store);
         return;
     }

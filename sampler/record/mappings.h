@@ -9,6 +9,7 @@
 #ifndef HEAPSIEVE_SAMPLER_RECORD_MAPPINGS_H
 #define HEAPSIEVE_SAMPLER_RECORD_MAPPINGS_H
 
+#include "sampler/os/table.h"
 #include "sampler/record/store.h"
 
 struct hs_extent {
@@ -22,6 +23,7 @@ struct hs_mapped_range {
     uint64_t born_ns;
     hs_ref site;
     hs_ref record;
+    hs_ref sums; // the site's hs_mapped_site, or zero for a reservation
     bool is_reserved;
 };
 
@@ -36,6 +38,7 @@ struct hs_mappings {
     size_t capacity;
     size_t limit;
     uint64_t mapped_bytes;
+    struct hs_table sums; // from a site to its hs_mapped_site
 };
 
 void hs_mappings_open(struct hs_mappings *mappings, struct hs_store *store,

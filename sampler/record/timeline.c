@@ -10,6 +10,12 @@ enum {
     MOST_EPOCHS = 4096,
 };
 
+void hs_timeline_raise_anonymous(struct hs_store *store, uint64_t resident_bytes,
+                                 uint64_t file_bytes) {
+    if (resident_bytes > file_bytes + store->header->peak_anonymous_bytes)
+        store->header->peak_anonymous_bytes = resident_bytes - file_bytes;
+}
+
 void hs_timeline_read_resident(struct hs_store *store, uint64_t now_ns) {
     char line[128];
     if (hs_proc_read("/proc/self/statm", line, sizeof line) <= 0) return;
@@ -20,18 +26,28 @@ void hs_timeline_read_resident(struct hs_store *store, uint64_t now_ns) {
     if (!page_bytes) page_bytes = hs_auxiliary(AT_PAGESZ);
     store->header->resident_bytes = hs_take_number(&text, 10) * page_bytes;
     store->header->resident_file_bytes = hs_take_number(&text, 10) * page_bytes;
+    hs_timeline_raise_anonymous(store, store->header->resident_bytes,
+                                store->header->resident_file_bytes);
     store->header->resident_ns = now_ns;
     store->header->own_bytes = hs_mapped_bytes();
 }
 
-// A reader that comes in the middle sees points out of order, and skips them.
-static void halve(struct hs_timeline_state *timeline, struct hs_timeline *record) {
-    timeline->points /= 2;
-    timeline->doublings++;
-    for (size_t i = 0; i < timeline->points; i++) {
-        struct hs_point early = record->points[2 * i], late = record->points[2 * i + 1];
-        late.highest_bytes = HS_MAX(early.highest_bytes, late.highest_bytes);
-        record->points[i] = late;
+// Doubles the period, and merges the neighbours that are no further apart, down to half the points.
+// Those that are further apart stand for a level stretch, which a merge would lose. A reader that
+// comes in the middle sees points out of order, and skips them.
+static void merge_neighbours(struct hs_timeline_state *timeline, struct hs_point *points) {
+    uint64_t period_ns = UINT64_C(1) << (FIRST_PERIOD_SHIFT + ++timeline->doublings);
+    uint32_t count = timeline->points, kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct hs_point point = points[i];
+        if (i + 1 < count && points[i + 1].ns - point.ns <= period_ns &&
+            timeline->points > HS_TIMELINE_POINTS / 2) {
+            double highest_bytes = point.highest_bytes;
+            point = points[++i];
+            point.highest_bytes = HS_MAX(point.highest_bytes, highest_bytes);
+            timeline->points--;
+        }
+        points[kept++] = point;
     }
 }
 
@@ -58,7 +74,9 @@ HS_COLD void hs_timeline_add_point(struct hs_timeline_state *timeline, struct hs
     }
     const struct hs_header *header = store->header;
     struct hs_timeline *record = hs_store_at(store, timeline->record);
-    if (timeline->points == HS_TIMELINE_POINTS) halve(timeline, record);
+    if (timeline->points == HS_TIMELINE_POINTS)
+        while (timeline->points > HS_TIMELINE_POINTS * 3 / 4)
+            merge_neighbours(timeline, record->points);
     bool is_read = wants_reading(timeline, header->live_bytes, now_ns);
     if (is_read) {
         hs_timeline_read_resident(store, timeline->read_ns = now_ns);

@@ -1,5 +1,5 @@
-// The process's totals over time, in a fixed number of points: when they are all used, neighbours
-// are merged and the period doubles. Also the epochs, which the user's marks close.
+// The process's totals over time, in a fixed number of points: when they are all used, close
+// neighbours are merged and the period doubles. Also the epochs, which the user's marks close.
 //
 // Nothing here runs by itself. A point is written by the first event after its period has passed,
 // and describes the last event before. Callers hold the recorder's lock.
@@ -24,6 +24,11 @@ struct hs_timeline_state {
 // Adds a point with the header's figures, which must still be those of the previous event.
 void hs_timeline_add_point(struct hs_timeline_state *timeline, struct hs_store *store,
                            uint64_t now_ns);
+
+// Raises the header's peak_anonymous_bytes, given a resident size and the most that files had in
+// it.
+void hs_timeline_raise_anonymous(struct hs_store *store, uint64_t resident_bytes,
+                                 uint64_t file_bytes);
 
 // Puts the process's resident size in the header.
 void hs_timeline_read_resident(struct hs_store *store, uint64_t now_ns);

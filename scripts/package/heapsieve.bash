@@ -12,7 +12,7 @@ _heapsieve_flags() {
 # Prints the choices of a help such as "text (the default), json or svg", and nothing for prose.
 _heapsieve_choices() {
     sed -E 's/ \([^)]*\)//g; s/^.*: //' <<<"$1" |
-        sed -En '/^([a-z]+, )*[a-z]+ or [a-z]+$/ {s/,| or / /g; p}'
+        sed -En '/^([a-z_]+, )*[a-z_]+ or [a-z_]+$/ {s/,| or / /g; p}'
 }
 
 # Leaving COMPREPLY empty has bash complete a file's name.

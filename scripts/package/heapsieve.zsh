@@ -22,7 +22,7 @@ for line in ${(f)"$($program $words[1] --help 2>/dev/null | sed -Ez 's/\n {3,}/ 
     FILE | PATH) action=":${value}:_files" ;;
     PID) action=":${value}:_pids" ;;
     *) action=":${value}:($(sed -E 's/ \([^)]*\)//g; s/^.*: //' <<<$help |
-        sed -En '/^([a-z]+, )*[a-z]+ or [a-z]+$/ {s/,| or / /g; p}'))" ;;
+        sed -En '/^([a-z_]+, )*[a-z_]+ or [a-z_]+$/ {s/,| or / /g; p}'))" ;;
     esac
     help=${help//(#m)[][\\]/\\$MATCH}
     specs+=("*${name}${value:+=}[$help]$action")

@@ -110,9 +110,35 @@ SITE static void shuffle(void) {
     printf("%zu\n", usable);
 }
 
+SITE static char *map_early(void) {
+    return map(NULL, 20 * MIB, USABLE);
+}
+
+SITE static char *map_burst(void) {
+    return map(NULL, 50 * MIB, USABLE);
+}
+
+SITE static void map_late(void) {
+    map(NULL, 40 * MIB, USABLE);
+}
+
+// The peak is 2 times 50 MiB of the burst, 15 MiB that are left of the early range, and 1 MiB that
+// stays.
+static void rise_and_fall(void) {
+    leave_whole();
+    leave_reserved();
+    char *early = map_early(), *bursts[2];
+    REQUIRE(munmap(early + 5 * MIB, 5 * MIB) == 0);
+    for (int i = 0; i < 2; i++) bursts[i] = map_burst();
+    for (int i = 0; i < 2; i++) REQUIRE(munmap(bursts[i], 50 * MIB) == 0);
+    REQUIRE(munmap(early, 20 * MIB) == 0);
+    map_late();
+}
+
 int main(int argc, char **argv) {
     REQUIRE(argc == 2);
     if (strcmp(argv[1], "every") == 0) every_way();
+    if (strcmp(argv[1], "peak") == 0) rise_and_fall();
     if (strcmp(argv[1], "shuffle") == 0) shuffle();
     if (strcmp(argv[1], "many") == 0)
         for (int i = 0; i < ROUNDS; i++) map(NULL, 1, USABLE);

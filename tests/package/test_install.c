@@ -68,6 +68,7 @@ static const char *const completions[][2] = {
     {"run --max-r", "--max-rate"},
     {"report --fail", "--fail-above"},
     {"report --view te", "temporary"},
+    {"report --view mapped_", "mapped_peak"},
     {"diff --format p", "pprof"},
     {"diff --view to", "total"},
     {"control 1 int", "interval"},

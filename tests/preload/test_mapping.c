@@ -43,6 +43,24 @@ START_TEST(every_format_shows_mappings_without_an_error_bar) {
 }
 END_TEST
 
+START_TEST(the_peak_keeps_its_sites_after_they_are_unmapped) {
+    json_t *report = profile_of(_i, MMAP, "$HOSTS/mapping peak");
+    assert_sum(report, "map_burst", "mapped_peak.bytes", 100 * MIB);
+    assert_sum(report, "map_early", "mapped_peak.bytes", 15 * MIB);
+    assert_sum(report, "map_early", "mapped_peak.count", 2);
+    assert_sum(report, "leave_whole", "mapped_peak.bytes", MIB);
+    assert_sum(report, "map_late", "mapped_peak.bytes", 0);
+    ck_assert_double_eq(number_at(report, "totals.mapped_peak.bytes_high"), 116 * MIB);
+    ck_assert_double_eq(number_at(report, "totals.mapped.bytes"), 41 * MIB);
+    assert_contains(shell_ok("$HEAPSIEVE report profiles"), "peak 116 MiB: --view mapped_peak");
+    struct outcome outcome =
+        shell("$HEAPSIEVE report --view mapped_peak --fail-above 115M profiles");
+    assert_contains(outcome.out, "map_burst");
+    ck_assert_int_eq(outcome.status, 1);
+    shell_ok("$HEAPSIEVE report --view mapped_peak --fail-above 116M profiles");
+}
+END_TEST
+
 START_TEST(threads_may_reuse_each_others_addresses) {
     assert_sum(profile_of(0, MMAP, "$HOSTS/mapping race"), "race", "mapped.bytes", 120 * MIB);
 }
@@ -65,6 +83,7 @@ void add_tests(TCase *tests) {
     add_allocator_rows(tests, each_mapping_counts_once_and_apart_from_the_heap);
     add_allocator_rows(tests, without_the_option_nothing_is_recorded);
     tcase_add_test(tests, every_format_shows_mappings_without_an_error_bar);
+    add_allocator_rows(tests, the_peak_keeps_its_sites_after_they_are_unmapped);
     tcase_add_test(tests, threads_may_reuse_each_others_addresses);
     tcase_add_test(tests, random_overlapping_changes_leave_the_true_sum);
     tcase_add_test(tests, mappings_past_the_limit_get_a_notice);

@@ -24,7 +24,8 @@ START_TEST(old_profiles_open_after_every_record_has_grown) {
     shell_ok(COMPILE READER " -o now");
     edit_layouts(
         "/^struct (hs_(header|frame|thread|site|sample_record|size_class|history|timeline|epoch|"
-        "mapping|breakdown)|stored_(snapshot|quality)) \\{/,/^\\};/s/^\\};/uint64_t later[3]; };/");
+        "mapping|mapped_site|breakdown)|stored_(snapshot|quality)) \\{/,/^\\};/s/^\\};/uint64_t "
+        "later[3]; };/");
     shell_ok(COMPILE "-DHAS_LATER_FIELDS " READER " -o later");
     shell_ok("set -e; for file in $SOURCE/tests/fixtures/*.heap; do ./now <$file >want; "
              "./later <$file >got; grep -q ^site got; cmp want got; done");
@@ -48,7 +49,7 @@ START_TEST(a_change_that_would_misread_old_profiles_does_not_compile) {
 END_TEST
 
 START_TEST(every_kind_has_a_length_below_which_it_is_refused) {
-    for (unsigned kind = HS_KIND_TEXT; kind <= HS_KIND_RESIDENT; kind++) {
+    for (unsigned kind = HS_KIND_TEXT; kind <= HS_KIND_MAPPED_SITE; kind++) {
         const struct record_length *length = record_length_of(kind);
         ck_assert_ptr_nonnull(length);
         struct hs_header *header = new_profile("app", "");

@@ -171,6 +171,25 @@ START_TEST(a_focus_does_not_pass_on_stacks_that_were_cut_short) {
     ck_assert_int_eq(shell(gate, "10K cut").status, 0);
 }
 
+START_TEST(an_older_profile_cannot_pass_on_the_peak_of_its_mappings) {
+    struct hs_header *profile = new_profile("app", "");
+    profile->flags = HS_FLAG_MMAP;
+    profile->mapped_peak_bytes = 1 << 30;
+    save_profile(profile, "old");
+    struct outcome outcome = shell("$HEAPSIEVE report old --view mapped_peak --fail-above 1M");
+    assert_contains(outcome.out, "An older heapsieve");
+    ck_assert_int_eq(outcome.status, 2);
+}
+
+START_TEST(a_heap_with_no_sample_is_not_exact_beside_mappings) {
+    struct hs_header *profile = new_profile("app", "");
+    profile->interval_setting = HS_INTERVAL_AUTO;
+    profile->allocated_bytes = 2000;
+    add_record(profile, HS_KIND_SITE, sizeof(struct hs_site));
+    save_profile(profile, "p");
+    ck_assert_int_eq(shell("$HEAPSIEVE report p --fail-above 1K").status, 2);
+}
+
 START_TEST(a_run_that_broke_off_does_not_pass) {
     struct hs_header *profile = new_profile("app", "");
     add_site(profile, 0, 1000);
@@ -214,6 +233,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_pass_says_what_the_noise_could_hide);
     tcase_add_test(tests, suppressed_stacks_are_outside_the_budget);
     tcase_add_test(tests, a_focus_does_not_pass_on_stacks_that_were_cut_short);
+    tcase_add_test(tests, an_older_profile_cannot_pass_on_the_peak_of_its_mappings);
+    tcase_add_test(tests, a_heap_with_no_sample_is_not_exact_beside_mappings);
     tcase_add_test(tests, a_run_that_broke_off_does_not_pass);
     tcase_add_test(tests, the_manuals_recipe_works);
 }

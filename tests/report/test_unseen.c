@@ -25,7 +25,10 @@ static void assert_seen(const char *target) {
 static const struct {
     const char *settings;
     const char *words;
-} unseen[] = {{"", "heap map"}, {"", "heap static"}, {"HEAPSIEVE_MMAP=1", "heap static"}};
+} unseen[] = {{"", "heap map"},
+              {"", "heap map unmap"},
+              {"", "heap static"},
+              {"HEAPSIEVE_MMAP=1", "heap static"}};
 
 START_TEST(memory_from_elsewhere_is_told_of) {
     profile_of(0, unseen[_i].settings, formatted("$HOSTS/residing %s", unseen[_i].words));
@@ -43,6 +46,13 @@ static const struct {
 START_TEST(what_the_heap_explains_is_not) {
     profile_of(0, seen[_i].settings, formatted("$HOSTS/residing %s", seen[_i].words));
     assert_seen("profiles");
+}
+
+START_TEST(a_gate_on_the_heap_tells_of_recorded_mappings) {
+    profile_of(0, "HEAPSIEVE_MMAP=1", "$HOSTS/residing heap map unmap");
+    struct outcome outcome = shell("$HEAPSIEVE report profiles --fail-above 10M");
+    assert_contains(outcome.err, "add a gate with --view mapped_peak");
+    ck_assert_int_eq(outcome.status, 0);
 }
 
 START_TEST(nor_is_what_another_allocator_holds) {
@@ -96,6 +106,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, memory_from_elsewhere_is_told_of, 0, COUNT_OF(unseen));
     tcase_add_loop_test(tests, what_the_heap_explains_is_not, 0, COUNT_OF(seen));
     tcase_add_loop_test(tests, nor_is_what_another_allocator_holds, 1, ALLOCATORS);
+    tcase_add_test(tests, a_gate_on_the_heap_tells_of_recorded_mappings);
     tcase_add_test(tests, a_running_process_is_measured_now);
     tcase_add_test(tests, an_older_profile_is_judged_by_its_readings);
     tcase_add_test(tests, the_largest_process_is_the_one_with_most_memory);

@@ -122,6 +122,26 @@ START_TEST(the_timeline_halves_and_keeps_its_highs) {
 }
 END_TEST
 
+// Each idle stretch follows another number of points, so that some fall inside a pair.
+START_TEST(merging_points_keeps_each_level_stretch) {
+    enum { STRETCHES = 8, IDLE_MS = 1000000 };
+    open_recorder(&recorder, 64 << 20);
+    uint64_t ms = 0, idle_from_ms[STRETCHES];
+    for (int i = 0; i < STRETCHES; i++) {
+        for (int step = 0; step < 300 + i; step++)
+            ms += 100, allocate(0, 16 * ms, 100, ms * HS_MILLISECOND_NS);
+        idle_from_ms[i] = ms;
+        ms += IDLE_MS;
+    }
+    const struct hs_timeline *timeline = next_record(NULL, HS_KIND_TIMELINE);
+    int found = 0;
+    for (uint32_t i = 0; i < timeline->count; i++)
+        found += timeline->points[i].ns == idle_from_ms[found] * HS_MILLISECOND_NS;
+    ck_assert_int_eq(found, STRETCHES - 1); // the header has the last
+    ck_assert_uint_ge(timeline->count, HS_TIMELINE_POINTS / 2);
+}
+END_TEST
+
 START_TEST(close_points_read_the_resident_size_seldom_unless_the_heap_grows) {
     open_recorder(&recorder, 64 << 20);
     for (uintptr_t i = 1; i <= 1000; i++) allocate(0, 16 * i, 100, i * HS_MILLISECOND_NS);
@@ -158,6 +178,7 @@ START_TEST(marks_from_the_host_and_from_outside_close_epochs) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, merging_points_keeps_each_level_stretch);
     tcase_add_test(tests, close_points_read_the_resident_size_seldom_unless_the_heap_grows);
     tcase_add_loop_test(tests, histories_hold_what_was_live_at_each_checkpoint, 0, 5);
     tcase_add_test(tests, size_classes_and_objects_follow_their_blocks);

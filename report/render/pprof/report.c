@@ -40,6 +40,7 @@ static void put_sample_types(struct writer *writer, enum view chosen) {
         [VIEW_PEAK] = writer->model->processes.count > 1 ? "sum_of_peaks" : "peak",
         [VIEW_TEMPORARY] = "temporary",
         [VIEW_MAPPED] = "mapped",
+        [VIEW_MAPPED_PEAK] = "mapped_peak",
     };
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         char *objects = text_format("%s_objects", stems[view]);

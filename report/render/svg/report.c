@@ -13,7 +13,7 @@ enum { NAMED_MODULES = COUNT_OF(module_colours), OTHER_COLOUR = 0xd5d9de, KEY_CO
 static const char *const view_meanings[VIEW_COUNT] = {
     [VIEW_TOTAL] = "Allocated in all",         [VIEW_LIVE] = "Live when last seen",
     [VIEW_PEAK] = "Live at the peak",          [VIEW_TEMPORARY] = "Allocated and soon freed",
-    [VIEW_MAPPED] = "Mapped besides the heap",
+    [VIEW_MAPPED] = "Mapped besides the heap", [VIEW_MAPPED_PEAK] = "Own mappings at their peak",
 };
 
 struct branch_facts {

@@ -21,7 +21,7 @@ struct phrase say_cells(const struct model *model, const struct sums *sums, enum
 }
 
 struct phrase say_cell_headings(const struct model *model, enum view view, const char *bytes) {
-    bool is_sampled = model->sums.max_interval_bytes > 0 && view != VIEW_MAPPED;
+    bool is_sampled = model->sums.max_interval_bytes > 0 && !is_mapped_view(view);
     return say("%5s %9s %-8s", "share", bytes, is_sampled ? "error" : "");
 }
 
@@ -29,9 +29,9 @@ const char *view_title(const struct model *model, enum view view) {
     static const char *const titles[VIEW_COUNT] = {
         [VIEW_TOTAL] = "allocated in total",     [VIEW_LIVE] = "still live",
         [VIEW_PEAK] = "live at the peak",        [VIEW_TEMPORARY] = "temporary",
-        [VIEW_MAPPED] = "mapped by the program",
+        [VIEW_MAPPED] = "mapped by the program", [VIEW_MAPPED_PEAK] = "own mappings at their peak",
     };
-    bool is_sum = view == VIEW_PEAK && model->processes.count > 1;
+    bool is_sum = (view == VIEW_PEAK || view == VIEW_MAPPED_PEAK) && model->processes.count > 1;
     return is_sum ? "sum of the processes' own peaks" : titles[view];
 }
 
@@ -122,7 +122,7 @@ void put_stack_table(struct page *page, const struct wrappers *wrappers,
     size_t rows = options->top ? options->top : STACKS, count = 0;
     page_styled(page, STYLE_HEADING, "%s %6s  %s, by stack",
                 say_cell_headings(model, view, "bytes").text,
-                view == VIEW_MAPPED ? "ranges" : "blocks", view_title(model, view));
+                is_mapped_view(view) ? "ranges" : "blocks", view_title(model, view));
     struct sums rest = {0};
     for (size_t i = 0; i < order.count; i++) {
         const struct site *site = &model->sites.items[order.items[i].index];

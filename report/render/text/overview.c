@@ -97,8 +97,10 @@ static void put_mapped(struct page *page, const struct model *model) {
     for (size_t i = 0; i < model->processes.count; i++)
         peak_bytes += (double)model->processes.items[i].header.mapped_peak_bytes;
     if (peak_bytes > 0 && !model->is_filtered)
-        page_line(page, "  %-5s %9s %-9s besides the heap, %s at most: --view mapped", "mmap",
-                  say_bytes(bytes).text, "counted", say_bytes(peak_bytes).text);
+        page_line(page, "  %-5s %9s %-9s besides the heap; peak %s: --view %s", "mmap",
+                  say_bytes(bytes).text, "counted", say_bytes(peak_bytes).text,
+                  view_names[model->sums.views[VIEW_MAPPED_PEAK].bytes > bytes ? VIEW_MAPPED_PEAK
+                                                                               : VIEW_MAPPED]);
 }
 
 void put_overview(struct page *page, const struct model *model, const char *prefix) {

@@ -43,7 +43,7 @@ static void put_sites(struct page *page, const struct model *model,
     page_gap(page);
     if (hotspots.list.count)
         unnamed = put_site_table(page, model, &hotspots, options, rows);
-    else if (options->view == VIEW_MAPPED && !(first_process(model)->header.flags & HS_FLAG_MMAP))
+    else if (is_mapped_view(options->view) && !(first_process(model)->header.flags & HS_FLAG_MMAP))
         page_line(page,
                   "Mappings were not recorded. Run again with HEAPSIEVE_MMAP=1, or --mmap 1.");
     else

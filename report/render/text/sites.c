@@ -81,7 +81,7 @@ const struct module *put_site_table(struct page *page, const struct model *model
     struct table table = {page, model, view, NULL};
     page_styled(page, STYLE_HEADING, "%s %6s  %s, by site",
                 say_cell_headings(model, view, "bytes").text,
-                view == VIEW_MAPPED ? "ranges" : "blocks", view_title(model, view));
+                is_mapped_view(view) ? "ranges" : "blocks", view_title(model, view));
     for (size_t i = 0; i < hotspots->order.count && i < rows; i++) {
         const struct hotspot *hotspot = &hotspots->list.items[hotspots->order.items[i].index];
         char *label = describe_hotspot(&table, hotspot, page->columns - FIGURES_COLUMNS);

@@ -67,8 +67,8 @@ function showTotals() {
     $('totals').replaceChildren(
         makePeak(among), makeLive(among), makeAllocated(among, total),
         makeTotal('temporary', temporary, share));
-    if (VIEWS.mapped)
-        $('totals').append(makeTotal('mapped', totalOf('mapped', among), 'besides the heap'));
+    for (const view of MAPPED_VIEWS.filter((view) => VIEWS[view]))
+        $('totals').append(makeTotal(view, totalOf(view, among), 'besides the heap'));
 }
 watch(['process', 'thread'], showTotals);
 

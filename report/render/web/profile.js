@@ -88,11 +88,14 @@ const VIEWS = {
     total: {label: 'Total', meaning: 'Ever allocated'},
     temporary: {label: 'Temporary', meaning: 'Allocated and soon freed'},
     mapped: {label: 'Mapped', meaning: 'Mapped besides the heap'},
+    mapped_peak: {label: 'Mapped peak', meaning: 'Own mappings at their peak'},
 };
-if (profile.view !== 'mapped' && !parts.mapped.bytes.some((bytes) => bytes)) delete VIEWS.mapped;
+const MAPPED_VIEWS = ['mapped', 'mapped_peak'];
+for (const view of MAPPED_VIEWS)
+    if (profile.view !== view && !parts[view].bytes.some((bytes) => bytes)) delete VIEWS[view];
 
 // Mappings are not sampled.
-const intervalIn = (view, interval) => view === 'mapped' ? 0 : interval;
+const intervalIn = (view, interval) => MAPPED_VIEWS.includes(view) ? 0 : interval;
 
 function processSum(process, view, sum = new Sum()) {
     return sum.add(process.views, profile.views.indexOf(view), intervalIn(view, process.interval));
