@@ -6,11 +6,9 @@
 enum {
     OWN_PART = 32,       // of the budget, which may go on intervals finer than the target
     EARLY_SAMPLES = 128, // and besides that, this many for each factor e of the process's bytes
-    WIDENED_SAMPLES = 16,
+    HEAP_SAMPLES = 100,
+    SMALL_HEAP_BYTES = 4 << 20, // not worth the cost of a finer interval, in a program that churns
 };
-
-// Untouched buffers can be recycled at terabytes a second, and the budget must hold even then.
-#define WIDEST_INTERVAL_BYTES 0x1p44
 
 static double least(double a, double b) {
     return a < b ? a : b;
@@ -60,6 +58,14 @@ void hs_throttle_share(struct hs_throttle *throttle, const struct hs_buffer *buf
     HS_STORE(shared->rate.updated_ns, throttle->rate.updated_ns, RELAXED);
 }
 
+// Untouched buffers can be recycled at terabytes a second, and a user's budget must hold even then.
+static double widest_interval(const struct hs_policy *policy) {
+    if (!policy->has_default_rate) return 0x1p44;
+    if (policy->peak_bytes < SMALL_HEAP_BYTES) return HS_WIDEST_AUTO_BYTES;
+    return least(HS_WIDEST_AUTO_BYTES,
+                 most(HS_TARGET_INTERVAL_BYTES, policy->peak_bytes / HEAP_SAMPLES));
+}
+
 static uint64_t choose_interval(double recent_bytes, double joint_bytes,
                                 const struct hs_policy *policy) {
     double window_samples = HS_WINDOW_NS * 1e-9 * (double)(int64_t)policy->max_rate;
@@ -67,7 +73,7 @@ static uint64_t choose_interval(double recent_bytes, double joint_bytes,
     double shared = most(HS_TARGET_INTERVAL_BYTES, joint_bytes / window_samples);
     double early = (double)(int64_t)policy->process_bytes / EARLY_SAMPLES;
     double wanted = least(shared, least(within_budget * OWN_PART, early));
-    return (uint64_t)(int64_t)least(WIDEST_INTERVAL_BYTES,
+    return (uint64_t)(int64_t)least(widest_interval(policy),
                                     most(most(within_budget, wanted), HS_FINEST_INTERVAL_BYTES));
 }
 
@@ -87,29 +93,11 @@ uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buff
            own_bytes = least(recent_bytes, (double)(int64_t)top);
     buffer->true_end = top + (uint64_t)(int64_t)least(most(own_bytes, HS_LEAST_BUFFER_BYTES),
                                                       HS_MOST_BUFFER_BYTES);
-    if (!throttle->is_automatic) return policy->is_enabled ? policy->setting : HS_INTERVAL_OFF;
-
+    if (!policy->is_enabled) return HS_INTERVAL_OFF;
     uint64_t interval =
-        choose_interval(recent_bytes, recent_bytes + throttle->others.recent_bytes, policy);
-    uint64_t wide_bytes = stretch_bytes < buffer->interval ? stretch_bytes : buffer->interval;
-    if (buffer->interval / 2 > interval && buffer->interval != HS_INTERVAL_EXACT &&
-        wide_bytes > interval) {
-        if (!throttle->widened_samples || wide_bytes > throttle->wide_bytes)
-            throttle->wide_bytes = wide_bytes;
-        throttle->widened_samples = WIDENED_SAMPLES;
-    }
+        throttle->is_automatic
+            ? choose_interval(recent_bytes, recent_bytes + throttle->others.recent_bytes, policy)
+            : policy->setting;
+    throttle->widest_interval = HS_MAX(throttle->widest_interval, interval);
     return interval;
-}
-
-uint64_t hs_throttle_sampled(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                             size_t bytes) {
-    // However large, a block costs one sample, and must not widen the interval of those that
-    // follow.
-    if (bytes > buffer->interval) {
-        throttle->counted_bytes += bytes - buffer->interval;
-        throttle->shared_bytes += bytes - buffer->interval;
-    }
-    if (!throttle->widened_samples) return buffer->interval;
-    throttle->widened_samples--;
-    return throttle->wide_bytes > buffer->interval ? throttle->wide_bytes : buffer->interval;
 }

@@ -15,6 +15,10 @@
 // that the cost of a block does not rise with their number. A new thread starts from that joint B,
 // so threads that come and go cannot each borrow for a climb.
 //
+// The budget gives way before the live heap is lost from sight: unless the user has set M, the
+// interval is never wider than HS_WIDEST_AUTO_BYTES, nor than it takes to sample a heap of some
+// size a hundred times.
+//
 // Estimates stay unbiased, because the choice depends on the past alone.
 #ifndef HEAPSIEVE_SAMPLER_THROTTLE_H
 #define HEAPSIEVE_SAMPLER_THROTTLE_H
@@ -23,6 +27,7 @@
 
 enum {
     HS_FINEST_INTERVAL_BYTES = 4 << 10,
+    HS_WIDEST_AUTO_BYTES = 512 << 10,
     HS_LEAST_BUFFER_BYTES = 4 << 10,
 };
 
@@ -47,10 +52,7 @@ struct hs_throttle {
     uint64_t shared_bytes;      // likewise for the shared bytes
     uint64_t seen_shared_bytes; // those, as last seen
     bool is_automatic;          // otherwise it shares nothing
-    // When a burst ends in the middle of a buffer, the rest of it is sampled at the burst's wide
-    // interval. The error bars of the next few samples allow for what that may have missed.
-    uint64_t wide_bytes;
-    uint32_t widened_samples;
+    uint64_t widest_interval;   // of all that it has chosen, but for HS_INTERVAL_EXACT
 };
 
 struct hs_policy {
@@ -58,6 +60,8 @@ struct hs_policy {
     bool is_enabled;
     uint64_t max_rate;
     uint64_t process_bytes; // allocated so far by all threads
+    bool has_default_rate;
+    double peak_bytes;
 };
 
 // Another thread may be sharing meanwhile.
@@ -68,10 +72,14 @@ void hs_throttle_open(struct hs_throttle *throttle, const struct hs_buffer *buff
 uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buffer,
                             const struct hs_policy *policy, uint64_t now_ns);
 
-// To be called with each sample, before the refill. Returns the interval that its error bar should
-// allow for.
-uint64_t hs_throttle_sampled(struct hs_throttle *throttle, const struct hs_buffer *buffer,
-                             size_t bytes);
+// To be called with each sample, before the refill. However large, a block costs one sample, and
+// must not widen the interval of those that follow.
+static inline void hs_throttle_sampled(struct hs_throttle *throttle, const struct hs_buffer *buffer,
+                                       size_t bytes) {
+    if (bytes <= buffer->interval) return;
+    throttle->counted_bytes += bytes - buffer->interval;
+    throttle->shared_bytes += bytes - buffer->interval;
+}
 
 // Adds this thread's bytes to the shared ones, and learns of the others'. One thread at a time.
 void hs_throttle_share(struct hs_throttle *throttle, const struct hs_buffer *buffer,

@@ -97,14 +97,17 @@ __attribute__((no_sanitize("thread"))) static struct heapsieve_stats gather_stat
     const volatile struct hs_recorder *racy = recorder;
     const volatile struct hs_header *header = hs_store_header(&recorder->store);
     double live_bytes = racy->live_sum.bytes, variance = racy->live_sum.variance;
-    return (struct heapsieve_stats){.allocated_bytes = racy->allocated_bytes,
-                                    .live_bytes = live_bytes > 0 ? (uint64_t)(live_bytes + 0.5) : 0,
-                                    .live_variance = HS_MAX(variance, 0),
-                                    .peak_bytes = (uint64_t)(racy->peak_bytes + 0.5),
-                                    .samples = header->samples,
-                                    .dropped_samples = racy->store.losses.dropped_samples,
-                                    .interval = header->interval_setting,
-                                    .is_sampling = !header->is_stopped};
+    return (struct heapsieve_stats){
+        .allocated_bytes = racy->allocated_bytes,
+        .live_bytes = live_bytes > 0 ? (uint64_t)(live_bytes + 0.5) : 0,
+        .live_variance = HS_MAX(variance, 0),
+        .peak_bytes =
+            (uint64_t)(hs_peak_between(header->split_peak_bytes, live_bytes, racy->peak_bytes) +
+                       0.5),
+        .samples = header->samples,
+        .dropped_samples = racy->store.losses.dropped_samples,
+        .interval = header->interval_setting,
+        .is_sampling = !header->is_stopped};
 }
 
 static int read_stats(struct heapsieve_stats *out, size_t struct_bytes) {

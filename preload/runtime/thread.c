@@ -130,8 +130,14 @@ static struct hs_policy read_policy(void) {
         HS_STORE(settings->enabled, is_enabled, RELAXED);
         if (!is_enabled) hs_store_notice(&recorder->store, HS_NOTICE_STOPPED);
     }
-    return (struct hs_policy){interval, is_enabled, settings->max_rate,
-                              HS_LOAD(recorder->allocated_bytes, RELAXED)};
+    struct hs_policy policy = {interval,
+                               is_enabled,
+                               settings->max_rate,
+                               HS_LOAD(recorder->allocated_bytes, RELAXED),
+                               settings->has_default_rate,
+                               0};
+    __atomic_load(&recorder->peak_bytes, &policy.peak_bytes, __ATOMIC_RELAXED);
+    return policy;
 }
 
 uint64_t hs_thread_refill(uint64_t now_ns) {
@@ -152,9 +158,11 @@ void hs_thread_publish(uint64_t now_ns) {
         hs_self.thread = hs_thread_rename(hs_thread_name());
         data->is_renamed = false;
     }
-    if (HS_LIKELY(data))
+    if (HS_LIKELY(data) && hs_self.buffer.interval != HS_INTERVAL_EXACT) {
         hs_throttle_share(&data->throttle, &hs_self.buffer, &hs_process.threads.shared_rate,
                           now_ns);
+        hs_recorder_use_interval(recorder, hs_self.thread, data->throttle.widest_interval);
+    }
     uint64_t *published = HS_LIKELY(data) ? &data->published_bytes : &hs_self.published_bytes;
     uint64_t top = hs_buffer_top(&hs_self.buffer), before = HS_LOAD(*published, RELAXED);
     if (HS_UNLIKELY(top < before)) return;

@@ -111,11 +111,12 @@ HS_FLAT __attribute__((noinline)) static double record(const struct hs_call *cal
     }
     double count = hs_buffer_take(buffer, call->bytes);
     if (count > 0) {
-        if (HS_LIKELY(hs_self.data))
-            take_sample(call, block, count,
-                        hs_throttle_sampled(&hs_self.data->throttle, buffer, call->bytes), now_ns);
-        else
+        if (HS_LIKELY(hs_self.data)) {
+            hs_throttle_sampled(&hs_self.data->throttle, buffer, call->bytes);
+            take_sample(call, block, count, buffer->interval, now_ns);
+        } else {
             hs_recorder_drop_sample(recorder);
+        }
         if (buffer->interval != HS_INTERVAL_EXACT) hs_buffer_draw(buffer, hs_thread_refill(now_ns));
     } else if (is_spent) {
         pass_safepoint(now_ns, lap_ns);

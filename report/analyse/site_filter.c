@@ -95,11 +95,14 @@ static void drop_parts(struct model *model, const uint32_t *sites) {
     free(parts);
 }
 
+static void empty(struct sums *sums) {
+    *sums = (struct sums){.max_interval_bytes = sums->max_interval_bytes};
+}
+
 // The intervals stay: what was not sampled may still have matched.
 static void sum_anew(struct model *model) {
-    memset(model->sums.views, 0, sizeof model->sums.views);
-    for (size_t i = 0; i < model->processes.count; i++)
-        memset(model->processes.items[i].sums.views, 0, sizeof model->sums.views);
+    empty(&model->sums);
+    for (size_t i = 0; i < model->processes.count; i++) empty(&model->processes.items[i].sums);
     for (size_t i = 0; i < model->parts.count; i++) {
         const struct site_part *part = &model->parts.items[i];
         sums_add(&model->processes.items[part->process].sums, &part->sums);

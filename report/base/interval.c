@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#define SMALL_BLOCK_BYTES 32
 #define TAIL 0.025
 #define NORMAL_QUANTILE 1.959963984540054 // of 1 - TAIL
 #define LARGE_SHAPE 30                    // from here on, the approximation alone is within 0.02%
@@ -44,8 +45,16 @@ struct interval interval_of(double bytes, double variance, double max_interval_b
     return (struct interval){fmin(low, bytes), fmax(high, bytes)};
 }
 
+struct interval corrected_interval_of(double bytes, double excess_bytes, double variance,
+                                      double max_interval_bytes) {
+    return (struct interval){interval_of(bytes, variance, max_interval_bytes).low,
+                             interval_of(bytes + excess_bytes, variance, max_interval_bytes).high};
+}
+
 // Samples of weight c add c to the count and c (c - 1) to its variance.
-struct interval count_interval_of(double count, double variance, double like,
-                                  double like_variance) {
-    return interval_of(count, variance, 1 + (like > 0 ? like_variance / like : 0));
+double missed_count(double bytes, double count, double count_variance, double max_interval_bytes,
+                    bool is_whole) {
+    double size_bytes = count > 0 ? fmax(bytes / count, 1) : INFINITY;
+    if (is_whole) size_bytes = fmin(size_bytes, SMALL_BLOCK_BYTES);
+    return 1 + fmax(count > 0 ? count_variance / count : 0, max_interval_bytes / size_bytes);
 }

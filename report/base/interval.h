@@ -2,6 +2,8 @@
 #ifndef HEAPSIEVE_REPORT_BASE_INTERVAL_H
 #define HEAPSIEVE_REPORT_BASE_INTERVAL_H
 
+#include <stdbool.h>
+
 struct interval {
     double low;
     double high;
@@ -12,8 +14,15 @@ struct interval {
 // Always 0 <= low <= bytes <= high.
 struct interval interval_of(double bytes, double variance, double max_interval_bytes);
 
-// Likewise for an estimate of blocks. It allows for one more sample, of the weight that is typical
-// of the estimate `like`.
-struct interval count_interval_of(double count, double variance, double like, double like_variance);
+// Likewise, for an estimate from which this much bias was taken. The variance is that of the two
+// together, and so is the upper end.
+struct interval corrected_interval_of(double bytes, double excess_bytes, double variance,
+                                      double max_interval_bytes);
+
+// In an interval for a count of blocks, this stands for `max_interval_bytes`: the blocks that one
+// missed sample would have stood for. They are like those that were seen, or if the count is a
+// whole process's, small ones from anywhere.
+double missed_count(double bytes, double count, double count_variance, double max_interval_bytes,
+                    bool is_whole);
 
 #endif

@@ -83,7 +83,9 @@ static void add_point(struct process *process, struct hs_point point) {
     if (count && point.ns <= process->points.items[count - 1].ns) return;
     point.live_bytes = fmax(point.live_bytes, 0);
     point.live_variance = fmax(point.live_variance, 0);
-    point.highest_bytes = fmax(point.highest_bytes, point.live_bytes);
+    // A maximum runs high, and the peak has been corrected for that.
+    point.highest_bytes =
+        fmax(fmin(point.highest_bytes, process->header.peak_bytes), point.live_bytes);
     see(process, point.ns);
     PUSH(process->points, point);
 }

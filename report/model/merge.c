@@ -60,13 +60,7 @@ static uint32_t add_site(struct merger *merger, const struct profile_site *site,
                              .changed_ns = site->changed_ns,
                              .history = NONE,
                              .lacks_history = site->lacks_history,
-                             .sums.max_interval_bytes = site->max_interval_bytes};
-    // After a change, the site may have been missed at an interval at which it was never sampled.
-    const struct hs_header *header = &process->header;
-    part.sums.max_interval_bytes =
-        fmax(part.sums.max_interval_bytes,
-             fmin((double)header->changed_interval_bytes, (double)header->allocated_bytes));
-    memcpy(part.sums.views, site->views, sizeof site->views);
+                             .sums = sums_of_site(site)};
     if (site->thread)
         part.thread = intern_bytes(&model->strings, site->thread->name, HS_THREAD_NAME_BYTES);
     if (INDEX_ADD(&merger->sites, &part.site, (uint64_t)node << 32 | site->stack_end))
@@ -97,6 +91,7 @@ static bool add_profile(const struct profile_file *file, void *data) {
                               .caught_running = profile->caught_running,
                               .signal = profile->signal,
                               .seen_ns = profile->header.updated_ns,
+                              .sums.is_whole = true,
                               .program = NONE};
     if (merger->wants_details) see_age(&process);
     add_texts(model, profile, &process);

@@ -4,11 +4,26 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 const char *const view_names[VIEW_COUNT] = {
     [VIEW_TOTAL] = "total",         [VIEW_LIVE] = "live",     [VIEW_PEAK] = "peak",
     [VIEW_TEMPORARY] = "temporary", [VIEW_MAPPED] = "mapped", [VIEW_MAPPED_PEAK] = "mapped_peak",
 };
+
+struct sums sums_of_site(const struct profile_site *site) {
+    struct sums sums = {.peak_bytes = site->peak_bytes,
+                        .peak_count = site->peak_count,
+                        .max_interval_bytes = site->max_interval_bytes};
+    memcpy(sums.views, site->views, sizeof site->views);
+    return sums;
+}
+
+static void add_margin(struct peak_margin *sum, struct peak_margin more) {
+    sum->excess += more.excess;
+    sum->below += more.below;
+    sum->above += more.above;
+}
 
 void sums_add(struct sums *sums, const struct sums *more) {
     for (enum view view = 0; view < VIEW_COUNT; view++) {
@@ -19,13 +34,25 @@ void sums_add(struct sums *sums, const struct sums *more) {
         sums->views[view].count_variance += more->views[view].count_variance;
     }
     sums->max_interval_bytes = fmax(sums->max_interval_bytes, more->max_interval_bytes);
+    add_margin(&sums->peak_bytes, more->peak_bytes);
+    add_margin(&sums->peak_count, more->peak_count);
+    sums->is_whole |= more->is_whole;
+}
+
+static struct interval interval_in(const struct sums *sums, enum view view, double estimate,
+                                   double variance, double weight, struct peak_margin margin) {
+    if (view != VIEW_PEAK) return interval_of(estimate, variance, weight);
+    struct interval own = corrected_interval_of(estimate, margin.excess, variance, weight);
+    return sums->is_whole
+               ? own
+               : (struct interval){fmax(own.low - margin.below, 0), own.high + margin.above};
 }
 
 struct interval sums_interval(const struct sums *sums, enum view view) {
     const struct hs_tally *tally = &sums->views[view];
     // Mappings are not sampled.
-    return interval_of(tally->bytes, tally->variance,
-                       is_mapped_view(view) ? 0 : sums->max_interval_bytes);
+    return interval_in(sums, view, tally->bytes, tally->variance,
+                       is_mapped_view(view) ? 0 : sums->max_interval_bytes, sums->peak_bytes);
 }
 
 struct interval sums_count_interval(const struct sums *sums, enum view view) {
@@ -34,8 +61,9 @@ struct interval sums_count_interval(const struct sums *sums, enum view view) {
         return (struct interval){tally->count, tally->count};
     // A view with no sample of its own takes the sizes of all that the site allocated.
     const struct hs_tally *like = tally->count > 0 ? tally : total;
-    return count_interval_of(tally->count, tally->count_variance, like->count,
-                             like->count_variance);
+    double weight = missed_count(like->bytes, like->count, like->count_variance,
+                                 sums->max_interval_bytes, sums->is_whole);
+    return interval_in(sums, view, tally->count, tally->count_variance, weight, sums->peak_count);
 }
 
 const struct process *first_process(const struct model *model) {

@@ -39,7 +39,10 @@ struct node {
 
 struct sums {
     struct hs_tally views[VIEW_COUNT];
+    struct peak_margin peak_bytes;
+    struct peak_margin peak_count;
     double max_interval_bytes;
+    bool is_whole; // of a process, with the sites that no sample hit; its peak is of any moment
 };
 
 // One stack, in all threads and processes.
@@ -162,6 +165,7 @@ struct model {
     VECTOR(struct hs_history) histories;
 };
 
+struct sums sums_of_site(const struct profile_site *site);
 void sums_add(struct sums *sums, const struct sums *more);
 struct interval sums_interval(const struct sums *sums, enum view view);
 struct interval sums_count_interval(const struct sums *sums, enum view view);

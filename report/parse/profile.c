@@ -3,8 +3,11 @@
 #include "report/base/text.h"
 #include "report/parse/details.h"
 #include "report/parse/lengths.h"
+#include "report/parse/peak.h"
+#include "sampler/format/tally.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,6 +62,15 @@ static uint32_t accept_frame(struct parser *parser, const struct hs_frame *recor
     return (uint32_t)profile->frames.count - 1;
 }
 
+// A site's own record knows only the intervals at which it was hit. Without its thread's widest,
+// the process's stands in. No more can have been missed than was allocated.
+static double widest_interval(const struct hs_header *header, const struct hs_thread *thread) {
+    if (thread && thread->max_interval_bytes)
+        return fmin((double)thread->max_interval_bytes, (double)header->allocated_bytes);
+    return fmin(fmax(header->max_interval_bytes, (double)header->changed_interval_bytes),
+                (double)header->allocated_bytes);
+}
+
 static uint32_t accept_site(struct parser *parser, const struct hs_site *record) {
     if (record->stack_end > HS_STACK_OVERFLOW) return NONE;
     struct profile *profile = parser->profile;
@@ -73,12 +85,16 @@ static uint32_t accept_site(struct parser *parser, const struct hs_site *record)
                   [VIEW_PEAK] = changed_since_peak ? record->at_peak : record->live,
                   [VIEW_TEMPORARY] = record->temporary},
     };
+    memcpy(site.rivals, record->rivals, sizeof site.rivals);
+    hs_rivals_update(site.rivals, record, &profile->header);
     uint32_t thread;
     if (!follow(parser, record->frame, HS_KIND_FRAME, &site.frame) ||
         !follow(parser, record->thread, HS_KIND_THREAD, &thread) ||
         !clean_sum(&site.max_interval_bytes, MAX_SUM))
         return NONE;
     if (thread != NONE) site.thread = profile->threads.items[thread];
+    site.max_interval_bytes =
+        fmax(site.max_interval_bytes, widest_interval(&profile->header, site.thread));
     for (enum view view = 0; view < VIEW_COUNT; view++)
         if (!clean_tally(&site.views[view])) return NONE;
     // `total` lies first in the record, so a busy writer may have added to the rest since. But a
@@ -297,6 +313,7 @@ static bool clean_header(struct hs_header *header) {
            header->used_bytes >= header->header_bytes && header->used_bytes <= MAX_PROFILE_BYTES &&
            header->end <= HS_END_EXEC && clean_sum(&header->live_bytes, MAX_SUM) &&
            clean_sum(&header->peak_bytes, MAX_SUM) &&
+           clean_sum(&header->split_peak_bytes, MAX_SUM) &&
            clean_sum(&header->live_variance, MAX_SUM * MAX_SUM) &&
            clean_sum(&header->max_interval_bytes, MAX_SUM);
 }
@@ -338,6 +355,7 @@ char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profil
     if (!problem) problem = follow_samples(&parser);
     if (!problem) problem = follow_mappings(&parser);
     if (!problem) problem = follow_header(&parser);
+    if (!problem) correct_peak(profile);
     free(parser.indexes);
     return problem;
 }

@@ -42,12 +42,22 @@ struct profile_frame {
     uint32_t depth;
 };
 
+// How far the interval of a peak reaches beyond that of its samples, in bytes or in blocks.
+struct peak_margin {
+    double excess; // taken off the estimate as bias, and still allowed for in the upper end
+    double below;  // since the true peak may have been at another moment
+    double above;
+};
+
 struct profile_site {
     uint32_t frame; // or NONE
     enum hs_stack_end stack_end;
     const struct hs_thread *thread; // or NULL
-    double max_interval_bytes;
+    double max_interval_bytes;      // the widest at which it may have been missed
     struct hs_tally views[VIEW_COUNT];
+    struct peak_margin peak_bytes;
+    struct peak_margin peak_count;
+    struct hs_rival rivals[2]; // up to now
     uint64_t changed_ns;
     bool lacks_history;
     const struct hs_history *history; // or NULL

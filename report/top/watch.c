@@ -87,20 +87,17 @@ static uint32_t number_site(struct watch *watch, size_t index, const struct prof
 // Of a process that leaves, only what it allocated still counts.
 static void read_sites(struct watch *watch, size_t index, const struct profile *profile,
                        bool leaves) {
-    const struct hs_header *header = &profile->header;
-    double changed_bytes =
-        fmin((double)header->changed_interval_bytes, (double)header->allocated_bytes);
     struct process *process = &watch->model.processes.items[index];
-    process->sums = (struct sums){0};
+    process->sums = (struct sums){.is_whole = true};
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *record = &profile->sites.items[i];
         uint32_t site = number_site(watch, index, record);
         struct sums sums = {.views[VIEW_TOTAL] = record->views[VIEW_TOTAL],
-                            .max_interval_bytes = fmax(record->max_interval_bytes, changed_bytes)};
+                            .max_interval_bytes = record->max_interval_bytes};
         if (leaves)
             sums_add(&watch->ended.items[site], &sums);
         else
-            memcpy(sums.views, record->views, sizeof record->views);
+            sums = sums_of_site(record);
         sums_add(&watch->model.sites.items[site].sums, &sums);
         sums_add(&process->sums, &sums);
     }
@@ -138,7 +135,7 @@ static void take_reading(struct watch *watch) {
     struct reading *reading = &watch->readings[++watch->reading_count % WATCH_READINGS];
     reading->ns = running_now_ns(&watch->origin);
     reading->sites.count = 0;
-    model->sums = (struct sums){0};
+    model->sums = (struct sums){.is_whole = true};
     for (size_t i = 0; i < model->sites.count; i++) {
         const struct sums *sums = &model->sites.items[i].sums;
         sums_add(&model->sums, sums);

@@ -154,7 +154,7 @@ struct hs_header {
     uint32_t marks_taken;   // the posted marks up to this one have their records
     uint32_t dropped_marks; // epochs that found no room
     double live_variance;
-    double max_interval_bytes; // the widest of any site's
+    double max_interval_bytes; // the widest of any site's or thread's
     uint64_t resident_ns; // when the next three were read: at a point of the timeline, and the end
     uint64_t resident_bytes;
     uint64_t resident_file_bytes; // the part that is mapped files and shared memory
@@ -168,6 +168,10 @@ struct hs_header {
     uint32_t deferred_records;     // wait for a thread that was held up, and are in no figure yet
     uint64_t peak_anonymous_bytes; // the most that is known to have been resident, files apart
     uint64_t mapped_generation;    // rises with each new mapped_peak_bytes; see hs_mapped_site
+    double split_peak_bytes; // peak_bytes without its bias; see sampler/split.h. Zero if unknown.
+    double near_peak_bytes;  // with this much live, the true heap may be at its peak
+    uint64_t rival_ns;       // the latest such moment
+    double rival_bytes;      // live_bytes then
 };
 
 enum hs_kind {
@@ -230,6 +234,7 @@ struct hs_thread {
     uint32_t threads;
     uint64_t allocated_bytes;
     char name[HS_THREAD_NAME_BYTES]; // padded with NUL; empty for the names past the limit
+    uint64_t max_interval_bytes; // the widest that they were sampled at; zero if exact or unknown
 };
 
 // Sums over samples. A block of s bytes that was sampled with probability p adds s/p bytes, 1/p
@@ -250,6 +255,13 @@ enum hs_stack_end {
     HS_STACK_OVERFLOW, // no frames: the site stands for every stack that found no room
 };
 
+// A site's live bytes at a moment that may have been the true peak. It is out of date once
+// `heap_bytes` is under the header's near_peak_bytes.
+struct hs_rival {
+    float bytes;
+    float heap_bytes; // live_bytes then
+};
+
 // One stack on threads of one name.
 struct hs_site {
     struct hs_record record;
@@ -266,6 +278,7 @@ struct hs_site {
     struct hs_tally live;
     struct hs_tally at_peak;
     struct hs_tally temporary; // freed within a millisecond, or before its thread allocated again
+    struct hs_rival rivals[2]; // the lowest and the highest, up to changed_ns
 };
 
 // A pool's object is known by its address with this bit set, which no block from malloc has.
@@ -400,6 +413,6 @@ struct hs_resident {
 };
 
 _Static_assert(sizeof(struct hs_header) <= HS_HEADER_BYTES, "the header has outgrown its room");
-_Static_assert(sizeof(struct hs_frame) == 16 && sizeof(struct hs_site) == 200, "format changed");
+_Static_assert(sizeof(struct hs_frame) == 16 && sizeof(struct hs_site) == 216, "format changed");
 
 #endif

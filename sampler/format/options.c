@@ -121,7 +121,11 @@ static bool parse_interval(struct hs_span value, struct hs_settings *settings) {
 }
 
 static bool parse_max_rate(struct hs_span value, struct hs_settings *settings) {
-    return read_number(value, 1, 10000000, &settings->max_rate);
+    bool is_default = is_word(value, "auto");
+    if (!is_default && !read_number(value, 1, 10000000, &settings->max_rate)) return false;
+    if (is_default) settings->max_rate = 8000;
+    settings->has_default_rate = is_default;
+    return true;
 }
 
 static bool parse_seed(struct hs_span value, struct hs_settings *settings) {
@@ -191,8 +195,8 @@ const struct hs_option hs_options[] = {
      parse_output},
     {"INTERVAL", "SIZE", "auto", "auto, exact or a size from 1 to 1G", "512K",
      "mean bytes between samples, or auto, or exact for every block", parse_interval},
-    {"MAX_RATE", "N", "8000", "a whole number from 1 to 10000000", "1000",
-     "samples a second for each thread that auto aims under", parse_max_rate},
+    {"MAX_RATE", "N", "auto", "auto or a whole number from 1 to 10000000", "1000",
+     "a budget of samples a second, which lets the interval pass 512K", parse_max_rate},
     {"SEED", "N", "random", "a whole number", "1",
      "with a fixed interval, makes a single-threaded run repeat", parse_seed},
     {"DEPTH", "N", "128", "a whole number from 1 to 1024", "256", "frames kept of each stack",

@@ -23,6 +23,7 @@ struct hs_settings {
     uint64_t report; // a bit for each of hs_report_formats
     uint64_t run_id;
     uint64_t only_pid; // if not zero, no other process is profiled
+    bool has_default_rate;
     bool seeded;
     bool enabled;
     bool children;

@@ -39,6 +39,24 @@ static inline struct hs_tally hs_tally_of(uint64_t size_bytes, double count) {
                              hs_round_to(count * (count - 1) + 0.499, 1)};
 }
 
+// An estimate of the peak is of no use below what is live, or above the highest that was seen.
+static inline double hs_peak_between(double bytes, double live_bytes, double highest_bytes) {
+    return HS_MIN(HS_MAX(bytes, HS_MAX(live_bytes, 0)), highest_bytes);
+}
+
+// Takes in what a site has had live since it last changed, if the heap was near its peak meanwhile.
+static inline void hs_rivals_update(struct hs_rival rivals[2], const struct hs_site *site,
+                                    const struct hs_header *header) {
+    if (header->rival_bytes == 0 || header->rival_ns < site->changed_ns ||
+        header->rival_bytes < header->near_peak_bytes)
+        return;
+    const struct hs_rival now = {hs_to_float(site->live.bytes), hs_to_float(header->rival_bytes)};
+    for (int is_high = 0; is_high < 2; is_high++)
+        if (!rivals[is_high].heap_bytes || rivals[is_high].heap_bytes < header->near_peak_bytes ||
+            (is_high ? now.bytes >= rivals[is_high].bytes : now.bytes <= rivals[is_high].bytes))
+            rivals[is_high] = now;
+}
+
 // A block that stands for itself alone has no variances, and compilers may not skip adding zero.
 static inline void hs_tally_add(struct hs_tally *sum, struct hs_tally term) {
     sum->bytes += term.bytes;

@@ -43,6 +43,11 @@ static inline uint32_t hs_tick(void) {
     return (uint32_t)(count >> 8);
 }
 
+static inline double hs_sqrt(double x) {
+    __asm__("fsqrt %d0, %d0" : "+w"(x));
+    return x;
+}
+
 static inline void hs_pause(void) {
     __asm__ volatile("yield");
 }

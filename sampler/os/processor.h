@@ -7,6 +7,7 @@
 //   hs_subtract_exhausts  subtracts, and tells whether the amount was at least the old counter
 //   hs_trap               a system call, which returns the result or minus the error number
 //   hs_tick               a number that changes every few microseconds, cheaper than the clock
+//   hs_sqrt               without libm or errno
 //   hs_pause              one turn of a spin
 //   hs_float_enter, hs_float_leave
 //       A host may round another way, trap on inexact results or read the exception flags. Our

@@ -39,6 +39,11 @@ static inline uint32_t hs_tick(void) {
     return (uint32_t)(__builtin_ia32_rdtsc() >> 14);
 }
 
+static inline double hs_sqrt(double x) {
+    __asm__("sqrtsd %0, %0" : "+x"(x));
+    return x;
+}
+
 static inline void hs_pause(void) {
     __builtin_ia32_pause();
 }

@@ -82,6 +82,7 @@ static inline struct hs_site *touch_site(struct hs_recorder *recorder, hs_ref re
     struct hs_site *site = hs_store_at(&recorder->store, ref);
     if (HS_UNLIKELY(hs_history_is_due(site->changed_ns, recorder->now_ns)))
         hs_details_checkpoint(&recorder->details, ref, recorder->now_ns);
+    hs_rivals_update(site->rivals, site, recorder->store.header);
     HS_STORE(site->changed_ns, recorder->now_ns, RELEASE); // pairs with the reader
     if (site->peak_generation != recorder->peak_generation) {
         site->at_peak = site->live;
@@ -97,7 +98,9 @@ static void publish_live_sum(struct hs_recorder *recorder) {
     recorder->store.header->live_variance = recorder->live_sum.variance;
 }
 
-static void add_live(struct hs_recorder *recorder, struct hs_site *site, struct hs_tally tally) {
+static void add_live(struct hs_recorder *recorder, struct hs_site *site,
+                     const struct hs_live_sample *live, struct hs_tally tally) {
+    if (tally.variance != 0) recorder->split.offset_bytes += hs_split_offset(tally, live->stamp);
     hs_tally_add(&site->live, tally);
     hs_tally_add(&recorder->live_sum, tally);
     publish_live_sum(recorder);
@@ -107,9 +110,11 @@ static inline struct hs_tally tally_of(const struct hs_live_sample *live) {
     return hs_tally_of(live->size_bytes, live->count);
 }
 
-static inline struct hs_site *subtract_live(struct hs_recorder *recorder, hs_ref ref,
+static inline struct hs_site *subtract_live(struct hs_recorder *recorder,
+                                            const struct hs_live_sample *live,
                                             struct hs_tally tally) {
-    struct hs_site *site = touch_site(recorder, ref);
+    struct hs_site *site = touch_site(recorder, live->site);
+    if (tally.variance != 0) recorder->split.offset_bytes -= hs_split_offset(tally, live->stamp);
     hs_tally_subtract(&site->live, tally);
     hs_tally_subtract(&recorder->live_sum, tally);
     publish_live_sum(recorder);
@@ -127,7 +132,7 @@ __attribute__((noinline)) static void drop(struct hs_recorder *recorder, uint32_
                                            enum hs_release reason) {
     struct hs_live_sample *live = hs_live_at(&recorder->live, number);
     hs_attachments_retire_all(&recorder->attachments, &live->attachments, reason);
-    subtract_live(recorder, live->site, tally_of(live));
+    subtract_live(recorder, live, tally_of(live));
     discard(recorder, number, live);
 }
 
@@ -142,12 +147,29 @@ void hs_recorder_expect_many_sites(struct hs_recorder *recorder) {
     hs_store_request_maintenance(&recorder->store);
 }
 
-static void update_peak(struct hs_recorder *recorder) {
+// The true heap may be at its peak whenever the estimate is within two deviations of that.
+static void look_for_rival(struct hs_recorder *recorder, bool has_new_peak) {
+    struct hs_header *header = recorder->store.header;
+    double w = header->max_interval_bytes;
+    if (has_new_peak)
+        header->near_peak_bytes =
+            header->split_peak_bytes - 2 * hs_sqrt(recorder->live_sum.variance + w * w);
+    if (recorder->live_sum.bytes < header->near_peak_bytes) return;
+    header->rival_ns = recorder->now_ns;
+    header->rival_bytes = recorder->live_sum.bytes;
+}
+
+// An exact sample's caller may not round.
+static void update_peak(struct hs_recorder *recorder, bool is_exact) {
     struct hs_header *header = recorder->store.header;
     double bytes = recorder->live_sum.bytes;
     if (bytes > recorder->timeline.highest_bytes) recorder->timeline.highest_bytes = bytes;
+    bool has_new_peak = hs_split_update(&recorder->split, bytes);
+    if (has_new_peak) header->split_peak_bytes = hs_split_peak(&recorder->split);
+    if (!is_exact) look_for_rival(recorder, has_new_peak);
     if (bytes <= recorder->peak_bytes) return;
-    header->peak_bytes = recorder->peak_bytes = bytes;
+    __atomic_store(&recorder->peak_bytes, &bytes, __ATOMIC_RELAXED);
+    header->peak_bytes = bytes;
     header->peak_ns = recorder->now_ns;
     HS_STORE(header->peak_generation, ++recorder->peak_generation,
              RELEASE); // pairs with the reader
@@ -162,9 +184,9 @@ static void widen_interval(struct hs_recorder *recorder, struct hs_site *site,
 }
 
 static void reweight(struct hs_recorder *recorder, struct hs_live_sample *live, double count) {
-    struct hs_site *site = subtract_live(recorder, live->site, tally_of(live));
+    struct hs_site *site = subtract_live(recorder, live, tally_of(live));
     live->count = count;
-    add_live(recorder, site, tally_of(live));
+    add_live(recorder, site, live, tally_of(live));
     hs_details_reweighted(&recorder->details, live);
 }
 
@@ -224,8 +246,8 @@ void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sampl
     if (!is_exact) widen_interval(recorder, site, (double)(int64_t)sample->interval);
     hs_tally_add(&site->total, tally);
     __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill here leaves live below total, not above
-    add_live(recorder, site, tally);
-    update_peak(recorder);
+    add_live(recorder, site, live, tally);
+    update_peak(recorder, is_exact);
     header->samples++;
     hs_details_allocated(&recorder->details, live, tally);
 }
@@ -233,7 +255,7 @@ void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sampl
 static inline void record_free(struct hs_recorder *recorder, const struct hs_live_sample *live,
                                struct hs_tally tally, uint32_t stamp) {
     uint64_t lifetime_ns = recorder->now_ns - live->born_ns;
-    struct hs_site *site = subtract_live(recorder, live->site, tally);
+    struct hs_site *site = subtract_live(recorder, live, tally);
     if (stamp == live->stamp || lifetime_ns < TEMPORARY_NS) hs_tally_add(&site->temporary, tally);
     hs_details_freed(&recorder->details, live, tally.bytes, lifetime_ns);
 }
@@ -256,13 +278,14 @@ HS_COLD void hs_recorder_repair(struct hs_recorder *recorder) {
     hs_live_repair(&recorder->live);
     recorder->sites.recent = (struct hs_recent){0};
     recorder->live_sum = (struct hs_tally){0};
+    recorder->split.offset_bytes = 0;
     for (int is_adding = 0; is_adding < 2; is_adding++) {
         for (uint32_t number = 1; number <= recorder->live.highest; number++) {
             const struct hs_live_sample *live = hs_live_at(&recorder->live, number);
             if (!live->site) continue;
             struct hs_site *site = hs_store_at(&recorder->store, live->site);
             if (is_adding)
-                add_live(recorder, site, tally_of(live));
+                add_live(recorder, site, live, tally_of(live));
             else
                 site->live = (struct hs_tally){0};
         }

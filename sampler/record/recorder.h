@@ -14,11 +14,13 @@
 #include "sampler/record/sites.h"
 #include "sampler/record/storage.h"
 #include "sampler/record/timeline.h"
+#include "sampler/split.h"
 
 struct hs_recorder {
     struct hs_store store;
     struct hs_tally live_sum;
-    double peak_bytes;
+    double peak_bytes; // the plain maximum; may be read without the lock
+    struct hs_split split;
     uint64_t peak_generation;
     uint64_t started_ns;
     uint64_t now_ns;          // of the latest event, since the start; it never goes back
@@ -47,7 +49,7 @@ struct hs_sample {
     uintptr_t address;
     uint64_t size_bytes;
     double count;
-    uint64_t interval; // the widest that its error bar should allow for
+    uint64_t interval;
     struct hs_moment born;
     hs_ref site;
 };
@@ -83,6 +85,17 @@ void hs_recorder_advance(struct hs_recorder *recorder, uint64_t clock_ns);
 
 static inline uint64_t hs_recorder_live_bytes(const struct hs_recorder *recorder) {
     return recorder->live_sum.bytes > 0 ? (uint64_t)(recorder->live_sum.bytes + 0.5) : 0;
+}
+
+// Tells that threads of this name, if any, have been sampled at this interval. Any of their sites
+// may have been missed at it.
+static inline void hs_recorder_use_interval(struct hs_recorder *recorder, hs_ref thread,
+                                            uint64_t interval) {
+    struct hs_thread *record = hs_store_at(&recorder->store, thread);
+    if (thread && HS_LIKELY(record->max_interval_bytes >= interval)) return;
+    if (thread) record->max_interval_bytes = interval;
+    double *widest_bytes = &recorder->store.header->max_interval_bytes;
+    *widest_bytes = HS_MAX(*widest_bytes, (double)(int64_t)interval);
 }
 
 // Closes an epoch now. A longer name is cut.

@@ -35,6 +35,7 @@ static inline void start_simulation(struct simulation *process, uint64_t seed, u
 // A thread also does this as it ends.
 static inline void publish(struct simulation *process, struct actor *thread) {
     hs_throttle_share(&thread->throttle, &thread->buffer, &process->shared_rate, process->now_ns);
+    hs_recorder_use_interval(&process->recorder, 0, thread->throttle.widest_interval);
     process->policy.process_bytes += hs_buffer_top(&thread->buffer) - thread->published_bytes;
     thread->published_bytes = hs_buffer_top(&thread->buffer);
 }
@@ -46,6 +47,7 @@ static inline struct actor start_thread(struct simulation *process) {
 }
 
 static inline uint64_t refill(struct simulation *process, struct actor *thread) {
+    process->policy.peak_bytes = process->recorder.peak_bytes;
     return hs_throttle_refill(&thread->throttle, &thread->buffer, &process->policy,
                               process->now_ns);
 }
@@ -67,9 +69,9 @@ static inline bool allocate(struct simulation *process, struct actor *thread, ui
         struct hs_sample sample = {.address = process->address += 16,
                                    .size_bytes = bytes,
                                    .count = count,
-                                   .interval =
-                                       hs_throttle_sampled(&thread->throttle, buffer, bytes),
+                                   .interval = buffer->interval,
                                    .born.now_ns = process->now_ns};
+        hs_throttle_sampled(&thread->throttle, buffer, bytes);
         publish(process, thread);
         add_sample(&process->recorder, site, sample);
         hs_buffer_draw(buffer, refill(process, thread));

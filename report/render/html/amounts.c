@@ -30,6 +30,7 @@ static void put_parts(struct json *json, const struct model *model) {
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         open_table(json, view_names[view], count);
         PUT_TALLIES(json, count, parts[i].sums.views[view]);
+        if (view == VIEW_PEAK) PUT_MARGINS(json, count, true, parts[i].sums);
         json_end_object(json);
     }
     json_end_object(json);

@@ -47,6 +47,17 @@ void put_column(struct json *json, const char *name, const double *values, size_
         free(values);                                                     \
     } while (0)
 
+// The columns of a peak's margins, which are zero in the rows of other views.
+#define PUT_MARGINS(json, rows, is_peak, sums)                                       \
+    do {                                                                             \
+        PUT_COLUMN(json, "excess", rows, (is_peak) * (sums).peak_bytes.excess);      \
+        PUT_COLUMN(json, "below", rows, (is_peak) * (sums).peak_bytes.below);        \
+        PUT_COLUMN(json, "above", rows, (is_peak) * (sums).peak_bytes.above);        \
+        PUT_COLUMN(json, "countExcess", rows, (is_peak) * (sums).peak_count.excess); \
+        PUT_COLUMN(json, "countBelow", rows, (is_peak) * (sums).peak_count.below);   \
+        PUT_COLUMN(json, "countAbove", rows, (is_peak) * (sums).peak_count.above);   \
+    } while (0)
+
 // The columns of a tally, which is an expression in `i`.
 #define PUT_TALLIES(json, rows, tally)                                   \
     do {                                                                 \

@@ -45,6 +45,7 @@ static void put_process(struct json *json, const struct model *model,
     json_put_number(json, "interval", process->sums.max_interval_bytes);
     open_table(json, "views", VIEW_COUNT);
     PUT_TALLIES(json, VIEW_COUNT, process->sums.views[i]);
+    PUT_MARGINS(json, VIEW_COUNT, i == VIEW_PEAK, process->sums);
     json_end_object(json);
     put_timeline(json, process);
     json_end_object(json);

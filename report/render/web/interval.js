@@ -3,6 +3,10 @@
 'use strict';
 
 const NORMAL_QUANTILE = 1.959963984540054;
+const SMALL_BLOCK = 32;
+
+// Of a peak, as in struct peak_margin.
+const MARGINS = ['excess', 'below', 'above', 'countExcess', 'countBelow', 'countAbove'];
 
 // Stirling's series, after moving the argument up to where it is accurate.
 function logGamma(x) {
@@ -36,7 +40,14 @@ class Sum {
     variance = 0;
     countVariance = 0;
     samples = 0;
+    excess = 0;
+    below = 0;
+    above = 0;
+    countExcess = 0;
+    countBelow = 0;
+    countAbove = 0;
     interval = 0;
+    isWhole = false;
 
     // Adds a row of a table that has the columns of a tally.
     add(table, row, interval = table.interval[row]) {
@@ -45,26 +56,41 @@ class Sum {
         this.variance += table.variance[row];
         this.countVariance += table.countVariance[row];
         this.samples += table.samples[row];
+        if (table.excess)
+            for (const name of MARGINS) this[name] += table[name][row];
         this.interval = Math.max(this.interval, interval);
         return this;
     }
 
     // The count, in the place of the bytes, so that it has a `low` and a `high` of its own.
     get blocks() {
-        const interval = this.interval && 1 + (this.countVariance / this.count || 0);
+        const {
+            count,
+            countVariance: variance,
+            countExcess: excess,
+            countBelow: below,
+            countAbove: above,
+            isWhole
+        } = this;
+        const size = Math.min(
+            Math.max(this.bytes / count, 1) || Infinity, this.isWhole ? SMALL_BLOCK : Infinity);
+        const interval = this.interval && 1 + Math.max(variance / count || 0, this.interval / size);
         return Object.assign(
-            new Sum(), {bytes: this.count, variance: this.countVariance, interval});
+            new Sum(), {bytes: count, variance, excess, below, above, interval, isWhole});
     }
 
     get low() {
         const {bytes, variance, interval} = this;
         if (interval <= 0 || bytes <= 0) return bytes;
-        return Math.min(bytes, gammaQuantile(bytes, variance, 0.025, -NORMAL_QUANTILE));
+        const own = Math.min(bytes, gammaQuantile(bytes, variance, 0.025, -NORMAL_QUANTILE));
+        return this.isWhole ? own : Math.max(own - this.below, 0);
     }
 
     get high() {
-        const {bytes, variance, interval: w} = this;
+        const {variance, interval: w} = this, bytes = this.bytes + this.excess;
         if (w <= 0) return bytes;
-        return Math.max(bytes, gammaQuantile(bytes + w, variance + w * w, 0.975, NORMAL_QUANTILE));
+        const own =
+            Math.max(bytes, gammaQuantile(bytes + w, variance + w * w, 0.975, NORMAL_QUANTILE));
+        return this.isWhole ? own : own + this.above;
     }
 }

@@ -56,24 +56,23 @@ function sumOf(sites) {
 }
 
 function weigh() {
-    const column = () => new Float64Array(profile.sites.length);
-    const [bytes, count, variance, countVariance, samples, interval] =
-        Array.from({length: 6}, column);
+    const summed = ['bytes', 'count', 'variance', 'countVariance', 'samples', ...MARGINS];
+    weights = {sites: []};
+    for (const name of [...summed, 'interval'])
+        weights[name] = new Float64Array(profile.sites.length);
+    const {bytes, interval} = weights;
     const table = state.stretch ? profile.cohorts : parts[state.view];
+    const columns =
+        summed.filter((name) => table[name]).map((name) => [weights[name], table[name]]);
     for (let row = 0; row < table.length; row++) {
         const part = state.stretch ? table.part[row] : row, site = parts.site[part];
         if (!isChosenPart(part) || (state.stretch && !isInStretch(row))) continue;
-        bytes[site] += table.bytes[row];
-        count[site] += table.count[row];
-        variance[site] += table.variance[row];
-        countVariance[site] += table.countVariance[row];
-        samples[site] += table.samples[row];
+        for (const [sums, terms] of columns) sums[site] += terms[row];
         interval[site] = Math.max(interval[site], intervalIn(state.view, parts.interval[part]));
     }
-    weights = {bytes, count, variance, countVariance, samples, interval, sites: []};
     for (let site = 0; site < bytes.length; site++)
-        if (bytes[site] > 0) weights.sites.push(site);
-    weights.whole = sumOf(weights.sites);
+        if (bytes[site] + weights.excess[site] > 0) weights.sites.push(site);
+    weights.whole = Object.assign(sumOf(weights.sites), {isWhole: true});
     for (const process of chosenProcesses())
         weights.whole.interval =
             Math.max(weights.whole.interval, intervalIn(state.view, process.interval));
