@@ -160,8 +160,17 @@ HS_COLD static void report_reentry(void) {
         hs_store_notice(&recorder->store, HS_NOTICE_COUNTED_TWICE);
 }
 
+// A signal handler allocated between a hook's subtraction and its slow path, and found endless
+// room. A sampler makes up for that with its next block, but exact mode cannot.
+HS_COLD static void report_missed_blocks(void) {
+    hs_buffer_close(&hs_self.buffer);
+    if (hs_process_is_profiled() && hs_self.buffer.interval == HS_INTERVAL_EXACT)
+        hs_recorder_drop_sample(recorder);
+}
+
 HS_FLAT void *hs_track(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
+    if (HS_UNLIKELY((int64_t)buffer->remaining < 0)) report_missed_blocks();
     if (HS_UNLIKELY(!block || (hs_self.mode != HS_IN_HOST && !hs_recover(&call->caller)))) {
         if (block && hs_self.mode & HS_RECORDING && hs_process_is_profiled())
             hs_recorder_drop_sample(recorder);
