@@ -7,9 +7,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include <stdbool.h>
-#include <stddef.h>
-
 struct hs_stack {
     const uintptr_t *frames; // outermost first, each inside its call instruction
     uint32_t depth;

@@ -20,7 +20,7 @@ LONG_TESTS := $(addprefix $(BUILD)/tests/,mixed/test_mixed hazards/test_forks ha
 # test-quick runs every program but these, and every test but those in tests/quick.skip.
 SLOW_TESTS := $(addprefix $(BUILD)/tests/,mixed/test_mixed faults/test_races sampler/test_patterns \
 	programs/test_programs web/test_web package/test_install sandbox/test_installed \
-	sandbox/test_sshd stalls/test_jumps fuzz/test_fuzz report/test_odd_names report/test_layers \
+	report/test_peak sandbox/test_sshd stalls/test_jumps fuzz/test_fuzz report/test_odd_names report/test_layers \
 	leaks/test_shapes)
 QUICK_TESTS := $(filter-out $(SLOW_TESTS),$(TESTS))
 $(foreach test,$(if $(TESTS),$(filter-out $(TESTS),$(LONG_TESTS) $(SLOW_TESTS))),\

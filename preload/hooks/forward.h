@@ -8,14 +8,15 @@
     X(mmap)                                                                                     \
     X(mmap64)                                                                                   \
     X(mremap)                                                                                   \
-    X(munmap) X(mprotect) X(_exit) X(daemon) X(execv) X(execve) X(execvp) X(execvpe) X(fexecve) \
-        X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(longjmp) X(_longjmp)          \
-            X(siglongjmp) X(__longjmp_chk) X(setcontext)
+    X(munmap)                                                                                   \
+    X(mprotect) X(_exit) X(daemon) X(execv) X(execve) X(execvp) X(execvpe) X(fexecve) X(setuid) \
+        X(seteuid) X(setreuid) X(setresuid) X(chroot) X(longjmp) X(_longjmp) X(siglongjmp)      \
+            X(__longjmp_chk) X(setcontext)
 
 // These came with glibc 2.34, and are NULL before it.
 #define HS_FORWARDED_IF_PRESENT(X) X(_Fork) X(execveat)
 
-#define HS_FORWARD_SLOT(name) void *name;
+#define HS_FORWARD_SLOT(name) void *(name);
 struct hs_forward {
     HS_FORWARDED(HS_FORWARD_SLOT)
     HS_FORWARDED_IF_PRESENT(HS_FORWARD_SLOT)

@@ -124,7 +124,27 @@ START_TEST(a_huge_block_is_sampled_and_does_not_starve_those_after_it) {
 }
 END_TEST
 
+static const struct {
+    size_t heap_bytes;
+    uint64_t interval;
+} bounds[] = {
+    {0, 512 << 10}, {5 << 20, 96 << 10}, {25 << 20, (25 << 20) / 100}, {1 << 30, 512 << 10}};
+
+START_TEST(without_a_rate_of_the_users_the_interval_is_bounded) {
+    start_simulation(&process, 9, DEFAULT_RATE);
+    process.policy.has_default_rate = true;
+    struct actor thread = start_thread(&process);
+    if (bounds[_i].heap_bytes) allocate(&process, &thread, 1, bounds[_i].heap_bytes, true);
+    churn(&thread, 100000, 8192, 20);
+    ck_assert_uint_ge(thread.throttle.widest_interval, bounds[_i].interval);
+    ck_assert_uint_le(thread.throttle.widest_interval,
+                      bounds[_i].interval +
+                          (bounds[_i].heap_bytes == 25 << 20) * bounds[_i].interval / 50);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, without_a_rate_of_the_users_the_interval_is_bounded, 0, 4);
     tcase_add_test(tests, huge_blocks_do_not_starve_another_thread);
     tcase_add_test(tests, busy_threads_share_all_but_their_own_part_of_the_budget);
     tcase_add_test(tests, a_quiet_thread_is_sampled_finely_beside_a_busy_one);

@@ -43,6 +43,7 @@ static void put_process(struct json *json, const struct model *model,
     json_put_number(json, "inherited", (double)header->inherited_bytes);
     json_put_number(json, "samples", (double)header->samples);
     json_put_number(json, "interval", process->sums.max_interval_bytes);
+    json_put_bool(json, "isWhole", process->sums.is_whole);
     open_table(json, "views", VIEW_COUNT);
     PUT_TALLIES(json, VIEW_COUNT, process->sums.views[i]);
     PUT_MARGINS(json, VIEW_COUNT, i == VIEW_PEAK, process->sums);

@@ -98,6 +98,6 @@ for (const view of MAPPED_VIEWS)
 const intervalIn = (view, interval) => MAPPED_VIEWS.includes(view) ? 0 : interval;
 
 function processSum(process, view, sum = new Sum()) {
-    sum.isWhole = true;
+    sum.isWhole = process.isWhole;
     return sum.add(process.views, profile.views.indexOf(view), intervalIn(view, process.interval));
 }

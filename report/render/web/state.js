@@ -72,7 +72,8 @@ function weigh() {
     }
     for (let site = 0; site < bytes.length; site++)
         if (bytes[site] + weights.excess[site] > 0) weights.sites.push(site);
-    weights.whole = Object.assign(sumOf(weights.sites), {isWhole: true});
+    weights.whole = Object.assign(
+        sumOf(weights.sites), {isWhole: state.thread === ALL && processes[0].isWhole});
     for (const process of chosenProcesses())
         weights.whole.interval =
             Math.max(weights.whole.interval, intervalIn(state.view, process.interval));
