@@ -157,6 +157,29 @@ static bool has_growing_blocks(const struct evidence *evidence, bool is_cut,
     return freed > live / 4 && live_classes * freed > (freed_classes + 0.4 * freed) * live;
 }
 
+// In a queue that falls behind, the blocks that were freed waited half as long on average as the
+// latest did, and those that wait now are of all ages up to that. In a ring all live equally long,
+// and where they go at random, few grow old. By Little's law, the mean lifetime is the area under
+// the bytes that have since been freed, over those bytes. Those that hardly waited are other work.
+static bool waits_ever_longer(const struct evidence *evidence) {
+    const struct series *series = &evidence->history;
+    double end = series_end(series), longest = evidence->longest_life_seconds;
+    double live = series->bytes[series->last], freed = freed_late_bytes(evidence, longest / 10);
+    if (!evidence->has_samples || !evidence->has_lifetimes || !isfinite(longest) ||
+        freed < live / 10 || live <= 0)
+        return false;
+    double area = 0, ages = 0, oldest = 0;
+    for (size_t i = 1; i < series->last; i++)
+        area += freed_since(evidence, series, i) * series->seconds[1];
+    for (size_t i = 0; i < evidence->samples.count; i++) {
+        double age = end - born_seconds(evidence->samples.items[i]);
+        ages += age * object_bytes(evidence->samples.items[i]);
+        oldest = fmax(oldest, age);
+    }
+    return area / freed <= 0.7 * longest && ages / live >= 0.4 * fmax(longest, oldest) &&
+           oldest >= 0.8 * longest;
+}
+
 static struct history history_of(const struct evidence *evidence, enum scope scope) {
     struct history history = {.series = evidence->history};
     struct series *series = &history.series;
@@ -172,6 +195,7 @@ static struct history history_of(const struct evidence *evidence, enum scope sco
     history.noise = !is_cut && (recent.samples >= 8 || (history.has_growing_blocks && squares > 0))
                         ? noise_of(recent, squares)
                         : noise_of(*total, 0);
+    history.noise.waits_ever_longer = scope == SCOPE_LINE && !is_cut && waits_ever_longer(evidence);
     if (scope != SCOPE_LINE) history.noise.least_bytes *= 2.5;
     size_t half = series_point(series, 0.5);
     history.noise.freed_bytes = freed_since(evidence, series, half);

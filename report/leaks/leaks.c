@@ -29,7 +29,7 @@ static int compare_suspects(const void *left, const void *right) {
                    b->stacks.count ? b->stacks.items[0].site : NONE);
 }
 
-static void note_process(struct leaks *leaks, const struct run *run, bool has_suspects) {
+static void add_notices_of(struct leaks *leaks, const struct run *run, bool has_suspects) {
     const struct hs_header *header = &run->process->header;
     struct phrase idle = say_duration((uint64_t)fmin(run->idle_seconds * 1e9, 0x1p63));
     if (run->idle_seconds > 0 && !run->has_exited &&
@@ -120,7 +120,7 @@ static void examine(struct leaks *leaks, struct leak_search *search, bool wants_
         leaks->least_bytes = fmax(leaks->least_bytes, bytes);
         leaks->least_bytes_per_second = fmax(leaks->least_bytes_per_second, bytes / seconds);
     }
-    note_process(leaks, run, leaks->suspects.count > earlier);
+    add_notices_of(leaks, run, leaks->suspects.count > earlier);
     if (run->has_exited) find_unfreed_stacks(search);
     resident_free(&resident);
 }

@@ -49,11 +49,16 @@ struct growth judge_resizes(const struct series *series, const struct noise *noi
     double early = level_between(series, start + 0.1 * span, start + 0.4 * span);
     double before = level_between(series, start + 0.6 * span, start + 0.95 * span);
     double after = level_between(series, resized, end);
-    if (span < end / 4 || before < now / 5 || early > 0.7 * before || after < 1.05 * before ||
-        end - start > 1.05 * factor * span + step)
+    double overdue = (end - start - step) / (factor * span);
+    if (span < end / 4 || before < now / 5 || overdue > 1.25) return HEALTHY;
+    bool is_sure = early <= 0.7 * before && after >= 1.05 * before && overdue <= 1.05;
+    // With few samples, noise may hide the steps, but hardly the whole gain.
+    if (!is_sure &&
+        (noise->error_bytes < now / 200 || level_between(series, 0.7 * end, end) <
+                                               1.2 * level_between(series, 0.25 * end, 0.5 * end)))
         return HEALTHY;
     double full_bytes = now / factor, margin = 2 * sqrt(noise->error_bytes / now) + step / span;
-    return (struct growth){.verdict = VERDICT_GROWING,
+    return (struct growth){.verdict = is_sure ? VERDICT_GROWING : VERDICT_UNSURE,
                            .bytes_per_second = full_bytes / span,
                            .rate = {full_bytes / span / (1 + margin), now / span * (1 + margin)},
                            .since_seconds = start,

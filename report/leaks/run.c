@@ -2,8 +2,9 @@
 
 #include <math.h>
 
+#define IDLE_BYTES_PER_SECOND 131072.0
 #define SHORTEST_SECONDS 1.0
-#define LEAST_IDLE_SHARE 0.1       // of the run, for a second clock to be worth having
+#define LEAST_IDLE_SHARE 0.06      // of the run, for a second clock to be worth having
 #define LEAST_LOAD_SHARE (1 / 3.0) // of the process's life, for growth under load to be sure
 
 static double allocated_by(const struct process *process, double seconds) {
@@ -23,7 +24,7 @@ static int compare_bytes(const void *left, const void *right) {
 }
 
 // A step is idle if it allocates under an eighth of what the busiest quarter of them all do, or
-// under a fiftieth of the mean.
+// next to nothing: under a fiftieth of the mean, and no more than a timer might.
 static struct run_clock load_clock(const struct process *process, double step_seconds) {
     double bytes[CLOCK_STEPS], sorted[CLOCK_STEPS], mean = 0;
     for (int i = 0; i < CLOCK_STEPS; i++) {
@@ -32,7 +33,8 @@ static struct run_clock load_clock(const struct process *process, double step_se
         mean += bytes[i] / CLOCK_STEPS;
     }
     sort_items(sorted, CLOCK_STEPS, sizeof *sorted, compare_bytes);
-    double idle_bytes = fmax(sorted[CLOCK_STEPS * 3 / 4] / 8, mean / 50);
+    double idle_bytes = fmax(sorted[CLOCK_STEPS * 3 / 4] / 8,
+                             fmin(mean / 50, IDLE_BYTES_PER_SECOND * step_seconds));
     struct run_clock clock = {.step_seconds = step_seconds};
     for (int i = 0; i < CLOCK_STEPS; i++)
         clock.readings[i + 1] = clock.readings[i] + (bytes[i] < idle_bytes ? 0 : step_seconds);

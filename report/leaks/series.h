@@ -17,11 +17,12 @@ struct series {
 // A sample that stands for w bytes and was drawn with probability p adds w^2 (1 - p) to the
 // variance of a sum. So a sum of B bytes has the variance B * error_bytes.
 struct noise {
-    double sample_bytes; // the mean of w, by bytes
-    double error_bytes;  // the mean of w (1 - p), by bytes
-    double least_bytes;  // no smaller gain is sure
-    double pool_bytes;   // the most that was live at once and has been freed since
-    double freed_bytes;  // what was live half way through and has been freed since
+    double sample_bytes;    // the mean of w, by bytes
+    double error_bytes;     // the mean of w (1 - p), by bytes
+    double least_bytes;     // no smaller gain is sure
+    double pool_bytes;      // the most that was live at once and has been freed since
+    double freed_bytes;     // what was live half way through and has been freed since
+    bool waits_ever_longer; // its blocks do, as in a queue that falls behind
 };
 
 // Adds a point. One that is no later than the last replaces the last's bytes.

@@ -123,6 +123,25 @@ static enum verdict judge_slope(const struct series *series, const struct noise 
     return is_sure ? VERDICT_GROWING : is_notable ? VERDICT_UNSURE : VERDICT_HEALTHY;
 }
 
+// Where lifetimes point to a backlog, the slope of the whole run need only bear that out.
+static struct growth judge_backlog(const struct series *series, const struct noise *noise,
+                                   struct errors errors) {
+    struct slope slope = slope_since(series, errors, starts[0]);
+    double end = series_end(series), now = series->bytes[series->last] - series->bytes[0];
+    if (!noise->waits_ever_longer || now < noise->least_bytes || slope.value < 0.4 * now / end ||
+        series_high(series, 0, series_point(series, 0.2)) - series->bytes[0] > 0.6 * now ||
+        series_fall(series, 0) > 0.7 * now)
+        return HEALTHY;
+    double margin = NORMAL_QUANTILE * sqrt(now * noise->sample_bytes);
+    return (struct growth){.verdict = slope.value >= 2.5 * slope.deviation &&
+                                              slope.value >= 0.75 * now / end
+                                          ? VERDICT_GROWING
+                                          : VERDICT_UNSURE,
+                           .bytes_per_second = now / end,
+                           .rate = {fmax(now - margin, 0) / end, (now + margin) / end},
+                           .until_seconds = end};
+}
+
 // Prefers the longest stretch in which the pace did not rise, since that gives the present rate.
 static struct growth judge_slopes(const struct series *series, const struct noise *noise) {
     struct errors errors = errors_of(series, noise);
@@ -144,7 +163,7 @@ static struct growth judge_slopes(const struct series *series, const struct nois
             return growth;
         best = graver(best, growth);
     }
-    return best;
+    return graver(best, judge_backlog(series, noise, errors));
 }
 
 // The deviation of the difference between two points, from sampling alone.

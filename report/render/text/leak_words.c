@@ -139,7 +139,7 @@ char *describe_account(const struct leaks *leaks) {
     text_append(&text, ": %s %s = ", has_resident ? "resident memory" : "the live heap",
                 say_change(whole_change(account)).text);
     if (account->suspect_bytes != 0)
-        text_append(&text, "suspects %s, ", say_change(account->suspect_bytes).text);
+        text_append(&text, "suspect sites %s, ", say_change(account->suspect_bytes).text);
     if (account->left_out_bytes != 0)
         text_append(&text, "stacks left out %s, ", say_change(account->left_out_bytes).text);
     bool has_others = account->suspect_bytes != 0 || account->left_out_bytes != 0;

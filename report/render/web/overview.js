@@ -99,9 +99,9 @@ function sayOrigin({sites, firstShare, title, advice}) {
 function makeSuspect(suspect) {
     const {rate, sites, title} = suspect;
     const hasRate = suspect.verdict === 'growing' || suspect.verdict === 'unsure';
-    const size = suspect.freedAtExit ?
-        `reached about ${sayBytes(suspect.mostBytes, 2)}` :
-        `${suspect.isMapping ? 'has mapped' : 'holds'} ${sayAmount(suspect.live)}`;
+    const size = suspect.freedAtExit ? `reached about ${sayBytes(suspect.mostBytes, 2)}` :
+                                       `${suspect.isMapping ? 'has mapped' : 'holds'} ${
+                                           (hasRate ? sayEstimate : sayAmount)(suspect.live)}`;
     const whose = processes.length > 1 ? `${processes[suspect.process].name}: ` : '';
     const origin = sayOrigin(suspect);
     return make(
