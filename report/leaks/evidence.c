@@ -7,6 +7,7 @@
 
 // A busy writer moves on while its profile is read, so details may differ a little from the sums.
 #define NEARLY_ALL 0.9
+#define LARGE_BYTES 65536.0 // a block that is sure to be sampled counts once for each of these
 
 struct details_index details_index_new(const struct model *model) {
     struct details_index index = {model, zeroed(model->parts.count, sizeof *index.parts),
@@ -118,4 +119,43 @@ struct evidence evidence_of(const struct details_index *index, const struct run 
 
 void evidence_free(struct evidence *evidence) {
     free((void *)evidence->samples.items);
+}
+
+struct hs_tally kept_between(const struct evidence *evidence, double from, double to,
+                             double *squares) {
+    struct hs_tally tally = {0};
+    for (size_t i = 0; i < evidence->samples.count; i++) {
+        const struct object *sample = evidence->samples.items[i];
+        if (born_seconds(sample) < from || born_seconds(sample) >= to) continue;
+        double bytes = object_bytes(sample);
+        tally.bytes += bytes;
+        tally.variance += bytes * bytes * (1 - 1 / sample->count);
+        tally.samples++;
+        if (squares) *squares += bytes * bytes;
+    }
+    return tally;
+}
+
+double kept_before(const struct evidence *evidence, double seconds) {
+    return kept_between(evidence, 0, seconds, NULL).bytes;
+}
+
+struct noise noise_of(struct hs_tally tally, double squares) {
+    double bytes = fmax(tally.bytes, 1), mean_bytes = bytes / fmax(tally.samples, 1);
+    double error_bytes = tally.variance / bytes;
+    return (struct noise){.sample_bytes = fmax(squares / bytes, fmax(mean_bytes, error_bytes)),
+                          .error_bytes = error_bytes,
+                          .least_bytes = (SURE_SAMPLES - 0.5) *
+                                         fmin(mean_bytes, fmax(2 * error_bytes, LARGE_BYTES))};
+}
+
+unsigned lifetime_class(double seconds) {
+    return hs_lifetime_class_of((uint64_t)fmin(seconds * 1e9 + 1, 0x1p63));
+}
+
+double freed_late_bytes(const struct evidence *evidence, double age) {
+    double bytes = 0;
+    for (unsigned i = lifetime_class(age); i < HS_LIFETIME_CLASSES; i++)
+        bytes += evidence->freed_bytes[i];
+    return age > evidence->longest_life_seconds ? 0 : bytes;
 }

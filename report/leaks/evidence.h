@@ -42,6 +42,21 @@ struct evidence evidence_of(const struct details_index *index, const struct run 
                             part_list parts);
 void evidence_free(struct evidence *evidence);
 
+// The live samples that were allocated in a stretch of time, as one tally. Adds the squares of
+// their bytes to `squares`, unless that is NULL.
+struct hs_tally kept_between(const struct evidence *evidence, double from, double to,
+                             double *squares);
+double kept_before(const struct evidence *evidence, double seconds);
+
+// What such a tally says of the noise, pools apart. `squares` may be zero if it is not known.
+enum { SURE_SAMPLES = 12 }; // that a gain must be worth
+struct noise noise_of(struct hs_tally tally, double squares);
+
+unsigned lifetime_class(double seconds);
+
+// The bytes that were freed at an age of at least this, or a bound on them.
+double freed_late_bytes(const struct evidence *evidence, double age);
+
 // A part's live bytes at the checkpoint nearest to a time, or from the last event on, now.
 double part_live_bytes(const struct model *model, const struct run *run, uint32_t part,
                        double seconds);

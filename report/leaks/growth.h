@@ -6,16 +6,7 @@
 #ifndef HEAPSIEVE_REPORT_LEAKS_GROWTH_H
 #define HEAPSIEVE_REPORT_LEAKS_GROWTH_H
 
-#include "report/leaks/evidence.h"
-
-enum { SURE_SAMPLES = 12 }; // that a gain must be worth
-
-// What the stacks have in common.
-enum scope {
-    SCOPE_LINE,
-    SCOPE_CALLER, // of a line that does not grow; there are many such, so their history proves less
-    SCOPE_REST,   // nothing
-};
+#include "report/leaks/history.h"
 
 // The run must not be too short.
 struct growth judge_growth(const struct evidence *evidence, enum scope scope);

@@ -104,11 +104,11 @@ static void doubt_undecided(suspect_list *suspects, const bool *is_undecided) {
     }
 }
 
-static void examine(struct leaks *leaks, struct leak_search *search, bool wants_stackless) {
+static void examine(struct leaks *leaks, struct leak_search *search) {
     const struct run *run = &search->run;
     struct resident resident = resident_of(leaks->model, run->process);
     size_t earlier = leaks->suspects.count;
-    find_outside_growth(search, &resident, wants_stackless);
+    find_outside_growth(search, &resident);
     if (!run->is_too_short) {
         find_growing_stacks(search);
         PUSH(leaks->accounts, account_of(search, &resident));
@@ -141,6 +141,7 @@ struct leaks leaks_find(const struct model *model, const struct leak_options *op
                                  .is_left_out = is_left_out,
                                  .is_reported = zeroed(model->parts.count, sizeof(bool)),
                                  .weights = zeroed(model->parts.count, sizeof(double)),
+                                 .needs_stacks = has_focus(&options->filter),
                                  .suspects = &leaks.suspects};
     for (; search.process < model->processes.count; search.process++) {
         search.run = run_of(&model->processes.items[search.process]);
@@ -148,7 +149,7 @@ struct leaks leaks_find(const struct model *model, const struct leak_options *op
         while (search.end_part < model->parts.count &&
                model->parts.items[search.end_part].process == search.process)
             search.end_part++;
-        examine(&leaks, &search, !has_focus(&options->filter));
+        examine(&leaks, &search);
     }
     doubt_undecided(&leaks.suspects, is_undecided);
     free(is_undecided);

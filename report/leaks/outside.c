@@ -1,9 +1,9 @@
 #include "report/leaks/outside.h"
 
+#include "report/leaks/mappings.h"
 #include "report/leaks/trend.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 // What an allocator may add to the blocks that it is asked for.
 #define OVERHEAD_SHARE 0.15
@@ -129,94 +129,59 @@ static struct growth judge_outside(const struct leak_search *search,
     return growth;
 }
 
-// Weighs each part by its bytes in the mappings that were made in a stretch of time. Returns their
-// sum.
-static double weigh_mappings(const struct leak_search *search, double from, double to) {
-    double sum = 0, *weights = search->weights;
-    for (uint32_t i = search->first_part; i < search->end_part; i++) weights[i] = 0;
-    for (size_t i = 0; i < search->model->mappings.count; i++) {
-        const struct mapping *mapping = &search->model->mappings.items[i];
-        double seconds = (double)mapping->born_ns / 1e9;
-        if (mapping->process != search->process || mapping->part == NONE || seconds < from ||
-            seconds > to)
-            continue;
-        weights[mapping->part] += (double)mapping->bytes;
-        sum += (double)mapping->bytes;
-    }
-    return sum;
+// Blames the lines that mapped the gain, and adds a suspect without stacks if that leaves much.
+static void report(struct leak_search *search, const struct resident *resident,
+                   struct growth growth, double gain) {
+    double share = blame_mappings(search, growth, gain);
+    if (share < 0.25 || search->needs_stacks) return;
+    double free_bytes = known(resident->parts[PART_FREE]),
+           bytes = unplaced_bytes(resident) - free_bytes;
+    bool is_held = !growth.is_freed_at_exit && bytes < gain / 2;
+    struct suspect suspect = {.kind = is_held ? SUSPECT_ALLOCATOR : SUSPECT_OUTSIDE,
+                              .process = search->process,
+                              .growth = growth,
+                              .most_bytes = share * (growth.is_freed_at_exit ? gain
+                                                     : is_held               ? free_bytes
+                                                                             : bytes)};
+    scale_rate(&suspect.growth, share);
+    suspect.sums.views[VIEW_LIVE].bytes = growth.is_freed_at_exit ? 0 : suspect.most_bytes;
+    PUSH(*search->suspects, suspect);
 }
 
-static bool has_mappings(const struct site_part *part) {
-    return part->sums.views[VIEW_MAPPED].bytes > 0;
+// The library reads the resident size only when the program allocates. This is what has come since.
+static double unread_bytes(const struct run *run, const struct resident *resident) {
+    const struct hs_header *header = &run->process->header;
+    if (resident->source != RESIDENT_NOW || run->process->seen_ns - header->updated_ns < 1000000000)
+        return 0;
+    return fmin(resident->bytes - (double)header->resident_bytes, unplaced_bytes(resident));
 }
 
-// Shares the growth among the lines that mapped memory in its time. The latest mappings may be
-// about to go, so they count only if the others are too few. Returns whether mappings explain it.
-static bool blame_mappings(struct leak_search *search, struct growth growth, double gain) {
-    double from = growth.since_seconds;
-    double sum = weigh_mappings(search, from, (from + 3 * growth.until_seconds) / 4);
-    if (sum < gain / 3) sum = weigh_mappings(search, from, INFINITY);
-    if (sum < gain / 3) sum = weigh_mappings(search, 0, INFINITY);
-    bool explains = sum >= gain / 3;
-    group_list groups = explains ? open_lines(search, has_mappings) : (group_list){0};
-    for (size_t i = 0; i < groups.count; i++) {
-        part_list parts = groups.items[i];
-        double bytes = 0;
-        for (size_t j = 0; j < parts.count; j++) bytes += search->weights[parts.items[j]];
-        struct growth share = growth;
-        scale_rate(&share, bytes / sum);
-        if (bytes >= sum / 10 || bytes / sum * gain >= LEAST_OUTSIDE_BYTES)
-            add_suspect(search, SUSPECT_MAPPING, parts, share);
-    }
-    group_list_free(&groups);
-    return explains;
-}
-
-static void add_stackless(struct leak_search *search, enum suspect_kind kind, struct growth growth,
-                          double bytes) {
-    PUSH(*search->suspects,
-         (struct suspect){.kind = kind,
-                          .process = search->process,
-                          .sums.views[VIEW_LIVE].bytes = growth.is_freed_at_exit ? 0 : bytes,
-                          .growth = growth,
-                          .most_bytes = bytes});
-}
-
-// What does not grow is still a suspect if it is most of the memory, and its growth could not be
-// seen or the program has exited. The library reads the resident size only when the program
-// allocates.
-static void add_standing(struct leak_search *search, const struct resident *resident,
-                         const struct series *history, bool wants_stackless) {
+// Memory that is not seen to grow is still a suspect if it came unread. So is most of all memory,
+// if it has no history or the program has exited.
+static void report_standing(struct leak_search *search, const struct resident *resident,
+                            bool has_history) {
     const struct footprint *footprint = &search->run.process->footprint;
     double bytes = fmin(footprint->outside_bytes, unplaced_bytes(resident));
-    if (bytes <= footprint->bytes / 2) return;
-    bool is_known = history && resident->bytes - history->bytes[history->last] <= bytes / 4;
-    if (is_known && !search->run.has_exited) return;
-    struct growth growth = {.verdict = is_known ? VERDICT_NEVER_FREED : VERDICT_UNKNOWN,
-                            .until_seconds = INFINITY};
-    bool is_mapped = blame_mappings(search, growth, bytes);
-    if (!is_mapped && wants_stackless) add_stackless(search, SUSPECT_OUTSIDE, growth, bytes);
+    double unread = has_history ? unread_bytes(&search->run, resident) : 0;
+    struct growth growth = {.verdict = VERDICT_UNKNOWN, .until_seconds = INFINITY};
+    if (unread >= fmax(LEAST_OUTSIDE_BYTES, resident->bytes / 10)) {
+        report(search, resident, growth, unread);
+    } else if (bytes > footprint->bytes / 2 && (!has_history || search->run.has_exited)) {
+        if (has_history) growth.verdict = VERDICT_NEVER_FREED;
+        report(search, resident, growth, bytes);
+    }
 }
 
-void find_outside_growth(struct leak_search *search, const struct resident *resident,
-                         bool wants_stackless) {
+void find_outside_growth(struct leak_search *search, const struct resident *resident) {
     if (resident->source == RESIDENT_UNKNOWN) return;
-    const struct run *run = &search->run;
-    struct series series = resident_history(run);
-    bool has_history = !run->is_too_short && series.last >= FEWEST_STEPS;
+    struct series series = resident_history(&search->run);
+    bool has_history = !search->run.is_too_short && series.last >= FEWEST_STEPS;
     double gain = 0;
     struct growth growth = has_history ? judge_outside(search, resident, series, &gain) : HEALTHY;
-    if (growth.verdict != VERDICT_HEALTHY) {
-        if (blame_mappings(search, growth, gain) || !wants_stackless) return;
-        double free_bytes = known(resident->parts[PART_FREE]), bytes = unplaced_bytes(resident);
-        if (!growth.is_freed_at_exit && bytes - free_bytes < gain / 2)
-            add_stackless(search, SUSPECT_ALLOCATOR, growth, free_bytes);
-        else
-            add_stackless(search, SUSPECT_OUTSIDE, growth,
-                          growth.is_freed_at_exit ? gain : bytes - free_bytes);
-        return;
-    }
-    add_standing(search, resident, has_history ? &series : NULL, wants_stackless);
+    if (growth.verdict != VERDICT_HEALTHY)
+        report(search, resident, growth, gain);
+    else
+        report_standing(search, resident, has_history);
 }
 
 // The first quarter of the run may go unjudged.

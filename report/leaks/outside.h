@@ -9,10 +9,9 @@
 struct series resident_history(const struct run *run);
 
 // Adds a suspect for each line that mapped such memory, or if those were not recorded, for all of
-// it. Also adds one if most of the memory is such and its growth cannot be judged, or if it has
-// exited. Without `wants_stackless`, only suspects with stacks are added.
-void find_outside_growth(struct leak_search *search, const struct resident *resident,
-                         bool wants_stackless);
+// it. Also does so if there is much of it and its growth cannot be judged, or the program has
+// exited.
+void find_outside_growth(struct leak_search *search, const struct resident *resident);
 
 // The least steady growth that it would find, or NAN if the resident size has no history.
 double least_outside_bytes(const struct run *run, const struct resident *resident);

@@ -43,6 +43,7 @@ struct leak_search {
     const bool *is_left_out; // for each of the model's sites
     bool *is_reported;       // for each of its parts
     double *weights;         // likewise: scratch, to tell add_suspect each part's share
+    bool needs_stacks;       // memory that has none is left out
     suspect_list *suspects;
 };
 

@@ -2,6 +2,7 @@
 
 #include "report/base/memory.h"
 #include "report/leaks/rises.h"
+#include "report/leaks/slope.h"
 
 #include <math.h>
 
@@ -10,75 +11,14 @@
 // Where the stretches that are tested begin, as shares of the whole time. A cache may fill before.
 static const double starts[] = {0.25, 0.5, 0.65, 0.8};
 
-// In deviations: of the slope for a hint and to be sure, and of that of its later half to be sure.
+// In deviations.
 struct thresholds {
-    double hint, sure, later;
+    double hint;  // of the slope, to be unsure
+    double sure;  // and to be sure
+    double later; // of the slope of its later half, to be sure
+    double slack; // by which that may fall short of half the slope
 };
-
-// The errors are a first-order autoregression: each has this variance, and two that lie t apart
-// have the correlation exp(-decay t).
-struct errors {
-    double variance;
-    double decay;
-};
-
-struct slope {
-    double value;
-    double deviation;
-};
-
-// A pool of P bytes in blocks of w has the variance P w. How much one step changes it is read from
-// the series, but is no less than sampling its allocations and frees would give. That change has
-// the variance 2 * variance * (1 - correlation).
-static struct errors errors_of(const struct series *series, const struct noise *noise) {
-    size_t from = series_point(series, 0.25), half = series_point(series, 0.5);
-    double steps = (double)(series->last - from),
-           seconds = series_end(series) - series->seconds[from];
-    double rate = (series->bytes[series->last] - series->bytes[from]) / seconds, squares = 0;
-    double offsets = 0, offset_squares = 0;
-    for (size_t i = from + 1; i <= series->last; i++)
-        squares += pow(series->bytes[i] - series->bytes[i - 1] -
-                           rate * (series->seconds[i] - series->seconds[i - 1]),
-                       2);
-    for (size_t i = from; i <= series->last; i++) {
-        double offset = series->bytes[i] - series->bytes[from] -
-                        rate * (series->seconds[i] - series->seconds[from]);
-        offsets += offset, offset_squares += offset * offset;
-    }
-    double scatter = (offset_squares - offsets * offsets / (steps + 1)) / steps;
-    double turnover =
-        fmax(series->bytes[series->last] - series->bytes[half], 0) + 2 * noise->freed_bytes;
-    double change = fmax(squares / fmax(steps - 1, 1),
-                         noise->error_bytes * turnover / (double)(series->last - half)) +
-                    1;
-    double variance =
-        fmax(noise->pool_bytes * noise->sample_bytes, fmax(2 * scatter, 0.55 * change));
-    return (struct errors){variance, -log1p(-change / (2 * variance)) * steps / seconds};
-}
-
-// Generalised least squares, by Prais and Winsten: taking from each point the share of the one
-// before that it is correlated with leaves errors that are independent.
-static struct slope slope_of(const struct series *series, struct errors errors, size_t from,
-                             size_t to) {
-    double cc = 0, ct = 0, tt = 0, cy = 0, ty = 0;
-    for (size_t i = from; i <= to; i++) {
-        size_t before = i - (i > from);
-        double step = series->seconds[i] - series->seconds[before];
-        double kept = i > from ? exp(-errors.decay * step) : 0;
-        double weight = 1 / (errors.variance * fmax(1 - kept * kept, 1e-12));
-        double c = 1 - kept, t = series->seconds[i] - kept * series->seconds[before];
-        double y = series->bytes[i] - kept * series->bytes[before];
-        cc += weight * c * c, ct += weight * c * t, tt += weight * t * t;
-        cy += weight * c * y, ty += weight * t * y;
-    }
-    double information = tt - ct * ct / cc;
-    if (!(information > 0)) return (struct slope){0, INFINITY};
-    return (struct slope){(ty - ct * cy / cc) / information, 1 / sqrt(information)};
-}
-
-static struct slope slope_since(const struct series *series, struct errors errors, double share) {
-    return slope_of(series, errors, series_point(series, share), series->last);
-}
+static const struct thresholds usual = {3.7, 4.5, 2.5, 0}, if_straight = {1.7, 3.2, 1, 1};
 
 // A sawtooth only comes back to where it has been. What the start-up held does not count.
 static bool is_at_new_high(const struct series *series, size_t from, double gain) {
@@ -99,9 +39,8 @@ static bool is_straight(const struct series *series, size_t from, double slope) 
 static enum verdict judge_slope(const struct series *series, const struct noise *noise,
                                 struct errors errors, double start, struct slope whole) {
     size_t from = series_point(series, start);
-    struct thresholds needs = start < 0.5 && is_straight(series, from, whole.value)
-                                  ? (struct thresholds){1.7, 3.2, 1.0}
-                                  : (struct thresholds){3.7, 4.5, 2.5};
+    struct thresholds needs =
+        start < 0.5 && is_straight(series, from, whole.value) ? if_straight : usual;
     double gain = whole.value * (series_end(series) - series->seconds[from]);
     double deviations = whole.value / whole.deviation;
     if (!(deviations >= needs.hint) || gain < noise->least_bytes * 0.6 || series->last - from < 3 ||
@@ -113,8 +52,7 @@ static enum verdict judge_slope(const struct series *series, const struct noise 
         return VERDICT_HEALTHY;
     struct slope later = slope_since(series, errors, (1 + start) / 2);
     struct slope latest = slope_since(series, errors, 0.85);
-    if (later.value + (needs.later <= 1) * later.deviation < 0.5 * whole.value)
-        return VERDICT_HEALTHY;
+    if (later.value + needs.slack * later.deviation < 0.5 * whole.value) return VERDICT_HEALTHY;
     bool is_sure = deviations >= needs.sure && gain >= noise->least_bytes &&
                    later.value >= fmax(0.6 * whole.value, needs.later * later.deviation) &&
                    latest.value + 2 * latest.deviation >= 0.6 * whole.value;
@@ -133,10 +71,8 @@ static struct growth judge_backlog(const struct series *series, const struct noi
         series_fall(series, 0) > 0.7 * now)
         return HEALTHY;
     double margin = NORMAL_QUANTILE * sqrt(now * noise->sample_bytes);
-    return (struct growth){.verdict = slope.value >= 2.5 * slope.deviation &&
-                                              slope.value >= 0.75 * now / end
-                                          ? VERDICT_GROWING
-                                          : VERDICT_UNSURE,
+    bool is_sure = slope.value >= fmax(2.5 * slope.deviation, 0.75 * now / end);
+    return (struct growth){.verdict = is_sure ? VERDICT_GROWING : VERDICT_UNSURE,
                            .bytes_per_second = now / end,
                            .rate = {fmax(now - margin, 0) / end, (now + margin) / end},
                            .until_seconds = end};

@@ -12,13 +12,17 @@ enum { TICKS = 100, TICK_NS = 30000000, BUFFERS = 40, ENTRIES = 4096, ENTRY_BYTE
 
 static void *buffers[BUFFERS], *cache[ENTRIES];
 
-SITE static void tick(void) {
+static void wait_for_tick(void) {
     static struct timespec due;
     if (!due.tv_sec) clock_gettime(CLOCK_MONOTONIC, &due);
-    for (int i = 0; i < 100; i++) free(malloc(500));
     due.tv_sec += (due.tv_nsec + TICK_NS) / 1000000000;
     due.tv_nsec = (due.tv_nsec + TICK_NS) % 1000000000;
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+}
+
+SITE static void tick(void) {
+    for (int i = 0; i < 100; i++) free(malloc(500));
+    wait_for_tick();
 }
 
 SITE static void grow_buffers(size_t bytes) {
@@ -41,6 +45,18 @@ SITE static void map(void) {
     void *start = mmap(NULL, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(start != MAP_FAILED);
     memset(start, 1, 1 << 20);
+}
+
+// Each block is cut down once the next lies behind it, which leaves a gap too small for another.
+SITE static void fragment(void) {
+    static void *previous;
+    for (int i = 0; i < 10; i++) {
+        void *block = malloc(60000);
+        REQUIRE(block);
+        memset(block, 1, 60000);
+        if (previous) keep(realloc(previous, 1));
+        previous = block;
+    }
 }
 
 SITE static void put(int key) {
@@ -70,6 +86,7 @@ static void work(const char *shape, int t) {
     if (IS("idle") || IS("worker")) lose(800, 1000);
     if (IS("callers")) first_caller(), second_caller();
     if (IS("mapped")) map();
+    if (IS("fragments")) fragment();
     if (IS("cache") || IS("handover")) handle();
 }
 
@@ -84,6 +101,7 @@ int main(int argc, char **argv) {
     if (IS("cache") || IS("handover")) warm(IS("handover"));
     for (int t = 1; t <= TICKS; t++, tick()) work(shape, t);
     for (int t = 0; IS("idle") && t < TICKS; t++) tick();
+    for (int t = 0; IS("quiet") && t < TICKS / 2; t++, wait_for_tick()) map();
     dprintf(STDOUT_FILENO, "%d\n", first);
     for (char byte; read(STDIN_FILENO, &byte, 1) > 0;) {
     }

@@ -2,7 +2,6 @@
 #include "report/analyse/blind_spot.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
-#include "report/leaks/growth.h"
 #include "report/model/labels.h"
 #include "report/render/leaks.h"
 

@@ -1,0 +1,11 @@
+// Gives stacks to memory outside the heap, from the mappings that a process made itself.
+#ifndef HEAPSIEVE_REPORT_LEAKS_MAPPINGS_H
+#define HEAPSIEVE_REPORT_LEAKS_MAPPINGS_H
+
+#include "report/leaks/suspect.h"
+
+// Adds a suspect for each line that mapped much of `gain`, the bytes of this growth. Returns the
+// share of the growth that is neither in those nor in stacks that are left out.
+double blame_mappings(struct leak_search *search, struct growth growth, double gain);
+
+#endif
