@@ -145,8 +145,9 @@ struct noise noise_of(struct hs_tally tally, double squares) {
     double error_bytes = tally.variance / bytes;
     return (struct noise){.sample_bytes = fmax(squares / bytes, fmax(mean_bytes, error_bytes)),
                           .error_bytes = error_bytes,
-                          .least_bytes = (SURE_SAMPLES - 0.5) *
-                                         fmin(mean_bytes, fmax(2 * error_bytes, LARGE_BYTES))};
+                          .least_bytes =
+                              (SURE_SAMPLES - 0.5) * fmin(fmax(mean_bytes, error_bytes),
+                                                          fmax(2 * error_bytes, LARGE_BYTES))};
 }
 
 unsigned lifetime_class(double seconds) {

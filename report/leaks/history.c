@@ -89,8 +89,10 @@ static bool waits_ever_longer(const struct evidence *evidence) {
         ages += age * object_bytes(evidence->samples.items[i]);
         oldest = fmax(oldest, age);
     }
-    return area / freed <= 0.7 * longest && ages / live >= 0.4 * fmax(longest, oldest) &&
-           oldest >= 0.8 * longest;
+    // At an even pace, what was freed is what came before the oldest block that is left.
+    bool is_in_order = freed * oldest <= 1.7 * live * (end - oldest);
+    return is_in_order && area / freed <= 0.7 * longest &&
+           ages / live >= 0.4 * fmax(longest, oldest) && oldest >= 0.8 * longest;
 }
 
 static struct history history_of(const struct evidence *evidence, enum scope scope) {
@@ -108,6 +110,10 @@ static struct history history_of(const struct evidence *evidence, enum scope sco
     history.noise = !is_cut && (recent.samples >= 8 || (history.has_growing_blocks && squares > 0))
                         ? noise_of(recent, squares)
                         : noise_of(*total, 0);
+    // The start-up may have been sampled more finely.
+    if (recent.samples > 0)
+        history.noise.least_bytes =
+            fmax(history.noise.least_bytes, noise_of(recent, squares).least_bytes);
     history.noise.waits_ever_longer = scope == SCOPE_LINE && !is_cut && waits_ever_longer(evidence);
     if (scope != SCOPE_LINE) history.noise.least_bytes *= 2.5;
     size_t half = series_point(series, 0.5);

@@ -45,6 +45,7 @@ done
 
 used=$(client info memory | awk -F '[:\r]' '$1 == "used_memory" { print $2 }')
 client config set maxmemory-policy allkeys-lru maxmemory "$used"
-sleep "$SECONDS"
+# Its table may have doubled at the last moment, and is not overdue until as long again has passed.
+sleep $((SECONDS * 3 / 2 + 1))
 heapsieve leaks "$PID" --format json >evicting.json
 client info stats >info.txt

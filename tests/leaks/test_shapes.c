@@ -34,7 +34,7 @@ static json_t *leak_in(const char *shape, const char *kind, const char *function
 
 START_TEST(each_shape_of_leak_is_named_and_fails_the_gate) {
     shell_ok("$SOURCE/tests/leaks/shapes.sh buffers blocks early idle worker callers mapped "
-             "mapped+mmap");
+             "mapped+mmap fragments quiet");
     leak_in("buffers", "heap", "grow_buffers");
     ck_assert_double_eq(number_at(leak_in("blocks", "heap", "lose"), "bytes"), 80 * MIB);
     ck_assert(json_is_true(value_at(leak_in("idle", "heap", "lose"), "under_load")));
@@ -55,6 +55,12 @@ START_TEST(each_shape_of_leak_is_named_and_fails_the_gate) {
     ck_assert_double_eq(number_at(leak_in("mapped+mmap", "mapping", "map"), "bytes"), 100 * MIB);
     shell_ok("echo 'leak:^map$' >known");
     ck_assert_int_eq(gate("1M/h", "--suppressions known mapped+mmap"), 0);
+
+    // It maps memory only after its last call of malloc, so the resident size was not read.
+    ck_assert_int_eq(status_for("quiet"), 2);
+    ck_assert_str_eq(string_at(answer_for("quiet"), "suspects.0.kind"), "outside");
+    ck_assert_int_eq(status_for("fragments"), 1);
+    ck_assert_str_eq(string_at(answer_for("fragments"), "suspects.0.kind"), "allocator");
 
     // While it runs, it is like a program that has loaded its data.
     json_t *early = leaks_of("early");

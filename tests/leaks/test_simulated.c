@@ -134,6 +134,14 @@ static void evicting(size_t tick) {
     }
 }
 
+// Once full, it evicts at random.
+static void evicting_at_random(size_t tick) {
+    static size_t next;
+    if (!tick) next = 0;
+    for (size_t i = due((double)count / (0.1 + 0.4 * a)); i--; next++)
+        replace(next < count ? next : (size_t)(uniform() * (double)count), 0, 0, BLOCK_BYTES);
+}
+
 static void sawtooth(size_t tick) {
     static size_t held;
     size_t period = (size_t)(5 * pow(80, a));
@@ -190,6 +198,7 @@ static const struct shape {
     SHAPE(evicting, false),
     SHAPE(sawtooth, false),
     SHAPE(waves, false),
+    SHAPE(evicting_at_random, false),
     SHAPE(sessions, false),
 };
 
@@ -231,6 +240,23 @@ START_TEST(a_shape_gets_its_verdict) {
 }
 END_TEST
 
+START_TEST(a_leak_over_many_lines_is_found_as_a_whole) {
+    simulation_start((unsigned)_i, INTERVAL_BYTES);
+    for (size_t tick = 0; tick < TICKS; tick++) {
+        now_ns += 10000000;
+        allocate_at(tick * 7 % 200, 0, BLOCK_BYTES);
+    }
+    struct leaks leaks = judge(0);
+    ck_assert_uint_eq(leaks.suspects.count, 1);
+    const struct suspect *suspect = leaks.suspects.items;
+    ck_assert(suspect->kind == SUSPECT_SCATTERED && suspect->growth.verdict == VERDICT_GROWING);
+    // 125 samples have a deviation of 9%.
+    ck_assert_double_eq_tol(suspect->growth.bytes_per_second, 100.0 * BLOCK_BYTES,
+                            40.0 * BLOCK_BYTES);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, a_leak_over_many_lines_is_found_as_a_whole, 0, 3);
     tcase_add_loop_test(tests, a_shape_gets_its_verdict, 0, (int)COUNT_OF(shapes));
 }
