@@ -4,8 +4,10 @@
 #ifndef HEAPSIEVE_PRELOAD_HOOKS_PRIVILEGES_H
 #define HEAPSIEVE_PRELOAD_HOOKS_PRIVILEGES_H
 
+#include "sampler/record/storage.h"
+
 // Creates the file and reserves that room. The caller is the host's, as for the next.
-void hs_privileges_provide(void);
+void hs_privileges_provide(enum hs_loss_of_access loss);
 
 // Tells the profile what a sandbox has just taken away.
 void hs_privileges_announce(void);

@@ -10,6 +10,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <linux/prctl.h>
 #include <sched.h>
 
@@ -84,15 +85,27 @@ static bool is_plausible(const struct sock_fprog *program) {
            !is_unreadable(program->filter, program->len * sizeof *program->filter);
 }
 
-static bool forbids_files(struct confinement confinement) {
-    const struct seccomp_data call = {SYS_openat,
-                                      HS_AUDIT_ARCH,
-                                      (uintptr_t)hs_syscall,
-                                      {(uint64_t)AT_FDCWD, (uintptr_t) "/",
-                                       O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC | O_NOCTTY,
-                                       0600}};
+static bool forbids(struct confinement confinement, struct seccomp_data call) {
+    call.arch = HS_AUDIT_ARCH;
+    call.instruction_pointer = (uintptr_t)hs_syscall;
     return confinement.is_strict ||
            !hs_bpf_allows(confinement.program->filter, confinement.program->len, &call);
+}
+
+static bool forbids_files(struct confinement confinement) {
+    const uint64_t flags = O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC | O_NOCTTY;
+    return forbids(confinement,
+                   (struct seccomp_data){
+                       SYS_openat, .args = {(uint64_t)AT_FDCWD, (uintptr_t) "/", flags, 0600}});
+}
+
+// Those of hs_try_writing.
+static bool forbids_probes(struct confinement confinement) {
+    const uint64_t word = (uintptr_t)&confinement,
+                   add = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0);
+    return forbids(
+        confinement,
+        (struct seccomp_data){SYS_futex, .args = {word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, add}});
 }
 
 // A call that another thread has had allowed must be made before the filter binds that thread.
@@ -109,7 +122,7 @@ static long confine(struct confinement confinement, caller *call, const long arg
         confinement.is_strict || (confinement.has_filter && is_plausible(confinement.program));
     bool loses_files = is_filter && forbids_files(confinement);
     if (is_filter) {
-        hs_privileges_provide();
+        hs_privileges_provide(forbids_probes(confinement) ? HS_LOSES_BLOCKS : HS_LOSES_MAPPING);
         hs_map_reserve(MEMORY_RESERVE_BYTES);
         if (loses_files && hs_process_is_profiled() && !hs_process.settings.live)
             hs_warn_of_loss("create", NULL, -HS_REFUSED,
@@ -156,6 +169,7 @@ static bool is_plain_fork(long number, long flags, long stack) {
 }
 
 // A signal handler that forks will return into the library, and the child must know by then.
+// It must also be told if it has no other way to find out.
 HS_COLD static long slow_syscall(long number, long a, long b, long c, long d, long e, long f) {
     caller *call = (caller *)HS_LOAD(next.syscall, RELAXED);
     if (number == SYS_prctl || number == SYS_seccomp)
@@ -170,7 +184,8 @@ HS_COLD static long slow_syscall(long number, long a, long b, long c, long d, lo
 HS_EXPORT forwarder hook_syscall __asm__("syscall");
 long hook_syscall(long number, long a, long b, long c, long d, long e HS_SEVENTH_ARGUMENT(long f)) {
     bool is_slow = number == SYS_seccomp || (number == SYS_prctl && is_confining(a)) ||
-                   (is_plain_fork(number, a, b) && hs_self.mode != HS_IN_HOST);
+                   (is_plain_fork(number, a, b) &&
+                    (hs_self.mode != HS_IN_HOST || HS_LOAD(hs_phase_misses_forks, RELAXED)));
     forwarder *call = (forwarder *)(HS_UNLIKELY(is_slow) ? HS_LOAD(next.slow_syscall, RELAXED)
                                                          : HS_LOAD(next.syscall, RELAXED));
     return call(number, a, b, c, d, e HS_SEVENTH_ARGUMENT(f));

@@ -34,7 +34,7 @@ static bool finish_file(uint64_t timeout_ns) {
     uint64_t signals;
     if (!hs_storage_lock(&recorder->storage, &(uint64_t){FILE_TIMEOUT_NS}, &signals)) return false;
     hs_storage_finish(&recorder->storage, &timeout_ns);
-    hs_storage_trim(&recorder->storage, &timeout_ns);
+    hs_storage_trim(&recorder->storage, false, &timeout_ns);
     bool has_file = recorder->storage.place == HS_IN_FILE;
     hs_storage_unlock(&recorder->storage, signals);
     return has_file;

@@ -5,6 +5,7 @@
 enum { NO_SUCH_ADVICE = -1 };
 
 struct hs_phase_page *hs_phase_page;
+bool hs_phase_misses_forks;
 
 static struct hs_phase_page without_memory;
 static bool wipes_pages;
@@ -16,7 +17,8 @@ static bool withhold_page(void) {
     if (!page) return false;
     *page = (uintptr_t)page;
     if (emulated_pid) emulated_pid = hs_pid();
-    HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_DONTFORK);
+    if (HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_DONTFORK) != 0)
+        HS_STORE(hs_phase_misses_forks, true, RELAXED);
     HS_STORE(withheld, page, RELEASE);
     return true;
 }

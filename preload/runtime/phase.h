@@ -21,6 +21,7 @@ struct hs_phase_page {
 };
 
 extern HS_HIDDEN struct hs_phase_page *hs_phase_page;
+extern HS_HIDDEN bool hs_phase_misses_forks; // neither page works, so only hooks and handlers tell
 
 // Goes from HS_UNPREPARED to HS_PREPARING, and returns true in the one thread that did so.
 bool hs_phase_claim(void);

@@ -128,7 +128,7 @@ static void check_file(struct notices *notices, const struct hs_header *header) 
             growth_remedy(header->failure_errno));
     if (header->notices & HS_NOTICE_LEFT_FILE)
         add(notices,
-            "The profile's file system copies on write and was nearly full, so the library left "
+            "The profile's file system may copy on write and was nearly full, so the library left "
             "the file and went on recording in memory. These figures are as of %s into the run. "
             "Make room: the library then returns to the file, and it tries again at exit. Or set "
             "HEAPSIEVE_OUTPUT to a tmpfs.",
@@ -218,6 +218,13 @@ static bool share_ending(const struct model *model, enum hs_stack_end end, char 
     return any;
 }
 
+// Any other cause has a notice of its own.
+static bool is_size_limited(const struct model *model) {
+    for (size_t i = 0; i < model->processes.count; i++)
+        if (!(model->processes.items[i].header.notices & HS_NOTICE_CANNOT_GROW)) return true;
+    return false;
+}
+
 static void check_stacks(struct notices *notices) {
     const struct model *model = notices->model;
     char share[16];
@@ -235,8 +242,8 @@ static void check_stacks(struct notices *notices) {
     if (share_ending(model, HS_STACK_OVERFLOW, share))
         add(notices,
             "The [overflow] site holds %s of the allocated bytes, whose stacks found no room in "
-            "the profile. Raise HEAPSIEVE_MAX_SIZE, or make room on the disk.",
-            share);
+            "the profile.%s",
+            share, is_size_limited(model) ? " Raise HEAPSIEVE_MAX_SIZE." : "");
 }
 
 static void check_module(struct notices *notices, const struct module *module) {

@@ -21,9 +21,10 @@ static bool is_inherited;
 // The library does its work without each of these, if a little less well.
 static bool is_optional(long number) {
     static const short optional[] = {
-        SYS_fallocate, SYS_flock,  SYS_fstatfs,       SYS_geteuid,          SYS_getppid,
-        SYS_getrusage, SYS_gettid, SYS_linkat,        SYS_mremap,           SYS_prctl,
-        SYS_pselect6,  SYS_statfs, SYS_rt_sigpending, SYS_process_vm_readv, SYS_unlinkat};
+        SYS_fallocate, SYS_fcntl,     SYS_flock,  SYS_fstatfs,       SYS_geteuid,
+        SYS_getppid,   SYS_getrusage, SYS_gettid, SYS_linkat,        SYS_mremap,
+        SYS_prctl,     SYS_pselect6,  SYS_statfs, SYS_rt_sigpending, SYS_process_vm_readv,
+        SYS_unlinkat};
     for (size_t i = 0; i < sizeof optional / sizeof *optional; i++)
         if (number == optional[i]) return true;
     return false;

@@ -25,9 +25,13 @@ struct contents {
     size_t file_bytes;
 };
 
+static int latest_descriptor = -1; // most likely closed, or the host's by now
+
 static int open_path(const char *path, int flags) {
-    return (int)HS_SYSCALL(openat, AT_FDCWD, path, flags | O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY,
-                           0600);
+    int descriptor = (int)HS_SYSCALL(openat, AT_FDCWD, path,
+                                     flags | O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
+    if (descriptor >= 0) HS_STORE(latest_descriptor, descriptor, RELAXED);
+    return descriptor;
 }
 
 static int append(int descriptor, const char *data, size_t bytes) {
@@ -187,6 +191,16 @@ int hs_file_reopen(const struct hs_file *file) {
     int result = compare(file, hs_stat_descriptor(descriptor, &status), &status);
     if (result) HS_SYSCALL(close, descriptor);
     return result ? result : descriptor;
+}
+
+// The host may have the same file open to read it, but hardly as we do.
+void hs_file_after_fork(const struct hs_file *file) {
+    int descriptor = __atomic_exchange_n(&latest_descriptor, -1, __ATOMIC_RELAXED);
+    long flags = descriptor < 0 ? -EBADF : HS_SYSCALL(fcntl, descriptor, F_GETFL);
+    struct stat status = {0};
+    if (flags >= 0 && (flags & (O_ACCMODE | O_APPEND)) == (O_RDWR | O_APPEND) &&
+        !compare(file, hs_stat_descriptor(descriptor, &status), &status))
+        HS_SYSCALL(close, descriptor);
 }
 
 // XFS shares blocks with a copy of the file, and an overlay may lie on anything.

@@ -83,6 +83,7 @@ static void move_to(struct hs_storage *storage, struct hs_header *header, char *
     HS_STORE(storage->is_moving, true, SEQ_CST);
     store->records = records;
     store->room_bytes = storage->mapped_bytes = bytes;
+    storage->file_bytes = 0;
     store->growth_errno = 0;
     HS_STORE(storage->is_moving, false, RELEASE); // pairs with hs_storage_abandon
     bool is_in_file = header == storage->file_header;
@@ -259,7 +260,31 @@ static int extend(struct hs_storage *storage, size_t bytes, uint64_t *timeout_ns
     return result ? result : descriptor;
 }
 
-// mremap keeps the pages mapped, so it is preferred to a new mapping. It touches no disk.
+static bool may_remap(const struct hs_storage *storage, size_t bytes) {
+    return HS_MAY_CALL(mremap, storage->store->records, storage->mapped_bytes, bytes,
+                       MREMAP_MAYMOVE);
+}
+
+// Changes the length of the mapping, and of the part that may be written to. It touches no disk.
+static int remap(struct hs_storage *storage, size_t bytes, size_t room_bytes,
+                 uint64_t *timeout_ns) {
+    struct hs_store *store = storage->store;
+    if (!hs_lock(&store->lock, timeout_ns)) return -EBUSY;
+    HS_STORE(storage->is_moving, true, SEQ_CST);
+    char *records = bytes == storage->mapped_bytes
+                        ? store->records
+                        : hs_grow(store->records, storage->mapped_bytes, bytes);
+    if (records) {
+        store->records = records;
+        store->room_bytes = room_bytes;
+        storage->mapped_bytes = bytes;
+    }
+    HS_STORE(storage->is_moving, false, RELEASE); // pairs with hs_storage_abandon
+    hs_unlock(&store->lock);
+    return records ? 0 : -ENOMEM;
+}
+
+// mremap keeps the pages mapped, so it is preferred to a new mapping.
 static int resize(struct hs_storage *storage, size_t bytes, uint64_t *timeout_ns) {
     struct hs_store *store = storage->store;
     if (bytes / HS_WORD_BYTES > UINT32_MAX) return -EFBIG;
@@ -267,30 +292,36 @@ static int resize(struct hs_storage *storage, size_t bytes, uint64_t *timeout_ns
     if (storage->place == HS_IN_FILE) {
         int descriptor = extend(storage, bytes, timeout_ns);
         if (descriptor < 0) return descriptor;
-        bool needs_mapping =
-            storage->place == HS_IN_FILE &&
-            !HS_MAY_CALL(mremap, store->records, storage->mapped_bytes, bytes, MREMAP_MAYMOVE);
+        bool needs_mapping = storage->place == HS_IN_FILE && !may_remap(storage, bytes);
         fresh = needs_mapping ? map_file(NULL, bytes, descriptor) : NULL;
         HS_SYSCALL(close, descriptor);
         if (needs_mapping && !fresh) return -ENOMEM;
     }
+    if (!fresh) return remap(storage, bytes, bytes, timeout_ns);
     if (!hs_lock(&store->lock, timeout_ns)) {
         hs_unmap(fresh, bytes);
         return -EBUSY;
     }
-    if (fresh) {
-        move_to(storage, store->header, fresh, bytes);
-        return 0;
-    }
-    HS_STORE(storage->is_moving, true, SEQ_CST);
-    char *records = hs_grow(store->records, storage->mapped_bytes, bytes);
-    if (records) {
-        store->records = records;
-        store->room_bytes = storage->mapped_bytes = bytes;
-    }
-    HS_STORE(storage->is_moving, false, RELEASE); // pairs with hs_storage_abandon
-    hs_unlock(&store->lock);
-    return records ? 0 : -ENOMEM;
+    move_to(storage, store->header, fresh, bytes);
+    return 0;
+}
+
+static size_t length_of(const struct hs_storage *storage) {
+    return HS_MAX(storage->mapped_bytes, storage->file_bytes);
+}
+
+// Takes back what hs_storage_trim gave up, as far as this many bytes. That needs no descriptor.
+static int regain(struct hs_storage *storage, size_t bytes, bool needs_blocks,
+                  uint64_t *timeout_ns) {
+    struct hs_store *store = storage->store;
+    int result = 0;
+    bytes = HS_MIN(bytes, length_of(storage));
+    if (bytes > storage->mapped_bytes)
+        result = may_remap(storage, bytes) ? remap(storage, bytes, store->room_bytes, timeout_ns)
+                                           : HS_REFUSED;
+    if (result || !needs_blocks || bytes <= store->room_bytes) return result;
+    result = make_writable(store->records, store->room_bytes, bytes);
+    return result ? result : remap(storage, storage->mapped_bytes, bytes, timeout_ns);
 }
 
 // Makes room for this many bytes, or for the usual increase if that is larger.
@@ -299,13 +330,8 @@ static int grow(struct hs_storage *storage, size_t wanted_bytes, uint64_t *timeo
     size_t room_bytes = store->room_bytes,
            bytes = room_bytes + HS_MIN(store->room_bytes, storage->most_growth_bytes);
     bytes = round_up(bytes < wanted_bytes ? wanted_bytes : bytes, HS_PAGE_BYTES);
-    if (room_bytes == storage->mapped_bytes) return resize(storage, bytes, timeout_ns);
-    if (bytes > storage->mapped_bytes) bytes = storage->mapped_bytes;
-    int result = make_writable(store->records, room_bytes, bytes);
-    if (result || !hs_lock(&store->lock, timeout_ns)) return result ? result : -EBUSY;
-    store->room_bytes = bytes;
-    hs_unlock(&store->lock);
-    return 0;
+    return room_bytes < length_of(storage) ? regain(storage, bytes, true, timeout_ns)
+                                           : resize(storage, bytes, timeout_ns);
 }
 
 void hs_storage_maintain(struct hs_storage *storage, uint64_t *timeout_ns) {
@@ -323,14 +349,18 @@ void hs_storage_maintain(struct hs_storage *storage, uint64_t *timeout_ns) {
     hs_unlock(&store->lock);
 }
 
-void hs_storage_preallocate(struct hs_storage *storage, uint64_t *timeout_ns) {
+void hs_storage_preallocate(struct hs_storage *storage, enum hs_loss_of_access loss,
+                            uint64_t *timeout_ns) {
     size_t used_bytes = HS_LOAD(storage->store->used_bytes, RELAXED);
-    if (storage->place == HS_IN_FILE &&
-        storage->mapped_bytes - used_bytes < storage->most_growth_bytes / 2)
+    if (storage->place != HS_IN_FILE) return;
+    if (length_of(storage) - used_bytes < storage->most_growth_bytes / 2 &&
+        !regain(storage, SIZE_MAX, true, timeout_ns))
         storage->is_reserved |= !grow(storage, used_bytes + storage->most_growth_bytes, timeout_ns);
+    if (loss != HS_LOSES_FILE) regain(storage, SIZE_MAX, loss == HS_LOSES_BLOCKS, timeout_ns);
+    if (loss != HS_LOSES_BLOCKS) hs_storage_trim(storage, loss == HS_LOSES_FILE, timeout_ns);
 }
 
-void hs_storage_trim(struct hs_storage *storage, uint64_t *timeout_ns) {
+void hs_storage_trim(struct hs_storage *storage, bool unmaps, uint64_t *timeout_ns) {
     struct hs_store *store = storage->store;
     if (storage->place != HS_IN_FILE || !storage->is_reserved || !hs_lock(&store->lock, timeout_ns))
         return;
@@ -342,6 +372,9 @@ void hs_storage_trim(struct hs_storage *storage, uint64_t *timeout_ns) {
     if (may) store->room_bytes = kept_bytes;
     hs_unlock(&store->lock);
     if (may) HS_SYSCALL(madvise, store->records + kept_bytes, room_bytes - kept_bytes, MADV_REMOVE);
+    if (!may || !unmaps || !may_remap(storage, kept_bytes)) return;
+    storage->file_bytes = length_of(storage);
+    remap(storage, kept_bytes, kept_bytes, timeout_ns);
 }
 
 void hs_storage_finish(struct hs_storage *storage, uint64_t *timeout_ns) {
@@ -382,6 +415,7 @@ void hs_storage_disown(struct hs_storage *storage) {
 void hs_storage_abandon(struct hs_storage *storage) {
     struct hs_store *store = storage->store;
     if (!store) return;
+    hs_file_after_fork(&storage->file);
     if (!storage->is_moving) hs_unmap(store->records, storage->mapped_bytes);
     hs_unmap(storage->file_header, HS_PAGE_BYTES);
     hs_unmap(storage->memory_header, HS_PAGE_BYTES);

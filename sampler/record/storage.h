@@ -25,6 +25,7 @@ struct hs_storage {
     bool was_full;  // the file was left for that reason
     bool is_moving; // the store's `records` and `mapped_bytes` may be out of date
     size_t mapped_bytes;
+    size_t file_bytes; // if more than is mapped, else zero
     size_t most_growth_bytes;
     uint64_t
         check_due_ns; // where space matters, no thread touches the file from then until the check
@@ -48,12 +49,21 @@ bool hs_storage_unlock(struct hs_storage *storage, uint64_t signals);
 // must. A loss that the profile cannot tell of is told on standard error.
 void hs_storage_maintain(struct hs_storage *storage, uint64_t *timeout_ns);
 
-// Grows the file ahead of need, by as much as it ever grows at once, unless it has half that room.
-void hs_storage_preallocate(struct hs_storage *storage, uint64_t *timeout_ns);
+// What the program is about to take away, each with those before it.
+enum hs_loss_of_access {
+    HS_LOSES_FILE,    // opening it
+    HS_LOSES_MAPPING, // mapping more of it
+    HS_LOSES_BLOCKS,  // hs_try_writing, which gives a page its block on the disk
+};
 
-// Gives the disk back what was reserved and not used. The file keeps its length and its mapping, so
-// the room can be had again without a descriptor.
-void hs_storage_trim(struct hs_storage *storage, uint64_t *timeout_ns);
+// Lengthens the file ahead of need, by as much as it ever grows at once, unless it has half that
+// room. It takes address space and blocks now only if they cannot be had later.
+void hs_storage_preallocate(struct hs_storage *storage, enum hs_loss_of_access loss,
+                            uint64_t *timeout_ns);
+
+// Gives back the blocks that were preallocated and not used, if they can be had again, and likewise
+// their address space if asked to.
+void hs_storage_trim(struct hs_storage *storage, bool unmaps, uint64_t *timeout_ns);
 
 // Brings the file up to date as the process ends, even if the recorder's lock cannot be had.
 void hs_storage_finish(struct hs_storage *storage, uint64_t *timeout_ns);

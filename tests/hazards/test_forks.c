@@ -28,6 +28,14 @@ START_TEST(a_child_keeps_its_own_profile_where_the_kernel_wipes_no_page) {
 }
 END_TEST
 
+START_TEST(a_raw_clone_keeps_its_own_profile_where_madvise_fails) {
+    shell_ok(
+        "mkdir profiles; strace -f -o /dev/null -e trace=madvise -e inject=madvise:error=EINVAL "
+        "env " EXACT " HEAPSIEVE_OUTPUT=profiles LD_PRELOAD=$LIBRARY $HOSTS/forking raw_clone");
+    ck_assert_int_eq(count_lines(shell_ok("ls profiles")), 2);
+}
+END_TEST
+
 // tcmalloc still holds its locks when such a handler runs, so there the host hangs alone too.
 START_TEST(the_hosts_fork_handler_may_run_before_ours) {
     const struct hazard hazard = {"$HOSTS/forking early_handler", .marks = 3,
@@ -66,7 +74,15 @@ static void admits_dropping(json_t *report) {
 
 #define INTERRUPTED "interrupted the profiler"
 
+static void accounts_for_each_child(json_t *report) {
+    ck_assert_double_eq(sum_under(report, "allocate_once", "total.count") +
+                            number_at(report, "totals.dropped_samples"),
+                        24);
+}
+
 static const struct hazard handlers[] = {
+    {"$HOSTS/interrupted allocates_early", .marks = 1, .check = accounts_for_each_child,
+     .notice = INTERRUPTED},
     {"$HOSTS/interrupted allocates", .marks = 1, .check = admits_dropping, .notice = INTERRUPTED},
     {"$HOSTS/interrupted frees", .marks = 1},
     {"$HOSTS/interrupted forks", .marks = 25},
@@ -76,6 +92,7 @@ static const struct hazard handlers[] = {
 HAZARD_TEST(a_handler_may_interrupt_the_library_anywhere, handlers)
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_raw_clone_keeps_its_own_profile_where_madvise_fails);
     add_hazard_test(tests, a_child_keeps_its_own_profile, forks);
     add_rows(tests, a_child_keeps_its_own_profile_where_the_kernel_wipes_no_page,
              sizeof forks / sizeof *forks, hazard_name(&forks[_i], 0));

@@ -96,6 +96,22 @@ static void allocates(void) {
     marked();
 }
 
+SITE static void allocate_once(void) {
+    keep(malloc(10));
+}
+
+// Each child allocates at one of the first steps, among them those before the slow path begins.
+static void allocates_early(void) {
+    prepare();
+    for (long i = 0; i < CHILDREN; i++) {
+        pid_t child = fork();
+        for (int round = 0; !child && round < 2; round++) stepped(round ? allocate_once : NULL, i);
+        if (!child) exit(0);
+        await_success(child);
+    }
+    marked();
+}
+
 static void *victim;
 
 static void free_victim(void) {
@@ -173,4 +189,5 @@ static void jumps(void) {
     in_children(jump);
 }
 
-MAIN_OF_MODES(MODE(allocates), MODE(frees), MODE(forks), MODE(exits), MODE(jumps))
+MAIN_OF_MODES(MODE(allocates), MODE(allocates_early), MODE(frees), MODE(forks), MODE(exits),
+              MODE(jumps))

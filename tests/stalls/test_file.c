@@ -3,6 +3,7 @@
 #include "tests/sandbox/branch.h"
 
 #include <signal.h>
+#include <sys/stat.h>
 
 enum { CANNOT_TRY = 77 };
 
@@ -51,7 +52,23 @@ START_TEST(a_deleted_profile_is_written_anew_before_a_kill) {
 }
 END_TEST
 
+START_TEST(the_reserve_takes_no_address_space_and_no_blocks_until_it_is_used) {
+    struct stat status;
+    if (!run_host("host_file", "gives_up_root")) return;
+    ck_assert_int_eq(stat(PROFILE, &status), 0);
+    ck_assert_int_ge(status.st_size, 4 << 20);
+    ck_assert_int_le(status.st_blocks * 512, 256 << 10);
+}
+END_TEST
+
+START_TEST(a_child_closes_the_librarys_descriptor_and_no_other) {
+    ck_assert(run_host("host_file", "forks_as_it_grows"));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_reserve_takes_no_address_space_and_no_blocks_until_it_is_used);
+    tcase_add_test(tests, a_child_closes_the_librarys_descriptor_and_no_other);
     tcase_add_loop_test(tests, no_call_that_can_wait_for_a_disk_is_made_under_the_lock, 0,
                         sizeof jobs / sizeof *jobs);
     tcase_add_test(tests, a_failed_exec_keeps_the_reserve);
