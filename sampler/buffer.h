@@ -48,7 +48,7 @@ static inline bool hs_buffer_overflows(struct hs_buffer *buffer, size_t bytes) {
 }
 
 static inline void hs_buffer_undo(struct hs_buffer *buffer, size_t bytes) {
-    buffer->remaining += bytes;
+    hs_add_in_place(&buffer->remaining, bytes);
 }
 
 // Sends every block to the slow path until the next hs_buffer_open.

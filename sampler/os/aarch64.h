@@ -19,6 +19,10 @@ static inline bool hs_subtract_exhausts(uint64_t *counter, uint64_t amount) {
     return amount >= before;
 }
 
+static inline void hs_add_in_place(uint64_t *counter, uint64_t amount) {
+    *counter += amount;
+}
+
 static inline uintptr_t hs_thread_pointer(void) {
     uintptr_t pointer;
     __asm__("mrs %0, tpidr_el0" : "=r"(pointer));

@@ -5,6 +5,7 @@
 //   HS_SEVENTH_ARGUMENT   its arguments after a comma, if a seventh one is passed in a register
 //   hs_thread_pointer     an address, with its low bits clear, that no other thread has
 //   hs_subtract_exhausts  subtracts, and tells whether the amount was at least the old counter
+//   hs_add_in_place       adds, if possible in one instruction, which no signal can split
 //   hs_trap               a system call, which returns the result or minus the error number
 //   hs_tick               a number that changes every few microseconds, cheaper than the clock
 //   hs_sqrt               without libm or errno

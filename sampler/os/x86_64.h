@@ -20,6 +20,10 @@ static inline bool hs_subtract_exhausts(uint64_t *counter, uint64_t amount) {
     return exhausted;
 }
 
+static inline void hs_add_in_place(uint64_t *counter, uint64_t amount) {
+    __asm__ volatile("addq %1, %0" : "+m"(*counter) : "r"(amount) : "cc");
+}
+
 static inline uintptr_t hs_thread_pointer(void) {
     uintptr_t pointer;
     __asm__("mov %%fs:0, %0" : "=r"(pointer));

@@ -19,13 +19,14 @@ class Config:
     leaves: str | None = None  # a file that proves that the profiler ran
     slow: bool = False  # records every block, so it gets few rounds and a time limit
     talks: bool = False  # prints messages of its own
+    slowed_rate: dict[str, str] = field(default_factory=dict)  # for real programs alone
 
     def slowed(self, times: float) -> "Config":
         """Cuts the budget of samples a second, so that it buys as many as at full speed."""
         if self.environment.get("HEAPSIEVE_INTERVAL") != "auto":
             return self
         rate = math.ceil(int(self.environment.get(MAX_RATE, DEFAULT_MAX_RATE)) / times)
-        return replace(self, environment={**self.environment, MAX_RATE: str(rate)})
+        return replace(self, slowed_rate={MAX_RATE: str(rate)})
 
 
 def all_configs(build: Path, settings: dict[str, str]) -> dict[str, Config]:

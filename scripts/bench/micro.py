@@ -83,7 +83,7 @@ def within(what: str, factor: float, of_what: str, cost: Figure, reference: Figu
 
 def by_turns(runner: Runner, workloads: Sequence[Workload], unit: str) -> dict[str, list[Figure]]:
     """For programs that print what a library adds, and go past it for half of their time."""
-    timed = runner.slowed(2).time(workloads, ("floor", *OURS))
+    timed = runner.time(workloads, ("floor", *OURS))
     figures = {name: [each[name].alone(printed_ns) for each in timed] for name in timed[0]}
     table([unit, *(f"`{workload.label}`" for workload in workloads)],
           [[name, *(f"{figure:+.2f}" for figure in row)] for name, row in figures.items()])

@@ -34,7 +34,9 @@ class Run:
 
 def variables(workload: Workload, config: Config) -> list[str]:
     preload = {"LD_PRELOAD": ":".join(config.preload)} if config.preload else {}
-    merged = {**workload.environment, **config.environment, **preload}
+    # A loop is held by the bounds on the interval, which setting a rate would lift.
+    rate = {} if workload.is_loop else config.slowed_rate
+    merged = {**workload.environment, **config.environment, **rate, **preload}
     return [f"{name}={value}" for name, value in merged.items()]
 
 

@@ -20,12 +20,13 @@ class Workload:
     repeats: int = 1  # a round is the median of this many runs
     allocates: bool = True
     times_itself: bool = False  # prints nanoseconds, and nothing else
+    is_loop: bool = False  # does little but allocate
 
 
 def program(build: Path, name: str, *arguments: int, times_itself: bool = False) -> Workload:
     words = [str(argument) for argument in arguments]
     command = (str(build / "bench" / name), *words)
-    return Workload(" ".join([name, *words]), command, times_itself=times_itself)
+    return Workload(" ".join([name, *words]), command, times_itself=times_itself, is_loop=True)
 
 
 def python(size: str) -> Workload:
