@@ -2,6 +2,7 @@
 
 #include "report/base/error.h"
 #include "report/base/text.h"
+#include "report/parse/peak.h"
 #include "report/process/liveness.h"
 #include "report/process/proc.h"
 
@@ -22,6 +23,7 @@ static char *read_profile(struct profile_file *file) {
     forget_profile(file);
     char *problem = unpack_profile(file->in, &file->image);
     if (!problem) problem = profile_parse(file->image.items, file->image.count, &file->profile);
+    if (!problem) correct_peak(&file->profile);
     file->running &= file->profile.header.end == HS_END_NONE && !is_snapshot(&file->profile.header);
     return problem;
 }

@@ -3,7 +3,6 @@
 #include "report/base/text.h"
 #include "report/parse/details.h"
 #include "report/parse/lengths.h"
-#include "report/parse/peak.h"
 #include "sampler/format/tally.h"
 
 #include <inttypes.h>
@@ -355,7 +354,6 @@ char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profil
     if (!problem) problem = follow_samples(&parser);
     if (!problem) problem = follow_mappings(&parser);
     if (!problem) problem = follow_header(&parser);
-    if (!problem) correct_peak(profile);
     free(parser.indexes);
     return problem;
 }

@@ -10,7 +10,7 @@
 #define COMPILE "gcc -std=gnu11 -D_GNU_SOURCE -I. -I$SOURCE "
 #define READER                                                     \
     "$SOURCE/tests/report/later_reader.c $SOURCE/report/base/*.c " \
-    "$SOURCE/report/parse/{details,lengths,packing,peak,profile}.c -lz -lm -pthread"
+    "$SOURCE/report/parse/{details,lengths,packing,profile}.c -lz -lm -pthread"
 
 // Copies the layouts to where the compiler looks first, without their own assertions.
 static void edit_layouts(const char *script) {

@@ -6,7 +6,7 @@
 #include "unwind/dwarf/eh_frame.h"
 #include "unwind/machine/registers.h"
 
-enum hs_how {
+enum __attribute__((packed)) hs_how {
     HS_UNCHANGED,
     HS_UNDEFINED,
     HS_AT_OFFSET, // saved at the CFA plus the operand
@@ -16,7 +16,8 @@ enum hs_how {
     HS_IS_EXPRESSION,
 };
 
-struct hs_place {
+// Packed, since several rows of these lie on the host's stack.
+struct __attribute__((packed)) hs_place {
     enum hs_how how;
     int32_t operand;
 };
