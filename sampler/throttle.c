@@ -79,20 +79,25 @@ static uint64_t choose_interval(double recent_bytes, double joint_bytes,
 
 uint64_t hs_throttle_refill(struct hs_throttle *throttle, struct hs_buffer *buffer,
                             const struct hs_policy *policy, uint64_t now_ns) {
-    uint64_t top = hs_buffer_top(buffer), stretch_bytes = top - throttle->counted_bytes;
-    throttle->counted_bytes = top;
+    uint64_t top = hs_buffer_top(buffer);
     throttle->is_automatic = policy->is_enabled && policy->setting == HS_INTERVAL_AUTO;
     if (!throttle->is_automatic) throttle->shared_bytes = top;
+    buffer->true_end = top + HS_MOST_BUFFER_BYTES;
     if (policy->setting == HS_INTERVAL_EXACT && policy->is_enabled) {
-        buffer->true_end = top + HS_MOST_BUFFER_BYTES;
+        throttle->counted_bytes = top;
         return HS_INTERVAL_EXACT;
     }
-    add_to_rate(&throttle->rate, (double)(int64_t)stretch_bytes, now_ns);
-    // A new thread's B is not its own yet, and it may be a quiet one.
-    double recent_bytes = throttle->rate.recent_bytes,
-           own_bytes = least(recent_bytes, (double)(int64_t)top);
-    buffer->true_end = top + (uint64_t)(int64_t)least(most(own_bytes, HS_LEAST_BUFFER_BYTES),
-                                                      HS_MOST_BUFFER_BYTES);
+    // At a fixed interval B only sizes the buffer, so a busy thread updates it once a window.
+    if (throttle->is_automatic || throttle->rate.recent_bytes < HS_MOST_BUFFER_BYTES ||
+        now_ns - throttle->rate.updated_ns >= (uint64_t)HS_WINDOW_NS) {
+        add_to_rate(&throttle->rate, (double)(int64_t)(top - throttle->counted_bytes), now_ns);
+        throttle->counted_bytes = top;
+        // A new thread's B is not its own yet, and it may be a quiet one.
+        double own_bytes = least(throttle->rate.recent_bytes, (double)(int64_t)top);
+        if (own_bytes < HS_MOST_BUFFER_BYTES)
+            buffer->true_end = top + (uint64_t)(int64_t)most(own_bytes, HS_LEAST_BUFFER_BYTES);
+    }
+    double recent_bytes = throttle->rate.recent_bytes;
     if (!policy->is_enabled) return HS_INTERVAL_OFF;
     uint64_t interval =
         throttle->is_automatic

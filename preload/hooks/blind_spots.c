@@ -31,7 +31,7 @@ static void find_shadowing_allocator(void) {
 
 bool hs_is_jemalloc_function(const char *name) {
     if (name[0] == 's' && name[1] == 'd') name++;
-    return name[0] && strchr("mrxd", name[0]) && strcmp(name + 1, "allocx") == 0;
+    return name[0] && name[1] == 'a' && strchr("mrxd", name[0]) && strcmp(name + 1, "allocx") == 0;
 }
 
 // tcmalloc and mimalloc have dozens of names each for allocating and freeing.

@@ -41,7 +41,8 @@ void hs_leave_libc(struct hs_libc_call libc_call) {
     errno = libc_call.hosts_errno;
 }
 
-static struct hs_symbols libc;
+// The first modules, as far as libc. Start-up looks in each of them some fifty times.
+static struct hs_symbols first_modules[16], libc;
 static const struct link_map *our_map;  // NULL unless it comes ahead of libc
 static const struct link_map *next_map; // after ours if we come ahead of libc, else the first
 
@@ -50,14 +51,28 @@ static bool find_libc(void) {
     static bool is_found;
     if (HS_LOAD(is_found, ACQUIRE)) return true;
     const struct link_map *map = _r_debug.r_map, *next = map;
+    struct hs_symbols *kept = first_modules;
     for (; map && !(map->l_prev && hs_symbols_defined(map, "gnu_get_libc_version"));
-         map = map->l_next)
+         map = map->l_next) {
         if (map->l_ld == _DYNAMIC) next = (our_map = map)->l_next;
+        if (kept < first_modules + sizeof first_modules / sizeof *first_modules)
+            *kept++ = hs_symbols_of(map);
+    }
     if (!map) return false;
     next_map = next;
     libc = hs_symbols_of(map);
     HS_STORE(is_found, true, RELEASE);
     return true;
+}
+
+static struct hs_definition find_in(const struct link_map *map, const struct hs_symbol_name *name,
+                                    const char *version) {
+    if (map == libc.map) return hs_symbols_find(&libc, name, version);
+    for (size_t i = 0; i < sizeof first_modules / sizeof *first_modules && first_modules[i].map;
+         i++)
+        if (first_modules[i].map == map) return hs_symbols_find(&first_modules[i], name, version);
+    struct hs_symbols symbols = hs_symbols_of(map);
+    return hs_symbols_find(&symbols, name, version);
 }
 
 // A library that gives one of libc's names a version of its own serves only those linked with it.
@@ -71,11 +86,11 @@ static bool is_asked_for(const char *version) {
 static struct hs_definition search(void *scope, const char *name) {
     if (!find_libc() || (scope != RTLD_NEXT && scope != RTLD_DEFAULT))
         return (struct hs_definition){0};
-    struct hs_definition last = hs_symbols_find(&libc, name, NULL);
+    const struct hs_symbol_name hashed = hs_symbol_name(name);
+    struct hs_definition last = find_in(libc.map, &hashed, NULL);
     const struct link_map *map = scope == RTLD_NEXT ? next_map : _r_debug.r_map;
-    for (; last.map && map != libc.map; map = map->l_next) {
-        struct hs_symbols symbols = hs_symbols_of(map);
-        struct hs_definition found = hs_symbols_find(&symbols, name, last.version);
+    for (; map != libc.map; map = map->l_next) {
+        struct hs_definition found = find_in(map, &hashed, last.version);
         if (found.is_match || (found.is_default && is_asked_for(found.version))) return found;
     }
     return last;
@@ -94,9 +109,9 @@ void *hs_look_up(void *scope, const char *name) {
 void *hs_look_up_unlikely(void *scope, const char *name) {
     if (!find_libc() || !our_map) return hs_look_up(scope, name);
     const struct link_map *map = scope == RTLD_NEXT ? next_map : _r_debug.r_map;
+    const struct hs_symbol_name hashed = hs_symbol_name(name);
     for (; map; map = map->l_next)
-        if (map == libc.map ? hs_look_up_in_libc(name) : hs_symbols_defined(map, name))
-            return hs_look_up(scope, name);
+        if (find_in(map, &hashed, NULL).address) return hs_look_up(scope, name);
     return NULL;
 }
 
@@ -105,7 +120,8 @@ const struct link_map *hs_look_up_module(void *scope, const char *name) {
 }
 
 void *hs_look_up_in_libc(const char *name) {
-    return find_libc() ? hs_symbols_find(&libc, name, NULL).address : NULL;
+    const struct hs_symbol_name hashed = hs_symbol_name(name);
+    return find_libc() ? find_in(libc.map, &hashed, NULL).address : NULL;
 }
 
 void hs_find_dlerror(void) {

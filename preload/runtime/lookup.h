@@ -26,8 +26,8 @@ void hs_leave_libc(struct hs_libc_call libc_call);
 // making one allocates.
 void hs_find_dlerror(void);
 
-// The definition that the program would bind in this scope, or NULL. For a name that libc lacks, a
-// dlopen handle or an IFUNC it asks the loader, which takes its lock and may allocate.
+// The definition that the program would bind in this scope, or NULL. For a name that is only past
+// libc, a dlopen handle or an IFUNC it asks the loader, which takes its lock and may allocate.
 void *hs_look_up(void *scope, const char *name);
 
 // The same for the constructor, of a name that is likely to be absent. A dlsym that fails allocates

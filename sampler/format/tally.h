@@ -51,10 +51,9 @@ static inline void hs_rivals_update(struct hs_rival rivals[2], const struct hs_s
         header->rival_bytes < header->near_peak_bytes)
         return;
     const struct hs_rival now = {hs_to_float(site->live.bytes), hs_to_float(header->rival_bytes)};
-    for (int is_high = 0; is_high < 2; is_high++)
-        if (!rivals[is_high].heap_bytes || rivals[is_high].heap_bytes < header->near_peak_bytes ||
-            (is_high ? now.bytes >= rivals[is_high].bytes : now.bytes <= rivals[is_high].bytes))
-            rivals[is_high] = now;
+    double near_bytes = HS_MAX(header->near_peak_bytes, 1);
+    if (now.bytes <= rivals[0].bytes || rivals[0].heap_bytes < near_bytes) rivals[0] = now;
+    if (now.bytes >= rivals[1].bytes || rivals[1].heap_bytes < near_bytes) rivals[1] = now;
 }
 
 // A block that stands for itself alone has no variances, and compilers may not skip adding zero.

@@ -168,28 +168,35 @@ static bool consider(const struct hs_symbols *symbols, uint32_t i, const char *n
     return found.is_match;
 }
 
+struct hs_symbol_name hs_symbol_name(const char *text) {
+    uint32_t hash = 5381;
+    for (const char *letter = text; *letter; letter++) hash = hash * 33 + (unsigned char)*letter;
+    return (struct hs_symbol_name){text, hash};
+}
+
 // After its four counts, a GNU hash table has a Bloom filter, the first symbol of each bucket, and
 // each symbol's hash, whose lowest bit marks the last of a bucket.
-struct hs_definition hs_symbols_find(const struct hs_symbols *symbols, const char *name,
-                                     const char *version) {
+struct hs_definition hs_symbols_find(const struct hs_symbols *symbols,
+                                     const struct hs_symbol_name *name, const char *version) {
     struct hs_definition best = {0};
     const uint32_t *table = symbols->gnu_hash;
     for (uint32_t i = 1; !table && symbols->hash && i < symbols->hash[1]; i++)
-        if (consider(symbols, i, name, version, &best)) break;
+        if (consider(symbols, i, name->text, version, &best)) break;
     if (!table || !table[0]) return best;
-    uint32_t hash = 5381;
-    for (const char *letter = name; *letter; letter++) hash = hash * 33 + (unsigned char)*letter;
+    uint32_t hash = name->hash;
     const uint32_t *buckets = table + 4 + table[2] * (sizeof(uintptr_t) / sizeof *table),
                    *hashes = buckets + table[0];
     for (uint32_t i = buckets[hash % table[0]]; i; i = hashes[i - table[1]] & 1 ? 0 : i + 1)
-        if ((hashes[i - table[1]] | 1) == (hash | 1) && consider(symbols, i, name, version, &best))
+        if ((hashes[i - table[1]] | 1) == (hash | 1) &&
+            consider(symbols, i, name->text, version, &best))
             break;
     return best;
 }
 
 void *hs_symbols_defined(const struct link_map *map, const char *name) {
     struct hs_symbols symbols = hs_symbols_of(map);
-    return hs_symbols_find(&symbols, name, NULL).address;
+    const struct hs_symbol_name hashed = hs_symbol_name(name);
+    return hs_symbols_find(&symbols, &hashed, NULL).address;
 }
 
 // The loader passes over a symbol whose value is zero.

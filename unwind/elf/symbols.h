@@ -42,10 +42,17 @@ struct hs_definition {
     bool is_function;    // that can be called at `address`, unlike an IFUNC
 };
 
+struct hs_symbol_name {
+    const char *text;
+    uint32_t hash; // as in DT_GNU_HASH
+};
+
+struct hs_symbol_name hs_symbol_name(const char *text);
+
 // The definition that matches `version`, where NULL asks for the default. Failing that the default,
 // and failing that any.
-struct hs_definition hs_symbols_find(const struct hs_symbols *symbols, const char *name,
-                                     const char *version);
+struct hs_definition hs_symbols_find(const struct hs_symbols *symbols,
+                                     const struct hs_symbol_name *name, const char *version);
 
 // Where the module has this function or variable, of any version, or NULL.
 void *hs_symbols_defined(const struct link_map *map, const char *name);
