@@ -4,14 +4,13 @@
 
 #include "sampler/os/system.h"
 
-#define HS_FORWARDED(X)                                                                         \
-    X(mmap)                                                                                     \
-    X(mmap64)                                                                                   \
-    X(mremap)                                                                                   \
-    X(munmap)                                                                                   \
-    X(mprotect) X(_exit) X(daemon) X(execv) X(execve) X(execvp) X(execvpe) X(fexecve) X(setuid) \
-        X(seteuid) X(setreuid) X(setresuid) X(chroot) X(longjmp) X(_longjmp) X(siglongjmp)      \
-            X(__longjmp_chk) X(setcontext)
+// clang-format off
+#define HS_FORWARDED(X)                                                 \
+    X(mmap) X(mmap64) X(mremap) X(munmap) X(mprotect)                   \
+    X(_exit) X(daemon) X(execv) X(execve) X(execvp) X(execvpe) X(fexecve) \
+    X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot)             \
+    X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk) X(setcontext)
+// clang-format on
 
 // These came with glibc 2.34, and are NULL before it.
 #define HS_FORWARDED_IF_PRESENT(X) X(_Fork) X(execveat)

@@ -57,11 +57,11 @@ static void gives_up_root(void) {
 // A fork copies the descriptors first and the memory later, so this stands in for one that caught
 // the library with its file open: it has the number and the mode of the library's last descriptor.
 static void forks_as_it_grows(void) {
+    const char *path = getenv("HEAPSIEVE_OUTPUT");
+    REQUIRE(path);
     branch(LEVELS);
     for (int is_librarys = 0; is_librarys < 2; is_librarys++) {
-        int descriptor =
-                open(getenv("HEAPSIEVE_OUTPUT"), is_librarys ? O_RDWR | O_APPEND : O_RDONLY),
-            status;
+        int descriptor = open(path, is_librarys ? O_RDWR | O_APPEND : O_RDONLY), status;
         REQUIRE(descriptor >= 0);
         if (fork() == 0) _exit(fcntl(descriptor, F_GETFD) < 0);
         REQUIRE(wait(&status) > 0 && WIFEXITED(status) && WEXITSTATUS(status) == is_librarys &&
