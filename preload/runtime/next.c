@@ -18,6 +18,7 @@ struct hs_next hs_next = {.free = free_before_resolving, .realloc_null = realloc
 // Threads that race here store the same values.
 HS_COLD bool hs_next_resolve(void) {
     if (hs_self.is_resolving) return false;
+    uint64_t signals = hs_block_signals(); // a handler that allocated or jumped would be refused
     hs_self.is_resolving = true;
     HS_RESOLVE(hs_next, malloc);
     HS_RESOLVE(hs_next, calloc);
@@ -31,6 +32,7 @@ HS_COLD bool hs_next_resolve(void) {
     HS_STORE(hs_next.ready, true, RELEASE);
     hs_find_dlerror();
     hs_self.is_resolving = false;
+    hs_restore_signals(signals);
     return true;
 }
 

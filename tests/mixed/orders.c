@@ -1,7 +1,11 @@
 // Orders of events that are easy to get wrong, each on its own.
 #include "tests/hosts/modes.h"
 
+#include <setjmp.h>
+#include <signal.h>
+#include <stdint.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <ucontext.h>
 
 enum { STACK_BYTES = 256 << 10, WAYS = 4096 };
@@ -101,5 +105,37 @@ static void thread_first_in_child(void) {
     }
 }
 
-MAIN_OF_MODES(MODE(fiber_first), MODE(fiber_below_thread), MODE(fiber_below_guardless_thread),
-              MODE(thread_first_in_child))
+static sigjmp_buf before_allocating;
+
+static void jump_back(int number) {
+    siglongjmp(before_allocating, number);
+}
+
+// Each child jumps out of its very first allocation, a little later than the one before. That
+// allocation fails at once, so the allocator itself is never cut short.
+static void jump_in_children(int count, char **arguments) {
+    for (volatile int us = 1;
+         count > 1 && !strcmp(arguments[1], "jump_from_first_allocation") && us <= 200; us++) {
+        pid_t child = fork();
+        if (child) {
+            await_success(child);
+            continue;
+        }
+        signal(SIGALRM, jump_back);
+        if (!sigsetjmp(before_allocating, 1)) {
+            setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = us}, NULL);
+            for (volatile size_t half = SIZE_MAX / 2;;) REQUIRE(!calloc(half, 4));
+        }
+        _exit(!malloc(1));
+    }
+}
+
+__attribute__((section(".preinit_array"),
+               used)) static void (*before_all)(int, char **) = jump_in_children;
+
+static void jump_from_first_allocation(void) {
+    marked();
+}
+
+MAIN_OF_MODES(MODE(jump_from_first_allocation), MODE(fiber_first), MODE(fiber_below_thread),
+              MODE(fiber_below_guardless_thread), MODE(thread_first_in_child))

@@ -29,7 +29,13 @@ START_TEST(a_childs_first_allocation_may_be_a_new_threads_at_default_settings) {
 }
 END_TEST
 
+START_TEST(a_handler_may_jump_out_of_the_first_allocation) {
+    ck_assert_int_eq(run_profiled(0, "", ORDERS "jump_from_first_allocation").status, 0);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_handler_may_jump_out_of_the_first_allocation);
     add_hazard_test(tests, a_fibers_stack_may_be_unmapped, fibers);
     add_rows(tests, a_fibers_stack_may_be_unmapped_at_default_settings,
              sizeof fibers / sizeof *fibers, hazard_name(&fibers[_i], 0));
