@@ -95,6 +95,15 @@ static bool waits_ever_longer(const struct evidence *evidence) {
            ages / live >= 0.4 * fmax(longest, oldest) && oldest >= 0.8 * longest;
 }
 
+// A checkpoint may fall in the middle of a realloc. Dips that come again are real.
+static void fill_lone_dip(struct series *series) {
+    size_t dips = 0, dip = 0;
+    for (size_t i = 1; i < series->last; i++)
+        if (series->bytes[i] < 0.8 * fmin(series->bytes[i - 1], series->bytes[i + 1]))
+            dips++, dip = i;
+    if (dips == 1) series->bytes[dip] = fmin(series->bytes[dip - 1], series->bytes[dip + 1]);
+}
+
 static struct history history_of(const struct evidence *evidence, enum scope scope) {
     struct history history = {.series = evidence->history};
     struct series *series = &history.series;
@@ -104,6 +113,7 @@ static struct history history_of(const struct evidence *evidence, enum scope sco
     struct hs_tally recent = kept_between(evidence, series_end(series) / 2, INFINITY, &squares);
     history.has_growing_blocks =
         scope != SCOPE_REST && has_growing_blocks(evidence, is_cut, &history.allocated_bytes);
+    if (history.has_growing_blocks) fill_lone_dip(series);
     history.resized_seconds = history.has_growing_blocks && evidence->has_samples && !is_cut
                                   ? median_birth_seconds(evidence)
                                   : NAN;
@@ -114,6 +124,8 @@ static struct history history_of(const struct evidence *evidence, enum scope sco
     if (recent.samples > 0)
         history.noise.least_bytes =
             fmax(history.noise.least_bytes, noise_of(recent, squares).least_bytes);
+    // A full pool changes a little with the sizes of its blocks.
+    history.noise.least_bytes = fmax(history.noise.least_bytes, series->bytes[series->last] / 20);
     history.noise.waits_ever_longer = scope == SCOPE_LINE && !is_cut && waits_ever_longer(evidence);
     if (scope != SCOPE_LINE) history.noise.least_bytes *= 2.5;
     size_t half = series_point(series, 0.5);

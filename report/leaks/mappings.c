@@ -4,9 +4,8 @@
 
 #define LEAST_SHARE 0.1 // of the growth, for a line to be a suspect
 
-// Weighs each part by its bytes in the mappings that were made in a stretch of time. Returns their
-// sum.
-static double weigh_mappings(const struct leak_search *search, double from, double to) {
+// Also weighs each part by its share of them.
+double mapped_between(const struct leak_search *search, double from, double to) {
     double sum = 0, *weights = search->weights;
     for (uint32_t i = search->first_part; i < search->end_part; i++) weights[i] = 0;
     for (size_t i = 0; i < search->model->mappings.count; i++) {
@@ -28,9 +27,9 @@ static bool has_mappings(const struct site_part *part) {
 // The latest mappings may be about to go, so they count only if the others are too few.
 double blame_mappings(struct leak_search *search, struct growth growth, double gain) {
     double from = growth.since_seconds;
-    double sum = weigh_mappings(search, from, (from + 3 * growth.until_seconds) / 4);
-    if (sum < gain / 3) sum = weigh_mappings(search, from, INFINITY);
-    if (sum < gain / 3) sum = weigh_mappings(search, 0, INFINITY);
+    double sum = mapped_between(search, from, (from + 3 * growth.until_seconds) / 4);
+    if (sum < gain / 3) sum = mapped_between(search, from, INFINITY);
+    if (sum < gain / 3) sum = mapped_between(search, 0, INFINITY);
     if (sum < gain / 3) return 1;
     group_list groups = open_lines(search, has_mappings);
     double rest = 0;

@@ -15,19 +15,27 @@
 #define WARM_UP_SECONDS 60
 #define MOST_ARENAS 32
 
-struct series resident_history(const struct run *run) {
+// The readings of the resident size, less this share of the live heap at each.
+static struct series read_history(const struct run *run, double heap_share) {
     const struct process *process = run->process;
     struct series series = {0};
+    bool is_first = true;
     for (size_t i = 0; i < process->points.count; i++) {
         const struct hs_point *point = &process->points.items[i];
         double seconds = (double)point->ns / 1e9;
+        double bytes = (double)point->resident_bytes - heap_share * point->live_bytes;
         if (!point->resident_bytes) continue;
-        if (series.bytes[0] == 0) series.bytes[0] = (double)point->resident_bytes;
+        if (is_first) series.bytes[0] = bytes;
+        is_first = false;
         if (seconds - series_end(&series) >= run->end_seconds / 40 ||
             i + 1 == process->points.count)
-            series_add(&series, seconds, (double)point->resident_bytes);
+            series_add(&series, seconds, bytes);
     }
     return series;
+}
+
+struct series resident_history(const struct run *run) {
+    return read_history(run, 0);
 }
 
 static struct growth judge_resident(const struct run_clock *clock, const void *data) {
@@ -71,9 +79,9 @@ static double unplaced_bytes(const struct resident *resident) {
         resident->bytes - parts[PART_FILES] - parts[PART_LIVE] - known(parts[PART_PROFILER]), 0);
 }
 
-// What an allocator may come to hold while it warms up. Each arena keeps its own high, so that
-// rises with the threads, and with how far the heap swings below its peak. The factor is from runs
-// of glibc.
+// What an allocator may come to hold while it warms up: gaps between the blocks, and each arena's
+// own high. That rises with the threads, and with how far the heap swings below its peak. The
+// factors are from runs of glibc.
 static double warm_up_bytes(const struct run *run) {
     const struct process *process = run->process;
     double threads = 0, low = process->header.peak_bytes;
@@ -84,7 +92,8 @@ static double warm_up_bytes(const struct run *run) {
         if (share > 0.4 && share < 0.85) low = fmin(low, process->points.items[i].live_bytes);
     }
     double swing = process->header.peak_bytes - low;
-    return run->end_seconds > WARM_UP_SECONDS ? 0 : 0.6 * sqrt(fmin(threads, MOST_ARENAS)) * swing;
+    double arenas = fmin(fmax(threads, 1), MOST_ARENAS);
+    return run->end_seconds > WARM_UP_SECONDS ? 0 : 0.18 * low + 0.6 * sqrt(arenas - 0.5) * swing;
 }
 
 // Whether a gain is known to be no part of the allocator's memory.
@@ -93,10 +102,27 @@ static bool is_outside_allocator(const struct resident *resident, double gain) {
            resident->parts[PART_FREE] < gain / 2;
 }
 
-static double bytes_at(const struct series *series, double seconds) {
+// The last point that is no later than a time.
+static size_t point_at(const struct series *series, double seconds) {
     size_t point = 0;
     while (point < series->last && series->seconds[point + 1] <= seconds + 1e-9) point++;
-    return series->bytes[point];
+    return point;
+}
+
+// The heap's swings may hide a rise of resident memory. It may then still show apart from the heap,
+// or in the mappings that were recorded.
+static struct growth find_rise(const struct leak_search *search, const struct series *resident,
+                               const struct series *apart) {
+    struct series mapped = *resident;
+    for (size_t i = 0; i <= mapped.last; i++)
+        mapped.bytes[i] = mapped_between(search, 0, mapped.seconds[i]);
+    struct growth growth = judge_on_clocks(&search->run, judge_resident, resident);
+    const struct series *others[] = {apart, &mapped};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        struct growth other = judge_on_clocks(&search->run, judge_resident, others[i]);
+        if (other.verdict == VERDICT_GROWING) growth = graver(growth, other);
+    }
+    return growth;
 }
 
 // Returns the growth of resident memory less that of the heap, and how much that came to.
@@ -105,26 +131,41 @@ static struct growth judge_outside(const struct leak_search *search,
                                    double *gain) {
     const struct process *process = search->run.process;
     bool is_cut = search->run.has_exited && series_drop_cleanup(&series);
-    struct growth growth = judge_on_clocks(&search->run, judge_resident, &series);
+    // Even a small clean-up would hide the trend.
+    if (search->run.has_exited && series.last > FEWEST_STEPS &&
+        series.bytes[series.last] < series.bytes[series.last - 1])
+        series.last--;
+    struct series apart = read_history(&search->run, 1);
+    apart.last = series.last;
+    struct growth growth = find_rise(search, &series, &apart);
     if (growth.verdict == VERDICT_HEALTHY) return growth;
-    double from = fmax(growth.since_seconds, growth.until_seconds / 8), to = growth.until_seconds;
-    for (size_t i = series.last; i && series.seconds[i] >= from - 1e-9; i--)
-        growth.since_seconds = series.seconds[i];
-    from = growth.since_seconds;
-    double whole = bytes_at(&series, to) - bytes_at(&series, from);
-    double error = 2 * sampling_bytes(process);
-    *gain = whole - heap_gain(process, from, to);
+    size_t last = point_at(&series, growth.until_seconds);
+    size_t first =
+        point_at(&series, fmax(growth.since_seconds, growth.until_seconds / 8) - 2e-9) + 1;
+    if (first >= last) return HEALTHY;
+    double from = growth.since_seconds = series.seconds[first], to = series.seconds[last];
+    double error = 2 * sampling_bytes(process), heap = heap_gain(process, from, to);
+    // The heap may be low at the end. But one that only drains into the allocator is no growth.
+    double mapped = mapped_between(search, from, to), start = series.bytes[first];
+    double most = fmax(series_high(&series, first, last) - start, mapped + heap);
+    double whole =
+        fmax(series.bytes[last] - start, fmin(most, apart.bytes[last] - apart.bytes[first]));
+    *gain = whole - heap;
     if (!is_cut) *gain = fmin(*gain, unplaced_bytes(resident));
     if (*gain - error < fmax(LEAST_OUTSIDE_BYTES / 2, whole / 10)) return HEALTHY;
-    if (*gain < warm_up_bytes(&search->run) && !is_outside_allocator(resident, *gain))
+    if (*gain < warm_up_bytes(&search->run) && !is_outside_allocator(resident, *gain) &&
+        mapped < *gain / 2)
         return HEALTHY;
     if (*gain - error < LEAST_OUTSIDE_BYTES * 0.75) growth.verdict = VERDICT_UNSURE;
-    struct interval rate = growth.rate;
-    double explained = growth.bytes_per_second * (1 - *gain / whole);
-    double margin = growth.bytes_per_second * error / whole + explained * OVERHEAD_SHARE;
-    growth.bytes_per_second -= explained;
-    growth.rate =
-        (struct interval){fmax(rate.low - explained - margin, 0), rate.high - explained + margin};
+    const struct run_clock *clock =
+        &search->run.clocks[growth.is_under_load ? search->run.clock_count - 1 : 0];
+    double seconds =
+        fmax(clock_reading(clock, to) - clock_reading(clock, from), clock->step_seconds);
+    double margin =
+        (error + heap * OVERHEAD_SHARE) / seconds + (growth.rate.high - growth.rate.low) / 2;
+    growth.bytes_per_second = *gain / seconds;
+    growth.rate = (struct interval){fmax(growth.bytes_per_second - margin, 0),
+                                    growth.bytes_per_second + margin};
     growth.is_freed_at_exit = is_cut;
     return growth;
 }

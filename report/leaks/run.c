@@ -4,8 +4,8 @@
 
 #define IDLE_BYTES_PER_SECOND 131072.0
 #define SHORTEST_SECONDS 1.0
-#define LEAST_IDLE_SHARE 0.06      // of the run, for a second clock to be worth having
-#define LEAST_LOAD_SHARE (1 / 3.0) // of the process's life, for growth under load to be sure
+#define LEAST_IDLE_SHARE 0.06 // of the run, for a second clock to be worth having
+#define LEAST_LOAD_SHARE 0.38 // of the process's life, for growth under load to be sure
 
 static double allocated_by(const struct process *process, double seconds) {
     struct hs_point before = {0};

@@ -28,6 +28,15 @@ static bool is_at_new_high(const struct series *series, size_t from, double gain
     return lately - earlier >= gain / 2;
 }
 
+static bool is_one_step(const struct series *series, size_t from) {
+    double most = 0, moved = 0;
+    for (size_t i = from; i < series->last; i++) {
+        most = fmax(most, series->bytes[i + 1] - series->bytes[i]);
+        moved += fabs(series->bytes[i + 1] - series->bytes[i]);
+    }
+    return most > 0.7 * moved;
+}
+
 // Whether the series rose no faster before a point than this slope after it. A cache that fills and
 // then drifts up by chance does not, so less evidence will do.
 static bool is_straight(const struct series *series, size_t from, double slope) {
@@ -44,7 +53,7 @@ static enum verdict judge_slope(const struct series *series, const struct noise 
     double gain = whole.value * (series_end(series) - series->seconds[from]);
     double deviations = whole.value / whole.deviation;
     if (!(deviations >= needs.hint) || gain < noise->least_bytes * 0.6 || series->last - from < 3 ||
-        !is_at_new_high(series, from, gain))
+        !is_at_new_high(series, from, gain) || is_one_step(series, from))
         return VERDICT_HEALTHY;
     // A short stretch counts only if the growth began in it, and is not the tail of more.
     if (start > 0.5 &&
