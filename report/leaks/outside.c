@@ -189,12 +189,17 @@ static void report(struct leak_search *search, const struct resident *resident,
     PUSH(*search->suspects, suspect);
 }
 
-// The library reads the resident size only when the program allocates. This is what has come since.
+// The library reads the resident size only when the program allocates. This is what has come since
+// it last did so often. The last point before a pause has a reading from after it, and is passed
+// over.
 static double unread_bytes(const struct run *run, const struct resident *resident) {
-    const struct hs_header *header = &run->process->header;
-    if (resident->source != RESIDENT_NOW || run->process->seen_ns - header->updated_ns < 1000000000)
-        return 0;
-    return fmin(resident->bytes - (double)header->resident_bytes, unplaced_bytes(resident));
+    if (run->idle_seconds == 0) return 0;
+    struct series series = resident_history(run);
+    double idle_since = (double)run->process->seen_ns / 1e9 - run->idle_seconds;
+    size_t point = point_at(&series, idle_since - 2 * run->clocks[0].step_seconds);
+    double heap = heap_gain(run->process, series.seconds[point], INFINITY);
+    return fmin(resident->bytes - series.bytes[point] - heap, unplaced_bytes(resident)) -
+           2 * sampling_bytes(run->process);
 }
 
 // Memory that is not seen to grow is still a suspect if it came unread. So is most of all memory,

@@ -12,17 +12,13 @@ enum { TICKS = 100, TICK_NS = 30000000, BUFFERS = 40, ENTRIES = 4096, ENTRY_BYTE
 
 static void *buffers[BUFFERS], *cache[ENTRIES];
 
-static void wait_for_tick(void) {
+SITE static void tick(void) {
     static struct timespec due;
     if (!due.tv_sec) clock_gettime(CLOCK_MONOTONIC, &due);
+    for (int i = 0; i < 100; i++) free(malloc(500));
     due.tv_sec += (due.tv_nsec + TICK_NS) / 1000000000;
     due.tv_nsec = (due.tv_nsec + TICK_NS) % 1000000000;
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
-}
-
-SITE static void tick(void) {
-    for (int i = 0; i < 100; i++) free(malloc(500));
-    wait_for_tick();
 }
 
 SITE static void grow_buffers(size_t bytes) {
@@ -101,7 +97,7 @@ int main(int argc, char **argv) {
     if (IS("cache") || IS("handover")) warm(IS("handover"));
     for (int t = 1; t <= TICKS; t++, tick()) work(shape, t);
     for (int t = 0; IS("idle") && t < TICKS; t++) tick();
-    for (int t = 0; IS("quiet") && t < TICKS / 2; t++, wait_for_tick()) map();
+    for (int t = 0; IS("quiet") && t < TICKS * 2 / 3; t++, usleep(TICK_NS / 1000)) map();
     dprintf(STDOUT_FILENO, "%d\n", first);
     for (char byte; read(STDIN_FILENO, &byte, 1) > 0;) {
     }
