@@ -117,9 +117,9 @@ static struct growth find_rise(const struct leak_search *search, const struct se
     for (size_t i = 0; i <= mapped.last; i++)
         mapped.bytes[i] = mapped_between(search, 0, mapped.seconds[i]);
     struct growth growth = judge_on_clocks(&search->run, judge_resident, resident);
-    const struct series *others[] = {apart, &mapped};
+    const struct series others[] = {*apart, mapped};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
-        struct growth other = judge_on_clocks(&search->run, judge_resident, others[i]);
+        struct growth other = judge_on_clocks(&search->run, judge_resident, &others[i]);
         if (other.verdict == VERDICT_GROWING) growth = graver(growth, other);
     }
     return growth;
