@@ -50,6 +50,26 @@ struct hotspots hotspots_find(const struct model *model, enum view view,
     return hotspots;
 }
 
+struct hotspot hotspots_rival(const struct model *model, const struct hotspots *hotspots) {
+    VECTOR(struct hotspot) lines = {0};
+    struct index index = {0};
+    struct hotspot rival = {.frame = NONE};
+    for (size_t i = 0; i < model->sites.count; i++) {
+        const struct site *site = &model->sites.items[i];
+        if (site->sums.peak_bytes.above <= 0) continue;
+        uint32_t frame = blamed_position(&hotspots->wrappers, site->node).frame, number;
+        number_line(&index, model, frame, site->stack_end, &number);
+        if (number >= lines.count)
+            PUSH(lines, (struct hotspot){.frame = frame, .stack_end = site->stack_end});
+        sums_add(&lines.items[number].sums, &site->sums);
+        if (lines.items[number].sums.peak_bytes.above > rival.sums.peak_bytes.above)
+            rival = lines.items[number];
+    }
+    index_free(&index);
+    free(lines.items);
+    return rival;
+}
+
 // Moves every member to its next caller. Returns the function with the most bytes there, or NONE.
 static uint32_t heaviest_caller(const struct wrappers *wrappers, member_list *members,
                                 double *most) {

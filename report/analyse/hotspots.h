@@ -45,6 +45,9 @@ bool number_line(struct index *index, const struct model *model, uint32_t frame,
 struct hotspots hotspots_find(const struct model *model, enum view view,
                               const struct string_pool *alloc_fns);
 
+// The line that would gain most if the true peak was at another moment. It has no members.
+struct hotspot hotspots_rival(const struct model *model, const struct hotspots *hotspots);
+
 // Follows the heaviest caller, for as long as it brings most of what is left.
 struct call_path hotspot_path(const struct model *model, const struct hotspots *hotspots,
                               const struct hotspot *hotspot);

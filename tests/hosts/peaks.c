@@ -5,16 +5,16 @@ enum { BYTES = 1024, BLOCKS = 10 << 10, TURNOVERS = 100 };
 
 static void *blocks[BLOCKS];
 
-static inline __attribute__((always_inline)) void fill(int count) {
-    for (int i = 0; i < count; i++) REQUIRE(blocks[i] = malloc(BYTES));
-}
+// A macro, so that each use is a line of its own to blame.
+#define FILL(count) \
+    for (int i = 0; i < (count); i++) REQUIRE(blocks[i] = malloc(BYTES))
 
 static void empty(int count) {
     for (int i = 0; i < count; i++) free(blocks[i]);
 }
 
 static void steady(void) {
-    fill(BLOCKS);
+    FILL(BLOCKS);
     for (int i = 0; i < TURNOVERS * BLOCKS; i++) {
         free(blocks[i % BLOCKS]);
         blocks[i % BLOCKS] = malloc(BYTES);
@@ -23,7 +23,7 @@ static void steady(void) {
 }
 
 static void spike(void) {
-    fill(BLOCKS);
+    FILL(BLOCKS);
     empty(BLOCKS);
 }
 
@@ -33,7 +33,7 @@ static void sawtooth(void) {
 
 // 16 MiB.
 static void appending(void) {
-    fill(BLOCKS);
+    FILL(BLOCKS);
     void *text = NULL;
     for (size_t bytes = 16; bytes <= 6 << 20; bytes += 16) REQUIRE(text = realloc(text, bytes));
     free(text);
@@ -53,12 +53,12 @@ static void beside_churn(void) {
 }
 
 SITE static void first_twin(void) {
-    fill(BLOCKS);
+    FILL(BLOCKS);
     empty(BLOCKS);
 }
 
 SITE static void second_twin(int count) {
-    fill(count);
+    FILL(count);
     empty(count);
 }
 

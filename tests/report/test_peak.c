@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MIB 0x1p20
 
@@ -95,12 +96,15 @@ END_TEST
 // Sampling cannot tell which of the two was higher, so either may have held all of the peak, or
 // none.
 START_TEST(a_site_allows_for_a_rival_peak) {
-    int hits = 0;
+    int hits = 0, named = 0;
     for (int seed = 0; seed < RUNS; seed++) {
         json_t *report = run("HEAPSIEVE_INTERVAL=96K", seed, "twins");
         hits += holds(value_at(site_of(report, "first_twin"), "peak"), "bytes", 10 * MIB) &&
                 holds(value_at(site_of(report, "second_twin"), "peak"), "bytes", 0);
+        const char *text = shell_ok("$HEAPSIEVE report p.heap");
+        named += strstr(text, "first_twin") && strstr(text, "second_twin");
     }
+    assert_covers(named, RUNS);
     assert_covers(hits, RUNS);
 }
 END_TEST
@@ -109,6 +113,7 @@ START_TEST(a_clear_peak_has_no_rival) {
     json_t *report = run("HEAPSIEVE_INTERVAL=96K", 1, "unequal_twins");
     ck_assert_double_gt(number_at(site_of(report, "first_twin"), "peak.bytes_low"), 5 * MIB);
     ck_assert_double_lt(number_at(site_of(report, "second_twin"), "peak.bytes_high"), 4 * INTERVAL);
+    assert_lacks(shell_ok("$HEAPSIEVE report p.heap"), "another moment");
 }
 END_TEST
 

@@ -73,6 +73,20 @@ static void put_rest(struct table *table, const struct hotspots *hotspots, size_
     free(label);
 }
 
+// Names the site that had most to gain, if the true peak was at another moment and that matters.
+static void put_rival(struct table *table, const struct hotspots *hotspots) {
+    struct hotspot rival = hotspots_rival(table->model, hotspots);
+    if (rival.sums.peak_bytes.above <= table->model->sums.views[VIEW_PEAK].bytes / 4) return;
+    char *label = describe_hotspot(table, &rival, table->page->columns - FIGURES_COLUMNS);
+    char *text = text_format("The heap was about as large at another moment. If that was the peak, "
+                             "%s held up to %s of it. A smaller --interval tells which.",
+                             label, say_bytes(sums_interval(&rival.sums, VIEW_PEAK).high).text);
+    page_gap(table->page);
+    page_paragraph(table->page, "", text);
+    free(text);
+    free(label);
+}
+
 const struct module *put_site_table(struct page *page, const struct model *model,
                                     const struct hotspots *hotspots,
                                     const struct render_options *options, size_t rows) {
@@ -93,5 +107,6 @@ const struct module *put_site_table(struct page *page, const struct model *model
     }
     site_classes_free(&classes);
     if (hotspots->order.count > rows) put_rest(&table, hotspots, rows);
+    if (view == VIEW_PEAK) put_rival(&table, hotspots);
     return table.unnamed;
 }
