@@ -2,7 +2,10 @@
 
 #include "report/analyse/wrappers.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
+#include "report/diff/endings.h"
 #include "report/diff/matching.h"
+#include "report/diff/overlap.h"
 #include "report/diff/renames.h"
 #include "report/diff/whole.h"
 #include "report/model/labels.h"
@@ -192,6 +195,23 @@ static void add_run_notices(struct comparison *comparison) {
                  runs[BEFORE].commands, runs[AFTER].commands));
 }
 
+static void compare_processes(struct comparison *comparison) {
+    char *failure = describe_new_failure(comparison->models, comparison->runs);
+    if (failure) {
+        comparison->new_failure = intern(&comparison->strings, failure);
+        note(comparison,
+             text_format("After: %s. Work that was left undone looks like a saving.", failure));
+        free(failure);
+    }
+    if (!sums_peaks(comparison->models, comparison->runs, comparison->view)) return;
+    comparison->overlap = overlap_change(comparison->models, comparison->runs, comparison->view);
+    note(comparison,
+         text_format("These are sums of the processes' own peaks. Those that were alive "
+                     "at one time held up to %s before, and up to %s after.",
+                     say_bytes(comparison->overlap.sides[BEFORE].bytes).text,
+                     say_bytes(comparison->overlap.sides[AFTER].bytes).text));
+}
+
 static void add_notices(struct comparison *comparison, const struct matching *matching) {
     for (enum side side = 0; side < SIDES; side++)
         for (size_t i = 0; i < comparison->models[side].notices.count; i++)
@@ -222,6 +242,7 @@ struct comparison compare_models(const struct model models[SIDES], enum view vie
             PUSH(result.sites, &result.blame.branches.items[i]);
     SORT(result.sites, by_importance);
     add_notices(&result, &matching);
+    compare_processes(&result);
     matching_free(&matching);
     return result;
 }

@@ -25,8 +25,10 @@ struct comparison {
     struct runs runs[SIDES];
     rename_list renames;
     struct change whole;
-    struct name_tree stacks;             // from the outermost function in
-    struct name_tree blame;              // from the function to blame out, for a few callers
+    struct change overlap;   // as overlap_change gives it; all zero unless `whole` sums peaks
+    const char *new_failure; // as describe_new_failure gives it, or NULL
+    struct name_tree stacks; // from the outermost function in
+    struct name_tree blame;  // from the function to blame out, for a few callers
     VECTOR(const struct branch *) sites; // the roots of `blame`: real changes first, then by size
     VECTOR(const char *) notices;
     struct string_pool strings;

@@ -6,10 +6,10 @@
 #include "report/diff/gate.h"
 
 #include "report/analyse/blind_spot.h"
+#include "report/analyse/uncounted.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
-#include "report/diff/whole.h"
 #include "sampler/format/options.h"
 
 #include <math.h>
@@ -17,6 +17,7 @@
 #include <string.h>
 
 #define FALSE_ALARM 0.001 // the chance that noise alone fails the gate
+#define FALSE_DOUBT 0.025 // the chance that noise alone looks like more overlap
 #define THIN_REMEDY "Record with a finer --interval, or exact, or do more work."
 
 bool limit_parse(const char *text, bool takes_percent, struct limit *limit) {
@@ -60,6 +61,12 @@ static const char *unfair_runs(const struct runs runs[SIDES]) {
         return "more commands ran before than after, and their sum would hide growth. Delete the "
                "old profiles";
     return NULL;
+}
+
+// A sum of peaks stays the same when processes that took turns come to run together.
+static bool may_overlap_more(const struct change *overlap, struct limit limit) {
+    return overlap->bytes > limit.bytes + limit.share * overlap->sides[BEFORE].bytes &&
+           change_chance(overlap) <= FALSE_DOUBT;
 }
 
 // The caller frees it.
@@ -109,8 +116,19 @@ int gate_change(const struct comparison *comparison, struct limit limit) {
         return STATUS_LIMIT_EXCEEDED;
     }
     const char *unfairness = unfair_runs(comparison->runs);
-    if (!unfairness) return judge_interval(comparison, limit, allowed);
-    complain("cannot judge --fail-above: %s.", unfairness);
+    const struct change *overlap = &comparison->overlap;
+    if (unfairness)
+        complain("cannot judge --fail-above: %s.", unfairness);
+    else if (comparison->new_failure)
+        complain("cannot judge --fail-above: work may have been left undone, since %s.",
+                 comparison->new_failure);
+    else if (may_overlap_more(overlap, limit))
+        complain("cannot judge --fail-above %s: the processes that were alive at one time held up "
+                 "to %s before, and up to %s after, so their joint peak may have passed the limit.",
+                 limit.text, say_bytes(overlap->sides[BEFORE].bytes).text,
+                 say_bytes(overlap->sides[AFTER].bytes).text);
+    else
+        return judge_interval(comparison, limit, allowed);
     return STATUS_BAD_INPUT;
 }
 
@@ -126,9 +144,11 @@ static void complain_of_excess(const struct model *model, enum view view, double
 int gate_budget(const struct model *model, enum view view, struct limit limit) {
     double bytes = model->sums.views[view].bytes;
     struct interval range = sums_interval(&model->sums, view);
-    if (view == VIEW_TOTAL && !model->is_filtered) {
+    bool is_counted = view == VIEW_TOTAL && !model->is_filtered;
+    if (is_counted) {
         bytes = (double)model->allocated_bytes;
-        range = (struct interval){bytes, bytes + uncounted_bytes(model)};
+        range = (struct interval){
+            bytes, bytes + uncounted_bytes(model->processes.items, model->processes.count)};
     }
     if (range.low > limit.bytes) {
         complain_of_excess(model, view, bytes, limit);
@@ -136,7 +156,12 @@ int gate_budget(const struct model *model, enum view view, struct limit limit) {
     }
     if (!can_see(model, view, "the profile")) return STATUS_BAD_INPUT;
     double undecided_bytes = model->undecided.views[view].bytes;
-    if (range.high > limit.bytes)
+    if (range.high > limit.bytes && is_counted)
+        complain("cannot judge --fail-above %s: total bytes lie between %s and %s, since a process "
+                 "that is running or was killed has not counted its threads' latest blocks. Let it "
+                 "exit, or record with a finer --interval, or exact.",
+                 limit.text, say_bytes(range.low).text, say_bytes(range.high).text);
+    else if (range.high > limit.bytes)
         complain("too few samples to judge --fail-above %s: %s bytes lie between %s and "
                  "%s. " THIN_REMEDY,
                  limit.text, view_names[view], say_bytes(range.low).text,

@@ -120,7 +120,7 @@ static double likeness(const struct function *old, const struct function *new) {
     bool same_bytes = distance(a->bytes, b->bytes) <= SAME_SHARE + NOISE_DEVIATIONS * noise;
     bool same_size = distance(a->bytes / a->count, b->bytes / b->count) <= SAME_SHARE;
     bool same_file = old_file && new_file && strcmp(file_name(old_file), file_name(new_file)) == 0;
-    bool same_line = same_file && old->place->line == new->place->line;
+    bool same_line = old->place->line && old->place->line == new->place->line;
     return same_bytes + (same_bytes && noise <= WELL_MEASURED) + same_size + same_file + same_line +
            (1 - distance(a->bytes, b->bytes)) / 2;
 }

@@ -1,25 +1,10 @@
 #include "report/diff/whole.h"
 
+#include "report/analyse/uncounted.h"
+
 #include <math.h>
 
 #define PEAK_LEAN 2 // in deviations, for a heap that stays long near its peak
-
-// A process that has not ended has yet to count its threads' open buffers.
-static double uncounted_variance(const struct process *process) {
-    if (process->header.end != HS_END_NONE || process->sums.max_interval_bytes == 0) return 0;
-    double threads = 0;
-    for (size_t i = 0; i < process->threads.count; i++)
-        threads += process->threads.items[i].threads;
-    double open_bytes = fmin(HS_MOST_BUFFER_BYTES, (double)process->header.allocated_bytes);
-    return fmax(threads, 1) * open_bytes * open_bytes / 12; // each is uniform
-}
-
-double uncounted_bytes(const struct model *model) {
-    double variance = 0;
-    for (size_t i = 0; i < model->processes.count; i++)
-        variance += uncounted_variance(&model->processes.items[i]);
-    return sqrt(12 * variance);
-}
 
 double usual_interval_bytes(const struct model *model, const struct runs *runs, enum view view) {
     if (is_mapped_view(view)) return 0;
@@ -36,10 +21,11 @@ static void add_run(struct repeats *repeats, const struct model *model, const st
     for (size_t i = 0; i < model->processes.count; i++) {
         if (!is_in_run(runs, i, run)) continue;
         const struct process *process = &model->processes.items[i];
-        const struct hs_tally *tally = &process->sums.views[view];
-        bytes += view == VIEW_TOTAL ? (double)process->header.allocated_bytes : tally->bytes;
-        variance += view == VIEW_TOTAL ? uncounted_variance(process) : tally->variance;
-        samples += tally->samples;
+        struct hs_tally tally =
+            view == VIEW_TOTAL ? best_total(process) : process->sums.views[view];
+        bytes += tally.bytes;
+        variance += tally.variance;
+        samples += tally.samples;
     }
     repeats_add(repeats, bytes, variance, samples);
 }

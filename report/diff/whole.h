@@ -1,12 +1,10 @@
-// A view's sum over all sites. Total bytes are counted, and the rest estimated.
+// A view's sum over all sites. Total bytes are counted as far as they can be, and the rest
+// estimated.
 #ifndef HEAPSIEVE_REPORT_DIFF_WHOLE_H
 #define HEAPSIEVE_REPORT_DIFF_WHOLE_H
 
 #include "report/diff/noise.h"
 #include "report/diff/runs.h"
-
-// The most bytes that the model's counted total may lack.
-double uncounted_bytes(const struct model *model);
 
 // The gap at which a site with few samples, or none, was probably sampled, as it weighs in the
 // mean.

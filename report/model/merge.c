@@ -95,6 +95,8 @@ static bool add_profile(const struct profile_file *file, void *data) {
                               .program = NONE};
     if (merger->wants_details) see_age(&process);
     add_texts(model, profile, &process);
+    for (size_t i = 0; i < profile->threads.count; i++)
+        process.thread_count += profile->threads.items[i]->threads;
     struct profile_names names = name_profile(&merger->naming, file);
     if (profile->program != NONE) process.program = names.modules[profile->program];
     uint32_t *nodes = add_stacks(merger, profile, &names);

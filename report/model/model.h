@@ -127,6 +127,7 @@ struct process {
     VECTOR(const char *) command;
     uint32_t program;           // a module, or NONE
     const char *shadowing_path; // or NULL
+    uint64_t thread_count;      // those that have ended included
     struct sums sums;
     struct footprint footprint;
 

@@ -119,6 +119,17 @@ START_TEST(a_renamed_function_is_its_old_self) {
     assert_contains(outcome.err, "grew most is grows");
 }
 
+START_TEST(a_function_may_be_renamed_with_its_file) {
+    shell_ok("record() { printf '#include <stdlib.h>\\nvoid *kept;\\n"
+             "void %%s(int n) { while (n--) kept = malloc(1000); }\\n"
+             "int main(void) { %%s(%%s); }' $1 $1 $2 >$1.c && gcc -g -O0 $1.c -o app && "
+             "$HEAPSIEVE run --interval exact -o $3 ./app; }; "
+             "record parse 100 before.heap && record decode 120 after.heap");
+    json_t *site = site_named(difference(), "decode");
+    ck_assert_str_eq(string_at(site, "renamed_from"), "parse");
+    ck_assert_double_eq(number_at(site, "change_bytes"), 20000);
+}
+
 START_TEST(each_format_shows_the_change) {
     record_builds("true");
     char *text = shell_ok("$HEAPSIEVE diff before.heap after.heap");
@@ -166,6 +177,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, unnamed_frames_go_by_their_file);
     tcase_add_test(tests, one_stripped_build_goes_by_address);
     tcase_add_loop_test(tests, a_renamed_function_is_its_old_self, 0, COUNT_OF(intervals));
+    tcase_add_test(tests, a_function_may_be_renamed_with_its_file);
     tcase_add_test(tests, each_format_shows_the_change);
     tcase_add_loop_test(tests, what_a_compiler_adds_is_dropped, 0, COUNT_OF(twins));
     tcase_add_test(tests, a_coarse_side_may_have_missed_a_site);

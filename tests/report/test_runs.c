@@ -3,6 +3,7 @@
 #include "tests/report/builder.h"
 #include "tests/support/support.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 static json_t *totals_of(const char *arguments) {
@@ -138,6 +139,106 @@ START_TEST(a_failure_behind_exec_or_in_one_repeat_does_not_pass) {
     assert_gate("good bad", 2, "succeeded before but not after");
 }
 
+// A parent, and a worker for each letter: 'o' exits with 0, 'f' with 3, and 'k' is killed. A
+// capital does a tenth of the work. Each worker starts `step_ns` after the last.
+static void save_tree(const char *directory, const char *program, const char *workers,
+                      uint64_t step_ns) {
+    size_t count = strlen(workers);
+    for (size_t i = 0; i <= count; i++) {
+        struct hs_header *profile = new_profile(program, "");
+        profile->pid = 100 + (uint32_t)i;
+        profile->run_id = 1;
+        profile->started_unix_ns = profile->started_monotonic_ns = 1 + i * step_ns;
+        profile->updated_ns = i ? 10 : 1000;
+        if (i) {
+            char letter = workers[i - 1];
+            profile->flags = HS_FLAG_FORKED;
+            profile->end = strchr("kK", letter) ? HS_END_NONE : HS_END_EXIT;
+            profile->end_status = strchr("fF", letter) ? 3 : 0;
+            add_site(profile, 0, (strchr("OFK", letter) ? 1200.0 : 12000.0) / (double)count);
+        }
+        save_in(directory, profile);
+    }
+}
+
+static const struct {
+    const char *before, *after, *program;
+    int status;
+    const char *complaint;
+} endings[] = {
+    {"o", "K", "app", 2, "pid 101 ended abruptly"},
+    {"oo", "oF", "app", 2, "pid 102 exited with 3"},
+    {"f", "K", "app", 2, "ended abruptly"},
+    {"ook", "oKk", "app", 2, "ended abruptly"},
+    {"o", "K", "renamed", 2, "ended abruptly"},
+    {"oo", "oO", "app", 0, ""},
+    {"kk", "kk", "app", 0, ""},
+    {"ff", "ff", "app", 0, ""},
+    {"kk", "kkkk", "app", 0, ""},
+    {"ook", "okk", "app", 0, ""},
+    {"kk", "kk", "renamed", 0, ""},
+    {"kk", "oo", "app", 0, ""},
+};
+
+START_TEST(a_worker_that_newly_fails_does_not_pass) {
+    save_tree("before", "app", endings[_i].before, 1);
+    save_tree("after", endings[_i].program, endings[_i].after, 1);
+    assert_gate("before after", endings[_i].status, endings[_i].complaint);
+    assert_contains(shell_ok("$HEAPSIEVE diff before after --format json"), endings[_i].complaint);
+}
+
+START_TEST(workers_that_come_to_overlap_do_not_pass_on_their_peaks) {
+    save_tree("serial", "app", "oooo", 20);
+    save_tree("parallel", "app", "oooo", 1);
+    assert_gate("serial parallel --view peak", 2, "2.93 KiB before, and up to 11.7 KiB after");
+    assert_gate("serial parallel", 0, "");
+    assert_gate("serial serial --view peak", 0, "");
+    assert_gate("parallel parallel --view peak", 0, "");
+    assert_gate("parallel serial --view peak", 0, "");
+    shell_ok("$HEAPSIEVE diff serial parallel --view peak --fail-above 9000");
+    assert_contains(shell_ok("$HEAPSIEVE diff serial parallel --view peak"),
+                    "sums of the processes' own peaks");
+}
+
+// A killed process whose samples show `sampled_mib`, give or take 2%.
+static void save_killed(const char *path, uint32_t threads, uint64_t counted_mib,
+                        double sampled_mib) {
+    struct hs_header *profile = new_profile("app", "");
+    struct hs_thread *thread = add_record(profile, HS_KIND_THREAD, sizeof *thread);
+    thread->threads = threads;
+    struct hs_site *site = add_site(profile, 0, sampled_mib * (1 << 20));
+    site->max_interval_bytes = 2048;
+    site->live.variance = site->live.bytes * 2048;
+    site->live.samples = site->live.bytes / 2048;
+    site->total = site->live;
+    profile->interval_setting = 2048;
+    profile->allocated_bytes = thread->allocated_bytes = counted_mib << 20;
+    profile->end = HS_END_NONE;
+    save_profile(profile, path);
+}
+
+START_TEST(the_open_buffers_of_a_killed_process_are_allowed_for) {
+    save_killed("parked", 200, 15, 19);
+    const char *gate = "$HEAPSIEVE report %s --view total --fail-above %s";
+    struct outcome outcome = shell(gate, "parked", "19M");
+    assert_contains(outcome.out, "15.0 MiB or more   up to 19.4 MiB");
+    assert_contains(outcome.err, "between 15.0 MiB and 19.4 MiB");
+    ck_assert_int_eq(outcome.status, 2);
+    ck_assert_int_eq(shell(gate, "parked", "14M").status, 1);
+    ck_assert_int_eq(shell(gate, "parked", "20M").status, 0);
+    assert_contains(shell_ok("$HEAPSIEVE report parked --format html"), "\"uncounted\":4");
+    save_killed("large", 1, 100, 100);
+    assert_contains(shell_ok(gate, "large", "101M"), "100 MiB counted");
+
+    save_killed("single", 1, 15, 15);
+    save_killed("churning", 100000, 15, 15);
+    ck_assert_double_eq(number_at(totals_of("single parked"), "change_bytes"), 4 << 20);
+    assert_gate("single parked", 1, "grew by 4");
+    assert_gate("parked parked", 0, "");
+    assert_gate("single churning", 0, "");
+    shell_ok(gate, "churning", "16M");
+}
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, two_runs_in_one_directory_give_their_mean, 0, COUNT_OF(recorders));
     tcase_add_loop_test(tests, only_repeats_are_averaged, 0, COUNT_OF(pairs));
@@ -146,4 +247,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, stale_profiles_of_other_work_do_not_hide_growth);
     tcase_add_test(tests, runs_of_different_builds_are_not_one_baseline);
     tcase_add_test(tests, a_failure_behind_exec_or_in_one_repeat_does_not_pass);
+    tcase_add_loop_test(tests, a_worker_that_newly_fails_does_not_pass, 0, COUNT_OF(endings));
+    tcase_add_test(tests, workers_that_come_to_overlap_do_not_pass_on_their_peaks);
+    tcase_add_test(tests, the_open_buffers_of_a_killed_process_are_allowed_for);
 }

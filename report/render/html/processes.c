@@ -1,5 +1,6 @@
 // The page's processes, each with its totals, timeline and epochs.
 #include "report/analyse/delta.h"
+#include "report/analyse/uncounted.h"
 #include "report/model/labels.h"
 #include "report/render/html/data.h"
 #include "report/render/text/parts.h"
@@ -40,6 +41,7 @@ static void put_process(struct json *json, const struct model *model,
     json_put_number(json, "peakBytes", header->peak_bytes);
     json_put_number(json, "size", process_bytes(model, process));
     json_put_number(json, "allocated", (double)header->allocated_bytes);
+    json_put_number(json, "uncounted", uncounted_bytes(process, 1));
     json_put_number(json, "inherited", (double)header->inherited_bytes);
     json_put_number(json, "samples", (double)header->samples);
     json_put_number(json, "interval", process->sums.max_interval_bytes);

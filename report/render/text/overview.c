@@ -1,3 +1,4 @@
+#include "report/analyse/uncounted.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
 #include "report/model/labels.h"
@@ -6,6 +7,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define NEGLIGIBLE_SHARE 0.01 // of the total
 
 // A process that calls exec leaves a profile for each program that it was.
 static char *describe_tree(const struct model *model) {
@@ -82,13 +85,21 @@ static char *describe_live(const struct model *model) {
 static void put_total(struct page *page, const struct model *model) {
     const struct hs_tally *total = &model->sums.views[VIEW_TOTAL];
     bool exact = model->sums.max_interval_bytes == 0;
-    char *remark = text_format("%s %s", say_count((double)model->samples, 3).text,
-                               exact ? "blocks, all recorded" : "samples");
+    double bytes = (double)model->allocated_bytes,
+           lacking_bytes = uncounted_bytes(model->processes.items, model->processes.count);
+    bool is_short = lacking_bytes > NEGLIGIBLE_SHARE * bytes;
+    char *remark =
+        is_short ? text_format("up to %s; ", say_bytes(bytes + lacking_bytes).text) : NULL;
+    text_append(&remark, "%s %s", say_count((double)model->samples, 3).text,
+                exact ? "blocks, all recorded" : "samples");
     if (total->bytes > 0)
         text_append(&remark, "; %s%s temporary", exact ? "" : "about ",
                     say_percent(model->sums.views[VIEW_TEMPORARY].bytes, total->bytes).text);
-    page_line(page, "  %-5s %9s %-9s %s", "total", say_bytes((double)model->allocated_bytes).text,
-              exact ? "" : "counted", remark);
+    page_line(page, "  %-5s %9s %-9s %s", "total", say_bytes(bytes).text,
+              exact      ? ""
+              : is_short ? "or more"
+                         : "counted",
+              remark);
     free(remark);
 }
 

@@ -50,14 +50,17 @@ function makeLive(among) {
         among.length > 1 ? 'of all processes, each when last seen' : when + besides);
 }
 
-// A process counts every byte that it allocates, so its total is no estimate.
+// A process counts every byte that it allocates, so its total is no estimate. Until it exits, the
+// count lacks its threads' latest blocks.
 function makeAllocated(among, estimate) {
     const remark = estimate.interval ? sayMany(estimate.samples, 'sample') :
                                        `${sayCount(estimate.samples)} blocks, all recorded`;
     if (state.thread !== ALL || profile.isFiltered) return makeTotal('total', estimate, remark);
     const counted = new Sum();
     for (const process of among) counted.bytes += process.allocated;
-    return makeTotal('total', counted, remark, 'counted');
+    const lacking = among.reduce((sum, process) => sum + process.uncounted, 0);
+    return makeTotal(
+        'total', counted, remark, lacking > counted.bytes / 100 ? 'or more' : 'counted');
 }
 
 function showTotals() {
