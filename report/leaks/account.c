@@ -10,12 +10,20 @@ static double change_of(const struct leak_search *search, const struct account *
            part_live_bytes(search->model, &search->run, part, account->from_seconds);
 }
 
-static double interpolate(const struct series *series, double seconds) {
-    size_t i = 1;
-    while (i < series->last && series->seconds[i] < seconds) i++;
-    double share =
-        (seconds - series->seconds[i - 1]) / (series->seconds[i] - series->seconds[i - 1]);
-    return series->bytes[i - 1] + fmin(share, 1) * (series->bytes[i] - series->bytes[i - 1]);
+static double resident_at(const struct run *run, double seconds) {
+    const struct hs_point *before = NULL;
+    for (size_t i = 0; i < run->process->points.count; i++) {
+        const struct hs_point *point = &run->process->points.items[i];
+        if (!point->resident_bytes) continue;
+        if ((double)point->ns > seconds * 1e9) {
+            if (!before) return (double)point->resident_bytes;
+            double share = (seconds * 1e9 - (double)before->ns) / (double)(point->ns - before->ns);
+            return (1 - share) * (double)before->resident_bytes +
+                   share * (double)point->resident_bytes;
+        }
+        before = point;
+    }
+    return before ? (double)before->resident_bytes : NAN;
 }
 
 static void add_gainer(struct account *account, struct gainer gainer) {
@@ -48,17 +56,13 @@ static void find_gainers(struct account *account, const struct leak_search *sear
     group_list_free(&groups);
 }
 
-// A program that has exited is taken up to its last checkpoint, which leaves out most cleaning up.
 struct account account_of(const struct leak_search *search, const struct resident *resident) {
     const struct run *run = &search->run;
-    double step = (double)run->checkpoint_ns / 1e9, steps = ceil(run->end_seconds / step) - 1;
-    double end = run->has_exited ? steps * step : run->end_seconds;
-    if (run->clock_count > 1 && run->idle_seconds > 0)
-        steps = fmin(steps, clock_wall_seconds(&run->clocks[1], INFINITY) / step);
+    struct stretch half = second_half(run);
     const double *parts = resident->parts;
     struct account account = {.process = search->process,
-                              .from_seconds = floor(steps / 2) * step,
-                              .to_seconds = end,
+                              .from_seconds = half.from_seconds,
+                              .to_seconds = half.to_seconds,
                               .resident_bytes = NAN,
                               .allocator_bytes = NAN,
                               .outside_bytes = NAN};
@@ -66,10 +70,9 @@ struct account account_of(const struct leak_search *search, const struct residen
         account.allocator_bytes = parts[PART_FREE];
         account.outside_bytes = parts[PART_MAPPINGS] + parts[PART_STACKS] + parts[PART_REMAINDER];
     }
-    struct series sizes = resident_history(run);
-    if (sizes.last >= FEWEST_STEPS)
+    if (resident_history(run).last >= FEWEST_STEPS)
         account.resident_bytes =
-            interpolate(&sizes, end) - interpolate(&sizes, account.from_seconds);
+            resident_at(run, half.to_seconds) - resident_at(run, half.from_seconds);
     for (uint32_t i = search->first_part; i < search->end_part; i++) {
         double bytes = change_of(search, &account, i);
         account.heap_bytes += bytes;

@@ -6,6 +6,7 @@
 #define HEAPSIEVE_REPORT_LEAKS_ACCOUNT_H
 
 #include "report/analyse/resident.h"
+#include "report/leaks/steps.h"
 #include "report/leaks/suspect.h"
 
 enum { MOST_GAINERS = 3 };
@@ -24,6 +25,7 @@ struct account {
     double suspect_bytes;
     double left_out_bytes;
     double rest_bytes;
+    struct steps steps; // of the rest: late rises that are no suspects
     size_t gainer_count;
     struct gainer gainers[MOST_GAINERS]; // the lines of the rest that gained most
     double allocator_bytes;              // resident at the end, free and held by the allocator

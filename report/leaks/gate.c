@@ -1,9 +1,9 @@
 #include "report/leaks/gate.h"
 
-#include "report/analyse/blind_spot.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
+#include "report/leaks/overlap.h"
 #include "sampler/format/options.h"
 
 #include <inttypes.h>
@@ -44,22 +44,28 @@ struct total {
 };
 
 static struct total total_rate(const struct leaks *leaks, double seconds) {
-    struct total total = {0};
-    double squares = 0;
+    const struct model *model = leaks->model;
+    double *rates = zeroed(model->processes.count, sizeof *rates);
+    double *squares = zeroed(model->processes.count, sizeof *squares);
     for (size_t i = 0; i < leaks->suspects.count; i++) {
         const struct suspect *suspect = &leaks->suspects.items[i];
         const struct growth *growth = &suspect->growth;
-        double bytes = growth->bytes_per_second * seconds;
+        double life_ns = fmax((double)model->processes.items[suspect->process].seen_ns, 1);
         // With no history, all that it holds may have come in the latest quarter of the run.
-        if (growth->verdict == VERDICT_UNKNOWN)
-            bytes = suspect->most_bytes * seconds * 4e9 /
-                    fmax((double)leaks->model->processes.items[suspect->process].seen_ns, 1);
-        if (growth->verdict == VERDICT_GROWING) total.least_bytes = total.sure_bytes += bytes;
-        total.most_bytes += bytes;
-        squares += pow((growth->rate.high - growth->bytes_per_second) * seconds, 2);
+        rates[suspect->process] += growth->verdict == VERDICT_UNKNOWN
+                                       ? suspect->most_bytes * 4e9 / life_ns
+                                       : growth->bytes_per_second;
+        squares[suspect->process] += pow(growth->rate.high - growth->bytes_per_second, 2);
     }
-    total.most_bytes += sqrt(squares);
-    return total;
+    for (size_t i = 0; i < leaks->accounts.count; i++) {
+        const struct account *account = &leaks->accounts.items[i];
+        rates[account->process] += account->steps.most_bytes_per_second;
+    }
+    double sure = growing_bytes_per_second(leaks) * seconds;
+    double most = highest_joint_rate(model, rates) + sqrt(highest_joint_rate(model, squares));
+    free(rates);
+    free(squares);
+    return (struct total){sure, sure, most * seconds};
 }
 
 // What a process had not freed when it exited is sure to be unfreed, whatever its verdict.
@@ -81,6 +87,8 @@ static struct total total_size(const struct leaks *leaks) {
     total.sure_bytes = growing_bytes + unfreed.views[VIEW_LIVE].bytes;
     total.least_bytes = growing_bytes + (low > unfreed.max_interval_bytes ? low : 0);
     total.most_bytes = gone_bytes + sums_interval(&all, VIEW_LIVE).high;
+    for (size_t i = 0; i < leaks->accounts.count; i++)
+        total.most_bytes += leaks->accounts.items[i].steps.bytes;
     return total;
 }
 
@@ -118,7 +126,7 @@ int gate_leaks(const struct leaks *leaks, struct leak_limit limit) {
                  period, limit.text);
         return STATUS_LIMIT_EXCEEDED;
     }
-    const char *reason = missed_allocations(leaks->model, VIEW_LIVE);
+    const char *reason = leaks->blind_spot;
     if (reason) complain(CANNOT "the profile %s.", limit.text, reason);
     if (reason || !covers_processes(leaks, limit)) return STATUS_BAD_INPUT;
     if (total.sure_bytes <= limit.bytes && total.most_bytes <= (1 + MARGIN) * limit.bytes)

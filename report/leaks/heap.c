@@ -38,12 +38,22 @@ static void report(struct leak_search *search, enum suspect_kind kind, part_list
     add_suspect(search, kind, parts, growth);
 }
 
+// Stacks that take over a cache soon evict blocks of their own. Until then, they may as well be
+// leaking while the cache is emptied.
+static bool keeps_all(const struct evidence *evidence) {
+    const struct hs_tally *live = &evidence->sums.views[VIEW_LIVE];
+    return live->samples >= 2 * SURE_SAMPLES &&
+           freed_late_bytes(evidence, evidence->run->end_seconds / 100) <= live->bytes / 100;
+}
+
 static struct growth judge(const struct leak_search *search, part_list parts, enum scope scope) {
     struct evidence evidence = evidence_of(search->details, &search->run, parts);
     struct growth growth = judge_growth(&evidence, scope);
+    if (growth.verdict <= VERDICT_UNSURE && is_takeover(search, parts, &growth))
+        growth.verdict =
+            scope == SCOPE_LINE && keeps_all(&evidence) ? VERDICT_UNSURE : VERDICT_HEALTHY;
     evidence_free(&evidence);
-    return growth.verdict <= VERDICT_UNSURE && is_takeover(search, parts, &growth) ? HEALTHY
-                                                                                   : growth;
+    return growth.verdict == VERDICT_HEALTHY ? HEALTHY : growth;
 }
 
 // What has been found on one line so far. The parts that grow have weights above zero.
@@ -159,6 +169,31 @@ void find_growing_stacks(struct leak_search *search) {
     group_list_free(&lines);
     sift_rest(search, INFINITY);
     sift_rest(search, SURE_SAMPLES); // a large cache may have hidden these
+}
+
+static struct growth judge_line_steps(const struct leak_search *search, part_list parts) {
+    struct evidence evidence = evidence_of(search->details, &search->run, parts);
+    struct growth growth = judge_steps(&evidence);
+    evidence_free(&evidence);
+    return growth.verdict != VERDICT_HEALTHY && is_takeover(search, parts, &growth) ? HEALTHY
+                                                                                    : growth;
+}
+
+struct steps find_late_steps(struct leak_search *search) {
+    struct steps steps = {0};
+    group_list lines = open_lines(search, has_held_blocks);
+    for (size_t i = 0; i < lines.count; i++) {
+        struct growth growth = judge_line_steps(search, lines.items[i]);
+        if (growth.verdict == VERDICT_HEALTHY) continue;
+        if (search->run.process->header.end != HS_END_NONE) {
+            report(search, SUSPECT_LINE, lines.items[i], growth);
+            continue;
+        }
+        steps.bytes += growth.bytes_per_second * (growth.until_seconds - growth.since_seconds);
+        steps.most_bytes_per_second += growth.rate.high;
+    }
+    group_list_free(&lines);
+    return steps;
 }
 
 void find_unfreed_stacks(struct leak_search *search) {

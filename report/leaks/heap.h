@@ -5,10 +5,16 @@
 #ifndef HEAPSIEVE_REPORT_LEAKS_HEAP_H
 #define HEAPSIEVE_REPORT_LEAKS_HEAP_H
 
+#include "report/leaks/steps.h"
 #include "report/leaks/suspect.h"
 
 // The run must not be too short.
 void find_growing_stacks(struct leak_search *search);
+
+// Looks among the lines that are still open for those that rose late, with no trend. If the process
+// is known to have ended they become suspects. Otherwise it may have just loaded some data, and
+// their sum is returned.
+struct steps find_late_steps(struct leak_search *search);
 
 // Adds each line that is still open and has live blocks.
 void find_unfreed_stacks(struct leak_search *search);

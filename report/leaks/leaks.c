@@ -1,9 +1,11 @@
 #include "report/leaks/leaks.h"
 
+#include "report/analyse/blind_spot.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
 #include "report/leaks/heap.h"
 #include "report/leaks/outside.h"
+#include "report/leaks/overlap.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,6 +17,18 @@ double sample_age_seconds(const struct model *model, const struct object *sample
     const struct process *process =
         &model->processes.items[model->parts.items[sample->part].process];
     return (double)(process->seen_ns - sample->born_ns) / 1e9;
+}
+
+double growing_bytes_per_second(const struct leaks *leaks) {
+    double *rates = zeroed(leaks->model->processes.count, sizeof *rates);
+    for (size_t i = 0; i < leaks->suspects.count; i++) {
+        const struct suspect *suspect = &leaks->suspects.items[i];
+        if (suspect->growth.verdict == VERDICT_GROWING)
+            rates[suspect->process] += suspect->growth.bytes_per_second;
+    }
+    double rate = highest_joint_rate(leaks->model, rates);
+    free(rates);
+    return rate;
 }
 
 static int compare_suspects(const void *left, const void *right) {
@@ -111,7 +125,15 @@ static void examine(struct leaks *leaks, struct leak_search *search) {
     find_outside_growth(search, &resident);
     if (!run->is_too_short) {
         find_growing_stacks(search);
-        PUSH(leaks->accounts, account_of(search, &resident));
+        struct steps steps = find_late_steps(search);
+        struct account account = account_of(search, &resident);
+        account.steps = steps;
+        PUSH(leaks->accounts, account);
+        if (steps.bytes > 0)
+            PUSH(leaks->notices,
+                 text_format("Pid %" PRIu32 " gained %s lately, in too few steps to tell a leak "
+                             "from data that was loaded. A longer run must tell.",
+                             run->process->header.pid, say_bytes(steps.bytes).text));
         double bytes = AMPLE_SAMPLES * run->process->sums.max_interval_bytes;
         double seconds = run->clocks[run->clock_count - 1].readings[CLOCK_STEPS];
         double outside = least_outside_bytes(run, &resident);
@@ -120,6 +142,11 @@ static void examine(struct leaks *leaks, struct leak_search *search) {
         leaks->least_bytes = fmax(leaks->least_bytes, bytes);
         leaks->least_bytes_per_second = fmax(leaks->least_bytes_per_second, bytes / seconds);
     }
+    // Memory that malloc did not give is watched only through the resident size.
+    bool is_watched =
+        !run->is_too_short && !search->needs_stacks && !isnan(least_outside_bytes(run, &resident));
+    if (run->process->footprint.unseen_bytes > 0 && !is_watched)
+        leaks->blind_spot = blind_spot(leaks->model, VIEW_LIVE);
     add_notices_of(leaks, run, leaks->suspects.count > earlier);
     if (run->has_exited) find_unfreed_stacks(search);
     resident_free(&resident);
@@ -127,6 +154,7 @@ static void examine(struct leaks *leaks, struct leak_search *search) {
 
 struct leaks leaks_find(const struct model *model, const struct leak_options *options) {
     struct leaks leaks = {.model = model,
+                          .blind_spot = missed_allocations(model, VIEW_LIVE),
                           .lists_samples = options->samples > 0,
                           .wrappers = wrappers_new(model, &options->alloc_fns)};
     for (size_t i = 0; i < model->notices.count; i++)

@@ -17,6 +17,7 @@ struct leaks {
     double least_bytes_per_second;
     double
         least_outside_bytes; // likewise outside the heap; NAN if the resident size has no history
+    const char *blind_spot;  // why a leak may not show, to follow "the profile"; or NULL
     bool lists_samples;
     old_sample_list samples; // by process, oldest first
     VECTOR(char *) notices;  // the model's come first
@@ -34,6 +35,9 @@ struct leak_options {
 // Stacks that are suppressed or filtered out are never suspects, but still explain growth.
 struct leaks leaks_find(const struct model *model, const struct leak_options *options);
 void leaks_free(struct leaks *leaks);
+
+// Of the suspects that are sure to grow, in the processes that lived at one time.
+double growing_bytes_per_second(const struct leaks *leaks);
 
 double sample_age_seconds(const struct model *model, const struct object *sample);
 

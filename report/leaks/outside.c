@@ -177,10 +177,14 @@ static void report(struct leak_search *search, const struct resident *resident,
     if (share < 0.25 || search->needs_stacks) return;
     double free_bytes = known(resident->parts[PART_FREE]),
            bytes = unplaced_bytes(resident) - free_bytes;
+    bool is_unplaced = growth.verdict == VERDICT_UNSURE && !growth.is_freed_at_exit &&
+                       fmax(bytes, free_bytes) < gain / 2;
+    if (is_unplaced) bytes = gain;
     bool is_held = !growth.is_freed_at_exit && bytes < gain / 2;
     struct suspect suspect = {.kind = is_held ? SUSPECT_ALLOCATOR : SUSPECT_OUTSIDE,
                               .process = search->process,
                               .growth = growth,
+                              .is_unplaced = is_unplaced,
                               .most_bytes = share * (growth.is_freed_at_exit ? gain
                                                      : is_held               ? free_bytes
                                                                              : bytes)};
@@ -202,6 +206,59 @@ static double unread_bytes(const struct run *run, const struct resident *residen
            2 * sampling_bytes(run->process);
 }
 
+// The last point with a resident size that is no later than a time, or else the first such.
+static const struct hs_point *reading_by(const struct run *run, double seconds) {
+    const struct hs_point *reading = run->process->points.items;
+    for (size_t i = 0; i < run->process->points.count; i++) {
+        const struct hs_point *point = &run->process->points.items[i];
+        if (point->resident_bytes &&
+            ((double)point->ns <= seconds * 1e9 || !reading->resident_bytes))
+            reading = point;
+    }
+    return reading;
+}
+
+// By how much resident memory has passed its high so far, beyond the heap's growth.
+static double new_high_bytes(const struct run *run, const struct hs_point *from,
+                             const struct hs_point *to) {
+    double high = 0;
+    for (const struct hs_point *point = run->process->points.items; point <= from; point++)
+        high = fmax(high, (double)point->resident_bytes);
+    return (double)to->resident_bytes - high -
+           heap_gain(run->process, (double)from->ns / 1e9, (double)to->ns / 1e9);
+}
+
+// What took the place of a heap that shrank, if that is known not to be the allocator's.
+static double replaced_bytes(const struct resident *resident, const struct hs_point *from,
+                             const struct hs_point *to) {
+    double lost = from->live_bytes - to->live_bytes;
+    double bytes = fmin(lost, lost + (double)to->resident_bytes - (double)from->resident_bytes);
+    return is_outside_allocator(resident, bytes) ? bytes : 0;
+}
+
+// Growth in the second half that has no clear trend, as when it came late or in a step, or that is
+// in no known place. Returns whether there is any.
+static bool report_unexplained(struct leak_search *search, const struct resident *resident) {
+    const struct run *run = &search->run;
+    struct stretch half = second_half(run);
+    const struct hs_point *from = reading_by(run, half.from_seconds);
+    const struct hs_point *to = reading_by(run, half.to_seconds), *last = reading_by(run, INFINITY);
+    double gain = fmax(new_high_bytes(run, from, to), replaced_bytes(resident, from, to));
+    if (new_high_bytes(run, from, last) > gain) gain = new_high_bytes(run, from, to = last);
+    double error = 2 * sampling_bytes(run->process), seconds = (double)(to->ns - from->ns) / 1e9;
+    if (to->ns <= from->ns || gain - error < fmax(LEAST_OUTSIDE_BYTES, resident->bytes / 50) ||
+        (gain < warm_up_bytes(run) && !is_outside_allocator(resident, gain)))
+        return false;
+    report(search, resident,
+           (struct growth){.verdict = VERDICT_UNSURE,
+                           .bytes_per_second = gain / seconds,
+                           .rate = {(gain - error) / seconds, (gain + error) / seconds},
+                           .since_seconds = (double)from->ns / 1e9,
+                           .until_seconds = (double)to->ns / 1e9},
+           gain);
+    return true;
+}
+
 // Memory that is not seen to grow is still a suspect if it came unread. So is most of all memory,
 // if it has no history or the program has exited.
 static void report_standing(struct leak_search *search, const struct resident *resident,
@@ -212,7 +269,10 @@ static void report_standing(struct leak_search *search, const struct resident *r
     struct growth growth = {.verdict = VERDICT_UNKNOWN, .until_seconds = INFINITY};
     if (unread >= fmax(LEAST_OUTSIDE_BYTES, resident->bytes / 10)) {
         report(search, resident, growth, unread);
-    } else if (bytes > footprint->bytes / 2 && (!has_history || search->run.has_exited)) {
+        return;
+    }
+    if (has_history && report_unexplained(search, resident)) return;
+    if (bytes > footprint->bytes / 2 && (!has_history || search->run.has_exited)) {
         if (has_history) growth.verdict = VERDICT_NEVER_FREED;
         report(search, resident, growth, bytes);
     }

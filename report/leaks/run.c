@@ -67,6 +67,36 @@ struct run run_of(const struct process *process) {
     return run;
 }
 
+// The last point of the timeline that is no later than a time, or else the first.
+static const struct hs_point *point_by(const struct run *run, double seconds) {
+    const struct hs_point *points = run->process->points.items;
+    size_t i = 0;
+    while (i + 1 < run->process->points.count && (double)points[i + 1].ns <= seconds * 1e9 + 1) i++;
+    return &points[i];
+}
+
+// The heap as it was just after a checkpoint, when a clean-up that had begun is sure to show.
+static double live_after(const struct run *run, double seconds) {
+    const struct hs_point *point = point_by(run, seconds);
+    const struct hs_point *last = point_by(run, INFINITY);
+    return fmin(point->live_bytes, point[point < last].live_bytes);
+}
+
+static double steps_before_cleanup(const struct run *run, double steps, double step) {
+    double first = ceil(CLEANUP_SHARE * steps), high = 0;
+    for (int i = (int)first; i <= (int)steps; i++) high = fmax(high, live_after(run, i * step));
+    while (steps > first && live_after(run, steps * step) < 0.9 * high) steps--;
+    return steps;
+}
+
+struct stretch second_half(const struct run *run) {
+    double step = (double)run->checkpoint_ns / 1e9, steps = ceil(run->end_seconds / step) - 1;
+    double end = run->has_exited ? steps_before_cleanup(run, steps, step) * step : run->end_seconds;
+    if (run->clock_count > 1 && run->idle_seconds > 0)
+        steps = fmin(steps, clock_wall_seconds(&run->clocks[1], INFINITY) / step);
+    return (struct stretch){floor(steps / 2) * step, end};
+}
+
 double clock_reading(const struct run_clock *clock, double wall_seconds) {
     double place = wall_seconds / clock->step_seconds;
     if (!(place < CLOCK_STEPS)) return clock->readings[CLOCK_STEPS];

@@ -30,6 +30,14 @@ struct run {
 
 struct run run_of(const struct process *process);
 
+struct stretch {
+    double from_seconds, to_seconds;
+};
+
+// From the middle of the load on. A program that has exited is taken up to its last checkpoint
+// before it cleaned up. The run must not be too short.
+struct stretch second_half(const struct run *run);
+
 double clock_reading(const struct run_clock *clock, double wall_seconds);
 
 // The first time at which the clock showed this.

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define CLEANUP_SHARE 0.85 // of the time, after which a program may be cleaning up
-
 void series_add(struct series *series, double seconds, double bytes) {
     if (seconds > series_end(series)) {
         series->last += series->last < MOST_STEPS;

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define CLEANUP_SHARE 0.85 // of the time, after which a program may be cleaning up
+
 enum { MOST_STEPS = 64, FEWEST_STEPS = 6 };
 
 // Times rise strictly from zero. All zero is the one point at the origin.

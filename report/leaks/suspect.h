@@ -27,6 +27,7 @@ struct suspect {
     struct growth growth;
     double most_bytes;           // what it holds, or held before it was freed at exit
     const struct object *oldest; // or NULL
+    bool is_unplaced; // it is neither private memory outside the heap nor known to be free
 };
 
 typedef VECTOR(struct suspect) suspect_list;

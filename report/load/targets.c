@@ -73,6 +73,11 @@ static bool add_process(struct targets *targets, uint32_t pid) {
     return found;
 }
 
+// What a forked child still shares with its parent is in the parent's profile.
+static uint64_t own_bytes(uint32_t pid) {
+    return pid_awaits_first_sample(pid) ? proc_private_bytes(pid) : proc_anonymous_bytes(pid);
+}
+
 // Returns whether it has a profile.
 static bool add_relative(struct targets *targets, uint32_t pid) {
     char *path = pid_profile_path_quietly(&pid);
@@ -80,7 +85,7 @@ static bool add_relative(struct targets *targets, uint32_t pid) {
     bool found = path && stat(path, &status) == 0;
     if (found)
         add_file(targets, path, &status, pid, false);
-    else if (proc_anonymous_bytes(pid) >= NOTABLE_ANONYMOUS_BYTES && !pid_awaits_first_sample(pid))
+    else if (own_bytes(pid) >= NOTABLE_ANONYMOUS_BYTES)
         PUSH(targets->unprofiled, pid);
     free(path);
     return found;

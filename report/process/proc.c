@@ -125,15 +125,24 @@ uint64_t proc_started_unix_ns(uint32_t pid) {
     return booted_ns + stat_field(pid, START_FIELD) * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-uint64_t proc_anonymous_bytes(uint32_t pid) {
-    FILE *status = open_entry(pid, "status");
+// Adds up the sizes that follow a label, and closes the file, which may be NULL.
+static uint64_t sum_sizes(FILE *file, const char *label) {
     char *line = NULL;
     uint64_t bytes = 0;
-    for (size_t capacity = 0; status && getline(&line, &capacity, status) > 0;)
-        if (starts_with(line, "RssAnon:")) bytes = strtoull(strchr(line, ':') + 1, NULL, 10) << 10;
-    if (status) fclose(status);
+    for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;)
+        if (starts_with(line, label)) bytes += strtoull(line + strlen(label), NULL, 10) << 10;
+    if (file) fclose(file);
     free(line);
     return bytes;
+}
+
+uint64_t proc_anonymous_bytes(uint32_t pid) {
+    return sum_sizes(open_entry(pid, "status"), "RssAnon:");
+}
+
+uint64_t proc_private_bytes(uint32_t pid) {
+    FILE *rollup = open_entry(pid, "smaps_rollup");
+    return sum_sizes(rollup ? rollup : open_entry(pid, "smaps"), "Private_Dirty:");
 }
 
 // Not every kernel has the files that list a thread's children.

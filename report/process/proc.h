@@ -43,6 +43,9 @@ uint64_t proc_started_unix_ns(uint32_t pid);
 // Its resident anonymous memory, or zero if that cannot be read.
 uint64_t proc_anonymous_bytes(uint32_t pid);
 
+// The memory that it has written and shares with no other process, or zero if that cannot be read.
+uint64_t proc_private_bytes(uint32_t pid);
+
 // Its children, their children and so on, each after its parent. The caller frees the items.
 typedef VECTOR(uint32_t) pid_list;
 pid_list proc_descendants(uint32_t pid);

@@ -20,6 +20,10 @@ const char *verdict_label(enum verdict verdict);
 // What a suspect is, or NULL if it is one line.
 const char *suspect_title(const struct suspect *suspect);
 
+// Numbers the line of a suspect that has stacks, as index_add does.
+uint32_t number_suspect_line(struct index *lines, const struct leaks *leaks,
+                             const struct suspect *suspect);
+
 // What to do about a suspect that has no stack, or NULL.
 char *suspect_advice(const struct model *model, const struct suspect *suspect);
 

@@ -2,6 +2,7 @@
 // leak. Then it prints its pid, and exits when its input ends.
 #include "tests/hosts/host.h"
 
+#include <malloc.h>
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -37,10 +38,34 @@ SITE static void second_caller(void) {
     lose(200, 1000);
 }
 
-SITE static void map(void) {
-    void *start = mmap(NULL, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+SITE static void map(int sharing) {
+    void *start = mmap(NULL, 1 << 20, PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
     REQUIRE(start != MAP_FAILED);
     memset(start, 1, 1 << 20);
+}
+
+// Each block has a mapping of its own, which goes when it is freed.
+SITE static void load(void) {
+    for (int i = 0; i < TICKS; i++) {
+        REQUIRE(cache[i] = malloc(1 << 20));
+        memset(cache[i], 1, 1 << 20);
+    }
+}
+
+// Forks a child that maps memory, never allocates, and ends with the input.
+static void start_mute_child(void) {
+    int ready[2];
+    char byte = 0;
+    REQUIRE(pipe(ready) == 0);
+    if (fork()) {
+        REQUIRE(read(ready[0], &byte, 1) == 1);
+        return;
+    }
+    for (int i = 0; i < 8; i++) map(MAP_PRIVATE);
+    REQUIRE(write(ready[1], &byte, 1) == 1);
+    while (read(STDIN_FILENO, &byte, 1) > 0) {
+    }
+    _exit(0);
 }
 
 // Each block is cut down once the next lies behind it, which leaves a gap too small for another.
@@ -81,7 +106,10 @@ static void work(const char *shape, int t) {
     if (IS("early") && t < 6) lose(10000, 1000);
     if (IS("idle") || IS("worker")) lose(800, 1000);
     if (IS("callers")) first_caller(), second_caller();
-    if (IS("mapped")) map();
+    if (IS("mapped") || IS("masked")) map(MAP_PRIVATE);
+    if (IS("shared")) map(MAP_SHARED);
+    if (IS("masked")) free(cache[TICKS - t]);
+    if (IS("touched")) memset((char *)buffers[0] + (size_t)(t - 1) * 500000, 1, 500000);
     if (IS("fragments")) fragment();
     if (IS("cache") || IS("handover")) handle();
 }
@@ -95,9 +123,15 @@ int main(int argc, char **argv) {
         return 0;
     }
     if (IS("cache") || IS("handover")) warm(IS("handover"));
+    if (IS("masked")) {
+        REQUIRE(mallopt(M_MMAP_THRESHOLD, 1 << 19));
+        load();
+    }
+    if (IS("touched")) REQUIRE(buffers[0] = malloc((size_t)TICKS * 500000));
+    if (IS("mute")) start_mute_child();
     for (int t = 1; t <= TICKS; t++, tick()) work(shape, t);
     for (int t = 0; IS("idle") && t < TICKS; t++) tick();
-    for (int t = 0; IS("quiet") && t < TICKS * 2 / 3; t++, usleep(TICK_NS / 1000)) map();
+    for (int t = 0; IS("quiet") && t < TICKS * 2 / 3; t++, usleep(TICK_NS / 1000)) map(MAP_PRIVATE);
     dprintf(STDOUT_FILENO, "%d\n", first);
     for (char byte; read(STDIN_FILENO, &byte, 1) > 0;) {
     }

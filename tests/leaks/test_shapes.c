@@ -1,4 +1,5 @@
 // Leaks that are easy to miss, healthy programs that are easy to accuse, and runs that cannot tell.
+#include "report/base/memory.h"
 #include "tests/support/profiling.h"
 
 #define MIB 1048576.0
@@ -76,6 +77,32 @@ START_TEST(each_shape_of_leak_is_named_and_fails_the_gate) {
 }
 END_TEST
 
+START_TEST(growth_that_no_site_explains_passes_no_gate) {
+    static const char *const shapes[] = {"shared", "shared+mmap", "touched", "quiet",
+                                         "masked+mmap"};
+    shell_ok("$SOURCE/tests/leaks/shapes.sh shared shared+mmap touched quiet masked+mmap mute");
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        json_t *suspect = value_at(leaks_of(shapes[i]), "suspects.0");
+        ck_assert_msg(gate("1M/h", shapes[i]) != 0, "%s passes", shapes[i]);
+        ck_assert_str_eq(string_at(suspect, "kind"),
+                         strstr(shapes[i], "+mmap") ? "mapping" : "outside");
+        ck_assert_double_gt(number_at(suspect, "bytes"), 10 * MIB);
+    }
+    ck_assert_int_eq(gate("1M/h", "--focus main quiet"), 2);
+    ck_assert_int_eq(status_for("mute"), 2);
+    assert_contains(read_file("mute.txt"), "has no profile");
+}
+END_TEST
+
+START_TEST(a_line_that_many_processes_left_unfreed_is_listed_once) {
+    shell_ok("mkdir runs; for i in 1 2 3; do $HEAPSIEVE run --interval exact -o runs/ -- "
+             "$HOSTS/leaks_unfreed; done");
+    assert_contains(shell_ok("$HEAPSIEVE leaks runs --focus by_mistake"), "in 3 processes");
+    ck_assert_str_eq(shell_ok("$HEAPSIEVE leaks runs --focus by_mistake | grep -c ^unfreed"),
+                     "1\n");
+}
+END_TEST
+
 START_TEST(a_cache_that_was_filled_at_start_up_is_healthy) {
     static const char *const shapes[] = {"cache", "handover"};
     shell_ok("$SOURCE/tests/leaks/shapes.sh cache handover");
@@ -126,7 +153,9 @@ START_TEST(a_short_run_with_unseen_memory_passes_no_gate) {
                  "python3 -c 'import mmap, os; m = mmap.mmap(-1, 64 << 20, mmap.MAP_PRIVATE); "
                  "m[::4096] = bytes(16384); os._exit(0)'");
     ck_assert_int_eq(gate("30M", "profiles"), 2);
-    ck_assert_int_eq(gate("100M", "profiles"), 0);
+    struct outcome outcome = shell("$HEAPSIEVE leaks profiles --fail-above 100M");
+    ck_assert_int_eq(outcome.status, 2);
+    assert_contains(outcome.err, "did not see most of the resident memory");
     ck_assert_str_eq(string_at(leaks_of("profiles"), "suspects.0.kind"), "outside");
 }
 END_TEST
@@ -167,6 +196,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, each_shape_of_leak_is_named_and_fails_the_gate);
+    tcase_add_test(tests, growth_that_no_site_explains_passes_no_gate);
+    tcase_add_test(tests, a_line_that_many_processes_left_unfreed_is_listed_once);
     tcase_add_test(tests, a_cache_that_was_filled_at_start_up_is_healthy);
     tcase_add_test(tests, recompiled_code_does_not_split_a_leak);
     tcase_add_loop_test(tests, a_blind_profile_passes_no_gate, 0, 2);

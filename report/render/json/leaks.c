@@ -1,6 +1,5 @@
 // docs/leaks.md lists the fields.
 #include "report/render/leaks.h"
-#include "report/analyse/blind_spot.h"
 #include "report/base/words.h"
 #include "report/render/json/parts.h"
 
@@ -151,7 +150,7 @@ void render_leaks_json(FILE *out, const struct model *model, const struct render
     json_put_bool(&json, "too_short", !leaks->accounts.count);
     json_put_fixed(&json, "suppressed_bytes", leaks->suppressed_bytes, 0);
     json_put_fixed(&json, "filtered_bytes", leaks->filtered_bytes, 0);
-    json_put_bool(&json, "blind", missed_allocations(model, VIEW_LIVE));
+    json_put_bool(&json, "blind", leaks->blind_spot);
     json_put_fixed(&json, "least_leak_bytes", leaks->accounts.count ? leaks->least_bytes : NAN, 0);
     json_put_fixed(&json, "least_leak_bytes_per_second",
                    leaks->accounts.count ? leaks->least_bytes_per_second : NAN, 3);

@@ -1,5 +1,5 @@
 // The sentences of the leak report, which the page shares.
-#include "report/analyse/blind_spot.h"
+#include "report/analyse/hotspots.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
 #include "report/model/labels.h"
@@ -26,12 +26,25 @@ const char *suspect_title(const struct suspect *suspect) {
     }
 }
 
+uint32_t number_suspect_line(struct index *lines, const struct leaks *leaks,
+                             const struct suspect *suspect) {
+    const struct site *site = &leaks->model->sites.items[suspect->stacks.items[0].site];
+    uint32_t number;
+    number_line(lines, leaks->model, blamed_position(&leaks->wrappers, site->node).frame,
+                site->stack_end, &number);
+    return number;
+}
+
 char *suspect_advice(const struct model *model, const struct suspect *suspect) {
     const struct process *process = &model->processes.items[suspect->process];
     if (suspect->kind == SUSPECT_ALLOCATOR)
         return text_copy("Next: the heap is fragmented, so try MALLOC_ARENA_MAX=2, malloc_trim or "
                          "another allocator. `heapsieve stats` shows the split.");
     if (suspect->kind != SUSPECT_OUTSIDE) return NULL;
+    if (suspect->is_unplaced)
+        return text_copy(
+            "Next: this may be shared memory, mapped files, or older blocks that are only now "
+            "being touched. `heapsieve stats PID` tells which while the process runs.");
     if (process->header.flags & HS_FLAG_MMAP)
         return text_copy("Next: `heapsieve stats` shows who holds it, and `heapsieve report --view "
                          "mapped` who mapped memory.");
@@ -41,7 +54,8 @@ char *suspect_advice(const struct model *model, const struct suspect *suspect) {
 
 struct counts {
     size_t verdicts[VERDICT_HEALTHY];
-    size_t growing_sites;
+    size_t growing_sites; // a line counts once, in however many processes it grows
+    bool grows_elsewhere;
     double bytes_per_second;
 };
 
@@ -50,17 +64,20 @@ static char *describe_growth(const struct leaks *leaks, const struct counts *cou
     if (!leaks->accounts.count)
         return text_copy("The run is too short to tell what keeps growing.");
     if (counts->verdicts[VERDICT_GROWING]) {
-        struct phrase what = sites == counts->verdicts[VERDICT_GROWING]
+        struct phrase what = !counts->grows_elsewhere
                                  ? say("%zu site%s", sites, sites == 1 ? " keeps" : "s keep")
                                  : say("Memory keeps");
         return text_format("%s growing, by %s a second, or %s an hour.", what.text,
                            say_bytes(counts->bytes_per_second).text,
                            say_bytes(counts->bytes_per_second * 3600).text);
     }
-    if (missed_allocations(leaks->model, VIEW_LIVE))
+    if (leaks->blind_spot)
         return text_copy(
             "Cannot tell: no site is seen to grow, but this profile does not see all.");
-    if (counts->verdicts[VERDICT_UNSURE] || counts->verdicts[VERDICT_UNKNOWN])
+    bool has_steps = false;
+    for (size_t i = 0; i < leaks->accounts.count; i++)
+        has_steps |= leaks->accounts.items[i].steps.bytes > 0;
+    if (has_steps || counts->verdicts[VERDICT_UNSURE] || counts->verdicts[VERDICT_UNKNOWN])
         return text_copy("No site is sure to be growing.");
     char *text = text_copy("No site keeps growing. This run could show a steady leak of ");
     if (leaks->least_bytes > 0)
@@ -77,14 +94,19 @@ static char *describe_growth(const struct leaks *leaks, const struct counts *cou
 }
 
 char *describe_answer(const struct leaks *leaks) {
-    struct counts counts = {0};
+    struct counts counts = {.bytes_per_second = growing_bytes_per_second(leaks)};
+    struct index lines = {0};
     for (size_t i = 0; i < leaks->suspects.count; i++) {
         const struct suspect *suspect = &leaks->suspects.items[i];
         counts.verdicts[suspect->growth.verdict]++;
         if (suspect->growth.verdict != VERDICT_GROWING) continue;
-        counts.growing_sites += !suspect_title(suspect);
-        counts.bytes_per_second += suspect->growth.bytes_per_second;
+        if (suspect_title(suspect))
+            counts.grows_elsewhere = true;
+        else
+            number_suspect_line(&lines, leaks, suspect);
     }
+    counts.growing_sites = lines.count;
+    index_free(&lines);
     char *text = describe_growth(leaks, &counts);
     if (counts.verdicts[VERDICT_UNSURE])
         text_append(&text, " Those marked unsure grew, but a longer run must tell.");

@@ -133,7 +133,51 @@ static void put_shares(struct sheet *sheet, const struct suspect *suspect) {
     free(shares);
 }
 
-static char *describe_figures(const struct model *model, const struct suspect *suspect) {
+// A suspect, or the largest of those that several processes left unfreed on one line, with the sums
+// of them all.
+struct entry {
+    struct suspect suspect;
+    size_t processes;
+    size_t place; // among the suspects
+};
+typedef VECTOR(struct entry) entry_list;
+
+static int compare_entries(const void *left, const void *right) {
+    const struct entry *a = left, *b = right;
+    const struct suspect *x = &a->suspect, *y = &b->suspect;
+    bool are_unfreed =
+        x->growth.verdict == VERDICT_NEVER_FREED && y->growth.verdict == VERDICT_NEVER_FREED;
+    return are_unfreed && x->most_bytes != y->most_bytes ? COMPARE(y->most_bytes, x->most_bytes)
+                                                         : COMPARE(a->place, b->place);
+}
+
+static entry_list list_entries(const struct leaks *leaks) {
+    entry_list entries = {0};
+    struct index lines = {0};
+    size_t *line_entries = zeroed(leaks->suspects.count, sizeof *line_entries);
+    for (size_t i = 0; i < leaks->suspects.count; i++) {
+        const struct suspect *suspect = &leaks->suspects.items[i];
+        if (suspect->growth.verdict == VERDICT_NEVER_FREED && suspect->kind == SUSPECT_LINE) {
+            size_t known = lines.count, line = number_suspect_line(&lines, leaks, suspect);
+            if (line < known && line_entries[line] < entries.count) {
+                struct entry *entry = &entries.items[line_entries[line]];
+                sums_add(&entry->suspect.sums, &suspect->sums);
+                entry->suspect.most_bytes += suspect->most_bytes;
+                entry->processes++;
+                continue;
+            }
+            line_entries[line] = entries.count;
+        }
+        PUSH(entries, (struct entry){*suspect, 1, i});
+    }
+    index_free(&lines);
+    free(line_entries);
+    SORT(entries, compare_entries);
+    return entries;
+}
+
+static char *describe_figures(const struct model *model, const struct entry *entry) {
+    const struct suspect *suspect = &entry->suspect;
     const struct growth *growth = &suspect->growth;
     const struct process *process = &model->processes.items[suspect->process];
     double end =
@@ -151,6 +195,11 @@ static char *describe_figures(const struct model *model, const struct suspect *s
         text_append(
             &text, "%s %s", suspect->kind == SUSPECT_MAPPING ? "has mapped" : "holds",
             say_estimate(suspect->most_bytes, sums_interval(&suspect->sums, VIEW_LIVE)).text);
+    if (entry->processes > 1) {
+        text_append(&text, " in %zu processes, most in pid %" PRIu32, entry->processes,
+                    process->header.pid);
+        return text;
+    }
     if (suspect->oldest && !growth->is_freed_at_exit)
         text_append(&text, ", oldest %s",
                     say_seconds(sample_age_seconds(model, suspect->oldest)).text);
@@ -163,7 +212,8 @@ static void put_indented(struct sheet *sheet, char *text) {
     free(text);
 }
 
-static void put_suspect(struct sheet *sheet, const struct suspect *suspect, size_t top) {
+static void put_entry(struct sheet *sheet, const struct entry *entry, size_t top) {
+    const struct suspect *suspect = &entry->suspect;
     enum verdict verdict = suspect->growth.verdict;
     const char *title = suspect_title(suspect);
     char *line =
@@ -180,19 +230,20 @@ static void put_suspect(struct sheet *sheet, const struct suspect *suspect, size
         put_whole_stacks(sheet, suspect, top);
     else
         put_shares(sheet, suspect);
-    put_indented(sheet, describe_figures(sheet->model, suspect));
+    put_indented(sheet, describe_figures(sheet->model, entry));
     put_indented(sheet, suspect_advice(sheet->model, suspect));
 }
 
 static void put_suspects(struct sheet *sheet, size_t top) {
-    const suspect_list *suspects = &sheet->leaks->suspects;
+    entry_list entries = list_entries(sheet->leaks);
     size_t shown = 0;
-    if (suspects->count) page_gap(&sheet->page);
-    while (shown < suspects->count &&
+    if (entries.count) page_gap(&sheet->page);
+    while (shown < entries.count &&
            (top ? shown < top : shown < FEWEST_SUSPECTS || sheet->page.lines <= LAST_SUSPECT_LINE))
-        put_suspect(sheet, &suspects->items[shown++], top);
-    if (shown < suspects->count)
-        page_line(&sheet->page, "and %zu more; --top all lists them", suspects->count - shown);
+        put_entry(sheet, &entries.items[shown++], top);
+    if (shown < entries.count)
+        page_line(&sheet->page, "and %zu more; --top all lists them", entries.count - shown);
+    free(entries.items);
 }
 
 static void put_samples(struct sheet *sheet) {
