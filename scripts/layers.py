@@ -33,9 +33,6 @@ COMMAND = [
 SHARED = ["sampler/os", "sampler/format", "sampler/proc"]
 TREES = ["sampler", "unwind", "preload", "report"]
 
-# Includes, as (user, used), that may close a cycle of modules.
-TOLERATED: list[tuple[str, str]] = []
-
 ROWS = {folder: row for row, folders in enumerate(LIBRARY + COMMAND) for folder in folders.split()}
 
 Includes = dict[Path, list[Path]]
@@ -78,8 +75,7 @@ def cycles(includes: Includes) -> Iterator[str]:
     for file, headers in includes.items():
         module = str(file.with_suffix(""))
         for used in sorted({str(header.with_suffix("")) for header in headers} - {module}):
-            if (module, used) not in TOLERATED:
-                users.setdefault(used, []).append(module)
+            users.setdefault(used, []).append(module)
     while True:
         try:
             TopologicalSorter(users).prepare()

@@ -27,7 +27,7 @@ static const struct hazard processes[] = {
 HAZARD_TEST(a_process_is_unharmed, processes)
 
 static const struct hazard threads[] = {
-    {"$HOSTS/threading crowd", .marks = 1000},       {"$HOSTS/threading procession", .marks = 1},
+    {"$HOSTS/threading thousand", .marks = 1000},    {"$HOSTS/threading procession", .marks = 1},
     {"$HOSTS/threading smallest_stack", .marks = 1}, {"$HOSTS/threading destructors", .marks = 20},
     {"$HOSTS/threading many_keys", .marks = 50},     {"$HOSTS/threading raw_exit", .marks = 1},
     {"$HOSTS/threading own_stack", .marks = 2},      {"$HOSTS/threading cancelled", .marks = 10},

@@ -1,8 +1,8 @@
 // Runs a signal handler between the library's instructions, by single-stepping a realloc and a
 // free. Without the library there is nothing to interrupt, and it takes no step.
+#include "tests/hosts/library_code.h"
 #include "tests/hosts/modes.h"
 
-#include <link.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -12,20 +12,9 @@
 
 enum { TRAP_FLAG = 0x100, CHILDREN = 24 };
 
-static uintptr_t library_start, library_bytes;
 static void (*volatile action)(void);
 static volatile long steps, chosen_step; // every step if negative
 static volatile bool was_cut_short;
-
-static int find_library(struct dl_phdr_info *info, size_t bytes, void *unused) {
-    (void)bytes, (void)unused;
-    for (int i = 0; strstr(info->dlpi_name, "libheapsieve") && i < info->dlpi_phnum; i++) {
-        if (!(info->dlpi_phdr[i].p_flags & PF_X)) continue;
-        library_start = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
-        library_bytes = info->dlpi_phdr[i].p_memsz;
-    }
-    return 0;
-}
 
 // `rep stos` traps after each element, so clearing one large record would be most of the steps.
 // This does all but the last two elements, which leaves a step in its middle.

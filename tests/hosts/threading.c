@@ -13,7 +13,7 @@ static void *mark_and_wait(void *unused) {
     return unused;
 }
 
-static void crowd(void) {
+static void thousand(void) {
     static pthread_t threads[1000];
     pthread_barrier_init(&barrier, NULL, 1000);
     for (int i = 0; i < 1000; i++) threads[i] = start_thread(mark_and_wait, NULL, 64 << 10);
@@ -144,5 +144,5 @@ static void cancelled(void) {
     REQUIRE(join(start_thread(allocate_while_cancelled, NULL, 0)) == PTHREAD_CANCELED && reached);
 }
 
-MAIN_OF_MODES(MODE(crowd), MODE(procession), MODE(long_procession), MODE(smallest_stack),
+MAIN_OF_MODES(MODE(thousand), MODE(procession), MODE(long_procession), MODE(smallest_stack),
               MODE(destructors), MODE(many_keys), MODE(raw_exit), MODE(own_stack), MODE(cancelled))

@@ -1,6 +1,6 @@
 // Bias and coverage, with the throttle, thinning and changes of the interval all in play.
 #include "report/base/interval.h"
-#include "tests/hosts/patterns.h"
+#include "tests/sampler/patterns.h"
 #include "tests/sampler/simulation.h"
 #include "tests/support/statistics.h"
 #include "tests/support/support.h"

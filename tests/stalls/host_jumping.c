@@ -1,9 +1,9 @@
 // Jumps out of the library again and again. After each jump, this thread and another allocate one
 // block. Prints the number of jumps.
 #include "preload/heapsieve.h"
+#include "tests/hosts/library_code.h"
 #include "tests/hosts/modes.h"
 
-#include <link.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -60,18 +60,7 @@ static void from_a_pool(void) {
 
 enum { TRAP_FLAG = 0x100, EVERY_STEP_UP_TO = 700, MISSES_AT_THE_END = 3 };
 
-static uintptr_t library_start, library_bytes;
 static volatile long steps_left;
-
-static int find_library(struct dl_phdr_info *info, size_t bytes, void *unused) {
-    (void)bytes, (void)unused;
-    for (int i = 0; strstr(info->dlpi_name, "libheapsieve") && i < info->dlpi_phnum; i++) {
-        if (!(info->dlpi_phdr[i].p_flags & PF_X)) continue;
-        library_start = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
-        library_bytes = info->dlpi_phdr[i].p_memsz;
-    }
-    return 0;
-}
 
 static void on_step(int number, siginfo_t *info, void *context) {
     (void)number, (void)info;

@@ -1,7 +1,7 @@
-// Ways of allocating that fool an adaptive sampler. They are data, so that a real program and a
-// simulation can both act them out, and both know the truth.
-#ifndef HEAPSIEVE_TESTS_HOSTS_PATTERNS_H
-#define HEAPSIEVE_TESTS_HOSTS_PATTERNS_H
+// Ways of allocating that fool an adaptive sampler. They are data, so that a simulation knows the
+// truth.
+#ifndef HEAPSIEVE_TESTS_SAMPLER_PATTERNS_H
+#define HEAPSIEVE_TESTS_SAMPLER_PATTERNS_H
 
 #include <stdbool.h>
 
