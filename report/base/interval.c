@@ -7,6 +7,8 @@
 // The upper bound allows for one more sample, so it holds for a site with one sample, or none.
 #include "report/base/interval.h"
 
+#include "sampler/format/layout.h"
+
 #include <math.h>
 
 #define SMALL_BLOCK_BYTES 32
@@ -51,10 +53,13 @@ struct interval corrected_interval_of(double bytes, double excess_bytes, double 
                              interval_of(bytes + excess_bytes, variance, max_interval_bytes).high};
 }
 
-// Samples of weight c add c to the count and c (c - 1) to its variance.
-double missed_count(double bytes, double count, double count_variance, double max_interval_bytes,
-                    bool is_whole) {
-    double size_bytes = count > 0 ? fmax(bytes / count, 1) : INFINITY;
-    if (is_whole) size_bytes = fmin(size_bytes, SMALL_BLOCK_BYTES);
-    return 1 + fmax(count > 0 ? count_variance / count : 0, max_interval_bytes / size_bytes);
+// Samples of weight c add c to the count and c (c - 1) to its variance. If all are of size s, the
+// variance of the bytes is s^2 times that.
+double missed_count(const struct hs_tally *seen, double max_interval_bytes, bool is_whole) {
+    double size_bytes = seen->count > 0 ? fmax(seen->bytes / seen->count, 1) : INFINITY;
+    bool is_mixed = seen->count_variance > 1 &&
+                    fabs(log(seen->variance / seen->count_variance) - 2 * log(size_bytes)) > 0.1;
+    if (is_whole || is_mixed) size_bytes = fmin(size_bytes, SMALL_BLOCK_BYTES);
+    return 1 + fmax(seen->count > 0 ? seen->count_variance / seen->count : 0,
+                    max_interval_bytes / size_bytes);
 }

@@ -20,9 +20,9 @@ struct interval corrected_interval_of(double bytes, double excess_bytes, double 
                                       double max_interval_bytes);
 
 // In an interval for a count of blocks, this stands for `max_interval_bytes`: the blocks that one
-// missed sample would have stood for. They are like those that were seen, or if the count is a
-// whole process's, small ones from anywhere.
-double missed_count(double bytes, double count, double count_variance, double max_interval_bytes,
-                    bool is_whole);
+// missed sample would have stood for. If all that were seen are of about one size, so are these. If
+// not, or the count is a whole process's, they are small.
+struct hs_tally;
+double missed_count(const struct hs_tally *seen, double max_interval_bytes, bool is_whole);
 
 #endif

@@ -61,8 +61,7 @@ struct interval sums_count_interval(const struct sums *sums, enum view view) {
         return (struct interval){tally->count, tally->count};
     // A view with no sample of its own takes the sizes of all that the site allocated.
     const struct hs_tally *like = tally->count > 0 ? tally : total;
-    double weight = missed_count(like->bytes, like->count, like->count_variance,
-                                 sums->max_interval_bytes, sums->is_whole);
+    double weight = missed_count(like, sums->max_interval_bytes, sums->is_whole);
     return interval_in(sums, view, tally->count, tally->count_variance, weight, sums->peak_count);
 }
 

@@ -67,8 +67,7 @@ START_TEST(intervals_of_block_counts_hold) {
         for (int i = 0; i < blocks; i++)
             allocate_into(&sum, &buffer, 16 + (size_t)i * 37 % 2048, R);
         struct interval interval =
-            interval_of(sum.count, sum.count_variance,
-                        missed_count(sum.bytes, sum.count, sum.count_variance, 0, false));
+            interval_of(sum.count, sum.count_variance, missed_count(&sum, 0, false));
         covered += interval.low <= blocks && blocks <= interval.high;
     }
     ck_assert_int_ge(covered, RUNS * 93 / 100);

@@ -72,8 +72,10 @@ class Sum {
             countAbove: above,
             isWhole
         } = this;
-        const size = Math.min(
-            Math.max(this.bytes / count, 1) || Infinity, this.isWhole ? SMALL_BLOCK : Infinity);
+        const mean = Math.max(this.bytes / count, 1) || Infinity;
+        const isMixed =
+            variance > 1 && Math.abs(Math.log(this.variance / variance) - 2 * Math.log(mean)) > 0.1;
+        const size = isWhole || isMixed ? Math.min(mean, SMALL_BLOCK) : mean;
         const interval = this.interval && 1 + Math.max(variance / count || 0, this.interval / size);
         return Object.assign(
             new Sum(), {bytes: count, variance, excess, below, above, interval, isWhole});
