@@ -52,7 +52,7 @@ static bool complain_of_name(const struct model *model, const char *name) {
     return false;
 }
 
-size_t epoch_of(const struct process *process, const struct object *sample) {
+size_t epoch_of(const struct process *process, const struct sample *sample) {
     size_t low = 0, high = process->epochs.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -77,8 +77,8 @@ static void clear_live(struct model *model) {
         model->parts.items[i].sums.views[VIEW_LIVE] = none;
 }
 
-static void add_live(struct model *model, const struct object *sample) {
-    double bytes = object_bytes(sample);
+static void add_live(struct model *model, const struct sample *sample) {
+    double bytes = sample_weight_bytes(sample);
     struct sums more = {.views[VIEW_LIVE] = {bytes, sample->count,
                                              bytes * bytes * (1 - 1.0 / sample->count), 1,
                                              sample->count * (sample->count - 1.0)}};
@@ -95,9 +95,9 @@ static void check_unrecorded(struct model *model) {
     for (size_t i = 0; i < model->processes.count; i++)
         may_lack |= (model->processes.items[i].header.notices &
                      (HS_NOTICE_NO_DETAILS | HS_NOTICE_SIZE_LIMIT | HS_NOTICE_CANNOT_GROW)) != 0;
-    for (size_t i = 0; i < model->objects.count; i++)
-        bytes -= object_bytes(&model->objects.items[i]);
-    if (may_lack && (double)model->objects.count < model->sums.views[VIEW_LIVE].samples &&
+    for (size_t i = 0; i < model->live_samples.count; i++)
+        bytes -= sample_weight_bytes(&model->live_samples.items[i]);
+    if (may_lack && (double)model->live_samples.count < model->sums.views[VIEW_LIVE].samples &&
         bytes > 0)
         add_notice(model, text_format("%s of the live bytes found no room for a record of their "
                                       "birth, so they are in no epoch. Raise HEAPSIEVE_MAX_SIZE.",
@@ -116,8 +116,8 @@ bool keep_epoch(struct model *model, const char *name) {
                                         count, name));
     check_unrecorded(model);
     clear_live(model);
-    for (size_t i = 0; i < model->objects.count; i++) {
-        const struct object *sample = &model->objects.items[i];
+    for (size_t i = 0; i < model->live_samples.count; i++) {
+        const struct sample *sample = &model->live_samples.items[i];
         const struct process *process =
             &model->processes.items[model->parts.items[sample->part].process];
         if (is_chosen(choice, process, epoch_of(process, sample))) add_live(model, sample);

@@ -10,6 +10,6 @@
 bool keep_epoch(struct model *model, const char *name);
 
 // The index of the first epoch that had not ended at a block's birth.
-size_t epoch_of(const struct process *process, const struct object *sample);
+size_t epoch_of(const struct process *process, const struct sample *sample);
 
 #endif

@@ -79,7 +79,7 @@ static uint32_t heaviest_caller(const struct wrappers *wrappers, member_list *me
     uint32_t heaviest = NONE, number;
     for (size_t i = 0; i < members->count; i++) {
         struct member *member = &members->items[i];
-        member->position = telling_caller(wrappers, member->position);
+        member->position = informative_caller(wrappers, member->position);
         if (member->position.frame == NONE) continue;
         INDEX_ADD(&functions, &number, function_key(model, member->position.frame));
         sums[number] += member->bytes;

@@ -29,8 +29,8 @@ static double add_ranges(struct hs_breakdown_builder *builder, const struct mode
             hs_breakdown_add_mapping(builder, mapping->start, mapping->bytes);
     }
     double bytes = 0;
-    for (size_t i = 0; i < model->objects.count; i++) {
-        const struct object *sample = &model->objects.items[i];
+    for (size_t i = 0; i < model->live_samples.count; i++) {
+        const struct sample *sample = &model->live_samples.items[i];
         if (model->parts.items[sample->part].process != index) continue;
         hs_breakdown_add_sample(builder, sample->address, sample->size_bytes, sample->count);
         bytes += (double)sample->size_bytes * sample->count;
@@ -81,8 +81,8 @@ static double fit_live(struct resident *resident, double bytes, struct interval 
 // A pool's memory is in some other part already.
 static double pooled_bytes(const struct model *model, const struct process *process) {
     double bytes = 0;
-    for (size_t i = 0; i < model->objects.count; i++) {
-        const struct object *sample = &model->objects.items[i];
+    for (size_t i = 0; i < model->live_samples.count; i++) {
+        const struct sample *sample = &model->live_samples.items[i];
         if (sample->address & HS_POOL_BIT &&
             &model->processes.items[model->parts.items[sample->part].process] == process)
             bytes += (double)sample->size_bytes * sample->count;

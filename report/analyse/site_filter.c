@@ -86,7 +86,7 @@ static void drop_parts(struct model *model, const uint32_t *sites) {
     for (size_t i = 0; i < model->parts.count; i++)
         parts[i] = sites[model->parts.items[i].site] == NONE ? NONE : count++;
     FOLLOW(model->parts, site, sites);
-    FOLLOW(model->objects, part, parts);
+    FOLLOW(model->live_samples, part, parts);
     FOLLOW(model->size_classes, part, parts);
     for (size_t i = 0; i < model->mappings.count; i++) {
         uint32_t *part = &model->mappings.items[i].part;

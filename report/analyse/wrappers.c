@@ -130,7 +130,7 @@ struct walk next_caller(const struct wrappers *wrappers, struct walk walk) {
     return (struct walk){NONE, NONE};
 }
 
-struct walk telling_caller(const struct wrappers *wrappers, struct walk walk) {
+struct walk informative_caller(const struct wrappers *wrappers, struct walk walk) {
     const struct frame *frames = wrappers->model->frames.items, *callee = &frames[walk.frame];
     struct walk unnamed = {NONE, NONE};
     while ((walk = next_caller(wrappers, walk)).frame != NONE) {

@@ -21,7 +21,7 @@ struct walk next_caller(const struct wrappers *wrappers, struct walk walk);
 
 // Likewise, but also past a function's calls to itself, and past unnamed frames if a named one
 // follows.
-struct walk telling_caller(const struct wrappers *wrappers, struct walk walk);
+struct walk informative_caller(const struct wrappers *wrappers, struct walk walk);
 
 // Whether a frame is a wrapper wherever it stands, and whether it starts a program or a thread.
 bool is_wrapper_frame(const struct wrappers *wrappers, uint32_t frame);

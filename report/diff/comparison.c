@@ -61,7 +61,7 @@ static uint32_t add_blame(struct name_tree *tree, const struct source *source,
     struct walk walk = blamed_position(&source->wrappers, site->node);
     for (int depth = 0; depth <= MAX_CALLERS && walk.frame != NONE; depth++) {
         at = descend_to_frame(tree, at, source, walk.frame);
-        walk = telling_caller(&source->wrappers, walk);
+        walk = informative_caller(&source->wrappers, walk);
     }
     return at;
 }

@@ -70,7 +70,7 @@ static bool may_overlap_more(const struct change *overlap, struct limit limit) {
 }
 
 // The caller frees it.
-static char *name_culprit(const struct comparison *comparison) {
+static char *name_largest_gain(const struct comparison *comparison) {
     for (size_t i = 0; i < comparison->sites.count; i++) {
         const struct branch *site = comparison->sites.items[i];
         if (site->change.is_real && site->change.bytes > 0)
@@ -109,10 +109,10 @@ int gate_change(const struct comparison *comparison, struct limit limit) {
     const struct change *whole = &comparison->whole;
     double allowed = limit.bytes + limit.share * whole->sides[BEFORE].bytes;
     if (whole->bytes > allowed && change_chance(whole) <= FALSE_ALARM) {
-        char *culprit = name_culprit(comparison);
+        char *gain = name_largest_gain(comparison);
         complain("%s bytes grew by %s, above the limit of %s. %s.", view_names[view],
-                 say_bytes(whole->bytes).text, limit.text, culprit);
-        free(culprit);
+                 say_bytes(whole->bytes).text, limit.text, gain);
+        free(gain);
         return STATUS_LIMIT_EXCEEDED;
     }
     const char *unfairness = unfair_runs(comparison->runs);

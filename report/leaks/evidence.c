@@ -11,15 +11,16 @@
 
 struct details_index details_index_new(const struct model *model) {
     struct details_index index = {model, zeroed(model->parts.count, sizeof *index.parts),
-                                  zeroed(model->objects.count, sizeof(uint32_t)),
+                                  zeroed(model->live_samples.count, sizeof(uint32_t)),
                                   zeroed(model->size_classes.count, sizeof(uint32_t))};
     for (size_t i = 0; i < model->parts.count; i++)
         index.parts[i] = (struct part_details){NONE, NONE, NONE, 0};
-    for (uint32_t i = 0; i < model->objects.count; i++) {
-        struct part_details *part = &index.parts[model->objects.items[i].part];
+    for (uint32_t i = 0; i < model->live_samples.count; i++) {
+        struct part_details *part = &index.parts[model->live_samples.items[i].part];
         index.next_sample[i] = part->first_sample;
         part->first_sample = i;
-        part->newest_seconds = fmax(part->newest_seconds, born_seconds(&model->objects.items[i]));
+        part->newest_seconds =
+            fmax(part->newest_seconds, born_seconds(&model->live_samples.items[i]));
     }
     double *most_bytes = zeroed(model->parts.count, sizeof *most_bytes);
     for (uint32_t i = 0; i < model->size_classes.count; i++) {
@@ -54,9 +55,9 @@ double part_live_bytes(const struct model *model, const struct run *run, uint32_
 double part_kept_bytes(const struct details_index *index, uint32_t part, double from, double to) {
     double bytes = 0;
     for (uint32_t i = index->parts[part].first_sample; i != NONE; i = index->next_sample[i]) {
-        const struct object *sample = &index->model->objects.items[i];
+        const struct sample *sample = &index->model->live_samples.items[i];
         if (born_seconds(sample) >= from && born_seconds(sample) < to)
-            bytes += object_bytes(sample);
+            bytes += sample_weight_bytes(sample);
     }
     return bytes;
 }
@@ -94,7 +95,7 @@ static void add_part(struct evidence *evidence, const struct details_index *inde
 
     double samples = 0, classed_bytes = add_lifetimes(evidence, index, number);
     for (uint32_t i = index->parts[number].first_sample; i != NONE; i = index->next_sample[i]) {
-        PUSH(evidence->samples, &model->objects.items[i]);
+        PUSH(evidence->samples, &model->live_samples.items[i]);
         samples++;
     }
     // Without room, it is the latest blocks that go unrecorded, so a few are too many.
@@ -125,9 +126,9 @@ struct hs_tally kept_between(const struct evidence *evidence, double from, doubl
                              double *squares) {
     struct hs_tally tally = {0};
     for (size_t i = 0; i < evidence->samples.count; i++) {
-        const struct object *sample = evidence->samples.items[i];
+        const struct sample *sample = evidence->samples.items[i];
         if (born_seconds(sample) < from || born_seconds(sample) >= to) continue;
-        double bytes = object_bytes(sample);
+        double bytes = sample_weight_bytes(sample);
         tally.bytes += bytes;
         tally.variance += bytes * bytes * (1 - 1 / sample->count);
         tally.samples++;

@@ -31,7 +31,7 @@ struct evidence {
     double freed_bytes[HS_LIFETIME_CLASSES];
     double freed_classes[HS_LIFETIME_CLASSES]; // those bytes, each times its hs_size_class_of
     double longest_life_seconds;           // of a sample that was freed; infinite if not recorded
-    VECTOR(const struct object *) samples; // those that are live
+    VECTOR(const struct sample *) samples; // those that are live
     bool has_history;
     bool has_lifetimes;
     bool has_samples;
@@ -64,7 +64,7 @@ double part_live_bytes(const struct model *model, const struct run *run, uint32_
 // The live bytes of a part that were allocated from one time up to another.
 double part_kept_bytes(const struct details_index *index, uint32_t part, double from, double to);
 
-static inline double born_seconds(const struct object *sample) {
+static inline double born_seconds(const struct sample *sample) {
     return (double)sample->born_ns / 1e9;
 }
 

@@ -31,10 +31,10 @@ static struct growth judge_old_blocks(const struct run_clock *clock, const void 
     if (end <= 0) return HEALTHY;
     struct series series = {.last = MOST_STEPS};
     for (size_t i = 0; i < evidence->samples.count; i++) {
-        const struct object *sample = evidence->samples.items[i];
+        const struct sample *sample = evidence->samples.items[i];
         if (born_seconds(sample) >= until) continue;
         double place = clock_reading(clock, born_seconds(sample)) / end * MOST_STEPS;
-        series.bytes[(size_t)fmin(place + 1, MOST_STEPS)] += object_bytes(sample);
+        series.bytes[(size_t)fmin(place + 1, MOST_STEPS)] += sample_weight_bytes(sample);
     }
     for (size_t i = 1; i <= MOST_STEPS; i++) {
         series.seconds[i] = end * (double)i / MOST_STEPS;

@@ -59,9 +59,9 @@ static bool has_growing_blocks(const struct evidence *evidence, bool is_cut,
         freed_classes += evidence->freed_classes[i];
     }
     for (size_t i = 0; i < evidence->samples.count; i++) {
-        const struct object *sample = evidence->samples.items[i];
-        live += object_bytes(sample);
-        live_classes += object_bytes(sample) * hs_size_class_of(sample->size_bytes);
+        const struct sample *sample = evidence->samples.items[i];
+        live += sample_weight_bytes(sample);
+        live_classes += sample_weight_bytes(sample) * hs_size_class_of(sample->size_bytes);
     }
     *allocated_bytes = freed + live;
     if (is_cut)
@@ -86,7 +86,7 @@ static bool waits_ever_longer(const struct evidence *evidence) {
         area += freed_since(evidence, series, i) * series->seconds[1];
     for (size_t i = 0; i < evidence->samples.count; i++) {
         double age = end - born_seconds(evidence->samples.items[i]);
-        ages += age * object_bytes(evidence->samples.items[i]);
+        ages += age * sample_weight_bytes(evidence->samples.items[i]);
         oldest = fmax(oldest, age);
     }
     // At an even pace, what was freed is what came before the oldest block that is left.

@@ -13,7 +13,7 @@
 
 enum { AMPLE_SAMPLES = 20 }; // a steady leak that is due so many is all but sure to be named
 
-double sample_age_seconds(const struct model *model, const struct object *sample) {
+double sample_age_seconds(const struct model *model, const struct sample *sample) {
     const struct process *process =
         &model->processes.items[model->parts.items[sample->part].process];
     return (double)(process->seen_ns - sample->born_ns) / 1e9;
@@ -67,11 +67,12 @@ static void add_notices_of(struct leaks *leaks, const struct run *run, bool has_
 
 static void list_old_samples(struct leaks *leaks, const bool *is_left_out, size_t most) {
     const struct model *model = leaks->model;
-    const struct object *samples = model->objects.items;
+    const struct sample *samples = model->live_samples.items;
     old_sample_list list = {0};
     for (size_t process = 0, i = 0; process < model->processes.count; process++) {
         list.count = 0;
-        for (; i < model->objects.count && model->parts.items[samples[i].part].process == process;
+        for (; i < model->live_samples.count &&
+               model->parts.items[samples[i].part].process == process;
              i++)
             if (!is_left_out[model->parts.items[samples[i].part].site])
                 PUSH(list, (struct old_sample){&samples[i], 0});

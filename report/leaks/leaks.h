@@ -39,6 +39,6 @@ void leaks_free(struct leaks *leaks);
 // Of the suspects that are sure to grow, in the processes that lived at one time.
 double growing_bytes_per_second(const struct leaks *leaks);
 
-double sample_age_seconds(const struct model *model, const struct object *sample);
+double sample_age_seconds(const struct model *model, const struct sample *sample);
 
 #endif

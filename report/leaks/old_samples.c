@@ -3,8 +3,8 @@
 #include <string.h>
 
 static int compare_births(const void *left, const void *right) {
-    const struct object *a = ((const struct old_sample *)left)->sample;
-    const struct object *b = ((const struct old_sample *)right)->sample;
+    const struct sample *a = ((const struct old_sample *)left)->sample;
+    const struct sample *b = ((const struct old_sample *)right)->sample;
     if (a->position != b->position) return COMPARE(a->position, b->position);
     return a->born_ns != b->born_ns ? COMPARE(a->born_ns, b->born_ns) : COMPARE(a, b);
 }

@@ -9,7 +9,7 @@
 #include "report/model/model.h"
 
 struct old_sample {
-    const struct object *sample;
+    const struct sample *sample;
     uint64_t span_bytes;
 };
 typedef VECTOR(struct old_sample) old_sample_list;

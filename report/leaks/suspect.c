@@ -54,8 +54,8 @@ static void add_part(struct suspect *suspect, struct leak_search *search, uint32
         search->is_reported[number] = true;
         for (uint32_t i = search->details->parts[number].first_sample; i != NONE;
              i = search->details->next_sample[i])
-            if (!suspect->oldest || model->objects.items[i].born_ns < suspect->oldest->born_ns)
-                suspect->oldest = &model->objects.items[i];
+            if (!suspect->oldest || model->live_samples.items[i].born_ns < suspect->oldest->born_ns)
+                suspect->oldest = &model->live_samples.items[i];
     }
     sums_add(&suspect->sums, &sums);
     suspect->most_bytes +=

@@ -26,7 +26,7 @@ struct suspect {
     struct sums sums;    // of those stacks. What is not heap is given as live too.
     struct growth growth;
     double most_bytes;           // what it holds, or held before it was freed at exit
-    const struct object *oldest; // or NULL
+    const struct sample *oldest; // or NULL
     bool is_unplaced; // it is neither private memory outside the heap nor known to be free
 };
 

@@ -39,13 +39,13 @@ static void add_samples(struct model *model, struct process *process, const stru
         uint32_t site = profile->samples.items[i].site;
         if (site == NONE || parts[site] == NONE) continue;
         see(process, record->born_ns);
-        PUSH(model->objects, (struct object){.part = parts[site],
-                                             .count = fmaxf(record->count, 1),
-                                             .heap_bytes = fmaxf(record->heap_bytes, 0),
-                                             .address = record->address,
-                                             .size_bytes = record->size_bytes,
-                                             .born_ns = record->born_ns,
-                                             .position = record->position});
+        PUSH(model->live_samples, (struct sample){.part = parts[site],
+                                                  .count = fmaxf(record->count, 1),
+                                                  .heap_bytes = fmaxf(record->heap_bytes, 0),
+                                                  .address = record->address,
+                                                  .size_bytes = record->size_bytes,
+                                                  .born_ns = record->born_ns,
+                                                  .position = record->position});
     }
 }
 

@@ -18,7 +18,7 @@ void add_details(struct model *model, struct process *process, const struct prof
 double live_at(const struct model *model, const struct site_part *part, uint64_t ns);
 
 // The bytes that a sampled block stands for.
-static inline double object_bytes(const struct object *sample) {
+static inline double sample_weight_bytes(const struct sample *sample) {
     return (double)sample->size_bytes * sample->count;
 }
 

@@ -123,7 +123,7 @@ void model_free(struct model *model) {
         free(process->curve.items);
         free(process->epochs.items);
     }
-    free(model->objects.items);
+    free(model->live_samples.items);
     free(model->size_classes.items);
     free(model->histories.items);
     free(model->processes.items);

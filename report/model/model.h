@@ -64,7 +64,7 @@ struct site_part {
 };
 
 // A sampled block that is live.
-struct object {
+struct sample {
     uint32_t part;
     float count;      // the blocks that it stands for
     float heap_bytes; // live in its process at its birth
@@ -160,7 +160,7 @@ struct model {
     struct string_pool strings;
 
     // Only model_load_detailed fills these in. Like the parts, each is in the order of processes.
-    VECTOR(struct object) objects;
+    VECTOR(struct sample) live_samples;
     VECTOR(struct mapping) mappings;
     VECTOR(struct size_class) size_classes;
     VECTOR(struct hs_history) histories;

@@ -3,14 +3,12 @@
 // the oldest first. Prints the added CPU nanoseconds a free; the allocations are not timed.
 // usage: frees LIVE FREES
 #include "clock.h"
+#include "glibc.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { BATCH = 10000, BLOCK_BYTES = 64 };
-
-void *__libc_malloc(size_t bytes);
-void __libc_free(void *block);
 
 static void fill(void **blocks, void *allocate(size_t bytes)) {
     for (long i = 0; i < BATCH; i++) {
@@ -28,7 +26,7 @@ static void fill(void **blocks, void *allocate(size_t bytes)) {
         return taken_ns;                                                        \
     }
 DEFINE_TURN(through, malloc, free)
-DEFINE_TURN(past, __libc_malloc, __libc_free)
+DEFINE_TURN(past, glibc_malloc, glibc_free)
 
 int main(int argc, char **argv) {
     long live = argc == 3 ? atol(argv[1]) : 0, batches = argc == 3 ? atol(argv[2]) / BATCH : 0;
@@ -40,7 +38,7 @@ int main(int argc, char **argv) {
     if (!blocks) abort();
     for (long at = 0; at < live; at += BATCH) {
         fill(blocks + at, malloc);
-        fill(blocks + live + at, __libc_malloc);
+        fill(blocks + live + at, glibc_malloc);
     }
     double added_ns = 0;
     for (long batch = 0; batch < batches; batch++) {

@@ -3,6 +3,7 @@
 // nanoseconds a pair.
 // usage: turns PAIRS THREADS SLOTS
 #include "clock.h"
+#include "glibc.h"
 
 #include <pthread.h>
 #include <stdint.h>
@@ -10,9 +11,6 @@
 #include <stdlib.h>
 
 enum { MAX_SLOTS = 4096, TURN_PAIRS = 10000, MAX_THREADS = 256 };
-
-void *__libc_malloc(size_t bytes);
-void __libc_free(void *block);
 
 static long turns;
 static uint64_t slot_count;
@@ -37,7 +35,7 @@ struct worker {
         return clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;                                   \
     }
 DEFINE_TURN(through, malloc, free)
-DEFINE_TURN(past, __libc_malloc, __libc_free)
+DEFINE_TURN(past, glibc_malloc, glibc_free)
 
 static void *work(void *argument) {
     struct worker *worker = argument;

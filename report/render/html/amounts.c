@@ -42,8 +42,8 @@ static void put_parts(struct json *json, const struct model *model) {
 static void put_cohorts(struct json *json, const struct model *model) {
     VECTOR(struct cohort) cohorts = {0};
     struct index index = {0};
-    for (size_t i = 0; i < model->objects.count; i++) {
-        const struct object *sample = &model->objects.items[i];
+    for (size_t i = 0; i < model->live_samples.count; i++) {
+        const struct sample *sample = &model->live_samples.items[i];
         const struct process *process =
             &model->processes.items[model->parts.items[sample->part].process];
         size_t epoch = epoch_of(process, sample);

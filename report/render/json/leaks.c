@@ -29,7 +29,7 @@ static void put_frames(struct json *json, const struct model *model, uint32_t si
     json_end_array(json);
 }
 
-static void put_sample(struct json *json, const struct model *model, const struct object *sample) {
+static void put_sample(struct json *json, const struct model *model, const struct sample *sample) {
     json_put_uint(json, "size_bytes", sample->size_bytes);
     json_put_string(json, "address", say("0x%" PRIx64, sample->address).text);
     json_put_seconds(json, "born_seconds", sample->born_ns);

@@ -38,7 +38,7 @@ static char *describe_callers(const struct sheet *sheet, struct walk walk, const
                               size_t columns) {
     char *text = NULL;
     while (walk.frame != NONE &&
-           (walk = telling_caller(&sheet->leaks->wrappers, walk)).frame != NONE) {
+           (walk = informative_caller(&sheet->leaks->wrappers, walk)).frame != NONE) {
         char *name = fitted_name(sheet->model, &sheet->model->frames.items[walk.frame],
                                  columns - strlen(prefix));
         bool fits = !text || strlen(text) + strlen(" < ") + strlen(name) <= columns;
@@ -253,7 +253,7 @@ static void put_samples(struct sheet *sheet) {
     page_line(&sheet->page, samples->count ? "Live blocks from across the run, oldest first:"
                                            : "No sampled block is live.");
     for (size_t i = 0; i < samples->count; i++) {
-        const struct object *sample = samples->items[i].sample;
+        const struct sample *sample = samples->items[i].sample;
         const struct site_part *part = &model->parts.items[sample->part];
         char *line = describe_line(sheet, part->site, sheet->page.columns - INDENT);
         put_heading(sheet,

@@ -39,7 +39,7 @@ static void add_site(struct tree *tree, const struct wrappers *wrappers, const s
                      char **names) {
     VECTOR(uint32_t) stack = {0};
     for (struct walk walk = blamed_position(wrappers, site->node); walk.frame != NONE;
-         walk = telling_caller(wrappers, walk))
+         walk = informative_caller(wrappers, walk))
         PUSH(stack, walk.frame);
     const char *end = stack_end_label(site->stack_end, site->node != NONE);
     uint32_t branch = end ? descend(tree, CALL_TREE_ROOT, end, NONE, &site->sums) : CALL_TREE_ROOT;
