@@ -44,6 +44,7 @@ static void judge(struct score *score, struct hs_tally tally, double max_interva
 
 static void run(const struct pattern *pattern, uint64_t seed, bool is_disturbed) {
     start_simulation(&process, seed, 8000);
+    process.policy.has_default_rate = true; // the default settings
     if (is_disturbed) process.recorder.live_limit = (size_t)32 * kept_scale;
     struct actor first = start_thread(&process);
     for (int i = 0; i < PATTERN_SITES; i++) {
@@ -58,8 +59,11 @@ static void run(const struct pattern *pattern, uint64_t seed, bool is_disturbed)
     }
     for (uintptr_t site = 0; site < PATTERN_SITES; site++) {
         const struct hs_site *record = site_record(&process.recorder, site);
-        judge(&scores[site][TOTAL], record->total, record->max_interval_bytes);
-        judge(&scores[site][LIVE], record->live, record->max_interval_bytes);
+        // As the command does, with the widest interval of the site's threads, which have one name.
+        double widest_bytes =
+            record->total.samples > 0 ? process.recorder.store.header->max_interval_bytes : 0;
+        judge(&scores[site][TOTAL], record->total, widest_bytes);
+        judge(&scores[site][LIVE], record->live, widest_bytes);
     }
 }
 
