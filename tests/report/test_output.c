@@ -16,7 +16,7 @@ static const char *const writers[] = {
     "report " PROFILE " --format pprof",
     "report " PROFILE " --format folded",
     "diff $SOURCE/tests/fixtures/ls.v1.heap " PROFILE " --format json",
-    "snapshot " PROFILE,
+    ("snapshot " PROFILE),
 };
 
 // The second file has another name, so it must be written in place.
