@@ -9,10 +9,12 @@
 
 struct comparison;
 struct leaks;
+struct scan_summary;
 struct text_layout;
 
 struct render_options {
     const struct leaks *leaks;        // what `leaks` found
+    const struct scan_summary *scan;  // what `scan` found
     const struct text_layout *layout; // which table text holds, or NULL for the sites
     enum view view;
     size_t top;                          // rows of text; zero for as many as fit a screen
