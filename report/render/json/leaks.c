@@ -20,15 +20,6 @@ static const char *const kinds[] = {[SUSPECT_LINE] = "heap",
 
 enum { MOST_CALLERS = 16 };
 
-static void put_frames(struct json *json, const struct model *model, uint32_t site, size_t depth) {
-    json_begin_array(json, "frames");
-    struct walk walk = walk_from(model, site == NONE ? NONE : model->sites.items[site].node);
-    for (size_t i = 0; i < depth && walk.frame != NONE; i++, walk_out(model, &walk))
-        put_json_frame(json, model, &model->frames.items[walk.frame],
-                       model->frames.items[model->nodes.items[walk.node].frame].address);
-    json_end_array(json);
-}
-
 static void put_sample(struct json *json, const struct model *model, const struct sample *sample) {
     json_put_uint(json, "size_bytes", sample->size_bytes);
     json_put_string(json, "address", say("0x%" PRIx64, sample->address).text);
@@ -58,7 +49,7 @@ static void put_callers(struct json *json, const struct model *model,
     for (size_t i = 0; i < suspect->stacks.count && i < MOST_CALLERS; i++) {
         json_begin_object(json, NULL);
         json_put_fixed(json, "share", suspect->stacks.items[i].share, 4);
-        put_frames(json, model, suspect->stacks.items[i].site, SIZE_MAX);
+        put_json_frames(json, model, suspect->stacks.items[i].site, SIZE_MAX);
         json_end_object(json);
     }
     json_end_array(json);
@@ -97,8 +88,8 @@ static void put_suspect(struct json *json, const struct leaks *leaks,
     } else {
         json_put_null(json, "oldest");
     }
-    put_frames(json, model, suspect->stacks.count ? suspect->stacks.items[0].site : NONE,
-               depth_of(leaks, suspect));
+    put_json_frames(json, model, suspect->stacks.count ? suspect->stacks.items[0].site : NONE,
+                    depth_of(leaks, suspect));
     put_callers(json, model, suspect);
     json_end_object(json);
 }
@@ -111,7 +102,7 @@ static void put_old_sample(struct json *json, const struct model *model,
     put_sample(json, model, old->sample);
     json_put_uint(json, "pid", model->processes.items[part->process].header.pid);
     json_put_uint(json, "span_bytes", old->span_bytes);
-    put_frames(json, model, part->site, SIZE_MAX);
+    put_json_frames(json, model, part->site, SIZE_MAX);
     json_end_object(json);
 }
 
@@ -134,7 +125,7 @@ static void put_account(struct json *json, const struct model *model,
     for (size_t i = 0; i < account->gainer_count; i++) {
         json_begin_object(json, NULL);
         json_put_fixed(json, "bytes", account->gainers[i].bytes, 0);
-        put_frames(json, model, account->gainers[i].site, SIZE_MAX);
+        put_json_frames(json, model, account->gainers[i].site, SIZE_MAX);
         json_end_object(json);
     }
     json_end_array(json);

@@ -14,20 +14,23 @@ void put_json_notices(struct json *json, const char *const *notices, size_t coun
     json_put_strings(json, "notices", notices, count);
 }
 
+void put_json_view(struct json *json, const char *key, const struct sums *sums, enum view view) {
+    const struct hs_tally *tally = &sums->views[view];
+    struct interval bytes = sums_interval(sums, view), count = sums_count_interval(sums, view);
+    json_begin_object(json, key);
+    json_put_rounded(json, "bytes", tally->bytes);
+    json_put_rounded(json, "count", tally->count);
+    json_put_rounded(json, "bytes_low", bytes.low);
+    json_put_rounded(json, "bytes_high", bytes.high);
+    json_put_rounded(json, "count_low", count.low);
+    json_put_rounded(json, "count_high", count.high);
+    json_put_rounded(json, "samples", tally->samples);
+    json_end_object(json);
+}
+
 void put_json_views(struct json *json, const struct sums *sums) {
-    for (enum view view = 0; view < VIEW_COUNT; view++) {
-        const struct hs_tally *tally = &sums->views[view];
-        struct interval bytes = sums_interval(sums, view), count = sums_count_interval(sums, view);
-        json_begin_object(json, view_names[view]);
-        json_put_rounded(json, "bytes", tally->bytes);
-        json_put_rounded(json, "count", tally->count);
-        json_put_rounded(json, "bytes_low", bytes.low);
-        json_put_rounded(json, "bytes_high", bytes.high);
-        json_put_rounded(json, "count_low", count.low);
-        json_put_rounded(json, "count_high", count.high);
-        json_put_rounded(json, "samples", tally->samples);
-        json_end_object(json);
-    }
+    for (enum view view = 0; view < VIEW_COUNT; view++)
+        put_json_view(json, view_names[view], sums, view);
 }
 
 void put_json_totals(struct json *json, const struct sums *sums, uint64_t allocated_bytes,
@@ -141,4 +144,13 @@ void put_json_frame(struct json *json, const struct model *model, const struct f
     json_put_uint(json, "offset", address);
     json_put_bool(json, "inlined", frame->inlined_into != NONE);
     json_end_object(json);
+}
+
+void put_json_frames(struct json *json, const struct model *model, uint32_t site, size_t depth) {
+    json_begin_array(json, "frames");
+    struct walk walk = walk_from(model, site == NONE ? NONE : model->sites.items[site].node);
+    for (size_t i = 0; i < depth && walk.frame != NONE; i++, walk_out(model, &walk))
+        put_json_frame(json, model, &model->frames.items[walk.frame],
+                       model->frames.items[model->nodes.items[walk.node].frame].address);
+    json_end_array(json);
 }

@@ -16,12 +16,17 @@ void put_json_process(struct json *json, const char *key, const struct model *mo
 void put_json_frame(struct json *json, const struct model *model, const struct frame *frame,
                     uint64_t address);
 
+// The member "frames": at most `depth` of a site's stack, or none if the site is NONE.
+void put_json_frames(struct json *json, const struct model *model, uint32_t site, size_t depth);
+
 // The member "notices", on a line of its own.
 void put_json_notices(struct json *json, const char *const *notices, size_t count);
 
 // The members of "totals".
 void put_json_totals(struct json *json, const struct sums *sums, uint64_t allocated_bytes,
                      uint64_t samples, uint64_t dropped_samples);
+
+void put_json_view(struct json *json, const char *key, const struct sums *sums, enum view view);
 
 // A member for each view.
 void put_json_views(struct json *json, const struct sums *sums);
