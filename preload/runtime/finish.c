@@ -1,5 +1,6 @@
 #include "preload/runtime/finish.h"
 
+#include "preload/runtime/exit_scan.h"
 #include "preload/runtime/recovery.h"
 #include "preload/runtime/reporter.h"
 #include "preload/runtime/resident.h"
@@ -79,6 +80,7 @@ void hs_finish(enum hs_end end, int status) {
     if (end != HS_END_EXEC) {
         hs_self.is_leaving = true;
         hs_self.buffer.true_end = 0;
+        if (hs_process.settings.scans_at_exit && deserves_file()) hs_wait_for_scan();
         if (has_file) hs_reporter_run(recorder->storage.file.path);
     }
     hs_leave(guard);

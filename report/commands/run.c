@@ -106,7 +106,7 @@ static int run(char **program) {
         environment_preload(library) &&
         destination_prepare(&destination, settings.output, program[0])) {
         struct targets targets = {.run_id = environment_new_run(), .needs_header = true};
-        ending = child_run(program);
+        ending = child_run(program, NULL);
         destination_collect(&destination, ending.all_ended, &targets);
         if (ending.started) conclude(program[0], ending, &destination, &targets);
         targets_free(&targets);

@@ -95,9 +95,12 @@ static bool reap(pid_t child, struct ending *ending) {
     return ended;
 }
 
-struct ending child_run(char **argv) {
+struct ending child_run(char **argv, const struct exit_watcher *watcher) {
     struct inheritance inheritance;
     sigset_t taken = take_signals(&inheritance);
+    struct exit_scans scans;
+    if (watcher && !exit_scans_open(&scans, watcher, &taken))
+        return (struct ending){.all_ended = true, .status = STATUS_BAD_INPUT};
     // Orphans become ours, so that we can tell whether a daemon may still write a profile.
     bool sees_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
     pid_t child = -1;
@@ -110,6 +113,7 @@ struct ending child_run(char **argv) {
     give_up_streams();
     struct ending ending = {.started = true};
     for (bool ended = false; !ended;) {
+        if (watcher) exit_scans_serve(&scans);
         siginfo_t info;
         int number = sigwaitinfo(&taken, &info);
         if (number == SIGCHLD)
@@ -117,6 +121,7 @@ struct ending child_run(char **argv) {
         else if (number > 0 && is_for_child(&info, child))
             kill(child, number);
     }
+    if (watcher) exit_scans_close(&scans);
     ending.all_ended &= sees_orphans;
     return ending;
 }

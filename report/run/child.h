@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_RUN_CHILD_H
 #define HEAPSIEVE_REPORT_RUN_CHILD_H
 
-#include <stdbool.h>
+#include "report/run/exit_scans.h"
 
 struct ending {
     bool started;
@@ -12,8 +12,9 @@ struct ending {
 };
 
 // Starts the program, passes signals on to it, and waits. Complains if it cannot be started.
-// Gives up our standard input and output, and returns with signals blocked.
-struct ending child_run(char **argv);
+// Gives up our standard input and output, and returns with signals blocked. The watcher may be
+// NULL.
+struct ending child_run(char **argv, const struct exit_watcher *watcher);
 
 // Dies of the child's signal, if any. Otherwise returns its status.
 int child_imitate(struct ending ending);

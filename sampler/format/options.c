@@ -1,6 +1,7 @@
 #include "sampler/format/options.h"
 
 #include "sampler/format/layout.h"
+#include "sampler/format/scan.h"
 
 #include <string.h>
 
@@ -186,7 +187,11 @@ static bool parse_report(struct hs_span value, struct hs_settings *settings) {
 }
 
 static bool parse_run_id(struct hs_span value, struct hs_settings *settings) {
-    return read_number(value, 0, UINT64_MAX, &settings->run_id);
+    uint64_t id;
+    if (!take_number(&value, &id) || (value.bytes && !is_word(value, HS_SCAN_SUFFIX))) return false;
+    settings->run_id = id;
+    settings->scans_at_exit = value.bytes;
+    return true;
 }
 
 const struct hs_option hs_options[] = {
