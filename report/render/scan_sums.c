@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static void add_blocks(struct block_sum *sum, struct block_sum more) {
+void add_block_sum(struct block_sum *sum, struct block_sum more) {
     sum->bytes += more.bytes;
     sum->count += more.count;
 }
@@ -15,7 +15,7 @@ static void add_roots(struct findings *sum, struct index *index, const struct fi
                       (uintptr_t)intern(&sum->strings, root->place), root->kind))
             PUSH(sum->roots, *root);
         else
-            add_blocks(&sum->roots.items[number].retained, root->retained);
+            add_block_sum(&sum->roots.items[number].retained, root->retained);
     }
 }
 
@@ -27,14 +27,14 @@ static void add_classes(struct findings *sum, struct index *index, const struct 
                       class->size_bytes))
             PUSH(sum->classes,
                  (struct block_class){.type = class->type, .size_bytes = class->size_bytes});
-        add_blocks(&sum->classes.items[number].all, class->all);
-        add_blocks(&sum->classes.items[number].lost, class->lost);
+        add_block_sum(&sum->classes.items[number].all, class->all);
+        add_block_sum(&sum->classes.items[number].lost, class->lost);
     }
 }
 
 static void add_totals(struct findings *sum, const struct findings *more) {
     for (enum block_state state = 0; state < BLOCK_STATES; state++)
-        add_blocks(&sum->states[state], more->states[state]);
+        add_block_sum(&sum->states[state], more->states[state]);
     if (sum->allocator && (!more->allocator || strcmp(sum->allocator, more->allocator) != 0))
         sum->allocator = "several allocators";
     sum->paused_ns += more->paused_ns;

@@ -4,6 +4,8 @@
 
 #include "report/scan/summary.h"
 
+void add_block_sum(struct block_sum *sum, struct block_sum more);
+
 // The findings of all processes as one, in which like roots and like classes are one. It has no
 // holders, sites or notices, and borrows its strings. findings_free releases it.
 struct findings sum_findings(const struct scan_summary *summary);

@@ -61,26 +61,12 @@ static void put_heading(struct sheet *sheet, struct span label, const char *name
     PAGE_SPANS(&sheet->page, {label.style, padded.text}, {STYLE_NAME, name});
 }
 
-static void put_whole_stack(struct sheet *sheet, uint32_t site_index) {
-    const struct model *model = sheet->model;
-    const struct site *site = &model->sites.items[site_index];
-    for (struct walk walk = walk_from(model, site->node); walk.frame != NONE;
-         walk_out(model, &walk)) {
-        char *name =
-            fitted_frame(model, &model->frames.items[walk.frame], sheet->page.columns - INDENT - 2);
-        page_line(&sheet->page, "%*s  %s", INDENT, "", name);
-        free(name);
-    }
-    const char *end = stack_end_label(site->stack_end, site->node != NONE);
-    if (end) page_line(&sheet->page, "%*s  %s", INDENT, "", end);
-}
-
 static void put_callers(struct sheet *sheet, uint32_t site) {
     char *text = sheet->shows_stacks ? NULL
                                      : describe_callers(sheet, blamed_in(sheet, site), "from ",
                                                         sheet->page.columns - INDENT);
     if (text) page_line(&sheet->page, "%*s%s", INDENT, "", text);
-    if (sheet->shows_stacks) put_whole_stack(sheet, site);
+    if (sheet->shows_stacks) put_whole_stack(&sheet->page, sheet->model, site, INDENT + 2);
     free(text);
 }
 
@@ -89,7 +75,7 @@ static void put_whole_stacks(struct sheet *sheet, const struct suspect *suspect,
     for (size_t i = 0; i < count && i < most; i++) {
         page_line(&sheet->page, "%*s%s from", INDENT, "",
                   say_percent(suspect->stacks.items[i].share, 1).text);
-        put_whole_stack(sheet, suspect->stacks.items[i].site);
+        put_whole_stack(&sheet->page, sheet->model, suspect->stacks.items[i].site, INDENT + 2);
     }
     if (count > most) page_line(&sheet->page, "%*sand %zu more stacks", INDENT, "", count - most);
 }

@@ -25,6 +25,14 @@ const struct module *put_site_table(struct page *page, const struct model *model
                                     const struct hotspots *hotspots,
                                     const struct render_options *options, size_t rows);
 
+// The line "from a < b", if a hotspot has callers.
+void put_hotspot_callers(struct page *page, const struct model *model,
+                         const struct hotspots *hotspots, const struct hotspot *hotspot,
+                         enum view view);
+
+// A line for each frame of a site, innermost first.
+void put_whole_stack(struct page *page, const struct model *model, uint32_t site_index, int indent);
+
 // The commonest sizes and lifetimes among all that a hotspot's sites allocated.
 void put_hotspot_histograms(struct page *page, const struct site_classes *classes,
                             const struct hotspots *hotspots, const struct hotspot *hotspot);

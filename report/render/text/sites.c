@@ -63,6 +63,27 @@ static void put_path(struct table *table, const struct call_path *path, double b
     free(text);
 }
 
+void put_hotspot_callers(struct page *page, const struct model *model,
+                         const struct hotspots *hotspots, const struct hotspot *hotspot,
+                         enum view view) {
+    struct call_path path = hotspot_path(model, hotspots, hotspot);
+    put_path(&(struct table){page, model, view, NULL}, &path, hotspot->sums.views[view].bytes);
+}
+
+void put_whole_stack(struct page *page, const struct model *model, uint32_t site_index,
+                     int indent) {
+    const struct site *site = &model->sites.items[site_index];
+    for (struct walk walk = walk_from(model, site->node); walk.frame != NONE;
+         walk_out(model, &walk)) {
+        char *name =
+            fitted_frame(model, &model->frames.items[walk.frame], page->columns - (size_t)indent);
+        page_line(page, "%*s%s", indent, "", name);
+        free(name);
+    }
+    const char *end = stack_end_label(site->stack_end, site->node != NONE);
+    if (end) page_line(page, "%*s%s", indent, "", end);
+}
+
 static void put_rest(struct table *table, const struct hotspots *hotspots, size_t first) {
     struct sums rest = {0};
     for (size_t i = first; i < hotspots->order.count; i++)

@@ -1,0 +1,153 @@
+#include "report/render/scan_words.h"
+
+#include "report/base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { TYPE_COLUMNS = 40, FIRST_STEPS = 2, LAST_STEPS = 3, FEW_SAMPLES = 20 };
+
+static struct phrase say_blocks(uint64_t count) {
+    return say("%s block%s", say_count((double)count, 3).text, count == 1 ? "" : "s");
+}
+
+static struct scan_total describe_nothing_lost(const struct findings *findings) {
+    if (findings->may_miss_leaks || !findings->has_every_block)
+        return (struct scan_total){"Lost", say("unknown"),
+                                   text_copy("(none was found, but this scan can miss leaks)")};
+    return (struct scan_total){"Lost", say("nothing"),
+                               text_copy(findings->states[SUPPRESSED].count
+                                             ? "but what is suppressed"
+                                             : "(a pointer leads to every block)")};
+}
+
+static struct scan_total describe_lost(const struct findings *findings) {
+    struct block_sum lost = findings_lost(findings), indirect = findings->states[LOST_INDIRECTLY];
+    if (!lost.count) return describe_nothing_lost(findings);
+    bool may_be_more = findings->may_miss_leaks || !findings->has_every_block;
+    const char *doubt = findings->may_invent_leaks ? (may_be_more ? "more or less, " : "or less, ")
+                        : may_be_more              ? "or more, "
+                                                   : "";
+    char *remark = text_format("%sin %s%s", doubt, findings->has_every_block ? "" : "about ",
+                               say_blocks(lost.count).text);
+    if (!findings->has_every_block)
+        text_append(&remark, ": a lower bound, estimated from samples");
+    else if (indirect.count)
+        text_append(&remark, ": %s directly, %s through those",
+                    say_bytes((double)(lost.bytes - indirect.bytes)).text,
+                    say_bytes((double)indirect.bytes).text);
+    else
+        text_append(&remark, " that nothing points to");
+    return (struct scan_total){"Lost", say_bytes((double)lost.bytes), remark};
+}
+
+static struct scan_total describe_state(const struct findings *findings, const char *label,
+                                        enum block_state state, const char *meaning) {
+    struct block_sum sum = findings->states[state];
+    char *remark =
+        findings->has_every_block
+            ? text_format("in %s%s", say_blocks(sum.count).text, meaning)
+            : text_format("in about %s, estimated from samples%s", say_blocks(sum.count).text,
+                          state == REACHABLE ? "; some may be lost" : "");
+    return (struct scan_total){label, say_bytes((double)sum.bytes), remark};
+}
+
+static struct scan_total describe_free(const struct findings *findings) {
+    char *remark = text_copy("inside the heap");
+    if (findings->pinned_bytes)
+        text_append(&remark, "; %s of it is pinned on mostly free pages",
+                    say_bytes((double)findings->pinned_bytes).text);
+    return (struct scan_total){"Free", say_bytes((double)findings->free_bytes), remark};
+}
+
+size_t describe_scan_totals(const struct findings *findings,
+                            struct scan_total totals[MOST_SCAN_TOTALS]) {
+    size_t count = 0;
+    totals[count++] = describe_lost(findings);
+    if (findings->states[SUPPRESSED].count)
+        totals[count++] = describe_state(findings, "Suppressed", SUPPRESSED, "");
+    totals[count++] =
+        describe_state(findings, "Reachable", REACHABLE, " that the program can still get to");
+    if (findings->knows_free_memory) totals[count++] = describe_free(findings);
+    return count;
+}
+
+char *describe_scan_facts(const struct findings *findings) {
+    char *text = text_format("Heap of %s.", findings->allocator ? findings->allocator : "malloc");
+    if (findings->paused_ns)
+        text_append(&text, " Paused for %s.", say_duration(findings->paused_ns).text);
+    if (!findings->has_requested_sizes) text_append(&text, " Sizes include malloc's rounding.");
+    return text;
+}
+
+struct phrase say_block_size(uint64_t bytes) {
+    if (bytes && bytes < 1 << 20 && bytes % 1024 == 0) return say("%" PRIu64 " KiB", bytes / 1024);
+    return bytes < 10000 ? say("%" PRIu64 " B", bytes) : say_bytes((double)bytes);
+}
+
+char *describe_blocks(const char *type, uint64_t size_bytes, uint64_t count) {
+    if (!type && !size_bytes && count > 1)
+        return text_format("%s of mixed sizes", say_blocks(count).text);
+    char *text = type         ? text_fitted(type, TYPE_COLUMNS)
+                 : size_bytes ? text_format("%s block", say_block_size(size_bytes).text)
+                              : text_copy("block");
+    if (count > 1) text_append(&text, " x%s", say_count((double)count, 3).text);
+    return text;
+}
+
+char *describe_class(const struct block_class *class) {
+    return class->type         ? text_copy(class->type)
+           : class->size_bytes ? text_format("blocks of %s", say_block_size(class->size_bytes).text)
+                               : text_copy("blocks of other sizes");
+}
+
+char *describe_root_kind(const struct found_root *root) {
+    static const char *const kinds[ROOT_KINDS] = {[ROOT_GLOBAL] = "global",
+                                                  [ROOT_STACK] = "stack",
+                                                  [ROOT_TLS] = "thread-local",
+                                                  [ROOT_MAPPING] = "mapping",
+                                                  [ROOT_SHARED] = "none holds it alone"};
+    if (!root->place) return text_copy(kinds[root->kind]);
+    return text_format("%s %s %s", kinds[root->kind], root->kind == ROOT_STACK ? "of" : "in",
+                       root->place);
+}
+
+char *describe_path(const struct found_root *root, const struct path_step *steps, size_t count) {
+    char *text = text_fitted(root->name, TYPE_COLUMNS);
+    // An offset helps only in something whose layout the reader can look up.
+    bool has_layout = root->kind == ROOT_GLOBAL;
+    for (size_t i = 0; i < count; i++) {
+        if (i == FIRST_STEPS && count > FIRST_STEPS + 1 + LAST_STEPS) {
+            text_append(&text, " -> ...");
+            i = count - LAST_STEPS;
+        } else if (has_layout && steps[i].offset_bytes) {
+            text_append(&text, " +%" PRIu64, steps[i].offset_bytes);
+        }
+        char *blocks = describe_blocks(steps[i].type, steps[i].size_bytes, steps[i].repeats);
+        text_append(&text, " -> %s", blocks);
+        free(blocks);
+        has_layout = steps[i].type != NULL;
+    }
+    return text;
+}
+
+char *describe_next_step(const struct findings *findings, const struct hs_tally *lost,
+                         bool is_sampled) {
+    if (!findings->has_profile)
+        return text_copy("To see which lines allocated it, start it with `heapsieve run` and scan "
+                         "again.");
+    if (!findings->has_every_block)
+        return text_copy("To check every block, run it again with --interval exact.");
+    uint64_t count = findings_lost(findings).count;
+    if (lost->samples >= (double)count) return NULL;
+    if (!is_sampled)
+        return text_format("The profile has no stack for %s of what is lost, perhaps from before "
+                           "it began.",
+                           say_blocks(count - (uint64_t)lost->samples).text);
+    if (lost->samples >= FEW_SAMPLES) return NULL;
+    if (lost->samples == 0)
+        return text_copy("No sample hit a lost block. For their lines, run with --interval exact.");
+    return text_format("Samples hit only %.0f of the lost blocks. For all, run with --interval "
+                       "exact.",
+                       lost->samples);
+}
