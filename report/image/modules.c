@@ -113,7 +113,11 @@ static struct loaded_module describe(const struct image *image, const struct reg
             PUSH(module.writable, (struct address_range){address, address + segment->p_memsz});
         if (segment->p_type == PT_DYNAMIC) module.dynamic_address = address;
         if (segment->p_type == PT_GNU_EH_FRAME) module.eh_frame_hdr_address = address;
-        if (segment->p_type == PT_TLS) module.tls_bytes = segment->p_memsz;
+        if (segment->p_type == PT_TLS) {
+            module.tls_address = address;
+            module.tls_bytes = segment->p_memsz;
+            module.tls_alignment_bytes = segment->p_align;
+        }
         if (segment->p_type == PT_NOTE) read_build_id(image, address, segment, record);
     }
     if (!record->build_id_bytes && !is_deleted) identify_by_file(image, record);

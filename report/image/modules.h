@@ -10,7 +10,9 @@ struct loaded_module {
     address_ranges writable;  // its .data and .bss, RELRO included
     uint64_t dynamic_address; // each of these is zero if it has none
     uint64_t eh_frame_hdr_address;
+    uint64_t tls_address; // of the initial values of its thread-local storage
     uint64_t tls_bytes;
+    uint64_t tls_alignment_bytes;
     bool is_program;
 };
 typedef VECTOR(struct loaded_module) loaded_modules; // by address

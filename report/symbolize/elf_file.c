@@ -24,14 +24,14 @@ void format_build_id(struct build_id id, build_id_text text) {
         snprintf(text + 2 * i, 3, "%02x", id.bytes[i]);
 }
 
-struct elf_file elf_file_open(int descriptor) {
+struct elf_file elf_file_open(int descriptor, bool wants_dwarf) {
     struct elf_file file = {0};
     if (descriptor < 0) return file;
     struct stat status;
     elf_version(EV_CURRENT);
     if (fstat(descriptor, &status) == 0) file.elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     if (file.elf) {
-        file.dwarf = dwarf_begin_elf(file.elf, DWARF_C_READ, NULL);
+        if (wants_dwarf) file.dwarf = dwarf_begin_elf(file.elf, DWARF_C_READ, NULL);
         elf_cntl(file.elf, ELF_C_FDREAD);
         char *link = text_format("/proc/self/fd/%d", descriptor);
         file.path = realpath(link, NULL);

@@ -28,8 +28,8 @@ struct build_id build_id_of(const struct hs_module *module);
 // In hexadecimal; empty if there is none.
 void format_build_id(struct build_id id, build_id_text text);
 
-// Closes the descriptor, which may be -1.
-struct elf_file elf_file_open(int descriptor);
+// Closes the descriptor, which may be -1. Debug information is slow to open if it is compressed.
+struct elf_file elf_file_open(int descriptor, bool wants_dwarf);
 
 bool elf_file_has_build_id(const struct elf_file *file, struct build_id id);
 bool elf_file_has_checksum(const struct elf_file *file, uint32_t checksum);

@@ -17,6 +17,10 @@ struct module_files {
 void module_files_open(struct module_files *files, const struct hs_module *module,
                        const struct search *search);
 
+// Likewise, but it opens no debug information, and stops at the first full table of symbols.
+void module_files_open_symbols(struct module_files *files, const struct hs_module *module,
+                               const struct search *search);
+
 // All zero may be closed too.
 void module_files_close(struct module_files *files);
 

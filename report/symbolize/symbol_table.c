@@ -4,12 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+static enum symbol_kind kind_of(const GElf_Sym *entry) {
+    int type = GELF_ST_TYPE(entry->st_info);
+    if (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) return SYMBOL_CODE;
+    if (type == STT_OBJECT) return SYMBOL_DATA;
+    return type == STT_TLS ? SYMBOL_TLS : SYMBOL_KINDS;
+}
+
 static void add_section(struct symbol_table *table, Elf *elf, Elf_Data *data, size_t names) {
     GElf_Sym entry;
     for (int i = 0; gelf_getsym(data, i, &entry); i++) {
-        int type = GELF_ST_TYPE(entry.st_info);
-        bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
-        if (!is_code || !entry.st_size || entry.st_shndx == SHN_UNDEF) continue;
+        if (kind_of(&entry) != table->kind || !entry.st_size || entry.st_shndx == SHN_UNDEF)
+            continue;
         const char *name = elf_strptr(elf, names, entry.st_name);
         if (!name || !*name) continue;
         PUSH(table->ranges,
@@ -36,17 +42,24 @@ static bool is_more_familiar(const struct symbol *a, const struct symbol *b) {
     return strcspn(a->name, "@") < strcspn(b->name, "@");
 }
 
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address) {
+const struct range *symbol_table_range(const struct symbol_table *table, uint64_t address) {
     const struct range *last = ranges_last_from(&table->ranges, address);
     if (!last) return NULL;
-    const struct symbol *best = NULL;
+    const struct range *best = NULL;
     for (size_t i = (size_t)(last - table->ranges.items) + 1; i--;) {
         const struct range *range = &table->ranges.items[i];
         if (range->start != last->start) break;
         const struct symbol *symbol = &table->symbols.items[range->owner];
-        if (address < range->end && (!best || !is_more_familiar(best, symbol))) best = symbol;
+        if (address < range->end &&
+            (!best || !is_more_familiar(&table->symbols.items[best->owner], symbol)))
+            best = range;
     }
-    return best ? best->name : NULL;
+    return best;
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address) {
+    const struct range *range = symbol_table_range(table, address);
+    return range ? table->symbols.items[range->owner].name : NULL;
 }
 
 void symbol_table_free(struct symbol_table *table) {

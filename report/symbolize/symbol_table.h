@@ -1,4 +1,4 @@
-// The function symbols of a module. An address gets a name only if a symbol's size covers it.
+// One kind of a module's symbols. An address gets a name only if a symbol's size covers it.
 #ifndef HEAPSIEVE_REPORT_SYMBOLIZE_SYMBOL_TABLE_H
 #define HEAPSIEVE_REPORT_SYMBOLIZE_SYMBOL_TABLE_H
 
@@ -12,8 +12,11 @@ struct symbol {
     bool is_local;
 };
 
-// All zero is an empty table. The names belong to the ELF files.
+enum symbol_kind { SYMBOL_CODE, SYMBOL_DATA, SYMBOL_TLS, SYMBOL_KINDS };
+
+// All zero is an empty table of functions. The names belong to the ELF files.
 struct symbol_table {
+    enum symbol_kind kind;
     VECTOR(struct symbol) symbols;
     range_list ranges;
 };
@@ -21,7 +24,10 @@ struct symbol_table {
 // Adds a file's .symtab and .dynsym. The file may be NULL.
 void symbol_table_add(struct symbol_table *table, Elf *elf);
 
-// The most familiar name of the function that holds the address, or NULL.
+// The most familiar symbol that holds the address, or NULL. Its owner is its place in `symbols`.
+const struct range *symbol_table_range(const struct symbol_table *table, uint64_t address);
+
+// That symbol's name, or NULL.
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
 
 void symbol_table_free(struct symbol_table *table);
