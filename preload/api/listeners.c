@@ -272,6 +272,7 @@ int64_t hs_listeners_add(const struct heapsieve_listener *listener, size_t struc
         if (!__atomic_compare_exchange_n(&each->state, &(enum state){VACANT}, TAKEN, false,
                                          __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
             continue;
+        HS_STORE(hs_page_owners.holds_hosts_pointers, true, RELAXED);
         each->calls = calls;
         each->reported_bytes = 0;
         each->reported_epochs = HS_LOAD(recorder->timeline.epochs, RELAXED);

@@ -35,7 +35,9 @@ static void find_allocator(void) {
 HS_COLD void hs_mmap_prepare(void) {
     if (HS_LOAD(state, ACQUIRE) != UNRESOLVED) return;
     bool is_recording = hs_is_switched_on(hs_environment_get(HS_OPTION_PREFIX "MMAP"));
-    if (is_recording) find_allocator();
+    bool is_exact = hs_is_exact_interval(hs_environment_get(HS_OPTION_PREFIX "INTERVAL"));
+    if (is_recording || is_exact) find_allocator();
+    HS_STORE(hs_page_owners.knows_allocator, is_exact && allocator.end, RELAXED);
     HS_STORE(state, is_recording ? RECORDING : FORWARDING, RELEASE);
 }
 
@@ -49,6 +51,23 @@ static inline bool only_forwards(const void *caller) {
 }
 
 #define ONLY_FORWARDS only_forwards(__builtin_return_address(0))
+
+// A scan must tell the allocator's memory from the program's. A range that the allocator moves, or
+// that a failed call leaves in place, is forgotten: that can hide a leak, but not invent one.
+static bool lists_pages_of(const void *caller) {
+    return HS_UNLIKELY(HS_LOAD(hs_page_owners.knows_allocator, RELAXED)) &&
+           is_allocator((uintptr_t)caller);
+}
+
+static void *list_pages(void *start, size_t bytes) {
+    if (start != MAP_FAILED) hs_pages_add(&hs_page_owners.allocator, start, bytes);
+    return start;
+}
+
+static void forget_pages(const void *start, size_t bytes) {
+    if (HS_UNLIKELY(HS_LOAD(hs_page_owners.knows_allocator, RELAXED)))
+        hs_pages_remove(&hs_page_owners.allocator, start, bytes);
+}
 
 // What a call that succeeded did.
 struct change {
@@ -175,9 +194,10 @@ static void mapped(const struct hs_caller *caller, void *start, size_t bytes, in
     HS_EXPORT void *name(void *hint, size_t bytes, int protection, int flags, int descriptor, \
                          off_t offset) {                                                      \
         if (!(flags & MAP_ANONYMOUS) || flags & MAP_SHARED) hs_resident_count_file(bytes);    \
-        if (ONLY_FORWARDS)                                                                    \
+        if (ONLY_FORWARDS && !lists_pages_of(__builtin_return_address(0)))                    \
             return HS_NEXT(name)(hint, bytes, protection, flags, descriptor, offset);         \
         void *start = HS_NEXT(name)(hint, bytes, protection, flags, descriptor, offset);      \
+        if (ONLY_FORWARDS) return list_pages(start, bytes);                                   \
         mapped(&HS_CALLER, start, bytes, protection, flags);                                  \
         return start;                                                                         \
     }
@@ -186,6 +206,7 @@ MMAP_HOOK(mmap)
 MMAP_HOOK(mmap64)
 
 HS_EXPORT int munmap(void *start, size_t bytes) {
+    forget_pages(start, bytes);
     if (ONLY_FORWARDS) return HS_NEXT(munmap)(start, bytes);
     struct change change = {.kind = UNMAPS,
                             .extent = pages_of(start, bytes),
@@ -201,6 +222,7 @@ HS_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
     va_start(rest, flags);
     void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
+    forget_pages(old, old_bytes);
     if (ONLY_FORWARDS) return HS_NEXT(mremap)(old, old_bytes, bytes, flags, target);
     struct change change = {.kind = MOVES,
                             .source = pages_of(old, old_bytes),

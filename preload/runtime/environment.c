@@ -22,7 +22,8 @@ static char **variables(void) {
 const char *hs_environment_get(const char *name) {
     size_t bytes = strlen(name);
     for (char **entry = variables(); *entry; entry++)
-        if (strncmp(*entry, name, bytes) == 0 && (*entry)[bytes] == '=') return *entry + bytes + 1;
+        if (**entry == *name && strncmp(*entry, name, bytes) == 0 && (*entry)[bytes] == '=')
+            return *entry + bytes + 1;
     return NULL;
 }
 
@@ -67,7 +68,8 @@ void hs_environment_read(struct hs_settings *settings, uint32_t pid) {
     keep_command();
     hs_settings_init(settings);
     for (char **entry = variables(); *entry; entry++) {
-        if (strncmp(*entry, HS_OPTION_PREFIX, prefix_bytes) != 0) continue;
+        if (**entry != *HS_OPTION_PREFIX || strncmp(*entry, HS_OPTION_PREFIX, prefix_bytes) != 0)
+            continue;
         const char *name = *entry + prefix_bytes, *equals = strchr(name, '=');
         const struct hs_option *option =
             equals ? hs_option_find(name, (size_t)(equals - name)) : NULL;

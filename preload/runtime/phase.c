@@ -16,6 +16,7 @@ static bool withhold_page(void) {
     uintptr_t *page = hs_map(HS_PAGE_BYTES);
     if (!page) return false;
     *page = (uintptr_t)page;
+    hs_pages_remove(&hs_page_owners.library, page, HS_PAGE_BYTES); // a child may reuse its place
     if (emulated_pid) emulated_pid = hs_pid();
     if (HS_SYSCALL(madvise, page, HS_PAGE_BYTES, MADV_DONTFORK) != 0)
         HS_STORE(hs_phase_misses_forks, true, RELAXED);

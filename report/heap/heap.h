@@ -26,6 +26,10 @@ struct heap {
     struct string_pool strings;
 };
 
+// Sets may_miss_leaks, and adds the notice unless it is there.
+void heap_may_miss_leaks(struct heap *heap, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 void heap_free(struct heap *heap);
 
 #endif

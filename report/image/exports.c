@@ -110,3 +110,17 @@ struct address_range module_export(const struct image *image, const struct loade
     module_visit_exports(image, module, keep_if_named, &wanted);
     return wanted.range;
 }
+
+// No hash table counts the symbols of a module that defines none, so this goes by their names.
+bool module_imports_any(const struct image *image, const struct loaded_module *module,
+                        const char *const *wanted, size_t wanted_count) {
+    if (!module->dynamic_address) return false;
+    struct dynamic_tables tables = find_tables(image, module);
+    char *names = read_table(image, module->record, tables.names, tables.name_bytes);
+    bool is_found = false;
+    for (size_t i = 0; names && i < wanted_count && !is_found; i++)
+        is_found = memmem(names, tables.name_bytes, wanted[i], strlen(wanted[i]) + 1) &&
+                   !module_export(image, module, wanted[i]).start;
+    free(names);
+    return is_found;
+}

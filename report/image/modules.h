@@ -38,6 +38,9 @@ void module_visit_exports(const struct image *image, const struct loaded_module 
 struct address_range module_export(const struct image *image, const struct loaded_module *module,
                                    const char *name);
 
+bool module_imports_any(const struct image *image, const struct loaded_module *module,
+                        const char *const *wanted, size_t wanted_count);
+
 void modules_free(loaded_modules *modules);
 
 #endif

@@ -247,3 +247,7 @@ bool hs_is_switched_on(const char *text) {
     bool is_on = false;
     return text && read_switch(span_of(text), &is_on) && is_on;
 }
+
+bool hs_is_exact_interval(const char *text) {
+    return text && is_word(span_of(text), "exact");
+}

@@ -63,6 +63,9 @@ bool hs_option_set(const struct hs_option *option, const char *value, struct hs_
 // False also for NULL, and for what is no switch.
 bool hs_is_switched_on(const char *text);
 
+// False also for NULL.
+bool hs_is_exact_interval(const char *text);
+
 // Reads a size such as "524288", "512k", "512 KiB" or "0.5MB". Units are powers of 1024.
 bool hs_parse_size(const char *text, uint64_t *bytes);
 

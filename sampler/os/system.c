@@ -24,7 +24,13 @@ size_t hs_mapped_bytes(void) {
 void *hs_count_mapping(long result, size_t bytes) {
     if (result < 0) return NULL;
     __atomic_fetch_add(&mapped_bytes, bytes, __ATOMIC_RELAXED);
+    hs_pages_add(&hs_page_owners.library, (void *)result, bytes);
     return (void *)result;
+}
+
+static void uncount_mapping(const void *memory, size_t bytes) {
+    __atomic_fetch_sub(&mapped_bytes, bytes, __ATOMIC_RELAXED);
+    hs_pages_remove(&hs_page_owners.library, memory, bytes);
 }
 
 static struct {
@@ -72,8 +78,10 @@ void *hs_map_huge(size_t bytes) {
 
 void *hs_grow(void *memory, size_t old_bytes, size_t new_bytes) {
     if (!memory) return hs_map(new_bytes);
+    uncount_mapping(memory, old_bytes);
     long moved = HS_SYSCALL(mremap, memory, old_bytes, new_bytes, MREMAP_MAYMOVE);
-    if (moved != HS_REFUSED) return hs_count_mapping(moved, new_bytes - old_bytes);
+    if (moved < 0) hs_count_mapping((long)memory, old_bytes);
+    if (moved != HS_REFUSED) return hs_count_mapping(moved, new_bytes);
     void *copy = hs_map(new_bytes);
     if (!copy) return NULL;
     memcpy(copy, memory, old_bytes);
@@ -92,8 +100,9 @@ void *hs_map_once(void **slot, size_t bytes) {
 }
 
 void hs_unmap(void *memory, size_t bytes) {
-    if (memory && HS_SYSCALL(munmap, memory, bytes) == 0)
-        __atomic_fetch_sub(&mapped_bytes, bytes, __ATOMIC_RELAXED);
+    if (!memory) return;
+    uncount_mapping(memory, bytes);
+    if (HS_SYSCALL(munmap, memory, bytes) != 0) hs_count_mapping((long)memory, bytes);
 }
 
 // C libraries use one call or the other, and a sandbox may allow only theirs.

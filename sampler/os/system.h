@@ -2,12 +2,9 @@
 #ifndef HEAPSIEVE_SAMPLER_OS_SYSTEM_H
 #define HEAPSIEVE_SAMPLER_OS_SYSTEM_H
 
-#include "sampler/os/compiler.h"
+#include "sampler/os/pages.h"
 #include "sampler/os/processor.h"
 #include "sampler/os/syscall.h"
-
-// The smallest page of any supported kernel.
-enum { HS_PAGE_BYTES = 4096 };
 
 // A mapping of this size holds a whole huge page, wherever it starts.
 enum { HS_HUGE_BYTES = 4 << 20 };
@@ -39,6 +36,7 @@ struct stat;
 int hs_stat_descriptor(int descriptor, struct stat *status);
 
 // All that those have mapped, and what was passed here: a result of mmap, which this returns.
+// Those pages are the library's in hs_page_owners.
 size_t hs_mapped_bytes(void);
 void *hs_count_mapping(long result, size_t bytes);
 

@@ -99,7 +99,7 @@ START_TEST(it_exports_the_hooks_alone_and_needs_only_libc) {
         "__libc_realloc __libc_valloc __longjmp_chk _exit _longjmp "
         "aligned_alloc calloc cfree chroot daemon "
         "execl execle execlp execv execve execveat execvp execvpe fexecve "
-        "free free_aligned_sized free_sized heapsieve_functions "
+        "free free_aligned_sized free_sized heapsieve_functions heapsieve_page_owners "
         "longjmp malloc memalign mmap mmap64 mprotect mremap munmap posix_memalign prctl pvalloc "
         "realloc reallocarray setcontext seteuid setresuid setreuid setuid siglongjmp "
         "strdup strndup syscall valloc wcsdup\n");
