@@ -75,6 +75,13 @@ function placeOf(line, isWholePath = false) {
     return lines.number[line] ? `${file}:${lines.number[line]}` : file;
 }
 
+function makeLineName(line, ...more) {
+    const fn = lines.fn[line], title = `${fitText(functions.name[fn])}\n${placeOf(line, true)}`;
+    return make(
+        'div.clip', {title}, make('span.name', {}, nameOf(fn)),
+        make('span.quiet', {}, ` ${placeOf(line)} `, ...more));
+}
+
 // The first few callers of the line that is to blame.
 function sayCallers(site) {
     const names =
@@ -82,17 +89,7 @@ function sayCallers(site) {
     return names.length ? `from ${names.join(' < ')}` : '';
 }
 
-const VIEWS = {
-    peak: {label: 'Peak', meaning: 'Live at the peak'},
-    live: {label: 'Live', meaning: 'Still live'},
-    total: {label: 'Total', meaning: 'Ever allocated'},
-    temporary: {label: 'Temporary', meaning: 'Allocated and soon freed'},
-    mapped: {label: 'Mapped', meaning: 'Mapped besides the heap'},
-    mapped_peak: {label: 'Mapped peak', meaning: 'Own mappings at their peak'},
-};
 const MAPPED_VIEWS = ['mapped', 'mapped_peak'];
-for (const view of MAPPED_VIEWS)
-    if (profile.view !== view && !parts[view].bytes.some((bytes) => bytes)) delete VIEWS[view];
 
 // Mappings are not sampled.
 const intervalIn = (view, interval) => MAPPED_VIEWS.includes(view) ? 0 : interval;

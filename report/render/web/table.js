@@ -53,13 +53,6 @@ function rowsOfSites(isByStack) {
     return rows.filter(() => true);  // drops the holes
 }
 
-function makeLineName(line, ...more) {
-    const fn = lines.fn[line], title = `${fitText(functions.name[fn])}\n${placeOf(line, true)}`;
-    return make(
-        'div.clip', {title}, make('span.name', {}, nameOf(fn)),
-        make('span.quiet', {}, ` ${placeOf(line)} `, ...more));
-}
-
 function makeRowName({fn, line, site}) {
     if (line !== undefined) return makeLineName(line, site !== undefined && sayCallers(site));
     return make(

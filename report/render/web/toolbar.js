@@ -1,15 +1,5 @@
-// The controls that filter everything below them.
+// The report's own filters, which apply to everything below them.
 'use strict';
-
-const chooseView = (view) => change({view, stretch: null});
-
-function showOptions(select, everything, options, value) {
-    select.replaceChildren(new Option(everything, ALL));
-    for (const {label, index, bytes} of options.sort((a, b) => b.bytes - a.bytes))
-        select.add(new Option(`${label} · ${sayBytes(bytes, 2)}`, index));
-    select.value = value;
-    select.hidden = options.length < 2 && value === ALL;
-}
 
 // Each option shows its bytes in the present view.
 function showFilters() {
@@ -35,22 +25,12 @@ function sayStretch({name, fromNs, toNs}) {
                                 `in epoch ${name}`;
 }
 
-function showToolbar() {
-    const labels = Object.fromEntries(Object.entries(VIEWS).map(([id, {label}]) => [id, label]));
-    showChoices($('views'), labels, state.view, chooseView);
+function showStretch() {
     $('stretch').hidden = !state.stretch;
     if (state.stretch) $('stretch').textContent = `Allocated ${sayStretch(state.stretch)}  ✕`;
-    $('invert').checked = state.inverted;
-    $('whole').checked = state.whole;
-    if ($('search').value !== state.search) $('search').value = state.search;
 }
 watch(['view', 'process', 'thread'], showFilters);
-watch([...FILTERS, 'inverted', 'whole', 'search'], showToolbar);
+watch(FILTERS, showStretch);
 
-$('process').onchange = ({target}) =>
-    change({process: Number(target.value), thread: ALL, stretch: null, selection: null});
 $('thread').onchange = ({target}) => change({thread: Number(target.value), selection: null});
 $('stretch').onclick = () => change({stretch: null});
-$('search').oninput = ({target}) => change({search: target.value, selection: null});
-$('invert').onchange = ({target}) => change({inverted: target.checked});
-$('whole').onchange = ({target}) => change({whole: target.checked, selection: null});
