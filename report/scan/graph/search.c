@@ -1,0 +1,121 @@
+#include "report/scan/graph/search.h"
+
+#include "report/scan/graph/arrays.h"
+
+#include <stdlib.h>
+
+// Bits stay in the cache where numbers would not.
+static uint64_t *marks_new(const struct graph *graph) {
+    return array_new(graph->block_count / 64 + 1, sizeof(uint64_t));
+}
+
+static bool is_marked(const uint64_t *marks, uint32_t block) {
+    return marks[block / 64] >> block % 64 & 1;
+}
+
+static void mark(uint64_t *marks, uint32_t block) { marks[block / 64] |= UINT64_C(1) << block % 64; }
+
+struct descent {
+    struct graph *graph;
+    struct numbering *numbering;
+    uint64_t *marks;
+    uint32_t *stack; // the next edge of each node on the path that has one
+};
+
+static uint32_t unmarked_edge(const struct descent *descent, uint32_t edge) {
+    while (edge != NO_EDGE && is_marked(descent->marks, edge_target(descent->graph, edge)))
+        edge = edge_after(descent->graph, edge);
+    return edge;
+}
+
+// A node that waits on the stack keeps its number in the edge that it has just followed.
+static void descend(struct descent *descent, uint32_t root) {
+    struct graph *graph = descent->graph;
+    struct numbering *numbering = descent->numbering;
+    uint32_t number = numbering->numbers[root], edge = graph->first_edges[root];
+    for (size_t depth = 0;;) {
+        edge = unmarked_edge(descent, edge);
+        if (edge == NO_EDGE) {
+            if (depth == 0) return;
+            if (depth > 16) __builtin_prefetch(&graph->edges[descent->stack[depth - 16]]);
+            edge = descent->stack[--depth];
+            number = graph->edges[edge - 1];
+            graph->edges[edge - 1] = SPENT_EDGE;
+            continue;
+        }
+        uint32_t block = edge_target(graph, edge), first_edge = graph->first_edges[block];
+        if (edge_after(graph, edge) != NO_EDGE) {
+            graph->edges[edge] = number;
+            descent->stack[depth++] = edge + 1;
+        }
+        mark(descent->marks, block);
+        numbering->parents[numbering->count] = number;
+        numbering->numbers[block] = number = numbering->count++;
+        edge = first_edge;
+    }
+}
+
+struct numbering search_depth_first(struct graph *graph) {
+    uint32_t root_count = (uint32_t)graph->roots.count;
+    struct numbering numbering = {root_count, root_count + 1,
+                                  array_new(graph->node_count, sizeof(uint32_t)),
+                                  array_new(graph->node_count + 1, sizeof(uint32_t)),
+                                  zeroed(root_count, sizeof(uint32_t))};
+    struct descent descent = {graph, &numbering, marks_new(graph),
+                              array_new(graph->node_count, sizeof(uint32_t))};
+    for (uint32_t root = 0; root < root_count; root++) {
+        numbering.numbers[graph->block_count + root] = flip_root(&numbering, root);
+        descend(&descent, graph->block_count + root);
+        numbering.root_ends[root] = numbering.count;
+    }
+    array_free(descent.marks);
+    array_free(descent.stack);
+    return numbering;
+}
+
+uint32_t first_root_of(const struct numbering *numbering, uint32_t number) {
+    uint32_t low = 0, high = numbering->root_count - 1;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (numbering->root_ends[middle] > number)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static void prefetch_queue(const struct graph *graph, const uint32_t *queue, size_t count) {
+    if (count <= 16) return;
+    __builtin_prefetch(&graph->first_edges[queue[16]]);
+    uint32_t edge = graph->first_edges[queue[8]];
+    if (edge != NO_EDGE) __builtin_prefetch(&graph->edges[edge]);
+}
+
+uint32_t *search_breadth_first(const struct graph *graph) {
+    uint32_t *sources = array_new(graph->block_count, sizeof *sources);
+    uint32_t *queue = array_new(graph->node_count, sizeof *queue);
+    uint64_t *marks = marks_new(graph);
+    for (uint32_t root = graph->block_count; root < graph->node_count; root++) {
+        queue[0] = root;
+        for (size_t next = 0, count = 1; next < count; next++) {
+            prefetch_queue(graph, queue + next, count - next);
+            FOR_EACH_EDGE(edge, graph, queue[next]) {
+                uint32_t block = edge_target(graph, edge);
+                if (is_marked(marks, block)) continue;
+                mark(marks, block);
+                sources[block] = queue[next];
+                queue[count++] = block;
+            }
+        }
+    }
+    array_free(marks);
+    array_free(queue);
+    return sources;
+}
+
+void numbering_free(struct numbering *numbering) {
+    array_free(numbering->numbers);
+    array_free(numbering->parents);
+    free(numbering->root_ends);
+}
