@@ -26,7 +26,7 @@ COMMAND = [
     "report/model",
     "report/analyse report/snapshot",
     "report/leaks report/diff",
-    "report/scan",
+    "report/scan/",
     "report/render/",
     "report/top",
     "report/commands",

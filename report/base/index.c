@@ -42,6 +42,12 @@ bool index_add(struct index *index, const uint64_t *key, size_t key_words, uint3
     return is_new;
 }
 
+bool index_find(const struct index *index, const uint64_t *key, size_t key_words, uint32_t *number) {
+    uint32_t slot = index->count ? *slot_of(index, key, key_words) : 0;
+    *number = slot - 1;
+    return slot != 0;
+}
+
 void index_free(struct index *index) {
     free(index->words.items);
     free(index->slots);

@@ -24,6 +24,9 @@ bool index_add(struct index *index, const uint64_t *key, size_t key_words, uint3
     index_add((index), (const uint64_t[]){__VA_ARGS__}, \
               sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t), (number))
 
+// Finds a key without adding it.
+bool index_find(const struct index *index, const uint64_t *key, size_t key_words, uint32_t *number);
+
 void index_free(struct index *index);
 
 // One copy of each string, so that equal strings are equal pointers. All zero is empty.
