@@ -4,8 +4,8 @@
 #ifndef HEAPSIEVE_REPORT_SCAN_GRAPH_GRAPH_H
 #define HEAPSIEVE_REPORT_SCAN_GRAPH_GRAPH_H
 
-#include "report/scan/analysis.h"
 #include "report/scan/graph/lookup.h"
+#include "report/scan/input.h"
 
 // An edge is the block that it leads to. The last edge of each node has this bit too.
 #define LAST_EDGE (UINT32_C(1) << 31)
