@@ -127,9 +127,10 @@ static void tell_of_absence(const struct root_finder *finder, struct absence abs
         ". Blocks that only they hold are counted as lost.%s",
         absence.bytes, finder->image->is_live ? "cannot be read" : "are not in the core",
         absence.first->path ? absence.first->path : "an anonymous mapping", absence.first->start,
-        finder->image->is_live ? ""
-                               : " Scan the running process, or see coredump_filter and "
-                                 "MADV_DONTDUMP in core(5).");
+        finder->image->is_live
+            ? ""
+            : " They were never touched, or else coredump_filter or "
+              "MADV_DONTDUMP left them out. Scan the running process to be sure.");
     PUSH(finder->roots->notices, intern(&finder->roots->strings, notice));
     finder->roots->lacks_memory = true;
     free(notice);

@@ -47,7 +47,8 @@ table_of(struct module_names *names, const struct loaded_module *module, enum sy
     struct named_module *named = &names->named[module - names->modules->items];
     struct symbol_table *table = &named->tables[kind];
     if (named->has_table[kind]) return table;
-    if (!named->is_open) module_files_open_symbols(&named->files, module->record, names->search);
+    if (!named->is_open)
+        module_files_open(&named->files, module->record, names->search, NEED_SYMBOLS);
     named->is_open = named->has_table[kind] = true;
     table->kind = kind;
     if (!named->files.first.elf)

@@ -13,14 +13,15 @@ struct finder {
     const struct hs_module *module;
     directory_list roots; // ours, the process's, and the user's directories
     size_t first_user_root;
-    bool wants_dwarf;
+    enum module_need need;
     const GElf_Word *checksum; // that a .gnu_debuglink gives, while we follow one
     struct build_id shared_id; // while we look for dwz's file
 };
 
 static bool is_done(const struct finder *finder) {
     if (finder->shared_id.count) return finder->files->shared.elf;
-    if (finder->wants_dwarf) return finder->files->dwarf;
+    if (finder->need == NEED_ANY_FILE) return finder->files->first.elf;
+    if (finder->need == NEED_DEBUG_INFO) return finder->files->dwarf;
     return finder->files->richer.elf || elf_file_has_symtab(&finder->files->first);
 }
 
@@ -39,7 +40,7 @@ static struct elf_file *place_for(const struct finder *finder, const struct elf_
 }
 
 static void consider(const struct finder *finder, int descriptor) {
-    struct elf_file file = elf_file_open(descriptor, finder->wants_dwarf),
+    struct elf_file file = elf_file_open(descriptor, finder->need == NEED_DEBUG_INFO),
                     *place = place_for(finder, &file);
     elf_file_close(place ? place : &file);
     if (!place) return;
@@ -120,10 +121,10 @@ static void try_running_program(const struct finder *finder, const char *process
     free(path);
 }
 
-static void find_files(struct module_files *files, const struct hs_module *module,
-                       const struct search *search, bool wants_dwarf) {
+void module_files_open(struct module_files *files, const struct hs_module *module,
+                       const struct search *search, enum module_need need) {
     *files = (struct module_files){0};
-    struct finder finder = {.files = files, .module = module, .wants_dwarf = wants_dwarf};
+    struct finder finder = {.files = files, .module = module, .need = need};
     char *process_root = text_format("%s/root", search->process);
     PUSH(finder.roots, "");
     if (*search->process) PUSH(finder.roots, process_root);
@@ -141,16 +142,6 @@ static void find_files(struct module_files *files, const struct hs_module *modul
     attach_shared_part(finder);
     free((void *)finder.roots.items);
     free(process_root);
-}
-
-void module_files_open(struct module_files *files, const struct hs_module *module,
-                       const struct search *search) {
-    find_files(files, module, search, true);
-}
-
-void module_files_open_symbols(struct module_files *files, const struct hs_module *module,
-                               const struct search *search) {
-    find_files(files, module, search, false);
 }
 
 void module_files_close(struct module_files *files) {

@@ -14,12 +14,11 @@ struct module_files {
     bool has_changed;       // another build is at the module's path
 };
 
-void module_files_open(struct module_files *files, const struct hs_module *module,
-                       const struct search *search);
+// The search ends once this is found. Debug information is opened only if it is needed.
+enum module_need { NEED_ANY_FILE, NEED_SYMBOLS, NEED_DEBUG_INFO };
 
-// Likewise, but it opens no debug information, and stops at the first full table of symbols.
-void module_files_open_symbols(struct module_files *files, const struct hs_module *module,
-                               const struct search *search);
+void module_files_open(struct module_files *files, const struct hs_module *module,
+                       const struct search *search, enum module_need need);
 
 // All zero may be closed too.
 void module_files_close(struct module_files *files);

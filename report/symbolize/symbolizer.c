@@ -4,7 +4,7 @@ void symbolizer_open(struct symbolizer *symbolizer, const struct hs_module *modu
                      const struct search *search) {
     *symbolizer = (struct symbolizer){.is_open = true};
     struct module_files *files = &symbolizer->files;
-    module_files_open(files, module, search);
+    module_files_open(files, module, search, NEED_DEBUG_INFO);
     symbol_table_add(&symbolizer->symbols, files->first.elf);
     symbol_table_add(&symbolizer->symbols, files->richer.elf);
     if (files->dwarf)
