@@ -84,7 +84,7 @@ bool read_arenas(struct walk *walk, uint64_t main_arena) {
             .first_chunk = address == main_arena ? 0 : align_up(end, HEADER_BYTES),
             .is_contiguous = !(start.flags & NONCONTIGUOUS),
         };
-        for (size_t i = 0; walk->top_offset == sizeof start && i < FAST_BINS; i++)
+        for (size_t i = 0; has_fast_bins(walk) && i < FAST_BINS; i++)
             arena.fast_bins[i] = start.fast_bins[i];
         if (start.mutex) walk->locked_arena = address;
         PUSH(walk->arenas, arena);

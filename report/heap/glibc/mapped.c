@@ -30,10 +30,9 @@ static bool is_all_anonymous(const struct image *image, struct address_range ran
 static bool read_mapped(struct walk *walk, uint64_t base, uint64_t lead, struct span *span) {
     struct chunk_header header;
     if (!fetch(walk, base + lead, &header, sizeof header)) return false;
-    uint64_t bytes = chunk_bytes(header), tail = -(lead + bytes) % PAGE_BYTES;
-    bool may_have_tail = !walk->version || walk->version >= 43;
+    uint64_t bytes = chunk_bytes(header), tail = has_fast_bins(walk) ? 0 : HEADER_BYTES;
     if ((header.size & SIZE_FLAGS) != IS_MMAPPED || bytes < MIN_CHUNK_BYTES || bytes >> 56 ||
-        (tail && (tail != HEADER_BYTES || !may_have_tail)) ||
+        (lead + bytes + tail) % PAGE_BYTES ||
         (header.prev_size & ~(uint64_t)(tail ? HUGE_PAGES_FLAG : 0)) != lead)
         return false;
     *span = (struct span){.range = {base, base + lead + bytes + tail},
@@ -148,30 +147,34 @@ static uint64_t total_bytes(const span_list *spans) {
 // A search for the candidates that are the program's own data, and only look like chunks.
 struct sifting {
     const span_list *chunks;
+    bool is_total_high; // from 2.43 on, each mremap adds 16 bytes to malloc's total for good
     size_t trial[8], answer[8];
     size_t surplus, answers, trials;
 };
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than `trial` is long
-static void sift(struct sifting *sifting, size_t depth, size_t from, uint64_t bytes) {
+static void sift(struct sifting *sifting, size_t depth, size_t from, int64_t excess_bytes) {
     if (depth == sifting->surplus) {
-        if (!bytes && !sifting->answers++)
+        if ((sifting->is_total_high ? excess_bytes <= 0 : !excess_bytes) && !sifting->answers++)
             memcpy(sifting->answer, sifting->trial, sizeof sifting->answer);
         return;
     }
     for (size_t i = from; i < sifting->chunks->count && ++sifting->trials < MAX_TRIALS; i++) {
-        uint64_t taken = span_bytes(&sifting->chunks->items[i]);
+
         sifting->trial[depth] = i;
-        if (taken <= bytes) sift(sifting, depth + 1, i + 1, bytes - taken);
+        int64_t rest = excess_bytes - (int64_t)span_bytes(&sifting->chunks->items[i]);
+        if (rest >= 0 || sifting->is_total_high) sift(sifting, depth + 1, i + 1, rest);
     }
 }
 
 // Succeeds if there is just one way to make the totals agree.
-static bool drop_lookalikes(span_list *chunks, const struct parameters *parameters) {
+static bool drop_lookalikes(const struct walk *walk, span_list *chunks) {
+    const struct parameters *parameters = &walk->parameters;
     struct sifting sifting = {.chunks = chunks,
+                              .is_total_high = !has_fast_bins(walk),
                               .surplus = chunks->count - parameters->mapped_count};
-    if (sifting.surplus > COUNT_OF(sifting.trial)) return false;
-    sift(&sifting, 0, 0, total_bytes(chunks) - parameters->mapped_bytes);
+    if (sifting.surplus > COUNT_OF(sifting.trial) || parameters->mapped_bytes >> 56) return false;
+    sift(&sifting, 0, 0, (int64_t)(total_bytes(chunks) - parameters->mapped_bytes));
     if (sifting.answers != 1 || sifting.trials >= MAX_TRIALS) return false;
     while (sifting.surplus)
         chunks->items[sifting.answer[--sifting.surplus]] = chunks->items[--chunks->count];
@@ -181,7 +184,7 @@ static bool drop_lookalikes(span_list *chunks, const struct parameters *paramete
 static bool check_chunks(struct walk *walk, span_list *chunks) {
     const struct parameters *parameters = &walk->parameters;
     if (!parameters->mapped_count) chunks->count = 0;
-    if (drop_lookalikes(chunks, parameters)) return true;
+    if (drop_lookalikes(walk, chunks)) return true;
     return refuse(walk,
                   "the heap is corrupt or not understood: malloc's totals at " ADDRESS
                   " count %" PRIu64 " mapped blocks of %" PRIu64 " bytes, but %zu of %" PRIu64

@@ -1,7 +1,7 @@
 // Finds main_arena and mp_, which no dynamic symbol names, by their shapes in glibc's data.
 #include "report/heap/glibc/walk.h"
 
-enum { TOP_AFTER_FAST_BINS = 96, TOP_AFTER_FLAGS = 8, MAX_ARENAS = 1 << 16 };
+enum { MAX_ARENAS = 1 << 16 };
 
 // The end of malloc_par. Its start differs between versions.
 struct parameter_fields {

@@ -13,6 +13,8 @@
 enum { PAGE_BYTES = 4096, HEADER_BYTES = 16, MIN_CHUNK_BYTES = 32, FAST_BINS = 10, BINS = 127 };
 enum { PREV_INUSE = 1, IS_MMAPPED = 2, NON_MAIN_ARENA = 4, SIZE_FLAGS = 7 };
 
+enum { TOP_AFTER_FAST_BINS = 96, TOP_AFTER_FLAGS = 8 };
+
 struct chunk_header {
     uint64_t prev_size;
     uint64_t size; // with the flags
@@ -82,7 +84,7 @@ struct walk {
     struct heap *heap;
     unsigned version; // 36 for 2.36; zero if unknown
     struct window window;
-    uint64_t top_offset;         // in malloc_state; 8 if it has no fast bins
+    uint64_t top_offset;         // in malloc_state
     VECTOR(struct arena) arenas; // the main one first
     uint64_t locked_arena;       // the address of one that is locked, or zero
     struct parameters parameters;
@@ -99,6 +101,11 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment) {
 
 static inline uint64_t chunk_bytes(struct chunk_header header) {
     return header.size & ~(uint64_t)SIZE_FLAGS;
+}
+
+// 2.43 dropped the fast bins, and changed mapped chunks too.
+static inline bool has_fast_bins(const struct walk *walk) {
+    return walk->top_offset == TOP_AFTER_FAST_BINS;
 }
 
 // walk.c
