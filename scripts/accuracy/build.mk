@@ -9,3 +9,8 @@ $(COMPOSED): $(wildcard scripts/workloads/composed/*) scripts/workloads/clock.h
 accuracy: $(LIBRARIES) $(COMMAND) $(COMPOSED) $(BUILD)/bench/launch ## Judge the estimates and the leak verdicts; try ARGS=--help
 	@scripts/setup accuracy
 	@PYTHONPATH=scripts python3 -B -m accuracy --tools $(BUILD) --build $(BUILD) $(ARGS)
+
+.PHONY: accuracy-scan
+accuracy-scan: $(LIBRARIES) $(COMMAND) ## Compare what a scan calls lost with Memcheck; ARGS names programs
+	@scripts/setup accuracy
+	@PYTHONPATH=scripts python3 -B -m accuracy.memcheck $(COMMAND) $(ARGS)
