@@ -19,7 +19,7 @@ struct sweep {
 static bool is_all_anonymous(const struct image *image, struct address_range range) {
     for (uint64_t at = range.start; at < range.end;) {
         const struct region *region = image_region_at(image, at);
-        if (!region || !is_anonymous(region)) return false;
+        if (!region || !is_anonymous_region(region)) return false;
         at = region->end;
     }
     return true;
@@ -115,7 +115,7 @@ static void sweep_regions(struct sweep *sweep) {
     size_t passed = 0;
     for (size_t i = 0; i < walk->image->regions.count; i++) {
         const struct region *region = &walk->image->regions.items[i];
-        if (!is_anonymous(region) || !region->is_readable || region->is_absent) continue;
+        if (!is_anonymous_region(region) || !region->is_readable || region->is_absent) continue;
         uint64_t step =
             sweep->seeks_main_spans && region == sbrk_region ? HEADER_BYTES : PAGE_BYTES;
         if (at < region->start) at = region->start;

@@ -64,7 +64,7 @@ static bool has_shape_of_parameters(const struct walk *walk, const struct parame
     if (fields->max_mmapped_mem % HEADER_BYTES || fields->mmapped_mem % HEADER_BYTES) return false;
     if (!walk->arenas.items[0].system_bytes) return !fields->sbrk_base;
     const struct region *region = image_region_at(walk->image, fields->sbrk_base);
-    return region && is_anonymous(region);
+    return region && is_anonymous_region(region);
 }
 
 // Returns how many places could be mp_, and keeps the last.

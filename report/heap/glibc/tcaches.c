@@ -161,7 +161,7 @@ static bool take_from_old_stack(struct walk *walk, uint64_t end, uint64_t offset
 static bool take_from_old_stacks(struct walk *walk, uint64_t offset) {
     for (size_t i = 0; i < walk->image->regions.count; i++) {
         const struct region *region = &walk->image->regions.items[i];
-        if (is_anonymous(region) && region->is_writable &&
+        if (is_anonymous_region(region) && region->is_writable &&
             !take_from_old_stack(walk, region->end, offset))
             return false;
     }

@@ -39,7 +39,7 @@ void own(struct walk *walk, uint64_t start, uint64_t end) {
     PUSH(walk->heap->owned, (struct address_range){start, end});
 }
 
-bool is_anonymous(const struct region *region) {
+bool is_anonymous_region(const struct region *region) {
     const char *path = region->path;
     return !region->is_shared &&
            (!path || starts_with(path, "[heap") || starts_with(path, "[anon:") ||

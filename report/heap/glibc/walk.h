@@ -133,7 +133,7 @@ static inline bool fetch(struct walk *walk, uint64_t address, void *bytes, size_
 void own(struct walk *walk, uint64_t start, uint64_t end);
 
 // Whether malloc could have mapped it.
-bool is_anonymous(const struct region *region);
+bool is_anonymous_region(const struct region *region);
 
 // state.c: finds main_arena, which it makes the only arena, and mp_.
 bool find_state(struct walk *walk);
