@@ -16,6 +16,8 @@ static const struct {
     {"stats", "show memory over time, and by epoch, thread, size and lifetime", command_stats},
     {"top", "watch the sites of a running process", command_top},
     {"leaks", "name the sites that keep growing", command_leaks},
+    {"scan", "say what is lost and what holds the rest, in any running process or a core",
+     command_scan},
     {"diff", "show what changed between two runs, or fail if memory grew", command_diff},
     {"snapshot", "save a profile with its names inside, to read anywhere", command_snapshot},
     {"control", "start or stop sampling in a running process, or mark an epoch", command_control},

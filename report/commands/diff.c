@@ -39,11 +39,8 @@ static bool set_limit(const struct flag *flag, const char *value, void *data) {
 }
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
-    struct request *request = data;
-    request->rendering.format = format_among(diff_formats, value);
-    return request->rendering.format ||
-           complain("--%s %s is not a format of diff. Try text, json, pprof or svg.", flag->name,
-                    value);
+    (void)flag;
+    return format_by_name(&((struct request *)data)->rendering, diff_formats, value);
 }
 
 static bool set_output(const struct flag *flag, const char *value, void *data) {
@@ -86,16 +83,6 @@ static const struct usage usage = {
     "Repeated runs of one command give their mean, and their spread counts as noise.",
     flags, COUNT_OF(flags), false};
 
-static bool choose_format(struct request *request) {
-    if (request->rendering.format) return true;
-    const struct format *implied = request->output ? format_of_path(request->output) : formats;
-    request->rendering.format = implied ? format_among(diff_formats, implied->name) : NULL;
-    return request->rendering.format ||
-           complain("the name %s implies no format of diff. Add --format, or end it in .txt, "
-                    ".json, .pb.gz or .svg.",
-                    request->output);
-}
-
 static bool load(const struct request *request, const char *name, struct model *model) {
     struct targets targets = {0};
     bool is_sound =
@@ -126,7 +113,8 @@ int command_diff(int argc, char **argv) {
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
     if (first && argc - first != SIDES)
         complain("diff needs two profiles, as in: heapsieve diff before.heap after.heap");
-    else if (first && choose_format(&request) && load(&request, argv[first], &models[BEFORE]) &&
+    else if (first && format_by_output(&request.rendering, diff_formats, request.output) &&
+             load(&request, argv[first], &models[BEFORE]) &&
              load(&request, argv[first + 1], &models[AFTER]))
         status = compare(&request, models);
     for (enum side side = 0; side < SIDES; side++) model_free(&models[side]);

@@ -55,6 +55,10 @@ bool set_switch(const struct flag *flag, const char *value, void *request);
         }                                                                                \
     }
 
+#define SCAN_SUPPRESSIONS_HELP \
+    "do not count as lost what a leak:PATTERN line matches; may be repeated"
+#define SCAN_LIMIT_HELP \
+    "exit with 1 if more than this is lost, such as 0 or 1M; with 2 if it cannot tell"
 #define SYMBOLS_HELP "look here too for binaries and debug files; may be repeated"
 
 // For an `apply`: adds the value to the list if it names a directory.

@@ -8,6 +8,8 @@
 #include "report/leaks/gate.h"
 #include "report/model/merge.h"
 #include "report/render/text/page.h"
+#include "report/scan/scanner.h"
+#include "report/scan/summary.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,13 +27,12 @@ struct request {
     struct leak_options options;
     directory_list symbols;
     struct leak_limit limit;
+    bool wants_scan;
 };
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
-    struct request *request = data;
-    request->rendering.format = format_among(leak_formats, value);
-    return request->rendering.format ||
-           complain("--%s %s is not a format of leaks. Try text or json.", flag->name, value);
+    (void)flag;
+    return format_by_name(&((struct request *)data)->rendering, leak_formats, value);
 }
 
 static bool set_top(const struct flag *flag, const char *value, void *data) {
@@ -71,6 +72,9 @@ static const struct flag flags[] = {
     {"stacks", 0, NULL, "in text, print whole stacks", set_switch,
      &(const size_t){offsetof(struct request, rendering.options.shows_stacks)}},
     {"objects", 0, NULL, "also list live blocks from across the run", set_samples, NULL},
+    {"scan", 0, NULL,
+     "scan the running processes, and say of each suspect whether it is lost or what holds it",
+     set_switch, &(const size_t){offsetof(struct request, wants_scan)}},
     {"focus", 0, "REGEX",
      "judge only stacks with a function, file or module that matches; may be repeated", add_pattern,
      NULL},
@@ -96,8 +100,10 @@ static const struct usage usage = {
     "descendants too.",
     flags, COUNT_OF(flags), false};
 
-static int judge(struct request *request, const struct model *model) {
+static int judge(struct request *request, const struct model *model,
+                 const struct scan_summary *scan) {
     struct rendering rendering = request->rendering;
+    rendering.options.scan = request->wants_scan ? scan : NULL;
     size_t top = rendering.options.top, *samples = &request->options.samples;
     if (*samples && rendering.format != leak_formats) *samples = SAMPLES_IN_JSON;
     if (*samples && top) *samples = top < MOST_SAMPLES ? top : MOST_SAMPLES;
@@ -116,9 +122,14 @@ static int examine(struct request *request, char **names) {
     struct model model = {0};
     bool is_sound = *names ? targets_add_all(&targets, names)
                            : complain("leaks needs a profile, a directory of them or a pid");
-    int status = is_sound && model_load_detailed(&model, &targets, request->symbols)
-                     ? judge(request, &model)
-                     : STATUS_BAD_INPUT;
+    // `leaks` leaves suppressed stacks out by itself.
+    struct scan_options options = {.symbols = request->symbols};
+    struct scan_summary scan = {0};
+    is_sound = is_sound && (!request->wants_scan || scan_running(&targets, &options)) &&
+               model_load_detailed(&model, &targets, request->symbols) &&
+               (!request->wants_scan || scan_summary_finish(&scan, &model, &options.suppressions));
+    int status = is_sound ? judge(request, &model, &scan) : STATUS_BAD_INPUT;
+    scan_summary_free(&scan);
     model_free(&model);
     targets_free(&targets);
     return status;

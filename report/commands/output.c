@@ -16,6 +16,39 @@
 
 enum { MAX_NUMBERED_NAMES = 10000 };
 
+// Lists the formats' names, or else their suffixes.
+static char *list_formats(const struct format *table, bool wants_suffixes) {
+    char *text = NULL;
+    for (const struct format *format = table; format->name; format++)
+        text_append(&text, "%s%s",
+                    !text            ? ""
+                    : format[1].name ? ", "
+                                     : " or ",
+                    wants_suffixes ? format_named(format->name)->suffixes[0] : format->name);
+    return text;
+}
+
+bool format_by_name(struct rendering *rendering, const struct format *table, const char *name) {
+    rendering->format = format_among(table, name);
+    if (rendering->format) return true;
+    char *names = list_formats(table, false);
+    complain("--format %s is not a format of this command. Try %s.", name, names);
+    free(names);
+    return false;
+}
+
+bool format_by_output(struct rendering *rendering, const struct format *table, const char *output) {
+    if (rendering->format) return true;
+    const struct format *implied = output ? format_of_path(output) : table;
+    rendering->format = implied ? format_among(table, implied->name) : NULL;
+    if (rendering->format) return true;
+    char *suffixes = list_formats(table, true);
+    complain("the name %s implies no format of this command. Add --format, or end it in %s.",
+             output, suffixes);
+    free(suffixes);
+    return false;
+}
+
 // Closes the stream, which is NULL if it could not be opened. One in memory is its own buffer.
 static bool write_stream(const struct rendering *rendering, FILE *out, const char *name) {
     static char buffer[65536];

@@ -10,6 +10,11 @@ struct rendering {
     struct render_options options;
 };
 
+// For a command with its own table of formats. The first sets the one that --format names. The
+// second, unless that was done, sets the one that the output's name implies; it may be NULL.
+bool format_by_name(struct rendering *rendering, const struct format *table, const char *name);
+bool format_by_output(struct rendering *rendering, const struct format *table, const char *output);
+
 // Fits text to the terminal, if there is one.
 bool write_to_stdout(struct rendering rendering);
 

@@ -3,6 +3,7 @@
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/process/liveness.h"
+#include "report/scan/scanner.h"
 #include "report/snapshot/save.h"
 
 #include <stdlib.h>
@@ -11,8 +12,9 @@
 
 struct request {
     const char *output; // or NULL
-    directory_list symbols;
+    struct scan_options options;
     bool wants_descendants;
+    bool wants_scan;
 };
 
 static bool set_output(const struct flag *flag, const char *value, void *data) {
@@ -21,11 +23,18 @@ static bool set_output(const struct flag *flag, const char *value, void *data) {
 }
 
 static bool add_symbols(const struct flag *flag, const char *value, void *data) {
-    return add_directory(flag, value, &((struct request *)data)->symbols);
+    return add_directory(flag, value, &((struct request *)data)->options.symbols);
+}
+
+static bool add_suppressions(const struct flag *flag, const char *value, void *data) {
+    return add_suppressions_file(flag, value, &((struct request *)data)->options.suppressions);
 }
 
 static const struct flag flags[] = {
     {"output", 'o', "FILE", "the file to write, or - for the standard output", set_output, NULL},
+    {"scan", 0, NULL, "scan the running processes, and save that too, for `heapsieve scan FILE`",
+     set_switch, &(const size_t){offsetof(struct request, wants_scan)}},
+    {"suppressions", 0, "FILE", "with --scan: " SCAN_SUPPRESSIONS_HELP, add_suppressions, NULL},
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
     CHILDREN_FLAG(struct request, wants_descendants),
 };
@@ -57,13 +66,22 @@ static bool may_write(const char *path, const struct targets *targets) {
                     path);
 }
 
+static bool scan(struct targets *targets, const struct scan_options *options) {
+    return scan_running(targets, options) &&
+           (targets->scans.count ||
+            complain("--scan needs a process that is running, and has a current profile"));
+}
+
 static bool snapshot(const struct request *request, char **names) {
     if (!*names || !request->output)
         return complain("snapshot needs a profile and a file to write, as in: heapsieve snapshot "
                         "TARGET -o saved.heap");
+    if (request->options.suppressions.patterns.count && !request->wants_scan)
+        return complain("--suppressions needs --scan");
     struct targets targets = {.wants_descendants = request->wants_descendants};
     bool done = targets_add_all(&targets, names) && may_write(request->output, &targets) &&
-                save_snapshot(&targets, request->symbols, request->output);
+                (!request->wants_scan || scan(&targets, &request->options)) &&
+                save_snapshot(&targets, request->options.symbols, request->output);
     targets_free(&targets);
     return done;
 }
@@ -72,6 +90,6 @@ int command_snapshot(int argc, char **argv) {
     struct request request = {0};
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
     if (first && snapshot(&request, argv + first)) status = STATUS_OK;
-    free((void *)request.symbols.items);
+    scan_options_free(&request.options);
     return status;
 }

@@ -87,18 +87,17 @@ static bool *leave_out(struct leaks *leaks, const struct leak_options *options,
                        const bool *is_undecided) {
     const struct model *model = leaks->model;
     bool *is_left_out = site_filter_drops(&options->filter, model);
-    bool *nodes = suppressed_nodes(&options->suppressions, model);
+    bool *is_suppressed = suppressed_sites(&options->suppressions, model);
     for (size_t i = 0; i < model->sites.count; i++) {
         const struct site *site = &model->sites.items[i];
-        bool is_suppressed = site->node != NONE && nodes[site->node];
         is_left_out[i] &= !is_undecided[i];
-        if (is_suppressed)
+        if (is_suppressed[i])
             leaks->suppressed_bytes += site->sums.views[VIEW_LIVE].bytes;
         else if (is_left_out[i])
             leaks->filtered_bytes += site->sums.views[VIEW_LIVE].bytes;
-        is_left_out[i] |= is_suppressed;
+        is_left_out[i] |= is_suppressed[i];
     }
-    free(nodes);
+    free(is_suppressed);
     return is_left_out;
 }
 

@@ -76,7 +76,7 @@ static bool is_suppressed(const struct suppressions *suppressions, const struct 
     return false;
 }
 
-bool *suppressed_nodes(const struct suppressions *suppressions, const struct model *model) {
+bool *suppressed_sites(const struct suppressions *suppressions, const struct model *model) {
     bool *frames = zeroed(model->frames.count, sizeof *frames);
     bool *nodes = zeroed(model->nodes.count, sizeof *nodes);
     for (size_t i = 0; i < model->frames.count; i++)
@@ -87,8 +87,12 @@ bool *suppressed_nodes(const struct suppressions *suppressions, const struct mod
         for (uint32_t j = node->frame; j != NONE; j = model->frames.items[j].inlined_into)
             nodes[i] |= frames[j];
     }
+    bool *sites = zeroed(model->sites.count, sizeof *sites);
+    for (size_t i = 0; i < model->sites.count; i++)
+        sites[i] = model->sites.items[i].node != NONE && nodes[model->sites.items[i].node];
     free(frames);
-    return nodes;
+    free(nodes);
+    return sites;
 }
 
 void suppressions_free(struct suppressions *suppressions) {

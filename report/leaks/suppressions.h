@@ -19,8 +19,8 @@ char *suppressions_parse(struct suppressions *suppressions, FILE *in);
 // final `$` ties it to that end.
 bool pattern_matches(const char *pattern, const char *text);
 
-// For each node, whether a function, file or module on its stack matches. The caller frees it.
-bool *suppressed_nodes(const struct suppressions *suppressions, const struct model *model);
+// For each site, whether a function, file or module on its stack matches. The caller frees it.
+bool *suppressed_sites(const struct suppressions *suppressions, const struct model *model);
 
 void suppressions_free(struct suppressions *suppressions);
 

@@ -106,6 +106,13 @@ static bool take_problem(struct selection *selection, struct place place, const 
     return true;
 }
 
+static void add_fresh_scan(const struct targets *targets, struct profile *profile) {
+    const struct fresh_scan *scan = fresh_scan_of(targets, &profile->header);
+    if (!scan) return;
+    profile->scan.count = 0;
+    words_append(&profile->scan, scan->words.items, scan->words.count);
+}
+
 static bool read_target(struct selection *selection, size_t target) {
     const struct targets *targets = selection->targets;
     struct place place = {target, 0};
@@ -115,6 +122,7 @@ static bool read_target(struct selection *selection, size_t target) {
     if (!problem && selection->visit) profile_file_measure(&file);
     bool goes_on = true;
     for (bool has_profile = !problem; has_profile; place.ordinal++) {
+        add_fresh_scan(targets, &file.profile);
         goes_on = take_profile(selection, &file, place);
         has_profile = goes_on && profile_file_next(&file, &problem);
     }

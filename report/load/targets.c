@@ -7,9 +7,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 // A shell or a launcher has less.
 enum { NOTABLE_ANONYMOUS_BYTES = 4 << 20 };
@@ -61,16 +63,24 @@ static bool complain_of_errno(const char *path) {
                            : complain("%s cannot be read: %s", path, strerror(errno));
 }
 
-static bool add_process(struct targets *targets, uint32_t pid) {
-    char *path = pid_profile_path(&pid);
+// Takes the path, which is NULL if the process has no profile.
+static bool add_found(struct targets *targets, char *path, uint32_t pid) {
     struct stat status;
     bool found = path && stat(path, &status) == 0;
-    if (found)
-        add_file(targets, path, &status, pid, false);
-    else if (path)
-        complain_of_errno(path);
+    if (found) add_file(targets, path, &status, pid, false);
     free(path);
     return found;
+}
+
+bool targets_add_process(struct targets *targets, uint32_t pid) {
+    char *path = pid_profile_path_quietly(&pid);
+    return add_found(targets, path, pid);
+}
+
+static bool add_process_or_complain(struct targets *targets, uint32_t pid) {
+    char *path = pid_profile_path(&pid);
+    return path && (add_found(targets, path, pid) ||
+                    complain("the profile of process %" PRIu32 " has just gone", pid));
 }
 
 // What a forked child still shares with its parent is in the parent's profile.
@@ -80,14 +90,8 @@ static uint64_t own_bytes(uint32_t pid) {
 
 // Returns whether it has a profile.
 static bool add_relative(struct targets *targets, uint32_t pid) {
-    char *path = pid_profile_path_quietly(&pid);
-    struct stat status;
-    bool found = path && stat(path, &status) == 0;
-    if (found)
-        add_file(targets, path, &status, pid, false);
-    else if (own_bytes(pid) >= NOTABLE_ANONYMOUS_BYTES)
-        PUSH(targets->unprofiled, pid);
-    free(path);
+    bool found = targets_add_process(targets, pid);
+    if (!found && own_bytes(pid) >= NOTABLE_ANONYMOUS_BYTES) PUSH(targets->unprofiled, pid);
     return found;
 }
 
@@ -100,19 +104,19 @@ bool targets_add_family(struct targets *targets, uint32_t pid) {
     return found;
 }
 
-static bool is_pid(const char *target) {
+uint32_t target_pid(const char *target) {
     size_t digits = strspn(target, "0123456789");
-    return digits && digits <= 9 && !target[digits];
+    bool is_pid = digits && digits <= 9 && !target[digits] && access(target, F_OK) != 0;
+    return is_pid ? (uint32_t)strtoul(target, NULL, 10) : 0;
 }
 
 bool targets_add(struct targets *targets, const char *target) {
+    uint32_t pid = target_pid(target);
+    if (pid)
+        return (targets->wants_descendants && targets_add_family(targets, pid)) ||
+               add_process_or_complain(targets, pid);
     struct stat status;
-    if (stat(target, &status) != 0) {
-        if (!is_pid(target)) return complain_of_errno(target);
-        uint32_t pid = (uint32_t)strtoul(target, NULL, 10);
-        return (targets->wants_descendants && pid && targets_add_family(targets, pid)) ||
-               add_process(targets, pid);
-    }
+    if (stat(target, &status) != 0) return complain_of_errno(target);
     if (!S_ISDIR(status.st_mode)) {
         add_file(targets, target, &status, 0, false);
         return true;
@@ -129,12 +133,24 @@ bool targets_add_all(struct targets *targets, char *const *names) {
     return true;
 }
 
+const struct fresh_scan *fresh_scan_of(const struct targets *targets,
+                                       const struct hs_header *header) {
+    for (size_t i = targets->scans.count; i--;) {
+        const struct fresh_scan *scan = &targets->scans.items[i];
+        if (scan->pid == header->pid && scan->started_monotonic_ns == header->started_monotonic_ns)
+            return scan;
+    }
+    return NULL;
+}
+
 void targets_free(struct targets *targets) {
     for (size_t i = 0; i < targets->paths.count; i++) free(targets->paths.items[i]);
     free((void *)targets->paths.items);
     free(targets->pids.items);
     free(targets->is_listed.items);
     free(targets->unprofiled.items);
+    for (size_t i = 0; i < targets->scans.count; i++) free(targets->scans.items[i].words.items);
+    free(targets->scans.items);
     index_free(&targets->files);
     *targets = (struct targets){0};
 }

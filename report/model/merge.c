@@ -102,10 +102,14 @@ static bool add_profile(const struct profile_file *file, void *data) {
     uint32_t *nodes = add_stacks(merger, profile, &names);
     profile_names_free(&names);
     uint32_t *parts = zeroed(profile->sites.count, sizeof *parts);
+    process.site_count = profile->sites.count;
+    process.sites = zeroed(process.site_count, sizeof *process.sites);
+    words_append(&process.scan, profile->scan.items, profile->scan.count);
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *site = &profile->sites.items[i];
         parts[i] =
             add_site(merger, site, site->frame == NONE ? NONE : nodes[site->frame], &process);
+        process.sites[i] = parts[i] == NONE ? NONE : model->parts.items[parts[i]].site;
     }
     if (merger->wants_details) {
         add_details(model, &process, profile, parts);

@@ -73,6 +73,10 @@ const struct process *first_process(const struct model *model) {
     return first;
 }
 
+uint32_t model_site_of(const struct process *process, uint32_t profile_site) {
+    return profile_site < process->site_count ? process->sites[profile_site] : NONE;
+}
+
 bool lacks_mapped_peak(const struct model *model) {
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct hs_header *header = &model->processes.items[i].header;
@@ -118,6 +122,8 @@ void model_free(struct model *model) {
     for (size_t i = 0; i < model->processes.count; i++) {
         struct process *process = &model->processes.items[i];
         free((void *)process->command.items);
+        free(process->sites);
+        free(process->scan.items);
         free(process->threads.items);
         free(process->points.items);
         free(process->curve.items);

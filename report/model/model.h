@@ -130,6 +130,9 @@ struct process {
     uint64_t thread_count;      // those that have ended included
     struct sums sums;
     struct footprint footprint;
+    uint32_t *sites; // the model's for each of its profile's, or NONE
+    size_t site_count;
+    word_list scan; // as in its profile
 
     // Only model_load_detailed fills in the rest.
     uint64_t seen_ns;  // its age when read if it is running, or else that of its last event
@@ -170,6 +173,9 @@ struct sums sums_of_site(const struct profile_site *site);
 void sums_add(struct sums *sums, const struct sums *more);
 struct interval sums_interval(const struct sums *sums, enum view view);
 struct interval sums_count_interval(const struct sums *sums, enum view view);
+
+// The model's site for one of the process's profile, or NONE.
+uint32_t model_site_of(const struct process *process, uint32_t profile_site);
 
 // Whether a profile is from the first release, which kept the mappings' peak without its sites.
 bool lacks_mapped_peak(const struct model *model);

@@ -24,6 +24,7 @@ static const struct record_length lengths[] = {
     {KIND_MODULE_QUALITY, 16, sizeof(struct stored_quality)},
     {KIND_ADDRESS, 16, sizeof(struct stored_address)},
     {KIND_LEFT_OUT, 8, sizeof(struct hs_record)},
+    {KIND_SCAN, 8, sizeof(struct stored_scan)},
 };
 
 // The last field that each structure was released with stays where it was. So nothing is inserted,
@@ -48,6 +49,7 @@ STAYS(stored_snapshot, was_running, 6);
 STAYS(stored_name, text, 4);
 STAYS(stored_quality, quality, 8);
 STAYS(stored_address, places, 16);
+STAYS(stored_scan, words, 8);
 
 // These lie in arrays or ahead of other fields, so they cannot grow.
 #define FIXED(type, bytes) \

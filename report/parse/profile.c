@@ -199,11 +199,24 @@ static uint32_t accept_address(struct parser *parser, const struct stored_addres
     return 0;
 }
 
+void words_append(word_list *list, const uint64_t *words, size_t count) {
+    if (!count) return;
+    list->items = with_room(list->items, list->count + count, &list->capacity, sizeof *words);
+    memcpy(list->items + list->count, words, count * sizeof *words);
+    list->count += count;
+}
+
+static uint32_t accept_scan(struct profile *profile, const struct stored_scan *piece,
+                            size_t bytes) {
+    words_append(&profile->scan, piece->words, (bytes - sizeof *piece) / HS_WORD_BYTES);
+    return 0;
+}
+
 // The command's records come after the library's, and begin with a KIND_SNAPSHOT.
 static bool is_in_order(const struct profile *profile, unsigned kind) {
     bool in_snapshot_part = profile->recorded_bytes < profile->header.used_bytes;
     if (in_snapshot_part) return kind > KIND_SNAPSHOT;
-    return kind <= KIND_SNAPSHOT || kind > KIND_LEFT_OUT;
+    return kind <= KIND_SNAPSHOT || kind > KIND_SCAN;
 }
 
 // A copy of an older, shorter record, with zero in the fields that it lacks.
@@ -242,6 +255,7 @@ static uint32_t accept_record(struct parser *parser, size_t word) {
     case KIND_MODULE_QUALITY: return accept_quality(parser, start);
     case KIND_ADDRESS: return accept_address(parser, start, bytes);
     case KIND_LEFT_OUT: parser->profile->is_from_partial_set = true; return 0;
+    case KIND_SCAN: return accept_scan(parser->profile, start, bytes);
     default: return NONE;
     }
 }
@@ -372,4 +386,5 @@ void profile_free(struct profile *profile) {
     free((void *)profile->names.items);
     free(profile->places.items);
     free(profile->addresses.items);
+    free(profile->scan.items);
 }

@@ -93,6 +93,10 @@ struct profile_address {
     uint32_t place_count; // at least one
 };
 
+typedef VECTOR(uint64_t) word_list;
+
+void words_append(word_list *list, const uint64_t *words, size_t count);
+
 // Its pointers lead into the parsed bytes, which must outlive it.
 struct profile {
     struct hs_header header;
@@ -120,6 +124,7 @@ struct profile {
     VECTOR(const char *) names;
     VECTOR(struct profile_place) places;
     VECTOR(struct profile_address) addresses;
+    word_list scan; // empty unless the process was scanned; not checked here
 };
 
 bool is_snapshot(const struct hs_header *header);

@@ -29,6 +29,7 @@ enum {
     KIND_MODULE_QUALITY,
     KIND_ADDRESS,
     KIND_LEFT_OUT, // has no fields: a file in the same directory could not be read
+    KIND_SCAN,
 };
 
 // Comes first, and so shows where the library's records end.
@@ -64,6 +65,13 @@ struct stored_address {
     uint32_t offset;
     uint32_t count;               // at least one
     struct stored_place places[]; // innermost first
+};
+
+// A piece of what a scan found. Laid end to end, they are what report/scan/encoding.c wrote.
+struct stored_scan {
+    struct hs_record record;
+    uint32_t unused;
+    uint64_t words[];
 };
 
 #endif

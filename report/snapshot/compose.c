@@ -81,6 +81,16 @@ static void add_symbols(struct composer *composer, const struct profile_names *n
     index_free(&seen);
 }
 
+static void add_scan(struct composer *composer, const word_list *scan) {
+    enum { MOST_WORDS = (HS_MAX_RECORD_BYTES - sizeof(struct stored_scan)) / HS_WORD_BYTES };
+    for (size_t done = 0; done < scan->count; done += MOST_WORDS) {
+        size_t bytes =
+            (scan->count - done < MOST_WORDS ? scan->count - done : MOST_WORDS) * HS_WORD_BYTES;
+        struct stored_scan *piece = add_record(composer, KIND_SCAN, sizeof *piece + bytes);
+        memcpy(piece->words, scan->items + done, bytes);
+    }
+}
+
 bool compose_snapshot(FILE *out, struct naming *naming, const struct profile_file *file, int signal,
                       bool is_from_partial_set) {
     const struct profile *profile = &file->profile;
@@ -98,6 +108,7 @@ bool compose_snapshot(FILE *out, struct naming *naming, const struct profile_fil
     struct profile_names names = name_profile(naming, file);
     add_symbols(&composer, &names);
     profile_names_free(&names);
+    add_scan(&composer, &profile->scan);
 
     struct hs_header *header = (struct hs_header *)composer.image.items;
     memcpy(header->magic, SNAPSHOT_MAGIC, sizeof header->magic);

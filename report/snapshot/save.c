@@ -76,7 +76,7 @@ void snapshot_in_place(const struct targets *targets, int signal) {
         // An image that called exec shares its pid with the one that was killed.
         saver.signal = header.pid == pid && header.end == HS_END_NONE ? signal : 0;
         byte_list bytes = {0};
-        struct targets one = {.paths = {&path, 1, 1}};
+        struct targets one = {.paths = {&path, 1, 1}, .scans = targets->scans};
         if (compose_all(&saver, &one, &bytes))
             error = file_replace(path, bytes.items, bytes.count, 0600);
         free(bytes.items);
