@@ -4,12 +4,14 @@
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/model/merge.h"
-#include "report/render/formats.h"
+#include "report/render/scan.h"
 #include "report/render/text/page.h"
 #include "report/run/child.h"
 #include "report/run/destination.h"
 #include "report/run/environment.h"
 #include "report/run/preflight.h"
+#include "report/scan/gate.h"
+#include "report/scan/scanner.h"
 #include "report/snapshot/save.h"
 
 #include <ctype.h>
@@ -17,11 +19,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct request {
+    bool wants_scan;
+    struct scan_options options;
+    struct scan_limit limit;
+    struct targets targets;
+};
+
 // A flag only sets its variable, which thus overrides the one that we were given.
-static bool set_option(const struct flag *flag, const char *value, void *settings) {
+static bool set_option(const struct flag *flag, const char *value, void *unused) {
+    (void)unused;
     const struct hs_option *option = flag->data;
     char *label = text_format("--%s ", flag->name);
-    bool good = environment_check(option, label, value, settings);
+    bool good = environment_check(option, label, value, &(struct hs_settings){0});
     if (good) environment_set(option->name, value);
     free(label);
     return good;
@@ -42,18 +52,35 @@ static struct flag flag_for(const struct hs_option *option, struct string_pool *
     return flag;
 }
 
-static int parse_run_flags(int argc, char **argv, int *status) {
+static bool add_suppressions(const struct flag *flag, const char *value, void *data) {
+    return add_suppressions_file(flag, value, &((struct request *)data)->options.suppressions);
+}
+
+static bool set_limit(const struct flag *flag, const char *value, void *data) {
+    (void)flag;
+    return scan_limit_parse(value, &((struct request *)data)->limit);
+}
+
+static const struct flag scan_flags[] = {
+    {"scan", 0, NULL, "scan each process as it exits, and say what it lost", set_switch,
+     &(const size_t){offsetof(struct request, wants_scan)}},
+    {"suppressions", 0, "FILE", "with --scan: " SCAN_SUPPRESSIONS_HELP, add_suppressions, NULL},
+    {"fail-above", 0, "SIZE", "with --scan: " SCAN_LIMIT_HELP, set_limit, NULL},
+};
+
+static int parse_run_flags(int argc, char **argv, struct request *request, int *status) {
     struct string_pool strings = {0};
     VECTOR(struct flag) flags = {0};
     for (const struct hs_option *option = hs_options; option->name; option++)
         if (option->help) PUSH(flags, flag_for(option, &strings));
+    for (size_t i = 0; i < COUNT_OF(scan_flags); i++) PUSH(flags, scan_flags[i]);
     struct usage usage = {
         "[FLAG...] [--] PROGRAM [ARGUMENT...]",
         "Profiles a program and its children, passing on its input, output, signals and exit "
-        "status. Each flag is also a variable: --max-rate is HEAPSIEVE_MAX_RATE.",
+        "status. Each flag but those of a scan is also a variable: --max-rate is "
+        "HEAPSIEVE_MAX_RATE.",
         flags.items, flags.count, true};
-    struct hs_settings scratch = {0};
-    int first = parse_flags(&usage, argc, argv, &scratch, status);
+    int first = parse_flags(&usage, argc, argv, request, status);
     free(flags.items);
     string_pool_free(&strings);
     return first;
@@ -68,9 +95,36 @@ static void put_summary(const struct targets *targets) {
     model_free(&model);
 }
 
-static void put_next_command(char *arguments) {
+static void scan_at_exit(uint32_t pid, void *data) {
+    struct request *request = data;
+    struct findings findings;
+    // If it fails, the summary finds a profile with no scan.
+    scan_process(pid, &request->options, &findings, &request->targets);
+    findings_free(&findings);
+}
+
+// Returns the gate's status.
+static int put_scans(const struct request *request) {
+    const struct suppressions *suppressions = &request->options.suppressions;
+    struct model model;
+    struct scan_summary summary = {0};
+    int status = STATUS_BAD_INPUT;
+    if (model_load(&model, &request->targets) &&
+        scan_summary_finish(&summary, &model, suppressions)) {
+        render_scan_text(stderr, &model,
+                         &(struct render_options){.scan = &summary,
+                                                  .view = VIEW_LIVE,
+                                                  .columns = terminal_columns(stderr)});
+        status = gate_scan(&summary, request->limit, suppressions->patterns.count);
+    }
+    scan_summary_free(&summary);
+    model_free(&model);
+    return status;
+}
+
+static void put_next_command(const char *name, char *arguments) {
     char *self = text_quoted(program_invocation_name);
-    char *command = text_format("%s report %s", self, arguments);
+    char *command = text_format("%s %s %s", self, name, arguments);
     char *printable = text_printable(command);
     fprintf(stderr, "Next: %s\n", printable);
     free(printable);
@@ -79,8 +133,10 @@ static void put_next_command(char *arguments) {
     free(arguments);
 }
 
-static void conclude(const char *program, struct ending ending,
-                     const struct destination *destination, const struct targets *targets) {
+// Returns what the gate would make of the run.
+static int conclude(const char *program, struct ending ending,
+                    const struct destination *destination, const struct request *request) {
+    const struct targets *targets = &request->targets;
     if (ending.signal)
         complain("%s was killed by signal %d (%s)", program, ending.signal,
                  strsignal(ending.signal));
@@ -90,35 +146,53 @@ static void conclude(const char *program, struct ending ending,
         complain("%s left no profile. Only a program that loads the library leaves one, "
                  "and with --live 0 only if it exits.",
                  program);
-    } else {
-        snapshot_in_place(targets, ending.signal);
-        put_summary(targets);
-        put_next_command(destination_arguments(destination, targets, ending.all_ended));
+        return STATUS_BAD_INPUT;
     }
+    snapshot_in_place(targets, ending.signal);
+    bool has_scans = targets->scans.count;
+    int status = has_scans ? put_scans(request) : STATUS_BAD_INPUT;
+    if (!has_scans) put_summary(targets);
+    if (!has_scans && request->wants_scan) complain("no process was scanned as it exited");
+    put_next_command(has_scans ? "scan" : "report",
+                     destination_arguments(destination, targets, ending.all_ended));
+    return status;
 }
 
-static int run(char **program) {
+static bool check_scan(const struct request *request, const struct hs_settings *settings) {
+    if (request->wants_scan)
+        return settings->live || complain("--scan needs a profile on disk. Leave out --live 0.");
+    return (!request->limit.text && !request->options.suppressions.patterns.count) ||
+           complain("--%s needs --scan", request->limit.text ? "fail-above" : "suppressions");
+}
+
+static int run(char **program, struct request *request) {
     struct hs_settings settings;
     struct destination destination = {0};
     struct ending ending = {.status = STATUS_BAD_INPUT};
     const char *library;
-    if (environment_read(&settings) && preflight(program[0], &library) &&
-        environment_preload(library) &&
+    if (environment_read(&settings) && check_scan(request, &settings) &&
+        preflight(program[0], &library) && environment_preload(library) &&
         destination_prepare(&destination, settings.output, program[0])) {
-        struct targets targets = {.run_id = environment_new_run(), .needs_header = true};
-        ending = child_run(program, NULL);
-        destination_collect(&destination, ending.all_ended, &targets);
-        if (ending.started) conclude(program[0], ending, &destination, &targets);
-        targets_free(&targets);
+        request->targets = (struct targets){.run_id = environment_new_run(), .needs_header = true};
+        struct exit_watcher watcher = {scan_at_exit, request};
+        ending = child_run(program, request->wants_scan ? &watcher : NULL);
+        destination_collect(&destination, ending.all_ended, &request->targets);
+        int verdict =
+            ending.started ? conclude(program[0], ending, &destination, request) : STATUS_BAD_INPUT;
+        if (request->limit.text && !ending.status) ending.status = verdict;
+        targets_free(&request->targets);
     }
     destination_free(&destination);
     return child_imitate(ending);
 }
 
 int command_run(int argc, char **argv) {
-    int status, first = parse_run_flags(argc, argv, &status);
-    if (!first) return status;
-    if (first < argc) return run(argv + first);
-    complain("run needs a program, as in: heapsieve run -- ls -l");
-    return STATUS_BAD_INPUT;
+    struct request request = {.options.is_exiting = true};
+    int status, first = parse_run_flags(argc, argv, &request, &status);
+    if (first && first < argc)
+        status = run(argv + first, &request);
+    else if (first)
+        complain("run needs a program, as in: heapsieve run -- ls -l");
+    scan_options_free(&request.options);
+    return status;
 }

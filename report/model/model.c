@@ -73,7 +73,7 @@ const struct process *first_process(const struct model *model) {
     return first;
 }
 
-uint32_t model_site_of(const struct process *process, uint32_t profile_site) {
+uint32_t site_in_model(const struct process *process, uint32_t profile_site) {
     return profile_site < process->site_count ? process->sites[profile_site] : NONE;
 }
 

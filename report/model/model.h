@@ -175,7 +175,7 @@ struct interval sums_interval(const struct sums *sums, enum view view);
 struct interval sums_count_interval(const struct sums *sums, enum view view);
 
 // The model's site for one of the process's profile, or NONE.
-uint32_t model_site_of(const struct process *process, uint32_t profile_site);
+uint32_t site_in_model(const struct process *process, uint32_t profile_site);
 
 // Whether a profile is from the first release, which kept the mappings' peak without its sites.
 bool lacks_mapped_peak(const struct model *model);

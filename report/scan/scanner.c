@@ -65,7 +65,7 @@ static bool mark_suppressed(sample_list *samples, char *path, uint32_t pid,
     bool *sites = is_loaded ? suppressed_sites(&options->suppressions, &model) : NULL;
     for (size_t i = 0; is_loaded && i < samples->count; i++) {
         struct scanned_sample *sample = &samples->items[i];
-        uint32_t site = model_site_of(model.processes.items, sample->site);
+        uint32_t site = site_in_model(model.processes.items, sample->site);
         sample->is_suppressed = site != NONE && sites[site];
     }
     free(sites);

@@ -59,7 +59,7 @@ static void suppress_late(struct scan_summary *summary, struct findings *finding
                           const struct process *process, const bool *is_suppressed) {
     for (size_t i = 0; i < findings->sites.count; i++) {
         struct found_site *found = &findings->sites.items[i];
-        uint32_t site = model_site_of(process, found->site);
+        uint32_t site = site_in_model(process, found->site);
         if (site == NONE || !is_suppressed[site] || !found->seen_lost_bytes) continue;
         suppress_site(findings, found);
         add_notice(summary,
@@ -150,7 +150,7 @@ static void add_sites(struct scan_summary *summary, struct index *numbers,
     const struct findings *findings = &scanned->findings;
     for (size_t i = 0; i < findings->sites.count; i++) {
         const struct found_site *found = &findings->sites.items[i];
-        uint32_t site = model_site_of(&model->processes.items[scanned->process], found->site),
+        uint32_t site = site_in_model(&model->processes.items[scanned->process], found->site),
                  number;
         if (site == NONE) continue;
         if (INDEX_ADD(numbers, &number, site))
