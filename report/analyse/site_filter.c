@@ -125,7 +125,7 @@ static const char *add_filter_notice(struct model *model, enum view view, const 
 }
 
 // Frees `dropped`.
-static const char *narrow(struct model *model, bool *dropped, enum view view, const char *flags) {
+const char *drop_stacks(struct model *model, bool *dropped, enum view view, const char *flags) {
     double whole_bytes = model->sums.views[view].bytes;
     uint32_t *sites = drop_sites(model, dropped);
     drop_parts(model, sites);
@@ -165,16 +165,9 @@ const char *site_filter_apply(const site_filter *filter, struct model *model, en
     for (size_t i = 0; i < model->sites.count; i++)
         if (undecided[i]) sums_add(&model->undecided, &model->sites.items[i].sums);
     free(undecided);
-    const char *notice = narrow(model, dropped, view, flags);
+    const char *notice = drop_stacks(model, dropped, view, flags);
     free(flags);
     return notice;
-}
-
-const char *drop_stacks(struct model *model, const bool *nodes, enum view view, const char *flags) {
-    bool *dropped = zeroed(model->sites.count, sizeof *dropped);
-    for (size_t i = 0; i < model->sites.count; i++)
-        dropped[i] = model->sites.items[i].node != NONE && nodes[model->sites.items[i].node];
-    return narrow(model, dropped, view, flags);
 }
 
 void site_filter_free(site_filter *filter) {

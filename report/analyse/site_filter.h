@@ -31,9 +31,9 @@ bool *site_filter_drops(const site_filter *filter, const struct model *model);
 // wanted.
 bool *site_filter_undecided(const site_filter *filter, const struct model *model);
 
-// As site_filter_apply, but drops the stacks whose innermost node is marked. The notice blames
-// `flags`.
-const char *drop_stacks(struct model *model, const bool *nodes, enum view view, const char *flags);
+// As site_filter_apply, but drops the stacks of the marked sites. It frees the marks.
+// The notice blames `flags`.
+const char *drop_stacks(struct model *model, bool *dropped, enum view view, const char *flags);
 
 void site_filter_free(site_filter *filter);
 

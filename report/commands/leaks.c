@@ -2,6 +2,7 @@
 #include "report/render/leaks.h"
 
 #include "report/base/error.h"
+#include "report/base/text.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/commands/output.h"
@@ -108,6 +109,8 @@ static int judge(struct request *request, const struct model *model,
     if (*samples && rendering.format != leak_formats) *samples = SAMPLES_IN_JSON;
     if (*samples && top) *samples = top < MOST_SAMPLES ? top : MOST_SAMPLES;
     struct leaks leaks = leaks_find(model, &request->options);
+    for (size_t i = 0; i < scan->notices.count; i++)
+        PUSH(leaks.notices, text_copy(scan->notices.items[i]));
     rendering.model = model;
     rendering.options.leaks = &leaks;
     int status = !write_to_stdout(rendering) ? STATUS_BAD_INPUT

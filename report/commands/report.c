@@ -200,10 +200,8 @@ static void repeat_notice(const struct request *request, const char *notice) {
 }
 
 static const char *suppress(const struct request *request, struct model *model) {
-    bool *nodes = suppressed_nodes(&request->suppressions, model);
-    const char *notice = drop_stacks(model, nodes, request->options.view, "--suppressions");
-    free(nodes);
-    return notice;
+    return drop_stacks(model, suppressed_sites(&request->suppressions, model),
+                       request->options.view, "--suppressions");
 }
 
 // Suppressions may well leave nothing, whereas a filter that does so is probably mistyped.

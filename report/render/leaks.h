@@ -24,6 +24,10 @@ const char *suspect_title(const struct suspect *suspect);
 uint32_t number_suspect_line(struct index *lines, const struct leaks *leaks,
                              const struct suspect *suspect);
 
+// Whether a scan found a suspect lost, or what holds it. NULL if there is no scan, or it has no
+// say.
+char *describe_holders(const struct scan_summary *scan, const struct suspect *suspect);
+
 // What to do about a suspect that has no stack, or NULL.
 char *suspect_advice(const struct model *model, const struct suspect *suspect);
 

@@ -23,6 +23,7 @@ const struct findings *scan_of_suspect(const struct scan_summary *summary,
     for (size_t i = 0; i < summary->processes.count; i++) {
         const struct scanned_process *process = &summary->processes.items[i];
         if (process->process != suspect->process) continue;
+        sum->site = suspect->stacks.items[0].site;
         sum->max_interval_bytes = suspect->sums.max_interval_bytes;
         add_stacks(process, suspect, sum);
         return &process->findings;

@@ -2,6 +2,7 @@
 #include "report/render/leaks.h"
 #include "report/base/words.h"
 #include "report/render/json/parts.h"
+#include "report/scan/suspects.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -55,8 +56,22 @@ static void put_callers(struct json *json, const struct model *model,
     json_end_array(json);
 }
 
+static void put_scan(struct json *json, const struct model *model, const struct scan_summary *scan,
+                     const struct suspect *suspect) {
+    struct scanned_site sum = {0};
+    const struct findings *findings = scan_of_suspect(scan, suspect, &sum);
+    if (!findings) {
+        json_put_null(json, "scan");
+        return;
+    }
+    json_begin_object(json, "scan");
+    put_json_scanned_site(json, model, &sum, findings->knows_free_memory);
+    json_end_object(json);
+    free(sum.held_by.items);
+}
+
 static void put_suspect(struct json *json, const struct leaks *leaks,
-                        const struct suspect *suspect) {
+                        const struct scan_summary *scan, const struct suspect *suspect) {
     const struct model *model = leaks->model;
     const struct growth *growth = &suspect->growth;
     const struct hs_tally *live = &suspect->sums.views[VIEW_LIVE];
@@ -91,6 +106,7 @@ static void put_suspect(struct json *json, const struct leaks *leaks,
     put_json_frames(json, model, suspect->stacks.count ? suspect->stacks.items[0].site : NONE,
                     depth_of(leaks, suspect));
     put_callers(json, model, suspect);
+    put_scan(json, model, scan, suspect);
     json_end_object(json);
 }
 
@@ -151,7 +167,7 @@ void render_leaks_json(FILE *out, const struct model *model, const struct render
     json_line(&json, 1);
     json_begin_array(&json, "suspects");
     for (size_t i = 0; i < leaks->suspects.count; i++)
-        put_suspect(&json, leaks, &leaks->suspects.items[i]);
+        put_suspect(&json, leaks, options->scan, &leaks->suspects.items[i]);
     json_end_array(&json);
     json_line(&json, 1);
     json_begin_array(&json, "growth");

@@ -38,4 +38,9 @@ void put_json_amount(struct json *json, struct amount amount);
 void put_json_histograms(struct json *json, const struct histograms *histograms,
                          double max_interval_bytes);
 
+// The members that a scan gives a site, or a suspect.
+struct scanned_site;
+void put_json_scanned_site(struct json *json, const struct model *model,
+                           const struct scanned_site *site, bool knows_free_memory);
+
 #endif

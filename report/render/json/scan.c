@@ -169,12 +169,10 @@ static void put_path(struct json *json, const struct scanned_site *site) {
     json_end_object(json);
 }
 
-static void put_site(struct json *json, const struct model *model, const struct scanned_site *site,
-                     bool knows_free_memory) {
+void put_json_scanned_site(struct json *json, const struct model *model,
+                           const struct scanned_site *site, bool knows_free_memory) {
     static const char *const keys[BLOCK_STATES] = {"lost_directly", "lost_indirectly", "suppressed",
                                                    "reachable"};
-    begin_row(json);
-    put_json_frames(json, model, site->site, SIZE_MAX);
     struct sums sums = scanned_sums(model, site, &site->lost);
     put_json_view(json, "lost", &sums, VIEW_LIVE);
     for (enum block_state state = 0; state < BLOCK_STATES; state++) {
@@ -184,7 +182,6 @@ static void put_site(struct json *json, const struct model *model, const struct 
     json_put_fixed(json, "pinned_bytes", knows_free_memory ? site->pinned_bytes : NAN, 0);
     put_held_by(json, site);
     put_path(json, site);
-    json_end_object(json);
 }
 
 void render_scan_json(FILE *out, const struct model *model, const struct render_options *options) {
@@ -200,8 +197,12 @@ void render_scan_json(FILE *out, const struct model *model, const struct render_
     put_classes(&json, &sum, false);
     put_holders(&json, model, summary);
     begin_list(&json, "sites");
-    for (size_t i = 0; model && i < summary->sites.count; i++)
-        put_site(&json, model, &summary->sites.items[i], sum.knows_free_memory);
+    for (size_t i = 0; model && i < summary->sites.count; i++) {
+        begin_row(&json);
+        put_json_frames(&json, model, summary->sites.items[i].site, SIZE_MAX);
+        put_json_scanned_site(&json, model, &summary->sites.items[i], sum.knows_free_memory);
+        json_end_object(&json);
+    }
     json_end_array(&json);
     json_finish(&json);
     findings_free(&sum);

@@ -4,6 +4,7 @@
 #include "report/base/words.h"
 #include "report/model/labels.h"
 #include "report/render/leaks.h"
+#include "report/scan/suspects.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -171,5 +172,33 @@ char *describe_account(const struct leaks *leaks) {
         text_append(&text, ", outside the live heap %s",
                     say_change(account->resident_bytes - account->heap_bytes).text);
     text_append(&text, ".");
+    return text;
+}
+
+static void add_share(char **text, double bytes, double whole_bytes) {
+    text_append(text, "%s", *text ? ", " : "");
+    if (bytes < 0.995 * whole_bytes) text_append(text, "%s ", say_percent(bytes, whole_bytes).text);
+}
+
+char *describe_holders(const struct scan_summary *scan, const struct suspect *suspect) {
+    enum { MOST_HOLDERS = 2 };
+    struct scanned_site sum = {0};
+    const struct findings *findings = scan_of_suspect(scan, suspect, &sum);
+    if (!findings) return NULL;
+    double reachable_bytes = sum.states[REACHABLE].bytes, bytes = sum.lost.bytes + reachable_bytes;
+    char *text = bytes > 0 ? NULL : text_copy("none of its samples was live at the scan");
+    if (sum.lost.bytes > 0) {
+        add_share(&text, sum.lost.bytes, bytes);
+        text_append(&text, "%s", findings->may_invent_leaks ? "perhaps lost" : "lost");
+    }
+    for (size_t i = 0; i < sum.held_by.count && i < MOST_HOLDERS; i++) {
+        add_share(&text, sum.held_by.items[i].bytes, bytes);
+        text_append(&text, "held by %s", sum.held_by.items[i].root->name);
+    }
+    if (reachable_bytes > 0 && !sum.held_by.count) {
+        add_share(&text, reachable_bytes, bytes);
+        text_append(&text, "still pointed to, perhaps only by other lost blocks");
+    }
+    free(sum.held_by.items);
     return text;
 }

@@ -22,6 +22,7 @@ struct sheet {
     struct page page;
     const struct leaks *leaks;
     const struct model *model;
+    const struct scan_summary *scan; // or NULL
     bool shows_stacks;
 };
 
@@ -217,6 +218,7 @@ static void put_entry(struct sheet *sheet, const struct entry *entry, size_t top
     else
         put_shares(sheet, suspect);
     put_indented(sheet, describe_figures(sheet->model, entry));
+    put_indented(sheet, describe_holders(sheet->scan, suspect));
     put_indented(sheet, suspect_advice(sheet->model, suspect));
 }
 
@@ -257,7 +259,8 @@ static void put_samples(struct sheet *sheet) {
 
 void render_leaks_text(FILE *out, const struct model *model, const struct render_options *options) {
     const struct leaks *leaks = options->leaks;
-    struct sheet sheet = {{out, options->columns, 0}, leaks, model, options->shows_stacks};
+    struct sheet sheet = {
+        {out, options->columns, 0}, leaks, model, options->scan, options->shows_stacks};
     struct page *page = &sheet.page;
     put_run_title(page, model, "");
     char *answer = describe_answer(leaks), *account = describe_account(leaks);
@@ -267,8 +270,9 @@ void render_leaks_text(FILE *out, const struct model *model, const struct render
     if (leaks->lists_samples) put_samples(&sheet);
     page_gap(page);
     if (account) page_paragraph(page, "", account);
-    page_styled(page, STYLE_FAINT,
-                "More: --stacks, --help; `heapsieve report --view live` shows all that is live.");
+    page_styled(page, STYLE_FAINT, "More: --stacks, --help; %s",
+                options->scan ? "`heapsieve scan` shows paths from the holders."
+                              : "--scan says what is lost, and what holds the rest.");
     free(answer);
     free(account);
 }
