@@ -135,7 +135,7 @@ struct walk informative_caller(const struct wrappers *wrappers, struct walk walk
     struct walk unnamed = {NONE, NONE};
     while ((walk = next_caller(wrappers, walk)).frame != NONE) {
         const struct frame *frame = &frames[walk.frame];
-        if (frame->function && (frame->function != callee->function || is_anonymous(frame)))
+        if (frame->function && (frame->function != callee->function || is_anonymous_frame(frame)))
             return walk;
         // A library with no names that calls named code, and has no named caller, only starts it.
         bool tells = !frame->function && (!callee->function || wrappers->is_program[frame->module]);

@@ -44,7 +44,7 @@ char *fitted_name(const struct model *model, const struct frame *frame, size_t c
 }
 
 char *fitted_frame(const struct model *model, const struct frame *frame, size_t columns) {
-    if (is_anonymous(frame)) return fitted_name(model, frame, columns);
+    if (is_anonymous_frame(frame)) return fitted_name(model, frame, columns);
     char *place = frame_place(model, frame);
     size_t taken = *place ? text_columns(place) + 2 : 0;
     char *text = fitted_name(

@@ -66,11 +66,11 @@ char *short_name(const char *function) {
     return *name ? name : memcpy(name, function, bytes + 1);
 }
 
-bool is_anonymous(const struct frame *frame) {
+bool is_anonymous_frame(const struct frame *frame) {
     return frame->function && frame->file && strcmp(frame->function, "operator()") == 0;
 }
 
 char *short_name_at(const struct frame *frame) {
-    if (!is_anonymous(frame)) return short_name(frame->function);
+    if (!is_anonymous_frame(frame)) return short_name(frame->function);
     return text_format("%s@%s:%" PRIu32, frame->function, file_name(frame->file), frame->line);
 }

@@ -10,7 +10,7 @@
 char *short_name(const char *function);
 
 // Whether all that debug information calls the function is "operator()", as for most lambdas.
-bool is_anonymous(const struct frame *frame);
+bool is_anonymous_frame(const struct frame *frame);
 
 // The short name of a named frame's function. An anonymous one is told apart by its place, as in
 // "operator()@main.cpp:12". The caller frees the result.
