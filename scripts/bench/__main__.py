@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import longest, micro, reader, real
+from . import longest, micro, reader, real, scan
 from .configs import all_configs
 from .output import Verdict, paragraph, progress, verdict_table
 from .process import BadRun
@@ -30,6 +30,8 @@ ROWS: dict[str, Callable[[Runner], Iterator[Verdict]]] = {
     "longest-malloc": longest.longest_malloc,
     "bounded-memory": micro.bounded_memory,
     "report": reader.report,
+    "scan": scan.scan,
+    "leak-checkers": scan.leak_checkers,
 }
 
 
