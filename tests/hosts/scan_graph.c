@@ -26,7 +26,8 @@ SITE static void *hold(void *own_roots) {
     ((slot **)own_roots)[0] = thread_slots;
     ((slot **)own_roots)[2] = stack_slots;
     sem_post(&started);
-    for (;;) pause();
+    pause();
+    return NULL;
 }
 
 static void allocate(void) {

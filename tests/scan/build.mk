@@ -1,0 +1,3 @@
+SCAN_TESTS := $(filter $(BUILD)/tests/scan/%,$(TESTS))
+$(SCAN_TESTS): $(BUILD)/command.a
+$(SCAN_TESTS): TEST_LIBS += $(COMMAND_LIBS)
