@@ -3,6 +3,8 @@
 #include "report/model/merge.h"
 #include "report/render/formats.h"
 #include "report/render/leaks.h"
+#include "report/render/scan.h"
+#include "report/scan/gate.h"
 #include "report/snapshot/compose.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -34,6 +36,19 @@ static void render_leaks(FILE *out, const struct model *model, struct render_opt
     leaks_free(&leaks);
 }
 
+static void render_scan(FILE *out, const struct model *model, struct render_options options) {
+    struct scan_summary scan = {0};
+    const struct suppressions suppressions = {{(char *[]){"order"}, 1, 1}};
+    if (scan_summary_finish(&scan, model, &suppressions)) {
+        options.scan = &scan;
+        render_scan_text(out, model, &options);
+        render_scan_json(out, model, &options);
+        render_scan_html(out, model, &options);
+        gate_scan(&scan, (struct scan_limit){"0", 0}, true);
+    }
+    scan_summary_free(&scan);
+}
+
 // Returns whether the file was sound, and adds its snapshot to `copy` unless that is NULL.
 static bool render(FILE *in, FILE *copy, enum view view) {
     char name[32], *path = name;
@@ -48,6 +63,7 @@ static bool render(FILE *in, FILE *copy, enum view view) {
     for (const struct format *format = formats; sound && format->name; format++)
         format->render(out, &model, &options);
     if (sound) render_leaks(out, &model, options);
+    if (sound) render_scan(out, &model, options);
     fclose(out);
     model_free(&model);
     struct omissions omissions = {0};
