@@ -12,7 +12,9 @@ struct freeze_request {
     void *data;
 };
 
-// Complains and returns false on failure. Free the image whatever the result.
+// Complains and returns false on failure. Free the image whatever the result; it must not move
+// until then. Only one process is frozen at a time. `while_stopped` runs on another thread, while
+// the caller waits.
 bool freeze_process(const struct freeze_request *request, struct image *image);
 
 #endif

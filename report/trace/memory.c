@@ -41,6 +41,12 @@ size_t space_read(const struct address_space *space, uint64_t address, void *byt
     return done;
 }
 
+// An unmapped address gives an error, but a dead address space gives the end of the file.
+bool space_is_gone(const struct address_space *space) {
+    char byte;
+    return pread(space->memory, &byte, 1, 0) == 0;
+}
+
 // Pages whose entries cannot be read count as touched.
 struct address_range space_next_touched(const struct address_space *space,
                                         struct address_range within) {
@@ -126,7 +132,7 @@ bool live_read_regions(struct live_memory *live, uint32_t tid, bool wants_facts)
     return !hs_proc_lines(AT_FDCWD, path, text, PAGE_BYTES, read_line, live) && live->facts.count;
 }
 
-size_t readable_bytes(const struct image *image, uint64_t address, size_t count) {
+static size_t readable_bytes(const struct image *image, uint64_t address, size_t count) {
     size_t done = 0;
     while (done < count) {
         const struct region *region = image_region_at(image, address + done);

@@ -20,6 +20,9 @@ void space_close(struct address_space *space);
 // Returns how many bytes it read before the first that cannot be.
 size_t space_read(const struct address_space *space, uint64_t address, void *bytes, size_t count);
 
+// Whether its process has ended, or called exec.
+bool space_is_gone(const struct address_space *space);
+
 // The first run of pages in the range that are resident or in swap, cut to the range.
 struct address_range space_next_touched(const struct address_space *space,
                                         struct address_range within);
@@ -46,9 +49,6 @@ bool live_open(struct live_memory *live, uint32_t tid, struct image *image);
 // Reads the image's regions again. Their facts are all zero, and devices are known only by name,
 // unless `wants_facts`, which takes time in line with resident memory.
 bool live_read_regions(struct live_memory *live, uint32_t tid, bool wants_facts);
-
-// How many of the bytes from this address on lie in regions that may be read.
-size_t readable_bytes(const struct image *image, uint64_t address, size_t count);
 
 // As an image's next_data, given a way to find the touched pages within one region.
 typedef struct address_range touched_finder(void *data, const struct region *region,

@@ -1,0 +1,96 @@
+#include "report/trace/task.h"
+
+#include "report/base/text.h"
+#include "report/base/words.h"
+#include "sampler/proc/text.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+enum { PF_IO_WORKER = 0x10, PF_USER_WORKER = 0x4000, PF_KTHREAD = 0x200000 };
+
+static bool read_entry(uint32_t tid, const char *name, char *text, size_t capacity) {
+    return hs_proc_read(say("/proc/%u/task/%u/%s", tid, tid, name).text, text, capacity) > 0;
+}
+
+static const char *after_label(const char *text, const char *label) {
+    for (const char *at = text; (at = strstr(at, label)); at++)
+        if (at == text || at[-1] == '\n') return at + strlen(label);
+    return "";
+}
+
+uint64_t labelled_number(const char *text, const char *label, unsigned base) {
+    const char *value = after_label(text, label);
+    return hs_take_number(&value, base);
+}
+
+// "TID (NAME) STATE PARENT GROUP SESSION TERMINAL FOREGROUND FLAGS"
+static void read_stat(const char *text, struct task_status *status) {
+    const char *open = strchr(text, '('), *close = strrchr(text, ')');
+    if (!open || !close) return;
+    snprintf(status->name, sizeof status->name, "%.*s", (int)(close - open - 1), open + 1);
+    status->has_ended = close[2] == 'Z' || close[2] == 'X';
+    const char *flags = hs_skip_fields(close, 7);
+    status->is_kernels = hs_take_number(&flags, 10) & (PF_IO_WORKER | PF_USER_WORKER | PF_KTHREAD);
+}
+
+struct task_status task_status_of(uint32_t tid) {
+    struct task_status status = {.has_ended = true};
+    char text[1 << 15];
+    if (read_entry(tid, "stat", text, sizeof text)) read_stat(text, &status);
+    if (!read_entry(tid, "status", text, sizeof text)) status.has_ended = true;
+    status.pid = (uint32_t)labelled_number(text, "Tgid:", 10);
+    status.tracer = (uint32_t)labelled_number(text, "TracerPid:", 10);
+    status.capabilities = labelled_number(text, "CapEff:", 16);
+    status.pinned_bytes = labelled_number(text, "VmPin:", 10) << 10;
+    status.data_bytes = labelled_number(text, "VmData:", 10) << 10;
+    status.has_seccomp = !starts_with(after_label(text, "Seccomp:"), "\t0");
+    status.has_shadow_stack = starts_with(after_label(text, "x86_Thread_features:"), "\tshstk");
+    const char *uids = after_label(text, "Uid:");
+    for (size_t i = 0; i < COUNT_OF(status.uids); i++)
+        status.uids[i] = (uint32_t)hs_take_number(&uids, 10);
+    return status;
+}
+
+pid_list tasks_of(uint32_t pid) {
+    pid_list tids = {0};
+    DIR *tasks = opendir(say("/proc/%u/task", pid).text);
+    for (struct dirent *entry; tasks && (entry = readdir(tasks));)
+        if (entry->d_name[0] != '.') PUSH(tids, (uint32_t)strtoul(entry->d_name, NULL, 10));
+    if (tasks) closedir(tasks);
+    return tids;
+}
+
+uint32_t living_task_of(uint32_t pid) {
+    pid_list tids = tasks_of(pid);
+    uint32_t living = 0;
+    for (size_t i = 0; i < tids.count && !living; i++)
+        if (!task_status_of(tids.items[i]).has_ended) living = tids.items[i];
+    free(tids.items);
+    return living;
+}
+
+// "NUMBER DESCRIPTOR BUFFER COUNT ...", or "running"
+bool task_is_amid_write(uint32_t tid) {
+    char text[256], *rest;
+    if (!read_entry(tid, "syscall", text, sizeof text) || text[0] == 'r') return false;
+    long number = strtol(text, &rest, 10);
+    if (number != SYS_write && number != SYS_writev && number != SYS_sendto &&
+        number != SYS_sendmsg)
+        return false;
+    uint64_t arguments[3];
+    for (size_t i = 0; i < COUNT_OF(arguments); i++) arguments[i] = strtoull(rest, &rest, 16);
+    struct stat file;
+    if (stat(say("/proc/%u/fd/%u", tid, (unsigned)arguments[0]).text, &file)) return false;
+    if (S_ISREG(file.st_mode) || S_ISBLK(file.st_mode)) return false;
+    return !(S_ISFIFO(file.st_mode) && number == SYS_write && arguments[2] <= PIPE_BUF);
+}
+
+bool task_forks_elsewhere(uint32_t tid) {
+    return !is_same_file(say("/proc/%u/ns/pid", tid).text,
+                         say("/proc/%u/ns/pid_for_children", tid).text);
+}
