@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OLDEST_VERSION = 27, NEWEST_VERSION = 43 };
+enum { OLDEST_VERSION = 27, NEWEST_VERSION = 44 };
 
 // gnu_get_libc_version is little more than `lea text(%rip), %rax`.
 static unsigned read_version(const struct image *image, const struct loaded_module *libc) {
@@ -20,13 +20,6 @@ static unsigned read_version(const struct image *image, const struct loaded_modu
     memcpy(&distance, load + 3, sizeof distance);
     image_read(image, function + (uint64_t)(load + 7 - code + distance), text, sizeof text - 1);
     return starts_with(text, "2.") ? (unsigned)strtoul(text + 2, NULL, 10) : 0;
-}
-
-static const struct loaded_module *module_of_malloc(const loaded_modules *modules) {
-    const struct loaded_module *libc = module_of_libc(modules);
-    for (size_t i = 0; !libc && i < modules->count; i++)
-        if (modules->items[i].is_program) libc = &modules->items[i];
-    return libc;
 }
 
 static const char *kept(struct heap *heap, char *text) {
@@ -46,7 +39,7 @@ static void describe(const struct walk *walk) {
             kept(heap, text_format("%s is newer than 2.%d, the last that heapsieve knows. Its heap "
                                    "passed every check, but a new kind of cache would look lost.",
                                    heap->allocator, NEWEST_VERSION)));
-    if (walk->locked_arena)
+    if (walk->is_in_malloc)
         PUSH(heap->notices, "A thread was inside malloc or free, so the block that it was working "
                             "on may look lost.");
 }
@@ -61,7 +54,7 @@ static void walk_once(struct walk *walk) {
 }
 
 char *glibc_walk(const struct image *image, const loaded_modules *modules, struct heap *heap) {
-    struct walk start = {.image = image, .libc = module_of_malloc(modules), .heap = heap};
+    struct walk start = {.image = image, .libc = module_of_libc(modules), .heap = heap};
     if (!start.libc) return text_copy("glibc is not among the program's modules");
     start.version = read_version(image, start.libc);
     if (start.version && start.version < OLDEST_VERSION)

@@ -1,12 +1,11 @@
-HEAP_HOSTS := $(addprefix $(BUILD)/tests/heap/,host_heap host_static)
-TEST_INPUTS += $(HEAP_HOSTS)
+HEAP_HOST := $(BUILD)/tests/heap/host_heap
+TEST_INPUTS += $(HEAP_HOST)
 
-$(BUILD)/tests/heap/host_static: HOST_LIBS := -static
-$(HEAP_HOSTS): tests/heap/host_heap.c
+$(HEAP_HOST): tests/heap/host_heap.c
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 $(HOST_FLAGS) $< $(HOST_LIBS) -o $@
+	$(CC) -std=gnu11 $(HOST_FLAGS) $< -o $@
 
-$(BUILD)/tests/heap/test_glibc: $(BUILD)/command.a | $(HEAP_HOSTS)
+$(BUILD)/tests/heap/test_glibc: $(BUILD)/command.a | $(HEAP_HOST)
 $(BUILD)/tests/heap/test_glibc: TEST_LIBS += $(COMMAND_LIBS)
 
 .PHONY: test-glibcs

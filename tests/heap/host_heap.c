@@ -64,6 +64,18 @@ static void churn(uint64_t state, int steps) {
             hold(slots[i]);
 }
 
+// Fills heaps of 64 MiB so far that the top left over has 32, 48 and then 64 bytes.
+static void fill_heaps(void) {
+    for (size_t top_bytes = 32; top_bytes <= 64;) {
+        uintptr_t end = (uintptr_t)hold(malloc(60008)) + 60000;
+        size_t room = -end % (64 * MIB);
+        if (room < 50000 || room > 120000) continue;
+        hold(malloc(room - top_bytes - 8));
+        top_bytes += 16;
+    }
+    hold(malloc(60008));
+}
+
 static void *work(void *number) {
     // pthread_create allocated the thread's vector of TLS blocks, and points to its second entry.
     hold(((char **)pthread_self())[1] - 16);
@@ -71,7 +83,7 @@ static void *work(void *number) {
         hold(malloc(100));
     else
         churn(seed * THREADS + (uintptr_t)number, asked("small") ? 60 : 6000);
-    for (int i = 0; number == (void *)2 && asked("heaps") && i < 2500; i++) hold(malloc(60000 + i));
+    if (number == (void *)2 && asked("heaps")) fill_heaps();
     pthread_barrier_wait(&barrier);
     while (number != (void *)3) pause();
     return NULL;

@@ -36,8 +36,7 @@ static const struct row sound[] = {
     {.words = "churn threads", "glibc.malloc.mmap_threshold=1"},
     {.words = "mapped churn threads heaps", "glibc.malloc.hugetlb=1"},
     {.words = "mapped churn threads heaps", "glibc.malloc.hugetlb=2"},
-    {.words = "static"},
-    {.words = "static mapped sbrk churn threads fork"},
+    {.words = "churn threads", "glibc.malloc.tcache_max=0"},
 };
 
 static const struct row corrupt[] = {
@@ -64,7 +63,7 @@ static char *walk_host(const struct row *row, int seed) {
     ck_assert(pipe2(input, O_CLOEXEC) == 0 && dup2(input[0], STDIN_FILENO) == STDIN_FILENO);
     const char *host =
         getenv("HEAP_HOST") ? getenv("HEAP_HOST") : BUILD_DIR "/tests/heap/host_heap";
-    if (strstr(row->words, "static")) host = BUILD_DIR "/tests/heap/host_static";
+
     FILE *output = popen(formatted("GLIBC_TUNABLES=%s exec %s %d %s", // NOLINT(cert-env33-c)
                                    row->tunables ? row->tunables : "", host, seed, row->words),
                          "r");
@@ -88,20 +87,16 @@ static int compare_held(const void *a, const void *b) {
     return COMPARE(((const struct held *)a)->start, ((const struct held *)b)->start);
 }
 
-// A static program's start-up allocates a few blocks of its own.
-static void assert_same_blocks(size_t most_others) {
+static void assert_same_blocks(void) {
     qsort(truth.blocks, truth.count, sizeof *truth.blocks, compare_held);
-    size_t matched = 0;
-    for (size_t i = 0; i < heap.blocks.count; i++) {
+    for (size_t i = 0; i < heap.blocks.count && i < truth.count; i++) {
         struct block block = heap.blocks.items[i];
-        struct held held = truth.blocks[matched];
-        if (held.start == block.start && held.usable_bytes == block.bytes && is_owned(block.start))
-            matched++;
-        else if (!most_others--)
+        struct held held = truth.blocks[i];
+        if (held.start != block.start || held.usable_bytes != block.bytes || !is_owned(block.start))
             ck_abort_msg("found %" PRIu64 " bytes at %" PRIx64 ", not %" PRIu64 " at %" PRIx64,
                          block.bytes, block.start, held.usable_bytes, held.start);
     }
-    ck_assert_uint_eq(matched, truth.count);
+    ck_assert_uint_eq(heap.blocks.count, truth.count);
 }
 
 START_TEST(finds_exactly_the_blocks_held) {
@@ -109,9 +104,8 @@ START_TEST(finds_exactly_the_blocks_held) {
     const char *seed = getenv("HEAP_SEED");
     char *refusal = walk_host(row, _i + (seed ? (int)strtol(seed, NULL, 10) : 0));
     ck_assert_msg(!refusal, "%s", refusal);
-    bool is_static = strstr(row->words, "static");
-    assert_same_blocks(is_static ? 5 : 0);
-    ck_assert_str_eq(heap.allocator, is_static ? "glibc" : formatted("glibc %s", version()));
+    assert_same_blocks();
+    ck_assert_str_eq(heap.allocator, formatted("glibc %s", version()));
     ck_assert_uint_eq(heap.notices.count, 0);
     ck_assert(!is_owned(truth.own_memory));
     ck_assert_uint_ge(heap.free_bytes, truth.free_bytes);

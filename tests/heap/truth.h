@@ -15,7 +15,7 @@ struct truth {
     uint64_t own_memory; // an address that it did not get from malloc, or zero
     uint64_t damaged;    // the block that it damaged, or zero
     uint64_t count;
-    struct held blocks[12000];
+    struct held blocks[16000];
 };
 
 #endif

@@ -86,7 +86,7 @@ bool read_arenas(struct walk *walk, uint64_t main_arena) {
         };
         for (size_t i = 0; has_fast_bins(walk) && i < FAST_BINS; i++)
             arena.fast_bins[i] = start.fast_bins[i];
-        if (start.mutex) walk->locked_arena = address;
+        if (start.mutex) walk->is_in_malloc = true;
         PUSH(walk->arenas, arena);
         if (address == main_arena) {
             own(walk, address, end);

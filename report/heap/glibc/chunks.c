@@ -69,8 +69,7 @@ static bool is_end_of_heap(const struct run *run, struct chunk_header header,
                            struct chunk_header next) {
     uint64_t bytes = chunk_bytes(header);
     return run->span->kind == SPAN_HEAP && bytes <= MIN_CHUNK_BYTES && next.size == PREV_INUSE &&
-           run->at + bytes + HEADER_BYTES == run->span->range.end &&
-           run->span->top - run->span->range.start >= run->at - run->span->range.start;
+           run->at + bytes + HEADER_BYTES == run->span->range.end;
 }
 
 static bool take_free_chunk(struct walk *walk, struct run *run, struct chunk_header header,

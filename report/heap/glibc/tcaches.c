@@ -80,6 +80,7 @@ static bool take_tcache(struct walk *walk, const struct tcache *tcache) {
                                   "counts other chunks than it holds, as after a write to a freed "
                                   "block");
     }
+    if (unsettled) walk->is_in_malloc = true;
     return true;
 }
 
@@ -118,22 +119,15 @@ static void consider_variable(struct walk *walk, uint64_t offset, struct variabl
         if (!read_thread_tcache(walk, walk->image->threads.items[i].thread_pointer - offset,
                                 &tcache))
             continue;
-        // A static program's own variables are among the candidates, and glibc's are not.
-        score += likeness_of(walk, &tcache) + !walk->libc->is_program;
+        score += 1 + likeness_of(walk, &tcache); // a corrupt one must be found too
     }
     if (score > best->score) *best = (struct variable){offset, score};
 }
 
-// The offsets of a shared glibc's thread-local variables are in its GOT, as negative numbers.
+// The offsets of glibc's thread-local variables are in its GOT, as negative numbers.
 static uint64_t find_variable(struct walk *walk) {
     const struct loaded_module *libc = walk->libc;
     struct variable best = {0};
-    if (libc->is_program) {
-        for (uint64_t offset = 8; offset < libc->tls_bytes + 64 && offset < MAX_STATIC_TLS_BYTES;
-             offset += 8)
-            consider_variable(walk, offset, &best);
-        return best.offset;
-    }
     for (size_t i = 0; i < libc->writable.count; i++) {
         struct address_range data = libc->writable.items[i];
         uint64_t word;

@@ -14,7 +14,7 @@ bool refuse(struct walk *walk, const char *format, ...) {
 
 bool refuse_corrupt(struct walk *walk, const char *what, uint64_t address, const char *fault) {
     return refuse(walk, "the heap is corrupt%s: %s at " ADDRESS " %s",
-                  walk->locked_arena ? ", or malloc was in the middle of changing it" : "", what,
+                  walk->is_in_malloc ? ", or malloc was in the middle of changing it" : "", what,
                   address, fault);
 }
 

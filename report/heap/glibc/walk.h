@@ -80,13 +80,13 @@ struct window {
 
 struct walk {
     const struct image *image;
-    const struct loaded_module *libc; // or the program, if it is linked statically
+    const struct loaded_module *libc;
     struct heap *heap;
-    unsigned version; // 36 for 2.36; zero if unknown
+    unsigned version; // 36 for 2.36; zero if a core lacks glibc's code
     struct window window;
     uint64_t top_offset;         // in malloc_state
     VECTOR(struct arena) arenas; // the main one first
-    uint64_t locked_arena;       // the address of one that is locked, or zero
+    bool is_in_malloc;           // an arena is locked, or a tcache is half changed
     struct parameters parameters;
     VECTOR(struct span) spans;
     uint64_t link_balance; // see weigh_links
