@@ -1,7 +1,8 @@
 // A short, seeded run of each fuzz target. `make fuzz` runs them for longer.
 #include "tests/support/support.h"
 
-static const char *const runs[] = {"profile -runs=1000", "text -runs=20000", "unwind -runs=100000"};
+static const char *const runs[] = {"profile -runs=1000", "text -runs=20000", "unwind -runs=100000",
+                                   "heap -runs=100"};
 
 START_TEST(no_input_breaks_a_parser) {
     struct outcome outcome =
@@ -11,5 +12,5 @@ START_TEST(no_input_breaks_a_parser) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, no_input_breaks_a_parser, 0, 3);
+    tcase_add_loop_test(tests, no_input_breaks_a_parser, 0, sizeof runs / sizeof *runs);
 }

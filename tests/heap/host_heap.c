@@ -64,11 +64,11 @@ static void churn(uint64_t state, int steps) {
             hold(slots[i]);
 }
 
-// Fills heaps of 64 MiB so far that the top left over has 32, 48 and then 64 bytes.
-static void fill_heaps(void) {
+// Fills heaps so far that the top left over has 32, 48 and then 64 bytes.
+static void fill_heaps(size_t heap_bytes) {
     for (size_t top_bytes = 32; top_bytes <= 64;) {
         uintptr_t end = (uintptr_t)hold(malloc(60008)) + 60000;
-        size_t room = -end % (64 * MIB);
+        size_t room = -end % heap_bytes;
         if (room < 50000 || room > 120000) continue;
         hold(malloc(room - top_bytes - 8));
         top_bytes += 16;
@@ -83,7 +83,7 @@ static void *work(void *number) {
         hold(malloc(100));
     else
         churn(seed * THREADS + (uintptr_t)number, asked("small") ? 60 : 6000);
-    if (number == (void *)2 && asked("heaps")) fill_heaps();
+    if (number == (void *)2 && asked("heaps")) fill_heaps(asked("huge") ? 8 * MIB : 64 * MIB);
     pthread_barrier_wait(&barrier);
     while (number != (void *)3) pause();
     return NULL;

@@ -35,7 +35,7 @@ static const struct row sound[] = {
     {.words = "churn threads fork", "glibc.malloc.tcache_max=1000000"},
     {.words = "churn threads", "glibc.malloc.mmap_threshold=1"},
     {.words = "mapped churn threads heaps", "glibc.malloc.hugetlb=1"},
-    {.words = "mapped churn threads heaps", "glibc.malloc.hugetlb=2"},
+    {.words = "mapped churn threads heaps huge", "glibc.malloc.hugetlb=2"},
     {.words = "churn threads", "glibc.malloc.tcache_max=0"},
 };
 
