@@ -33,7 +33,7 @@ static struct scan_total describe_lost(const struct findings *findings) {
     if (!findings->has_every_block)
         text_append(&remark, ": a lower bound, estimated from samples");
     else if (indirect.count)
-        text_append(&remark, ": %s directly, %s through those",
+        text_append(&remark, ": %s directly, %s indirectly",
                     say_bytes((double)(lost.bytes - indirect.bytes)).text,
                     say_bytes((double)indirect.bytes).text);
     else
@@ -53,9 +53,9 @@ static struct scan_total describe_state(const struct findings *findings, const c
 }
 
 static struct scan_total describe_free(const struct findings *findings) {
-    char *remark = text_copy("inside the heap");
+    char *remark = text_copy("in the heap");
     if (findings->pinned_bytes)
-        text_append(&remark, "; %s of it is pinned on mostly free pages",
+        text_append(&remark, "; %s is pinned on mostly free pages",
                     say_bytes((double)findings->pinned_bytes).text);
     return (struct scan_total){"Free", say_bytes((double)findings->free_bytes), remark};
 }

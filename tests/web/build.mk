@@ -1,1 +1,1 @@
-$(BUILD)/tests/web/test_web: $(BUILD)/command.a
+$(BUILD)/tests/web/test_web: $(BUILD)/tests/scan/made_scan.o $(BUILD)/command.a

@@ -298,8 +298,54 @@ def still_image() -> None:
     expect(boxes["remember", "3.00 MiB"], {**serve, "y": serve["y"] + 18})
 
 
+def use_holders(page: Page) -> None:
+    def focused() -> str:
+        return page.text("#holders :focus .name")
+
+    opened = ["sessions", "64 KiB block", "Session x8.13k"]
+    expect(page.texts("#holders .name")[:3], opened)
+    page.press("h", "ArrowDown", "ArrowRight")
+    expect(focused(), opened[2])
+    page.press("ArrowLeft", "ArrowLeft")
+    expect((focused(), page.texts("#holders [aria-expanded=true] .name")), (opened[1], opened[:1]))
+    assert opened[2] not in page.texts("#holders .name")
+    page.press("End", "Enter", "ArrowDown")
+    assert focused().startswith("</script><img"), focused()
+    expect(page.value("document.activeElement.ariaLevel"), "2")
+    page.click("#holders .row")
+    assert opened[1] not in page.texts("#holders .name")
+
+
+def scan() -> None:
+    """test_web.c has written the pages of tests/scan/made_scan.h."""
+    sites = json.loads(Path("sampled.json").read_text(encoding="utf-8"))["sites"]
+    with browser() as page:
+        page.open("sampled.html")
+        expect(page.texts("#totals b"), ["6.00 MiB", "18.0 MiB", "8.00 MiB"])
+        expect(page.value("flame.boxes.map((box) => box.branch.name)"),
+               ["all", "main", "handle", "retry", "handle"])
+        expect_sums(page, "weights.sites.map((s) => sumOf([s]))", [s["lost"] for s in sites[:2]])
+        expect(page.texts("#lines .name"), ["handle"])
+        page.press("2")
+        expect_sums(page, "[sumOf(weights.sites)]", [sites[2]["reachable"]])
+        assert "held by sessions +16 -> 64 KiB block -> Session x3" in page.text("#lines")
+        assert "from open_session server.c:50" in page.text("#holders")
+        page.value("$('process').focus()")
+        page.press("End")
+        expect((page.text("#total-lost b"), page.text("#facts")[:7]), ("3.00 MiB", "pid 101"))
+        expect(page.value("weights.whole.bytes"), 8 << 20)
+
+        page.open("bare.html")
+        expect(page.value("$('flame-panel').hidden"), True)
+        assert "not being profiled" in page.text("#next-step")
+        use_holders(page)
+        for place in ("#notices", "#holders", "#classes"):
+            assert '</script><img src=x onerror=alert(1)>"\\x0a\\x1b[1m\\xff' in page.text(place)
+        expect(page.texts("img"), [])
+
+
 SCENARIOS: list[Callable[[], None]] = [figures, mouse, keyboard, hostile, empty_and_old,
-                                       suspects, still_image, words, histograms, bounds, steps]
+                                       suspects, still_image, words, histograms, bounds, steps, scan]
 
 if __name__ == "__main__":
     {scenario.__name__: scenario for scenario in SCENARIOS}[sys.argv[1]]()

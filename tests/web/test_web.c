@@ -1,6 +1,7 @@
 // The HTML page and the SVG flame graph. Each scenario of scenarios.py is a test.
 #include "report/base/memory.h"
 #include "report/base/words.h"
+#include "tests/scan/made_scan.h"
 #include "tests/support/support.h"
 
 #include <math.h>
@@ -55,7 +56,18 @@ START_TEST(the_page_spells_numbers_as_the_command_does) {
 }
 END_TEST
 
+START_TEST(the_page_of_a_scan_shows_what_is_lost_and_held) {
+    struct made_scan sampled = make_scan(2, 65536), bare = make_scan(1, -1);
+    PUSH(bare.summary.notices, HOSTILE_NAME);
+    render_made(render_scan_html, &sampled, "sampled.html");
+    render_made(render_scan_json, &sampled, "sampled.json");
+    render_made(render_scan_html, &bare, "bare.html");
+    run_scenario("scan");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_page_of_a_scan_shows_what_is_lost_and_held);
     tcase_add_loop_test(tests, scenario_passes, 0, COUNT_OF(scenarios));
     tcase_add_test(tests, the_page_spells_numbers_as_the_command_does);
 }

@@ -92,7 +92,7 @@ static void put_sheet(struct page *page, const struct sheet *sheet, struct row_c
     put_processes(page, summary, rows.processes);
     put_lost_lines(&table, lost, rows.lost, options);
     // The lines may stand for only a small part of what is lost.
-    if (sampled->bytes <= (double)summary->lost.bytes / 2)
+    if (sampled->bytes <= (double)findings_lost(&sheet->sum).bytes / 2)
         put_class_table(&table, &sheet->sum, rows.lost, true);
     put_root_table(&table, summary, &sheet->sum, rows.roots, !reachable->hotspots.order.count);
     put_reachable_lines(&table, reachable, rows.reachable, options);

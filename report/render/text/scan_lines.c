@@ -134,7 +134,8 @@ static void put_rest(const struct scan_table *table, const struct scan_lines *li
 
 void put_lost_lines(const struct scan_table *table, const struct scan_lines *lines, size_t rows,
                     const struct render_options *options) {
-    if (lines->hotspots.order.count) put_scan_heading(table, "Lost, by the line that allocated it");
+    if (lines->hotspots.order.count)
+        put_scan_heading(table, "Lost (no pointer leads to it), by allocating line");
     for (size_t i = 0; i < lines->hotspots.order.count && i < rows; i++) {
         const struct hotspot *line = line_at(lines, i);
         put_line(table, lines, line, options);
@@ -146,8 +147,7 @@ void put_lost_lines(const struct scan_table *table, const struct scan_lines *lin
 
 void put_reachable_lines(const struct scan_table *table, const struct scan_lines *lines,
                          size_t rows, const struct render_options *options) {
-    if (lines->hotspots.order.count)
-        put_scan_heading(table, "Reachable, by the line that allocated it");
+    if (lines->hotspots.order.count) put_scan_heading(table, "Reachable, by allocating line");
     for (size_t i = 0; i < lines->hotspots.order.count && i < rows; i++) {
         put_line(table, lines, line_at(lines, i), options);
         put_holding(table, lines, line_at(lines, i));

@@ -134,7 +134,8 @@ void put_class_table(const struct scan_table *table, const struct findings *sum,
     }
     ranking_sort(&order);
     if (order.count)
-        put_scan_heading(table, is_of_lost ? "Lost, by type or size" : "All, by type or size");
+        put_scan_heading(table, is_of_lost ? "Lost (no pointer leads to it), by type or size"
+                                           : "All, by type or size");
     if (order.count - 1 == rows && !rest.count) rows++;
     for (size_t i = 0; i < order.count; i++) {
         const struct block_class *class = &sum->classes.items[order.items[i].index];

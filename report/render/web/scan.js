@@ -103,5 +103,6 @@ $('notices').append(...profile.notices.map((text) => make('p.notice', {}, text))
 $('holder-keys').append(makeKey('var(--accent)', 'itself'), makeKey('var(--bar)', 'what it holds'));
 $('class-keys').append(makeKey('var(--alarm)', 'lost'));
 $('footer').textContent = `heapsieve ${profile.version}. A block is lost if no chain of pointers ` +
-    'leads to it from a global, a thread or a mapping. Errors and whiskers are 95% intervals.';
+    'leads to it from a global, a thread or a mapping; it is lost indirectly if another lost block points to it. ' +
+    'Errors and whiskers are 95% intervals.';
 change({...state});
