@@ -64,6 +64,9 @@ static char *find_in_profile(const struct image *image, const loaded_modules *mo
     heap->allocator = intern(&heap->strings, name);
     take_samples_as_blocks(image, profile, uses_usable_sizes(image, modules), heap);
     if (allocator->has_own_module) PUSH(heap->owners, allocator->module);
+    // jemalloc makes none, and is on the stacks of the program's: its aligned new calls the hooks.
+    if (allocator->has_own_module && allocator->kind != ALLOCATOR_JEMALLOC)
+        find_allocators_blocks(profile, allocator->module, heap);
     reason = why_samples_are_partial(profile);
     if (!reason) reason = exclude_allocator(image, modules, allocator, heap);
     heap->has_every_block = !reason;

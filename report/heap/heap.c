@@ -20,6 +20,7 @@ void heap_may_miss_leaks(struct heap *heap, const char *format, ...) {
 void heap_free(struct heap *heap) {
     free(heap->blocks.items);
     free(heap->owned.items);
+    free(heap->allocators_blocks.items);
     free((void *)heap->owners.items);
     free((void *)heap->notices.items);
     string_pool_free(&heap->strings);

@@ -17,7 +17,8 @@ struct heap {
     address_ranges
         owned; // no roots: the allocator's memory and state, and the library's. They may overlap.
     VECTOR(const struct loaded_module *)
-    owners; // nor are these modules' data and thread-local storage
+    owners;                             // nor are these modules' data and thread-local storage
+    VECTOR(uint64_t) allocators_blocks; // the starts of those that it made and keeps for itself
     bool knows_free_memory;
     uint64_t free_bytes;   // inside the heap, resident or not
     const char *allocator; // such as "glibc 2.36"

@@ -108,6 +108,25 @@ void take_samples_as_blocks(const struct image *image, const struct profile *pro
     }
 }
 
+static bool passes_through(const struct profile *profile, uint32_t site,
+                           const struct loaded_module *module) {
+    for (uint32_t frame = profile->sites.items[site].frame; frame != NONE;
+         frame = profile->frames.items[frame].caller)
+        if (profile->modules.items[profile->frames.items[frame].module].record->start ==
+            module->record->start)
+            return true;
+    return false;
+}
+
+void find_allocators_blocks(const struct profile *profile, const struct loaded_module *allocator,
+                            struct heap *heap) {
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct profile_sample *sample = &profile->samples.items[i];
+        if (sample->site != NONE && passes_through(profile, sample->site, allocator))
+            PUSH(heap->allocators_blocks, sample->record->address);
+    }
+}
+
 void trim_to_samples(const struct image *image, const struct profile *profile, bool keeps_slack,
                      struct heap *heap) {
     struct heap samples = {0};

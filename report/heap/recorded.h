@@ -17,6 +17,10 @@ const char *why_samples_are_partial(const struct profile *profile);
 void take_samples_as_blocks(const struct image *image, const struct profile *profile,
                             bool keeps_slack, struct heap *heap);
 
+// Finds the allocators_blocks among them. tcmalloc, for one, calls its own operator new.
+void find_allocators_blocks(const struct profile *profile, const struct loaded_module *allocator,
+                            struct heap *heap);
+
 // Cuts each block that has a sample to the size that was asked for, likewise.
 void trim_to_samples(const struct image *image, const struct profile *profile, bool keeps_slack,
                      struct heap *heap);

@@ -175,6 +175,15 @@ static void claim_mapping(struct root_finder *finder, const struct region *regio
     free(name);
 }
 
+static void add_allocators_blocks(struct root_finder *finder) {
+    const struct heap *heap = finder->heap;
+    if (!heap->allocators_blocks.count) return;
+    uint32_t root = add_root(
+        finder, (struct root){"the allocator's own objects", heap->allocator, ROOT_GLOBAL, 0});
+    for (size_t i = 0; i < heap->allocators_blocks.count; i++)
+        PUSH(finder->roots->words, (struct root_word){heap->allocators_blocks.items[i], root});
+}
+
 void roots_find(struct roots *roots, const struct image *image, const loaded_modules *modules,
                 const struct heap *heap, const struct search *search) {
     struct root_finder finder = {.roots = roots,
@@ -189,6 +198,7 @@ void roots_find(struct roots *roots, const struct image *image, const loaded_mod
     for (size_t i = 0; i < image->regions.count; i++)
         if (may_hold_pointers(&image->regions.items[i]))
             claim_mapping(&finder, &image->regions.items[i]);
+    add_allocators_blocks(&finder);
     settle_claims(&finder);
     module_names_close(finder.names);
 }

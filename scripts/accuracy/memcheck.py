@@ -17,6 +17,8 @@ from bench.process import BadRun
 WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "PYTHONMALLOC": "malloc",
                "PYTHONHASHSEED": "0", "PERL_HASH_SEED": "0"}
+OTHER_ALLOCATORS = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
+                    "mimalloc": "libmimalloc.so.2"}
 FILES = {
     "words": "".join(f"{number * 7919 % 1000} word{number}\n" for number in range(500)),
     "f.c": "int f(int x) { return x * 2; }\n",
@@ -92,9 +94,11 @@ def by_memcheck(command: list[str], directory: str) -> tuple[Blocks, Blocks]:
     return direct, indirect
 
 
-def by_scan(heapsieve: str, command: list[str], directory: str) -> tuple[Blocks, Blocks]:
-    errors = run([heapsieve, "run", "--scan", "--interval", "exact", "-o", "x.heap", "--", *command],
-                 directory)
+def by_scan(heapsieve: str, command: list[str], directory: str,
+            allocator: str = "") -> tuple[Blocks, Blocks]:
+    Path(directory, "x.heap").unlink(missing_ok=True)
+    errors = run(["env", f"LD_PRELOAD={allocator}", heapsieve, "run", "--scan", "--interval", "exact",
+                  "-o", "x.heap", "--", *command], directory)
     result = subprocess.run([heapsieve, "scan", "x.heap", "--format", "json"], cwd=directory,
                             capture_output=True, text=True, check=False)
     if not result.stdout:
@@ -111,9 +115,13 @@ def compare(heapsieve: str, name: str) -> tuple[list[str], bool]:
             Path(directory, file).write_text(text, encoding="utf-8")
         subprocess.run(PROGRAMS[name].preparation, shell=True, cwd=directory, check=True)
         theirs, ours = by_memcheck(command, directory), by_scan(heapsieve, command, directory)
-    agrees = theirs[0] + theirs[1] == ours[0] + ours[1]
-    verdict = "same" if theirs == ours else "same sum" if agrees else "**differs**"
-    return [name, *map(str, theirs + ours), verdict], agrees
+        others = {allocator: by_scan(heapsieve, command, directory, library)
+                  for allocator, library in OTHER_ALLOCATORS.items()}
+    truth = theirs[0] + theirs[1]
+    faults = [f"**{allocator}: {direct + indirect}**"
+              for allocator, (direct, indirect) in {"glibc": ours, **others}.items()
+              if direct + indirect != truth]
+    return [name, *map(str, theirs + ours), "; ".join(faults) or "all"], not faults
 
 
 def main() -> int:
@@ -128,7 +136,8 @@ def main() -> int:
     except (BadRun, OSError, subprocess.SubprocessError) as error:
         print(f"memcheck: {error}", file=sys.stderr)
         return 2
-    table(["Program", "Memcheck: definitely", "indirectly", "Scan: directly", "indirectly", "Verdict"],
+    table(["Program", "Memcheck: definitely", "indirectly", "Scan: directly", "indirectly",
+           "Allocators with the same sum"],
           [row for row, _ in results])
     return 0 if all(agrees for _, agrees in results) else 1
 

@@ -66,6 +66,19 @@ START_TEST(a_pointer_past_the_requested_size_counts) {
 }
 END_TEST
 
+// An allocator's operators may call back into the library, yet their blocks are the program's.
+START_TEST(blocks_from_each_operator_new_are_lost) {
+    shell_ok("c++ -std=c++17 -o host -x c++ - <<<'#include <new>\n"
+             "struct alignas(64) wide { char bytes[64]; };"
+             "void lose() { new int; new int[3]; new wide; new wide[2]; new (std::nothrow) long;"
+             "new (std::nothrow) wide; new char[0]; } int main() { lose(); return 3; }'");
+    json_t *scan = scan_at_exit(_i, "--interval exact", "./host");
+    ck_assert_double_eq(number_at(scan, "lost.count"), 7);
+    // libstdc++ asks malloc for a byte in place of none.
+    ck_assert_double_eq(number_at(scan, "lost.bytes"), 4 + 12 + 64 + 128 + 8 + 64 + (_i == 0));
+}
+END_TEST
+
 START_TEST(a_profile_that_lacks_blocks_is_not_taken_for_the_heap) {
     json_t *scan = scan_at_exit(1, "--interval exact --max-size 1M", HOST);
     assert_sum(scan, "keep_", "lost.bytes", 0);
@@ -107,6 +120,7 @@ void add_tests(TCase *tests) {
     add_allocator_rows(tests, so_it_does_in_a_running_process);
     add_allocator_rows(tests, sampling_calls_no_reachable_block_lost);
     add_allocator_rows(tests, a_pointer_past_the_requested_size_counts);
+    add_allocator_rows(tests, blocks_from_each_operator_new_are_lost);
     tcase_add_test(tests, a_profile_that_lacks_blocks_is_not_taken_for_the_heap);
     add_rows(tests, a_heap_that_cannot_be_known_is_refused, sizeof refusals / sizeof *refusals,
              refusals[_i].name);

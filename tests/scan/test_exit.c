@@ -34,7 +34,7 @@ END_TEST
 START_TEST(a_sandbox_that_kills_for_sockets_is_obeyed) {
     struct outcome outcome = shell(RUN "$HOSTS/lost_blocks sandbox");
     ck_assert_int_eq(outcome.status, 3);
-    assert_contains(outcome.err, "not scanned");
+    assert_contains(outcome.err, "no process was scanned");
 }
 END_TEST
 
@@ -52,8 +52,7 @@ END_TEST
 START_TEST(lost_bytes_are_memchecks) {
     char *table = shell_ok("PYTHONPATH=$SOURCE/scripts python3 -B -m accuracy.memcheck $HEAPSIEVE "
                            "tsort pr");
-    assert_lacks(table, "tsort   | 0 ");
-    assert_lacks(table, "same sum");
+    assert_contains(table, " in 1 ");
 }
 END_TEST
 
