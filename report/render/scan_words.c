@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { TYPE_COLUMNS = 40, FIRST_STEPS = 2, LAST_STEPS = 3, FEW_SAMPLES = 20 };
 
@@ -44,11 +45,10 @@ static struct scan_total describe_lost(const struct findings *findings) {
 static struct scan_total describe_state(const struct findings *findings, const char *label,
                                         enum block_state state, const char *meaning) {
     struct block_sum sum = findings->states[state];
-    char *remark =
-        findings->has_every_block
-            ? text_format("in %s%s", say_blocks(sum.count).text, meaning)
-            : text_format("in about %s, estimated from samples%s", say_blocks(sum.count).text,
-                          state == REACHABLE ? "; some may be lost" : "");
+    char *remark = findings->has_every_block
+                       ? text_format("in %s%s", say_blocks(sum.count).text, meaning)
+                       : text_format("in about %s, by samples%s", say_blocks(sum.count).text,
+                                     state == REACHABLE ? "; some may be lost" : "");
     return (struct scan_total){label, say_bytes((double)sum.bytes), remark};
 }
 
@@ -85,10 +85,30 @@ struct phrase say_block_size(uint64_t bytes) {
     return bytes < 10000 ? say("%" PRIu64 " B", bytes) : say_bytes((double)bytes);
 }
 
+// The object that make_shared made has the type of its control block, whose name buries its own.
+static char *describe_type(const char *type) {
+    static const char *const controls[] = {"std::_Sp_counted_ptr_inplace<",
+                                           "std::__1::__shared_ptr_emplace<"};
+    for (size_t i = 0; i < COUNT_OF(controls); i++) {
+        if (!starts_with(type, controls[i])) continue;
+        const char *start = type + strlen(controls[i]), *end = start;
+        for (int depth = 0; *end && (depth || *end != ','); end++)
+            depth += (*end == '<' || *end == '(') - (*end == '>' || *end == ')');
+        if (*end) return text_format("make_shared<%.*s>", (int)(end - start), start);
+    }
+    return text_copy(type);
+}
+
+static char *fitted_type(const char *type) {
+    char *whole = describe_type(type), *fitted = text_fitted(whole, TYPE_COLUMNS);
+    free(whole);
+    return fitted;
+}
+
 char *describe_blocks(const char *type, uint64_t size_bytes, uint64_t count) {
     if (!type && !size_bytes && count > 1)
         return text_format("%s of mixed sizes", say_blocks(count).text);
-    char *text = type         ? text_fitted(type, TYPE_COLUMNS)
+    char *text = type         ? fitted_type(type)
                  : size_bytes ? text_format("%s block", say_block_size(size_bytes).text)
                               : text_copy("block");
     if (count > 1) text_append(&text, " x%s", say_count((double)count, 3).text);
@@ -96,7 +116,7 @@ char *describe_blocks(const char *type, uint64_t size_bytes, uint64_t count) {
 }
 
 char *describe_class(const struct block_class *class) {
-    return class->type         ? text_copy(class->type)
+    return class->type         ? describe_type(class->type)
            : class->size_bytes ? text_format("blocks of %s", say_block_size(class->size_bytes).text)
                                : text_copy("blocks of other sizes");
 }
@@ -106,7 +126,7 @@ char *describe_root_kind(const struct found_root *root) {
                                                   [ROOT_STACK] = "stack",
                                                   [ROOT_TLS] = "thread-local",
                                                   [ROOT_MAPPING] = "mapping",
-                                                  [ROOT_SHARED] = "none holds it alone"};
+                                                  [ROOT_SHARED] = ""};
     if (!root->place) return text_copy(kinds[root->kind]);
     return text_format("%s %s %s", kinds[root->kind], root->kind == ROOT_STACK ? "of" : "in",
                        root->place);
@@ -115,7 +135,7 @@ char *describe_root_kind(const struct found_root *root) {
 char *describe_path(const struct found_root *root, const struct path_step *steps, size_t count) {
     char *text = text_fitted(root->name, TYPE_COLUMNS);
     // An offset helps only in something whose layout the reader can look up.
-    bool has_layout = root->kind == ROOT_GLOBAL;
+    bool has_layout = root->kind == ROOT_GLOBAL && !starts_with(root->name, "unnamed ");
     for (size_t i = 0; i < count; i++) {
         if (i == FIRST_STEPS && count > FIRST_STEPS + 1 + LAST_STEPS) {
             text_append(&text, " -> ...");
@@ -136,8 +156,7 @@ char *describe_next_step(const struct findings *findings, const struct hs_tally 
     if (!findings->has_profile)
         return text_copy("To see which lines allocated it, start it with `heapsieve run` and scan "
                          "again.");
-    if (!findings->has_every_block)
-        return text_copy("To check every block, run it again with --interval exact.");
+    if (!findings->has_every_block) return NULL; // a notice has the remedy
     uint64_t count = findings_lost(findings).count;
     if (lost->samples >= (double)count) return NULL;
     if (!is_sampled)

@@ -31,7 +31,7 @@ char *describe_blocks(const char *type, uint64_t size_bytes, uint64_t count);
 // As in "Session" or "blocks of 72 B".
 char *describe_class(const struct block_class *class);
 
-// As in "global in libc.so.6".
+// As in "global in libc.so.6". It is empty for a shared root, whose name says it all.
 char *describe_root_kind(const struct found_root *root);
 
 // As in "sessions +16 -> 64 KiB block -> Session x3". A long one loses its middle.

@@ -121,7 +121,21 @@ START_TEST(a_scan_that_may_miss_leaks_gives_no_clean_bill) {
 }
 END_TEST
 
+START_TEST(a_long_path_keeps_its_ends_and_shortens_its_types) {
+    struct made_scan scan = make_scan(1, EXACT);
+    struct path_step steps[20];
+    for (size_t i = 0; i < COUNT_OF(steps); i++) steps[i] = (struct path_step){NULL, 100 + i, 8, 1};
+    steps[18].type = "std::_Sp_counted_ptr_inplace<Pair<A, B>, std::allocator<void>, (Policy)2>";
+    scan.summary.sites.items[2].path = steps;
+    scan.summary.sites.items[2].path_count = COUNT_OF(steps);
+    assert_contains(text_of(&scan),
+                    "held by sessions +8 -> 100 B block -> 101 B block -> ... -> 117 B block\n"
+                    "          -> make_shared<Pair<A, B>> +8 -> 119 B block\n");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_long_path_keeps_its_ends_and_shortens_its_types);
     tcase_add_test(tests, json_sums_the_processes);
     tcase_add_test(tests, text_blames_lines_and_names_holders);
     tcase_add_loop_test(tests, text_fits_a_screen_until_asked_for_more, 0, 2);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STACKS = 3, MOST_ROOTS = 3, ROOT_COLUMNS = 32 };
+enum { MOST_STACKS = 3, MOST_ROOTS = 3, ROOT_COLUMNS = 24 };
 
 void scan_lines_find(struct scan_lines *lines, const struct model *model,
                      const struct render_options *options, enum scan_measure measure) {

@@ -20,7 +20,7 @@ void put_scan_row(const struct scan_table *table, const struct sums *sums, struc
                   const char *remark);
 size_t scan_label_columns(const struct scan_table *table);
 
-// An indented paragraph under a row. Frees the text, which may be NULL.
+// Indented lines under a row, broken before arrows. Frees the text, which may be NULL.
 void put_scan_detail(const struct scan_table *table, char *text);
 
 enum scan_measure { MEASURE_LOST, MEASURE_REACHABLE, MEASURE_PINNED, SCAN_MEASURES };

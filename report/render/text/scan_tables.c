@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIGURES_COLUMNS = 18, ERROR_COLUMNS = 9, LEAST_NAME_COLUMNS = 24, MOST_HOLDERS = 4 };
+enum { FIGURES_COLUMNS = 18, ERROR_COLUMNS = 9, LEAST_NAME_COLUMNS = 36, MOST_HOLDERS = 4 };
 
 size_t scan_label_columns(const struct scan_table *table) {
     return table->page->columns - FIGURES_COLUMNS - (table->has_errors ? ERROR_COLUMNS : 0);
@@ -32,7 +32,16 @@ void put_scan_row(const struct scan_table *table, const struct sums *sums, struc
 }
 
 void put_scan_detail(const struct scan_table *table, char *text) {
-    if (text) page_paragraph(table->page, say("%*s", DETAIL_INDENT, "").text, text);
+    size_t indent = DETAIL_INDENT;
+    for (const char *rest = text; rest && *rest; indent = DETAIL_INDENT + 2) {
+        const char *end = rest + strlen(rest), *limit = rest;
+        size_t room = table->page->columns - indent;
+        if (strlen(rest) > room)
+            while ((limit = strstr(limit + 1, " -> ")) && (size_t)(limit - rest) <= room)
+                end = limit;
+        page_line(table->page, "%*s%.*s", (int)indent, "", (int)(end - rest), rest);
+        rest = end + (*end == ' ');
+    }
     free(text);
 }
 
@@ -122,6 +131,9 @@ static bool is_named(const struct block_class *class) {
 
 void put_class_table(const struct scan_table *table, const struct findings *sum, size_t rows,
                      bool is_of_lost) {
+    static const char *const titles[2][2] = {
+        {"All, by type or size (estimated)", "All, by type or size"},
+        {"Lost, by type or size (estimated)", "Lost (no pointer leads to it), by type or size"}};
     ranking order = {0};
     struct block_sum rest = {0};
     for (uint32_t i = 0; i < sum->classes.count; i++) {
@@ -133,9 +145,7 @@ void put_class_table(const struct scan_table *table, const struct findings *sum,
             PUSH(order, (struct ranked){i, (double)blocks.bytes, 0});
     }
     ranking_sort(&order);
-    if (order.count)
-        put_scan_heading(table, is_of_lost ? "Lost (no pointer leads to it), by type or size"
-                                           : "All, by type or size");
+    if (order.count) put_scan_heading(table, titles[is_of_lost][sum->has_every_block]);
     if (order.count - 1 == rows && !rest.count) rows++;
     for (size_t i = 0; i < order.count; i++) {
         const struct block_class *class = &sum->classes.items[order.items[i].index];
@@ -157,9 +167,8 @@ char *describe_classes(const struct findings *sum, bool wants_types, size_t colu
     for (size_t i = 0; i < sum->classes.count; i++) {
         const struct block_class *class = &sum->classes.items[i];
         if (!is_named(class) || (class->type != NULL) != wants_types) continue;
-        char *name = class->type
-                         ? text_fitted(class->type, columns / 2)
-                         : text_format("blocks of %s", say_block_size(class->size_bytes).text);
+        char *whole = describe_class(class), *name = text_fitted(whole, columns / 2);
+        free(whole);
         char *item = text_format("%s in %s", say_bytes((double)class->all.bytes).text, name);
         bool fits = !text || strlen(text) + strlen(", ") + strlen(item) <= columns;
         if (fits) text_append(&text, "%s%s", text ? ", " : "", item);

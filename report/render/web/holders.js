@@ -17,7 +17,7 @@ function rootsOf({roots, holders, pid}, saysPid) {
     const tops = roots.name.map((name, i) => makeHolder({
                                     name,
                                     title: `${name}\n${sayMany(roots.count[i], 'block')}`,
-                                    remark: roots.kind[i] + (saysPid ? `, pid ${pid}` : ''),
+                                    remark: roots.kind[i] + (saysPid ? ` (pid ${pid})` : ''),
                                     bytes: roots.bytes[i],
                                 }));
     const all = [];

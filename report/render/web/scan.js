@@ -61,8 +61,9 @@ function makeLine(row, fullBytes) {
     const {line, sum, members} = row, {bytes} = parts[state.view];
     const heaviest = members.reduce((a, b) => bytes[b] > bytes[a] ? b : a);
     const pinned = members.reduce((total, part) => total + parts.pinned[part], 0);
-    const details = state.view === 'lost' ? [] : [
-        sayHolding(row, heaviest), pinned >= 4096 && `pins about ${sayBytes(pinned, 2)} of free memory`
+    const details = [
+        state.view === 'reachable' && sayHolding(row, heaviest),
+        pinned >= 4096 && `this line pins about ${sayBytes(pinned, 2)} of free memory`
     ];
     const detail = details.filter((text) => text).join('; ');
     return make(
