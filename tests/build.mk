@@ -4,9 +4,9 @@
 TEST_SOURCES := $(sort $(wildcard tests/*/test_*.c))
 TESTS := $(TEST_SOURCES:%.c=$(BUILD)/%)
 HOSTS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/hosts/*.c tests/hosts/*.cpp)))
-# This one single-steps itself, as only x86 lets a program do.
+# These single-step themselves or set registers by name, for x86 alone.
 ifeq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
-HOSTS := $(filter-out %/interrupted,$(HOSTS))
+HOSTS := $(filter-out %/interrupted %/image_places,$(HOSTS))
 endif
 PLUGINS := $(patsubst %,$(BUILD)/%.so,$(basename $(wildcard tests/plugins/*.c tests/plugins/*.cpp)))
 TEST_INPUTS = $(LIBRARIES) $(COMMAND) $(HOSTS) $(PLUGINS)

@@ -240,7 +240,7 @@ static char *attach_files(const struct core_reader *reader, directory_list direc
                    text_format(
                        "%s%s missing or not the build that was running, so names, types and stacks "
                        "may be lacking, and stale pointers may hide leaks. Give a directory that "
-                       "has the right files with --debug-dir.",
+                       "has the right files with --symbols.",
                        first_lacking, lacking > 1 ? " and other files are" : " is"));
     bool has_program = module_at(&modules, reader->image->entry_address);
     modules_free(&modules);
