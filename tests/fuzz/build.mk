@@ -13,7 +13,7 @@ $(BUILD)/fuzz/%.o: %.c
 $(BUILD)/fuzz/product.a: $(call objects,fuzz,$(FUZZ_SOURCES))
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/fuzz/fuzz_profile: WRAPPED := open_regular fetch_debug_file
+$(BUILD)/fuzz/fuzz_core $(BUILD)/fuzz/fuzz_profile: WRAPPED := open_regular fetch_debug_file
 $(BUILD)/fuzz/fuzz_unwind: WRAPPED := hs_image_at hs_peek
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/tests/fuzz/%.o $(BUILD)/fuzz/product.a
 	clang $(FUZZ_FLAGS) $(WRAPPED:%=-Wl,--wrap=%) $^ $(COMMAND_LIBS) -o $@

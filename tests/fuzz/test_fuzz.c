@@ -2,7 +2,7 @@
 #include "tests/support/support.h"
 
 static const char *const runs[] = {"profile -runs=1000", "text -runs=20000", "unwind -runs=100000",
-                                   "heap -runs=100"};
+                                   "heap -runs=100", "core -runs=500"};
 
 START_TEST(no_input_breaks_a_parser) {
     struct outcome outcome =
