@@ -79,12 +79,12 @@ FUNCTION void parked_below(void *stack) {
     (void)held;
 }
 
-FUNCTION void spinning() {
+FUNCTION void outside_libc() {
     void *volatile held[2];
     keep(&held[0], 17);
     keep(&held[1], 18);
     asm volatile("movq (%0),%%xmm5; movq $0,(%0); mov 8(%0),%%rax; mov %%rax,-120(%%rsp);"
-                 "xor %%eax,%%eax; movq $0,8(%0); lock incl (%1); 1: mov $24,%%eax; syscall; jmp 1b"
+                 "xor %%eax,%%eax; movq $0,8(%0); lock incl (%1); 1: mov $34,%%eax; syscall; jmp 1b"
                  :: "b"(held), "d"(&ready) : "rax", "rcx", "r11", "xmm5", "memory");
 }
 
@@ -97,7 +97,7 @@ FUNCTION void *run(void *which) {
     case 1: parked(); break;
     case 2: in_worker(); break;
     case 3: parked_below(inner_stack); break;
-    case 4: spinning(); break;
+    case 4: outside_libc(); break;
     case 5: keep(&held, 19); sem_post(&ready); return held;
     default: keep(&held, 20), keep(&own_local, 21);
     }

@@ -31,8 +31,8 @@ static const char *const holders[] = {"shop::shelf",
                                       "in_worker",
                                       "",
                                       "frames that could not",
-                                      "spinning",
-                                      "spinning",
+                                      "outside_libc",
+                                      "outside_libc",
                                       "descriptor awaiting",
                                       "",
                                       ""};
@@ -50,11 +50,11 @@ static pid_t start(const char *preparation, const char *option) {
     pid_t pid = fork();
     if (!pid) {
         dup2(ends[1], STDOUT_FILENO);
-        execlp(
-            "bash", "bash", "-c",
-            formatted("ulimit -c hard; LD_BIND_NOW=1 exec './a host' $PLUGINS/image_storage.so %s",
-                      option),
-            NULL);
+        execlp("bash", "bash", "-c",
+               formatted("ulimit -c hard -s 512; MALLOC_ARENA_MAX=1 LD_BIND_NOW=1 exec './a host' "
+                         "$PLUGINS/image_storage.so %s",
+                         option),
+               NULL);
     }
     close(ends[1]);
     char line;
@@ -206,9 +206,9 @@ START_TEST(stacks_agree_with_gdb) {
     dump(start("", ""), true);
     open_core();
     modules = modules_find(&image);
-    const char *truth = shell_ok(
-        "DEBUGINFOD_URLS= gdb -batch -nx --readnever 'a host' core -ex 'set backtrace past-main' "
-        "-ex 'thread apply all -q frame apply all -q output/x $sp'");
+    const char *truth = shell_ok("DEBUGINFOD_URLS= gdb -batch -nx -iex 'set debug-file-directory' "
+                                 "'a host' core -ex 'set backtrace past-main' "
+                                 "-ex 'thread apply all -q frame apply all -q output/x $sp'");
     struct stack_walker *walker = stack_walker_open(&image, &modules);
     size_t whole = 0;
     for (size_t i = 0; i < image.threads.count; i++) {
