@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define DELETED " (deleted)"
+#define NEWLINE "\\012"
 
 enum { PAGE_BYTES = 4096, MOST_SEGMENTS = 64, MOST_NOTE_BYTES = 1024 };
 
@@ -95,12 +96,21 @@ static void identify_by_file(const struct image *image, struct hs_module *record
     record->file_mtime_ns = ns_of_time(status.st_mtim);
 }
 
+// /proc/PID/maps spells a newline, and nothing else, in octal.
+static void restore_newlines(char *path) {
+    for (char *at = path; (at = strstr(at, NEWLINE));) {
+        *at = '\n';
+        memmove(at + 1, at + strlen(NEWLINE), strlen(at + strlen(NEWLINE)) + 1);
+    }
+}
+
 static struct loaded_module describe(const struct image *image, const struct region *region,
                                      const struct segments *segments) {
     bool is_deleted = ends_with(region->path, DELETED);
     size_t path_bytes = strlen(region->path) - (is_deleted ? strlen(DELETED) : 0);
     struct hs_module *record = zeroed(1, sizeof *record + path_bytes + 1);
     memcpy(record->path, region->path, path_bytes);
+    if (image->is_live) restore_newlines(record->path);
     record->start = region->start;
     record->end = segments->end;
     record->bias = segments->bias;

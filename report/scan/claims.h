@@ -3,8 +3,9 @@
 #ifndef HEAPSIEVE_REPORT_SCAN_CLAIMS_H
 #define HEAPSIEVE_REPORT_SCAN_CLAIMS_H
 
+#include "report/heap/heap.h"
 #include "report/scan/names.h"
-#include "report/scan/roots.h"
+#include "report/scan/root_list.h"
 
 #define NO_ROOT UINT32_MAX
 
@@ -21,6 +22,7 @@ struct root_finder {
     const struct heap *heap;
     struct module_names *names;
     VECTOR(struct claim) claims;
+    size_t unwalked_stacks;
 };
 
 // The strings are copied.

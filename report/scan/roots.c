@@ -128,6 +128,15 @@ static char *place_of(const struct image *image, const struct image_thread *thre
                          : text_format("thread %u", thread->tid);
 }
 
+static void tell_of_unwalked_stacks(const struct root_finder *finder) {
+    char *notice = text_format("For %zu of %zu threads the stack could not be walked to its start, "
+                               "as happens on a fiber or in code without unwind tables. "
+                               "All of such a stack is a root, so its dead frames may hide leaks.",
+                               finder->unwalked_stacks, finder->image->threads.count);
+    PUSH(finder->roots->notices, intern(&finder->roots->strings, notice));
+    free(notice);
+}
+
 static void claim_running_threads(struct root_finder *finder) {
     const struct image *image = finder->image;
     tls_modules modules = tls_find_modules(image, finder->modules);
@@ -200,6 +209,7 @@ void roots_find(struct roots *roots, const struct image *image, const loaded_mod
             claim_mapping(&finder, &image->regions.items[i]);
     add_allocators_blocks(&finder);
     settle_claims(&finder);
+    if (finder.unwalked_stacks) tell_of_unwalked_stacks(&finder);
     module_names_close(finder.names);
 }
 

@@ -3,36 +3,8 @@
 #define HEAPSIEVE_REPORT_SCAN_ROOTS_H
 
 #include "report/heap/heap.h"
-#include "report/scan/findings.h"
+#include "report/scan/root_list.h"
 #include "report/symbolize/search.h"
-
-struct root {
-    const char *name;
-    const char *place; // as in found_root
-    enum root_kind kind;
-    uint64_t start; // that offsets in it count from
-};
-
-struct root_range {
-    struct address_range range;
-    uint32_t root;
-};
-
-// A value in a register.
-struct root_word {
-    uint64_t value;
-    uint32_t root;
-};
-
-// All zero is empty.
-struct roots {
-    VECTOR(struct root) list;
-    VECTOR(struct root_range) ranges; // none overlaps another; one inside a block is a stack or TLS
-    VECTOR(struct root_word) words;
-    VECTOR(const char *) notices;
-    bool lacks_memory; // some of them cannot be read; a notice says which
-    struct string_pool strings;
-};
 
 void roots_find(struct roots *roots, const struct image *image, const loaded_modules *modules,
                 const struct heap *heap, const struct search *search);

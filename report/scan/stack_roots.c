@@ -187,6 +187,7 @@ static void claim_rest(const struct thread_stack *stack, uint32_t outermost_root
         live.end = sp;
     }
     if (!has_reached_start(stack)) {
+        stack->finder->unwalked_stacks++;
         claim_for_thread(
             stack->finder, stack->own,
             add_stack_root(stack, "frames that could not be walked", stack->own.start));

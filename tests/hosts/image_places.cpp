@@ -15,11 +15,15 @@
 #define FUNCTION extern "C" __attribute__((noinline))
 
 namespace shop {
-struct Item { virtual ~Item() {} };
-struct Priced { virtual ~Priced() {} };
+struct Item {
+    virtual ~Item() {}
+};
+struct Priced {
+    virtual ~Priced() {}
+};
 template <int N> struct Box : Item, Priced { char bytes[20008 + 16 * N - 16]; };
 void *volatile shelf[3];
-}
+} // namespace shop
 
 static thread_local void *volatile own_local;
 static sem_t ready;
@@ -39,8 +43,10 @@ FUNCTION void put(void *volatile *place, size_t number) {
 FUNCTION void keep(void *volatile *place, size_t number) {
     put(place, number);
     scrubbed(nullptr);
-    asm volatile("xor %%esi,%%esi; xor %%edx,%%edx; xor %%ecx,%%ecx; xor %%r8d,%%r8d; xor %%r9d,%%r9d;"
-                 "xor %%r10d,%%r10d; xor %%edi,%%edi" ::: "rsi", "rdx", "rcx", "r8", "r9", "r10", "rdi");
+    asm volatile(
+        "xor %%esi,%%esi; xor %%edx,%%edx; xor %%ecx,%%ecx; xor %%r8d,%%r8d; xor %%r9d,%%r9d;"
+        "xor %%r10d,%%r10d; xor %%edi,%%edi" ::
+            : "rsi", "rdx", "rcx", "r8", "r9", "r10", "rdi");
 }
 
 FUNCTION void rest() {
@@ -54,7 +60,12 @@ FUNCTION void leave_far_below(size_t number) {
 }
 
 #define HOLDER(name, number, then) \
-    FUNCTION void name(int = 0) { void *volatile held; keep(&held, number); then; (void)held; }
+    FUNCTION void name(int = 0) {  \
+        void *volatile held;       \
+        keep(&held, number);       \
+        then;                      \
+        (void)held;                \
+    }
 
 FUNCTION void switch_to(void (*function)(int), void *stack) {
     ucontext_t parked = {}, fiber = {};
@@ -70,7 +81,9 @@ HOLDER(in_heap_fiber, 12, rest())
 HOLDER(parked, 13, switch_to(in_heap_fiber, malloc(STACK_BYTES)))
 HOLDER(in_worker, 14, leave_far_below(15); rest())
 
-FUNCTION void in_inner_fiber(int) { rest(); }
+FUNCTION void in_inner_fiber(int) {
+    rest();
+}
 
 FUNCTION void parked_below(void *stack) {
     void *volatile held;
@@ -83,9 +96,12 @@ FUNCTION void outside_libc() {
     void *volatile held[2];
     keep(&held[0], 17);
     keep(&held[1], 18);
-    asm volatile("movq (%0),%%xmm5; movq $0,(%0); mov 8(%0),%%rax; mov %%rax,-120(%%rsp);"
-                 "xor %%eax,%%eax; movq $0,8(%0); lock incl (%1); 1: mov $34,%%eax; syscall; jmp 1b"
-                 :: "b"(held), "d"(&ready) : "rax", "rcx", "r11", "xmm5", "memory");
+    asm volatile(
+        "movq (%0),%%xmm5; movq $0,(%0); mov 8(%0),%%rax; mov %%rax,-120(%%rsp);"
+        "xor %%eax,%%eax; movq $0,8(%0); lock incl (%1); 1: mov $34,%%eax; syscall; jmp 1b" ::"b"(
+            held),
+        "d"(&ready)
+        : "rax", "rcx", "r11", "xmm5", "memory");
 }
 
 FUNCTION void *run(void *which) {
@@ -98,7 +114,10 @@ FUNCTION void *run(void *which) {
     case 2: in_worker(); break;
     case 3: parked_below(inner_stack); break;
     case 4: outside_libc(); break;
-    case 5: keep(&held, 19); sem_post(&ready); return held;
+    case 5:
+        keep(&held, 19);
+        sem_post(&ready);
+        return held;
     default: keep(&held, 20), keep(&own_local, 21);
     }
     return nullptr;

@@ -140,7 +140,9 @@ START_TEST(each_block_is_held_by_its_own_root) {
         open_core();
     }
     find_roots();
-    ck_assert_msg(!roots.lacks_memory, "%s", roots.notices.items[0]);
+    ck_assert_uint_eq(roots.notices.count, 1);
+    assert_contains(roots.notices.items[0], "For 2 of 6 threads");
+    ck_assert(!roots.lacks_memory);
     for (size_t i = 0; i < COUNT_OF(holders); i++) {
         char *names = holders_of(i);
         ck_assert_msg(starts_with(names, holders[i]) && count_lines(names) == (*holders[i] != 0),
@@ -160,6 +162,13 @@ START_TEST(a_stripped_program_has_types_but_no_names) {
     ck_assert_str_eq(holders_of(0), "unnamed static data\n");
     assert_contains(holders_of(14), "a host+0x");
     ck_assert_pstr_eq(type_of_box(), "shop::Box<0>");
+}
+END_TEST
+
+START_TEST(a_path_may_hold_a_newline) {
+    freeze(start("mv 'a host' $'a\\nhost'; ln -s $'a\\nhost' 'a host'", ""));
+    modules = modules_find(&image);
+    ck_assert_str_eq(file_name(module_at(&modules, image.entry_address)->record->path), "a\nhost");
 }
 END_TEST
 
@@ -202,6 +211,19 @@ START_TEST(a_bad_core_is_refused) {
 }
 END_TEST
 
+// As the kernel counts 65535 segments or more.
+START_TEST(a_section_may_hold_the_count_of_segments) {
+    dump(start("", ""), true);
+    shell_ok("python3 -c \"b = bytearray(open('core', 'rb').read()); b[40:48] = len(b).to_bytes(8, "
+             "'little'); "
+             "b += bytes(44) + b[56:58] + bytes(18); b[56:58] = 255, 255; open('core', "
+             "'wb').write(b)\"");
+    open_core();
+    find_roots();
+    ck_assert_str_eq(holders_of(0), "shop::shelf\n");
+}
+END_TEST
+
 START_TEST(stacks_agree_with_gdb) {
     dump(start("", ""), true);
     open_core();
@@ -226,7 +248,9 @@ END_TEST
 void add_tests(TCase *tests) {
     add_rows(tests, each_block_is_held_by_its_own_root, COUNT_OF(sources), sources[_i]);
     tcase_add_test(tests, a_stripped_program_has_types_but_no_names);
+    tcase_add_test(tests, a_path_may_hold_a_newline);
     tcase_add_test(tests, a_core_says_what_it_lacks);
     tcase_add_test(tests, a_bad_core_is_refused);
+    tcase_add_test(tests, a_section_may_hold_the_count_of_segments);
     tcase_add_test(tests, stacks_agree_with_gdb);
 }
