@@ -1,4 +1,4 @@
-// Finds the block that holds an address, in about two misses of the cache.
+// Finds the block that holds an address, in one or two misses of the cache.
 #ifndef HEAPSIEVE_REPORT_SCAN_GRAPH_LOOKUP_H
 #define HEAPSIEVE_REPORT_SCAN_GRAPH_LOOKUP_H
 
@@ -8,7 +8,7 @@
 
 enum { LOOKUP_BATCH = 256 };
 
-// Blocks that lie close together. Its addresses are cut into about as many buckets as it has
+// Blocks that lie close together. Its addresses are cut into no more buckets than it has
 // blocks.
 struct cluster {
     struct address_range range;
@@ -17,11 +17,17 @@ struct cluster {
     uint32_t shift;
 };
 
+// Most pointers are to a block's start, and among small blocks the bucket alone answers those.
+struct bucket {
+    uint32_t block;  // the last that starts at or before it
+    uint32_t starts; // a bit for each 16 bytes, set if a later block starts there; or zero
+};
+
 struct lookup {
     const struct block *blocks;
     struct address_range range; // no block lies outside
     VECTOR(struct cluster) clusters;
-    uint32_t *buckets; // the last block that starts at or before each
+    struct bucket *buckets;
 };
 
 // An empty block holds its own start.
