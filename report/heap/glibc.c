@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OLDEST_VERSION = 27, NEWEST_VERSION = 44 };
-
 // gnu_get_libc_version is little more than `lea text(%rip), %rax`.
 static unsigned read_version(const struct image *image, const struct loaded_module *libc) {
     uint64_t function = module_export(image, libc, "gnu_get_libc_version").start;

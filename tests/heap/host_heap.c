@@ -97,6 +97,27 @@ static void run_threads(void) {
     pthread_join(threads[3], NULL);
 }
 
+// With one arena, each thread's tcache falls into a hole of another size, which may be too small to
+// split.
+static void *fill_tcache(void *unused) {
+    hold(((char **)pthread_self())[1] - 16);
+    free(malloc(1000));
+    pthread_barrier_wait(&barrier);
+    for (;;) pause();
+    return unused;
+}
+
+static void run_threads_in_holes(void) {
+    pthread_barrier_init(&barrier, NULL, 2);
+    for (size_t bytes = 568; bytes < 840; bytes += 16) {
+        void *holes[20];
+        for (int i = 0; i < 20; i++) holes[i] = malloc(bytes), hold(malloc(1000));
+        for (int i = 0; i < 20; i++) free(holes[i]);
+        pthread_create(&(pthread_t){0}, NULL, fill_tcache, NULL);
+        pthread_barrier_wait(&barrier);
+    }
+}
+
 static uint64_t *map_own(size_t bytes) {
     return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
@@ -162,6 +183,7 @@ int main(int count, char **arguments) {
     if (asked("hole")) block_break(), grow_main_arena(12, false);
     if (asked("churn")) churn(seed, 6000), hold(calloc(1, 640)), hold(calloc(1, 576));
     if (asked("threads")) run_threads();
+    if (asked("gaps")) run_threads_in_holes();
     if (asked("trim")) malloc_trim(0);
     if (asked("damage")) truth.damaged = (uintptr_t)damage();
     if (asked("fork") && fork()) return wait(NULL) < 0;

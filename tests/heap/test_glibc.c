@@ -27,6 +27,7 @@ static const struct row sound[] = {
     {.words = "churn threads trim fork"},
     {.words = "churn threads fork", "glibc.malloc.arena_max=1"},
     {.words = "mapped sbrk churn threads", NO_TCACHE},
+    {.words = "gaps", "glibc.malloc.arena_max=1"},
     {.words = "sbrk hole mapped churn"},
     {.words = "blocked churn threads"},
     {.words = "mapped churn", "glibc.malloc.perturb=165:glibc.malloc.top_pad=1"},

@@ -8,13 +8,14 @@ struct tcache_layout {
     unsigned first_version;
     size_t bins;
     size_t count_bytes;
-    bool counts_room; // it counts free slots, and not chunks
+    bool counts_room;        // it counts free slots, and not chunks
+    size_t most_spare_bytes; // in its block: 16 that were too few to split off, and any padding
 };
 
 static const struct tcache_layout layouts[] = {
-    {42, MAX_BINS, 2, true},
-    {30, SMALL_BINS, 2, false},
-    {0, SMALL_BINS, 1, false},
+    {42, MAX_BINS, 2, true, 32},
+    {30, SMALL_BINS, 2, false, 24},
+    {0, SMALL_BINS, 1, false, 24},
 };
 
 struct tcache {
@@ -35,7 +36,7 @@ static const struct tcache_layout *layout_of(const struct walk *walk, const stru
                      (block->bytes == PAGE_BYTES - 16 || block->bytes == PAGE_BYTES - 24);
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         if (is_mapped ? walk->version >= layouts[i].first_version
-                      : block->bytes - layout_bytes(&layouts[i]) < MIN_CHUNK_BYTES)
+                      : block->bytes - layout_bytes(&layouts[i]) <= layouts[i].most_spare_bytes)
             return &layouts[i];
     return NULL;
 }
@@ -194,9 +195,19 @@ bool take_tcaches(struct walk *walk) {
     for (size_t i = 0; offset && i < walk->image->threads.count; i++) {
         struct tcache tcache;
         uint64_t variable = walk->image->threads.items[i].thread_pointer - offset;
-        if (!read_thread_tcache(walk, variable, &tcache)) continue;
+        uint64_t address;
+        if (!image_read_word(walk->image, variable, &address)) continue;
+        struct block *block = block_starting_at(walk, address);
+        if (!block) continue; // it has none yet, or none any more
+        if (!read_tcache(walk, block, &tcache))
+            return refuse(
+                walk, "the heap is not understood: the tcache at " ADDRESS " has an unknown size",
+                address);
         layout = tcache.layout;
         if (!take_tcache(walk, &tcache)) return false;
     }
+    if (!layout && walk->version > NEWEST_VERSION && walk->parameters.tcache_count &&
+        walk->heap->blocks.count)
+        return refuse(walk, "the heap is not understood: no thread has a tcache of a known shape");
     return (!offset || take_from_old_stacks(walk, offset)) && take_orphans(walk, layout);
 }
