@@ -78,12 +78,16 @@ bench: $(LIBRARIES) $(COMMAND) $(BENCH_PROGRAMS) ## Measure the cost against the
 
 SOAK_SEEDS ?= 1 10000
 
-.PHONY: soak soak-programs soak-seeds
-soak: soak-programs $(if $(ARGS),,soak-seeds) ## Run both parts of the soak
+.PHONY: soak soak-programs soak-seeds soak-scans
+soak: soak-programs $(if $(ARGS),,soak-seeds soak-scans) ## Run all parts of the soak
 
 soak-programs: $(LIBRARIES) $(COMMAND) ## Run real programs under the profiler; ARGS='git node' picks some
 	@scripts/setup soak
 	@PYTHONPATH=scripts python3 -B -m soak --build $(BUILD) $(ARGS)
+
+soak-scans: $(COMMAND) ## Scan real servers under load; ARGS='nginx --scans 5' does less
+	@scripts/setup soak
+	@python3 -B scripts/soak/scans.py --build $(BUILD) $(ARGS)
 
 soak-seeds: $(LIBRARIES) ## Run generated programs under it; SOAK_SEEDS='FIRST LAST' picks some
 	@scripts/setup test

@@ -58,42 +58,48 @@ const char *clone_make(struct clone *clone, struct traced_thread *parent,
     return prepare(clone, &injection);
 }
 
-static void reap_in_thread(const struct clone *clone, uint32_t pid, uint32_t tid,
-                           uint64_t deadline_ns) {
-    struct image image = {.pid = pid};
-    struct live_memory live;
+static void reap_in_thread(const struct clone *clone, struct live_memory *live,
+                           struct trampolines trampolines, uint32_t tid) {
     struct traced_thread thread;
     struct injection injection;
-    bool is_open = live_open(&live, tid, &image);
-    struct trampolines trampolines = trampolines_find(&image);
-    if (is_open && !task_is_amid_write(tid) && !thread_seize(&thread, tid)) {
-        if (thread_await_stop(&thread, deadline_ns) && !space_is_gone(&live.space) &&
-            !injection_obstacle(&thread, &image, trampolines) &&
-            injection_begin(&injection, &thread, trampolines)) {
-            injection_call(&injection, (struct system_call){
-                                           SYS_wait4, {clone->pid_inside, 0, WNOHANG | __WCLONE}});
-            injection_end(&injection);
-        }
-        thread_release(&thread);
+    if (task_status_of(tid).is_kernels || task_is_amid_write(tid) || thread_seize(&thread, tid))
+        return;
+    if (thread_await_stop(&thread, seconds_from_now(REAP_SECONDS)) &&
+        !space_is_gone(&live->space) && live_read_regions(live, tid, false) &&
+        !injection_obstacle(&thread, live->image, trampolines) &&
+        injection_begin(&injection, &thread, trampolines)) {
+        injection_call(&injection,
+                       (struct system_call){SYS_wait4, {clone->pid_inside, 0, WNOHANG | __WCLONE}});
+        injection_end(&injection);
     }
-    live_close(&live);
-    image_free(&image);
+    thread_release(&thread);
 }
 
 static bool exists(const struct clone *clone) {
     return task_status_of(clone->thread.tid).pid;
 }
 
+static void try_to_reap(const struct clone *clone, uint32_t pid, uint64_t deadline_ns) {
+    struct image image = {.pid = pid};
+    struct live_memory live;
+    if (live_open(&live, living_task_of(pid), &image)) {
+        struct trampolines trampolines = trampolines_find(&image);
+        pid_list tids = tasks_of(pid);
+        for (size_t i = 0; i < tids.count && exists(clone) && seconds_from_now(0) < deadline_ns;
+             i++)
+            reap_in_thread(clone, &live, trampolines, tids.items[i]);
+        free(tids.items);
+    }
+    live_close(&live);
+    image_free(&image);
+}
+
 static bool reap(const struct clone *clone, uint32_t pid) {
     uint64_t deadline_ns = seconds_from_now(REAP_SECONDS);
-    while (exists(clone) && living_task_of(pid)) {
-        if (!clone->pid_inside || clock_now_ns(CLOCK_MONOTONIC) > deadline_ns) return false;
-        pid_list tids = tasks_of(pid);
-        for (size_t i = 0; i < tids.count && exists(clone); i++)
-            if (!task_status_of(tids.items[i]).is_kernels)
-                reap_in_thread(clone, pid, tids.items[i], deadline_ns);
-        free(tids.items);
-        if (exists(clone)) usleep(100000);
+    for (useconds_t tries = 0; exists(clone) && living_task_of(pid); tries++) {
+        if (!clone->pid_inside || seconds_from_now(0) > deadline_ns) return false;
+        usleep(tries * 2000);
+        try_to_reap(clone, pid, deadline_ns);
     }
     return true;
 }

@@ -18,6 +18,7 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -73,9 +74,22 @@ static char *take_image(struct freeze *freeze) {
     return NULL;
 }
 
+// The process waits whenever we do. Without privilege, a short slice is the most that can be had.
+static void hurry(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        uint32_t nice, priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } short_slice = {.size = sizeof short_slice, .slice_ns = 100000};
+    prctl(PR_SET_TIMERSLACK, 1L);
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}))
+        syscall(SYS_sched_setattr, 0, &short_slice, 0);
+}
+
 static void *trace(void *data) {
     struct freeze *freeze = data;
-    prctl(PR_SET_TIMERSLACK, 1L);
+    hurry();
     freeze->failure = take_image(freeze);
     if (freeze->failure) freeze->is_held = false;
     if (!freeze->is_held) halt_release(&freeze->halt);

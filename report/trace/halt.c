@@ -13,7 +13,8 @@
 
 #ifdef __x86_64__
 
-enum { MOST_SECONDS = 5, FIRST_PATIENCE_MS = 50, MOST_PATIENCE_MS = 800, RUN_AT_ONCE = 4 };
+enum { MOST_SECONDS = 5, FIRST_PATIENCE_MS = 50, MOST_PATIENCE_MS = 800 };
+enum { RUN_AT_ONCE = 3, LEAST_ROUNDS = 64 };
 
 enum verdict { HALTED, TRY_AGAIN, REFUSED };
 
@@ -63,16 +64,25 @@ static enum verdict await_stops(struct attempt *attempt) {
     for (size_t i = 0; i < halt->threads.count; i++) thread_poll(&halt->threads.items[i].traced);
     for (size_t i = 0; i < halt->threads.count; i++) {
         struct traced_thread *thread = &halt->threads.items[i].traced;
-        if (!thread_await_stop(thread, deadline_ns) && thread->state != THREAD_GONE)
-            return blame(attempt, thread->tid, "is in vfork or an uninterruptible sleep");
+        while (!thread_await_stop(thread, deadline_ns) && thread->state != THREAD_GONE) {
+            struct task_status status = task_status_of(thread->tid);
+            if (!status.is_awake && !status.has_ended)
+                return blame(attempt, thread->tid, "is in vfork or an uninterruptible sleep");
+            if (now_ns() > attempt->deadline_ns)
+                return blame(attempt, thread->tid, "gets no processor");
+            deadline_ns = now_ns() + attempt->patience_ns;
+        }
         halt->is_job_stopped |= thread->is_job_stopped;
     }
     return HALTED;
 }
 
-static enum verdict seize(struct attempt *attempt, uint32_t tid) {
+// Counts it as idle if it will never run the program's code, nor go away.
+static enum verdict seize(struct attempt *attempt, uint32_t tid, size_t *idle_count) {
     struct halt *halt = attempt->halt;
     struct task_status status = task_status_of(tid);
+    if (status.has_ended && tid != halt->pid) thread_bury(tid);
+    *idle_count += status.is_kernels || (status.has_ended && tid == halt->pid);
     if (status.has_ended || status.is_kernels) return HALTED;
     if (task_is_amid_write(tid))
         return blame(attempt, tid, "is blocked in a write, which a stop would cut short");
@@ -92,20 +102,24 @@ static enum verdict seize(struct attempt *attempt, uint32_t tid) {
     return HALTED;
 }
 
-// Until a listing shows no thread that runs. The main thread is seized last and let go first: a
+// Until the kernel's count shows no other thread. The main one is seized last and let go first: a
 // signal that the process ignores would wake another thread while that one is traced.
 static enum verdict stop_all(struct attempt *attempt) {
     struct halt *halt = attempt->halt;
     enum verdict verdict = await_stops(attempt);
-    for (bool has_grown = true; has_grown && verdict == HALTED;) {
+    while (verdict == HALTED) {
         forget_gone_threads(halt);
-        size_t count = halt->threads.count;
+        size_t count = halt->threads.count, idle_count = 0;
         pid_list tids = tasks_of(halt->pid);
         for (size_t i = tids.count; i-- && verdict == HALTED;)
-            if (!is_held(halt, tids.items[i])) verdict = seize(attempt, tids.items[i]);
+            if (!is_held(halt, tids.items[i])) verdict = seize(attempt, tids.items[i], &idle_count);
         free(tids.items);
-        has_grown = halt->threads.count > count;
-        if (verdict == HALTED) verdict = await_stops(attempt);
+        if (verdict != HALTED || (halt->threads.count == count &&
+                                  task_status_of(halt->pid).threads <= count + idle_count))
+            break;
+        verdict = await_stops(attempt);
+        if (verdict == HALTED && now_ns() > attempt->deadline_ns)
+            return blame(attempt, halt->pid, "and the others take too long to stop");
     }
     return verdict;
 }
@@ -140,14 +154,16 @@ static bool are_all_waiters(const struct halt *halt) {
     return halt->has_waiter;
 }
 
-// Only a few at a time, so that each gets a processor.
+// Only a few at a time, so that each gets a processor. Those that wait for a lock go last.
 static enum verdict run_briefly(struct attempt *attempt, size_t *next, unsigned idle_rounds) {
     struct halt *halt = attempt->halt;
     struct halted_thread *chosen[RUN_AT_ONCE];
     size_t count = 0;
-    for (size_t seen = 0; seen < halt->threads.count && count < RUN_AT_ONCE; seen++) {
+    for (size_t seen = 0; seen < 2 * halt->threads.count && count < RUN_AT_ONCE; seen++) {
         struct halted_thread *thread = &halt->threads.items[(*next)++ % halt->threads.count];
-        if (!is_inside(thread)) continue;
+        if (!is_inside(thread) || (seen < halt->threads.count && idle_rounds % 4 != 3 &&
+                                   thread_was_blocked(&thread->traced)))
+            continue;
         thread->is_placed = false;
         thread_resume(&thread->traced);
         chosen[count++] = thread;
@@ -162,13 +178,16 @@ static enum verdict settle(struct attempt *attempt) {
                                          [IN_LIBRARY] = "stays inside libheapsieve",
                                          [IN_GLIBC_MALLOC] = "stays inside malloc"};
     size_t fewest = SIZE_MAX, next = 0;
-    uint64_t progress_ns = 0;
     enum verdict verdict = stop_all(attempt);
+    uint64_t began_ns = now_ns(), progress_ns = began_ns;
     for (unsigned idle_rounds = 0; verdict == HALTED; idle_rounds++) {
         const struct halted_thread *example = NULL;
         size_t count = place_threads(attempt, &example);
         if (count < fewest) fewest = count, progress_ns = now_ns(), idle_rounds = 0;
-        bool is_stuck = now_ns() > MIN(progress_ns + attempt->patience_ns, attempt->deadline_ns);
+        bool is_stuck =
+            now_ns() > attempt->deadline_ns ||
+            (idle_rounds > LEAST_ROUNDS &&
+             now_ns() - progress_ns > attempt->patience_ns + (progress_ns - began_ns) / 2);
         if (!count || ((count == 1 || is_stuck) && are_all_waiters(attempt->halt))) {
             // One that ran may have started another.
             verdict = stop_all(attempt);

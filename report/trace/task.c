@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+enum { MOST_LISTINGS = 100 };
 enum { PF_IO_WORKER = 0x10, PF_USER_WORKER = 0x4000, PF_KTHREAD = 0x200000 };
 
 static bool read_entry(uint32_t tid, const char *name, char *text, size_t capacity) {
@@ -34,6 +35,7 @@ static void read_stat(const char *text, struct task_status *status) {
     if (!open || !close) return;
     snprintf(status->name, sizeof status->name, "%.*s", (int)(close - open - 1), open + 1);
     status->has_ended = close[2] == 'Z' || close[2] == 'X';
+    status->is_awake = close[2] == 'R' || close[2] == 't';
     const char *flags = hs_skip_fields(close, 7);
     status->is_kernels = hs_take_number(&flags, 10) & (PF_IO_WORKER | PF_USER_WORKER | PF_KTHREAD);
 }
@@ -44,6 +46,7 @@ struct task_status task_status_of(uint32_t tid) {
     if (read_entry(tid, "stat", text, sizeof text)) read_stat(text, &status);
     if (!read_entry(tid, "status", text, sizeof text)) status.has_ended = true;
     status.pid = (uint32_t)labelled_number(text, "Tgid:", 10);
+    status.threads = (uint32_t)labelled_number(text, "Threads:", 10);
     status.tracer = (uint32_t)labelled_number(text, "TracerPid:", 10);
     status.capabilities = labelled_number(text, "CapEff:", 16);
     status.pinned_bytes = labelled_number(text, "VmPin:", 10) << 10;
@@ -65,12 +68,16 @@ pid_list tasks_of(uint32_t pid) {
     return tids;
 }
 
+// Threads may end faster than they are listed.
 uint32_t living_task_of(uint32_t pid) {
-    pid_list tids = tasks_of(pid);
     uint32_t living = 0;
-    for (size_t i = 0; i < tids.count && !living; i++)
-        if (!task_status_of(tids.items[i]).has_ended) living = tids.items[i];
-    free(tids.items);
+    for (int tries = 0; !living && tries < MOST_LISTINGS; tries++) {
+        pid_list tids = tasks_of(pid);
+        for (size_t i = 0; i < tids.count && !living; i++)
+            if (!task_status_of(tids.items[i]).has_ended) living = tids.items[i];
+        free(tids.items);
+        if (task_status_of(pid).threads <= 1) break;
+    }
     return living;
 }
 

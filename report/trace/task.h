@@ -8,9 +8,11 @@ struct task_status {
     char name[16];
     bool has_ended;  // a zombie, or gone
     bool is_kernels; // a kernel thread, or a worker such as io_uring's: it runs no user code
+    bool is_awake;   // it runs, waits for a processor, or has stopped for its tracer
     bool has_seccomp;
     bool has_shadow_stack;
-    uint32_t pid; // of its process; zero if it is gone
+    uint32_t pid;     // of its process; zero if it is gone
+    uint32_t threads; // of its process, zombies too
     uint32_t tracer;
     uint32_t uids[3]; // real, effective and saved
     uint64_t capabilities;
