@@ -11,7 +11,8 @@ RUNNING, ENDED = STACK + 0x400, STACK + 0x1400
 SOURCE = f"""
 extern long _r_debug[], vtable[], info[], meta[];
 __thread long local = 1;
-long _r_debug[] = {{1, {HEAP + 0x800}}}, stacks = {ENDED + 704}, global = {HEAP};
+long _r_debug[] = {{1, {HEAP + 0x800}}}, stacks = {ENDED + 704};
+long globals[] = {{{HEAP}, (long)(vtable + 2)}};
 long vtable[] = {{0, (long)info}}, info[] = {{(long)(meta + 2), (long)"3Box"}};
 long meta[] = {{0, (long)(meta + 2), 0, (long)"N10__cxxabiv117__class_type_infoE"}};
 void _start(void (*call)(long *)) {{ long a[4]; call(a); call(&local); }}
@@ -40,8 +41,8 @@ def descriptor(address: int, tid: int, state: int) -> bytes:
 
 
 def main() -> None:
-    flags = "-O1 -nostdlib -fno-pie -no-pie -rdynamic -Wl,--no-as-needed,-z,noseparate-code,-z,norelro"
-    command = f"cc -xc - {flags} -Wl,-Ttext-segment={MODULE:#x} -lc -s -o small_core.elf"
+    linking = f"-Wl,--no-as-needed,-z,noseparate-code,-z,norelro,-Ttext-segment={MODULE:#x}"
+    command = f"cc -xc - -O1 -nostdlib -fno-pie -no-pie -rdynamic {linking} -lc -s -o small_core.elf"
     subprocess.run(command.split(), input=SOURCE, text=True, check=True)
     with open("small_core.elf", "rb") as file:
         elf = file.read()[:PAGE].ljust(PAGE, b"\0")
@@ -49,8 +50,8 @@ def main() -> None:
     headers = {h[0]: h for h in struct.iter_unpack("<2I6Q", elf[64 : 64 + 56 * count])}
     dynamic, tls = headers[2], headers[7]
     link_map = words(0, 0, dynamic[3], 0, tls[3], tls[5], tls[6], tls[7], 0, 8, 1)
-    vtables = words(*(MODULE + PAGE + elf.rfind(words(HEAP)) + 8 * i for i in range(-8, 0)))
-    heap = placed(PAGE, {0: vtables, 0x800: link_map})
+    vtable = elf[elf.index(words(HEAP), tls[2]) + 8 :][:8]
+    heap = placed(PAGE, {0: vtable, 0x800: link_map})
     threads = {0x400: descriptor(RUNNING, 7, 0), 0x1400: descriptor(ENDED, 0, 0x10)}
     stack = placed(2 * PAGE, {0x100: words(*[entry + 20] * 40), 0x3F8: words(HEAP), **threads})
     registers = {32: words(7), 240: words(entry), 264: words(STACK + 0x100), 280: words(RUNNING)}

@@ -1,5 +1,6 @@
 // usage: image_places PLUGIN [OPTION]
 // Keeps one block in each kind of place, and tells them apart by size. Prints a line, and waits.
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it leaks on purpose
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -165,3 +166,4 @@ int main(int, char **arguments) {
     leave_far_below(9);
     if (write(1, "\n", 1) == 1) rest();
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
