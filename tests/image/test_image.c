@@ -235,7 +235,7 @@ START_TEST(stacks_agree_with_gdb) {
     size_t whole = 0;
     for (size_t i = 0; i < image.threads.count; i++) {
         struct stack_trace trace = stack_walk(walker, image.threads.items[i].registers);
-        char *pointers = NULL;
+        char *pointers = text_copy("");
         for (size_t j = 0; j < trace.frames.count; j++)
             text_append(&pointers, "%#lx", trace.frames.items[j].sp);
         assert_contains(truth, pointers);
