@@ -85,8 +85,8 @@ static void try_to_reap(const struct clone *clone, uint32_t pid, uint64_t deadli
     if (live_open(&live, living_task_of(pid), &image)) {
         struct trampolines trampolines = trampolines_find(&image);
         pid_list tids = tasks_of(pid);
-        for (size_t i = 0; i < tids.count && exists(clone) && seconds_from_now(0) < deadline_ns;
-             i++)
+        // The main thread is last: while it is traced, an ignored signal would wake another.
+        for (size_t i = tids.count; i-- && exists(clone) && seconds_from_now(0) < deadline_ns;)
             reap_in_thread(clone, &live, trampolines, tids.items[i]);
         free(tids.items);
     }

@@ -68,15 +68,16 @@ pid_list tasks_of(uint32_t pid) {
     return tids;
 }
 
-// Threads may end faster than they are listed.
+// Threads may end faster than they are listed, and an exec changes a thread's id.
 uint32_t living_task_of(uint32_t pid) {
     uint32_t living = 0;
     for (int tries = 0; !living && tries < MOST_LISTINGS; tries++) {
+        bool is_alone = task_status_of(pid).threads <= 1;
         pid_list tids = tasks_of(pid);
         for (size_t i = 0; i < tids.count && !living; i++)
             if (!task_status_of(tids.items[i]).has_ended) living = tids.items[i];
         free(tids.items);
-        if (task_status_of(pid).threads <= 1) break;
+        if (is_alone) break;
     }
     return living;
 }

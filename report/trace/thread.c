@@ -9,6 +9,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #ifdef __x86_64__
 
@@ -84,11 +85,18 @@ bool thread_poll(struct traced_thread *thread) {
     return true;
 }
 
+// A main thread's end is not reported while others live, and an exec gives its id to another.
+static void look_again(struct traced_thread *thread) {
+    struct task_status status = task_status_of(thread->tid);
+    if (status.has_ended || status.tracer != (uint32_t)gettid())
+        thread->state = THREAD_GONE;
+    else
+        thread_ask_to_stop(thread);
+}
+
 bool thread_await_stop(struct traced_thread *thread, uint64_t deadline_ns) {
     for (unsigned polls = 1; !thread_poll(thread); polls++) {
-        // A main thread's end is not reported while others live.
-        if (polls % POLLS_PER_LOOK == 0 && task_status_of(thread->tid).has_ended)
-            thread->state = THREAD_GONE;
+        if (polls % POLLS_PER_LOOK == 0) look_again(thread);
         if (clock_now_ns(CLOCK_MONOTONIC) > deadline_ns) break;
         nap(polls);
     }

@@ -186,6 +186,20 @@ START_TEST(a_refusal_names_its_cause) {
     end_target(pid);
 }
 
+static int run_32_bits(int unused) {
+    board->is_ready = true;
+    return execl("./pause32", "pause32", NULL) + unused;
+}
+
+START_TEST(a_32_bit_program_is_refused) {
+    shell_ok("echo '.globl _start; _start: mov $29, %%eax; int $0x80' | as --32 -o a.o && ld -m "
+             "elf_i386 a.o -o pause32");
+    pid_t pid = start_target(run_32_bits, 0);
+    AWAIT(strchr("SZ", state_of(pid)));
+    // Not every kernel runs one.
+    if (state_of(pid) == 'S') assert_contains(refusal_of(pid), "not a 64-bit x86 program");
+}
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_clone_is_unseen_and_leaves_nothing);
     tcase_add_test(tests, a_killed_clone_spoils_the_image);
@@ -195,4 +209,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, short_memory_forbids_a_clone_and_then_a_scan);
     tcase_add_test(tests, the_tightest_limit_counts);
     tcase_add_test(tests, a_refusal_names_its_cause);
+    tcase_add_test(tests, a_32_bit_program_is_refused);
 }

@@ -141,6 +141,7 @@ START_TEST(threads_may_start_and_end) {
 }
 
 static void *exec_soon(void *delay_us) {
+    AWAIT(board->is_ready);
     usleep((useconds_t)(uintptr_t)delay_us);
     execlp("sleep", "sleep", "99", NULL);
     return NULL;
