@@ -2,6 +2,7 @@
 #include "tests/trace/target.h"
 
 #include <malloc.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -55,8 +56,9 @@ START_TEST(busy_threads_all_leave_malloc) {
 
 static void linger(int number) {
     (void)number;
-    is_inside = board->is_ready = true;
-    usleep(200000);
+    is_inside = true;
+    board->is_ready = true;
+    poll(NULL, 0, 200);
     is_inside = false;
 }
 
