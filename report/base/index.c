@@ -42,7 +42,8 @@ bool index_add(struct index *index, const uint64_t *key, size_t key_words, uint3
     return is_new;
 }
 
-bool index_find(const struct index *index, const uint64_t *key, size_t key_words, uint32_t *number) {
+bool index_find(const struct index *index, const uint64_t *key, size_t key_words,
+                uint32_t *number) {
     uint32_t slot = index->count ? *slot_of(index, key, key_words) : 0;
     *number = slot - 1;
     return slot != 0;

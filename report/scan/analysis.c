@@ -39,11 +39,11 @@ static void note_unmatched_samples(const struct graph *graph, struct findings *f
         if (graph->sampled_blocks[i] == NO_NODE) unmatched_bytes += bytes;
     }
     if (unmatched_bytes * 100 <= all_bytes * MAX_UNMATCHED_PERCENT) return;
-    add_notice(findings,
-               text_format("About %s of the profile's live memory (%s) is in no block of this heap, "
-                           "and is left out of the sites. It may be from mmap or another allocator.",
-                           say_bytes(unmatched_bytes).text,
-                           say_percent(unmatched_bytes, all_bytes).text));
+    add_notice(
+        findings,
+        text_format("About %s of the profile's live memory (%s) is in no block of this heap, "
+                    "and is left out of the sites. It may be from mmap or another allocator.",
+                    say_bytes(unmatched_bytes).text, say_percent(unmatched_bytes, all_bytes).text));
 }
 
 // Fills in the roots and the holders, and returns as list_roots does.
@@ -99,10 +99,13 @@ char *analyse_heap(const struct scan_input *input, struct findings *findings) {
     bool is_whole = graph_read(&graph, input);
     if (is_whole) {
         note_unread(findings, graph.unread_block_bytes, "the blocks");
-        if (!input->roots->lacks_memory) note_unread(findings, graph.unread_root_bytes, "the roots");
+        if (!input->roots->lacks_memory)
+            note_unread(findings, graph.unread_root_bytes, "the roots");
         note_unmatched_samples(&graph, findings);
         analyse_graph(&graph, findings);
     }
     graph_free(&graph);
-    return is_whole ? NULL : text_copy("the heap has more than the 4 billion pointers that a scan can take");
+    return is_whole
+               ? NULL
+               : text_copy("the heap has more than the 4 billion pointers that a scan can take");
 }

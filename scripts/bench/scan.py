@@ -19,7 +19,9 @@ POINTERS = (1, 4, 11)  # in each block; the last fills the smaller blocks
 COMPARED_POINTERS = 4
 STALE_BLOCKS = 10  # that the workload's own stack and registers may keep
 
-CHECKERS = {
+# How to run each, and a sign that it checked.
+CHECKERS: dict[str, tuple[list[str], str]] = {
+    "Bare": ([], ""),
     "Memcheck": (["valgrind", "--leak-check=summary", "--undef-value-errors=no"], "definitely lost"),
     "LeakSanitizer": (["env", "LD_PRELOAD=liblsan.so.0", "LSAN_OPTIONS=exitcode=0"], "Direct leak"),
 }
@@ -58,7 +60,7 @@ def scan_once(runner: Runner, pid: int, blocks: int) -> tuple[float, float, floa
 def measure(runner: Runner, blocks: int, pointers: int) -> Cost:
     with built_heap(runner, blocks, pointers) as process:
         runs = [scan_once(runner, process.pid, blocks) for _ in range(runner.slow_rounds)]
-    return Cost(*map(median, zip(*runs)))
+    return Cost(*(median(run[i] for run in runs) for i in range(3)))
 
 
 def scan(runner: Runner) -> Iterator[Verdict]:
@@ -89,8 +91,7 @@ def time_checker(runner: Runner, blocks: int, prefix: Sequence[str], sign: str) 
 
 def leak_checkers(runner: Runner) -> Iterator[Verdict]:
     """It has no target. Each cell is of one run: the whole of it, and then its exit alone."""
-    checkers = {"Bare": ([], ""), **CHECKERS}
     table(["Whole run, and leak check", f"{SMALL:,} blocks", f"{LARGE:,} blocks"],
           [[name, *(time_checker(runner, blocks, *checker) for blocks in (SMALL, LARGE))]
-           for name, checker in checkers.items()])
+           for name, checker in CHECKERS.items()])
     yield from ()

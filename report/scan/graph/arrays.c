@@ -7,7 +7,9 @@
 // The header holds the mapping's size. Small arrays would waste much of a huge page.
 enum { HEADER_BYTES = 64, MIN_HUGE_BYTES = 16 << 20 };
 
-static size_t *header_of(void *items) { return (size_t *)((char *)items - HEADER_BYTES); }
+static size_t *header_of(void *items) {
+    return (size_t *)((char *)items - HEADER_BYTES);
+}
 
 static void *items_of(void *mapping, size_t bytes) {
     size_t *header = allocated(mapping == MAP_FAILED ? NULL : mapping);

@@ -122,7 +122,7 @@ static void read_block(struct builder *builder, uint32_t node) {
         struct address_range root = builder->inner_roots.items[builder->next_inner_root];
         if (root.start >= rest.end) break;
         read_range(builder, node, (struct address_range){rest.start, root.start});
-        rest.start = root.end;
+        rest.start = HS_MAX(rest.start, root.end);
         builder->next_inner_root++;
     }
     read_range(builder, node, rest);

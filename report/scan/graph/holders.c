@@ -81,26 +81,27 @@ static void add_to_group(struct group *group, uint32_t type, uint64_t size_bytes
 static void choose_sites(const struct graph *graph, const struct numbering *numbering,
                          const uint32_t *memberships, struct group *groups) {
     struct index keys = {0};
-    VECTOR(double) sums = {0};
+    double *sums = array_new(graph->input->sample_count, sizeof *sums);
     for (size_t i = 0; i < graph->input->sample_count; i++) {
         const struct scanned_sample *sample = &graph->input->samples[i];
         uint32_t block = graph->sampled_blocks[i], key;
         if (block == NO_NODE || !numbering->numbers[block]) continue;
         uint32_t member_of = memberships[numbering->numbers[block]];
-        if (INDEX_ADD(&keys, &key, member_of, sample->site)) PUSH(sums, 0);
-        double bytes = sums.items[key] += (double)sample->size_bytes * sample->count;
+        INDEX_ADD(&keys, &key, member_of, sample->site);
+        double bytes = sums[key] += (double)sample->size_bytes * sample->count;
         if (bytes <= groups[member_of].site_bytes) continue;
         groups[member_of].site_bytes = bytes;
         groups[member_of].site = sample->site;
     }
     index_free(&keys);
-    free(sums.items);
+    array_free(sums);
 }
 
 // A group comes after its parent, which retains at least as much and was made earlier.
 static int compare_retained(const void *left, const void *right) {
     const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
-    if (a->retained_bytes != b->retained_bytes) return COMPARE(b->retained_bytes, a->retained_bytes);
+    if (a->retained_bytes != b->retained_bytes)
+        return COMPARE(b->retained_bytes, a->retained_bytes);
     return COMPARE(a, b);
 }
 

@@ -7,7 +7,7 @@ static void spread(const struct graph *graph, uint8_t *states, uint32_t *queue, 
                    enum block_state state) {
     queue[0] = leader;
     for (size_t next = 0, count = 1; next < count; next++)
-        FOR_EACH_EDGE(edge, graph, queue[next]) {
+        FOR_EACH_EDGE (edge, graph, queue[next]) {
             uint32_t block = edge_target(graph, edge);
             if (states[block] != LOST_DIRECTLY || block == leader) continue;
             states[block] = (uint8_t)state;

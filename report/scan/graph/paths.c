@@ -11,8 +11,8 @@ enum { MIXED_STEP = MAX_PATH_STEPS - 1 };
 
 // Where a block is on its path. All zero is not known yet.
 struct position {
-    uint32_t head;       // the first block of its step
-    uint32_t depth;      // in blocks, from one
+    uint32_t head;  // the first block of its step
+    uint32_t depth; // in blocks, from one
 };
 
 // A pointer whose offset is wanted.

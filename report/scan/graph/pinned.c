@@ -51,7 +51,8 @@ static void use(struct sweep *sweep, uint32_t block, uint64_t start, uint64_t en
 
 static uint64_t usable_bytes(const struct heap *heap, uint64_t bytes) {
     if (!heap->has_requested_sizes) return bytes;
-    uint64_t chunk_bytes = (bytes + HEADER_BYTES + ALIGNMENT_BYTES - 1) & -(uint64_t)ALIGNMENT_BYTES;
+    uint64_t chunk_bytes =
+        (bytes + HEADER_BYTES + ALIGNMENT_BYTES - 1) & -(uint64_t)ALIGNMENT_BYTES;
     return HS_MAX(chunk_bytes - HEADER_BYTES, MIN_USABLE_BYTES);
 }
 

@@ -6,7 +6,9 @@ static bool holds(struct address_range range, uint64_t address) {
     return address >= range.start && address < range.end;
 }
 
-static uint64_t word_floor(uint64_t address) { return address & ~(uint64_t)(WORD_BYTES - 1); }
+static uint64_t word_floor(uint64_t address) {
+    return address & ~(uint64_t)(WORD_BYTES - 1);
+}
 
 static void find_data(struct word_reader *reader, struct address_range within) {
     struct address_range data = image_next_data(reader->image, within);

@@ -30,7 +30,8 @@ static int compare_shared(const void *left, const void *right) {
 static struct root_sum *sum_roots(const struct graph *graph, const struct numbering *numbering,
                                   const struct dominators *tree, const uint64_t *sizes) {
     struct root_sum *sums = zeroed(numbering->root_count + 1, sizeof *sums);
-    for (uint32_t root = 0, node = numbering->root_count + 1; root < numbering->root_count; root++) {
+    for (uint32_t root = 0, node = numbering->root_count + 1; root < numbering->root_count;
+         root++) {
         struct root_sum *first = &sums[flip_root(numbering, root)];
         first->number = flip_root(numbering, root);
         for (; node < numbering->root_ends[root]; node++) {
@@ -64,7 +65,8 @@ static char *name_sharers(const struct graph *graph, struct root_sum *sums) {
     char *name = NULL;
     for (; named < count && named < MAX_NAMED_SHARERS; named++) {
         if (roots[named].shared_bytes <= least_bytes) break;
-        text_append(&name, "%s%s", named ? ", " : "shared by ", root_of(graph, &roots[named])->name);
+        text_append(&name, "%s%s", named ? ", " : "shared by ",
+                    root_of(graph, &roots[named])->name);
     }
     if (!name) return text_copy("shared by several roots");
     if (named < count && roots[named].shared_bytes) text_append(&name, " and others");

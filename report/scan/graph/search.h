@@ -12,7 +12,7 @@ struct numbering {
     uint32_t count;
     uint32_t *numbers;   // of each node; zero if it is not reachable
     uint32_t *parents;   // by number
-    uint32_t *root_ends; // for each root, the number after those of the blocks that it reached first
+    uint32_t *root_ends; // for each root, where the blocks that it reached first end
 };
 
 // An edge that the search followed may become this, since `parents` says as much.

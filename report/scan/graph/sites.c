@@ -1,5 +1,6 @@
 #include "report/scan/graph/sites.h"
 
+#include "report/scan/graph/arrays.h"
 #include "sampler/format/tally.h"
 
 #include <stdlib.h>
@@ -41,7 +42,8 @@ static int compare_shares(const void *left, const void *right) {
 void list_site_roots(const struct graph *graph, const struct numbering *numbering,
                      const uint32_t *root_places, struct findings *findings) {
     struct index keys = {0};
-    VECTOR(size_t) places = {0}; // of each key, in its site's held_by
+    // Where each key is in its site's held_by.
+    size_t *places = array_new(graph->input->sample_count, sizeof *places);
     for (size_t i = 0; i < graph->input->sample_count; i++) {
         const struct scanned_sample *sample = &graph->input->samples[i];
         uint32_t block = graph->sampled_blocks[i], key;
@@ -50,10 +52,10 @@ void list_site_roots(const struct graph *graph, const struct numbering *numberin
         uint32_t root = root_places[flip_root(numbering, first_root)];
         struct found_site *site = site_of_sample(findings, sample);
         if (INDEX_ADD(&keys, &key, sample->site, root)) {
-            PUSH(places, site->held_by.count);
+            places[key] = site->held_by.count;
             PUSH(site->held_by, (struct site_share){.root = root});
         }
-        site->held_by.items[places.items[key]].bytes +=
+        site->held_by.items[places[key]].bytes +=
             hs_tally_of(sample->size_bytes, sample->count).bytes;
     }
     for (size_t i = 0; i < findings->sites.count; i++) {
@@ -62,5 +64,5 @@ void list_site_roots(const struct graph *graph, const struct numbering *numberin
         if (site->held_by.count) site->path_root = site->held_by.items[0].root;
     }
     index_free(&keys);
-    free(places.items);
+    array_free(places);
 }
