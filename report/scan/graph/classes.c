@@ -7,6 +7,7 @@
 
 // So many are listed by each of these measures, so that no kind crowds out another.
 enum { LISTED_CLASSES = 100 };
+enum { SMALL_BYTES = 1024 };
 enum measure { TYPED_BYTES, UNTYPED_BYTES, BLOCKS, LOST_BYTES, MEASURES };
 
 struct weight {
@@ -26,6 +27,7 @@ struct class_sum {
 struct sums {
     struct weight states[BLOCK_STATES];
     struct index keys;
+    uint32_t small_classes[SMALL_BYTES]; // by size, the number of each untyped one plus one
     VECTOR(struct class_sum) classes;
 };
 
@@ -38,12 +40,20 @@ static struct block_sum rounded(struct weight weight) {
     return (struct block_sum){(uint64_t)round(weight.bytes), (uint64_t)round(weight.count)};
 }
 
-static void add_block(struct sums *sums, const struct graph *graph, uint32_t block, uint8_t state,
-                      struct weight weight) {
-    uint32_t type = graph->types[block], number;
-    uint64_t size_bytes = type ? 0 : graph->blocks[block].bytes;
+static uint32_t class_of(struct sums *sums, uint32_t type, uint64_t size_bytes) {
+    bool is_small = !type && size_bytes < SMALL_BYTES;
+    if (is_small && sums->small_classes[size_bytes]) return sums->small_classes[size_bytes] - 1;
+    uint32_t number;
     if (INDEX_ADD(&sums->keys, &number, type, size_bytes))
         PUSH(sums->classes, (struct class_sum){.type = type, .size_bytes = size_bytes});
+    if (is_small) sums->small_classes[size_bytes] = number + 1;
+    return number;
+}
+
+static void add_block(struct sums *sums, const struct graph *graph, uint32_t block, uint8_t state,
+                      struct weight weight) {
+    uint32_t type = graph->types[block];
+    uint32_t number = class_of(sums, type, type ? 0 : graph->blocks[block].bytes);
     add_weight(&sums->states[state], weight);
     add_weight(&sums->classes.items[number].all, weight);
     if (state == LOST_DIRECTLY || state == LOST_INDIRECTLY)

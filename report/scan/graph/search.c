@@ -7,6 +7,9 @@
 
 enum { LANDMARK_BLOCKS = 256, AHEAD = 16 };
 
+// gcc drops a call to a function that only prefetches.
+#define PREFETCHER static inline __attribute__((always_inline)) void
+
 // Bits stay in the cache where numbers would not.
 static uint64_t *marks_new(const struct graph *graph) {
     return array_new(graph->block_count / 64 + 1, sizeof(uint64_t));
@@ -39,7 +42,7 @@ static uint32_t *find_landmarks(const struct graph *graph) {
 }
 
 // The search waits on memory at each block. With a guess at where its edges lie, it waits once.
-static void prefetch_edges(const struct descent *descent, uint32_t block) {
+PREFETCHER prefetch_edges(const struct descent *descent, uint32_t block) {
     const uint32_t *landmark = &descent->landmarks[block / LANDMARK_BLOCKS];
     size_t span = landmark[1] - landmark[0];
     const uint32_t *guess =
@@ -113,7 +116,7 @@ uint32_t first_root_of(const struct numbering *numbering, uint32_t number) {
     return low;
 }
 
-static void prefetch_queue(const struct graph *graph, const uint32_t *queue, size_t count) {
+PREFETCHER prefetch_queue(const struct graph *graph, const uint32_t *queue, size_t count) {
     if (count <= AHEAD) return;
     __builtin_prefetch(&graph->first_edges[queue[AHEAD]]);
     uint32_t edge = graph->first_edges[queue[AHEAD / 2]];
