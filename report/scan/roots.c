@@ -134,6 +134,7 @@ static void tell_of_unwalked_stacks(const struct root_finder *finder) {
                                "All of such a stack is a root, so its dead frames may hide leaks.",
                                finder->unwalked_stacks, finder->image->threads.count);
     PUSH(finder->roots->notices, intern(&finder->roots->strings, notice));
+    finder->roots->has_dead_memory = true;
     free(notice);
 }
 
