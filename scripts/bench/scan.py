@@ -69,7 +69,7 @@ def scan(runner: Runner) -> Iterator[Verdict]:
         less, more = measure(runner, SMALL, pointers), measure(runner, LARGE, pointers)
         rows += [[f"{blocks:,}", str(pointers), f"{cost.pause_ms:.0f} ms", f"{cost.seconds:.2f} s",
                   f"{cost.bytes_per_block:.0f} B"] for blocks, cost in ((SMALL, less), (LARGE, more))]
-        what = f"scan of {LARGE:,} blocks with {pointers} pointers each"
+        what = f"scan of {LARGE:,} {pointers}-pointer blocks"
         yield Verdict(f"{what}: pause", "< 100 ms", rows[-1][2], more.pause_ms < 100)
         yield Verdict(f"{what}: time", "≤ 10 s", rows[-1][3], more.seconds <= 10)
         yield Verdict(f"{what}: memory a block", "≤ 64 B", rows[-1][4], more.bytes_per_block <= 64)

@@ -106,6 +106,7 @@ static void choose_classes(struct sums *sums) {
 
 void sum_classes(const struct graph *graph, const uint8_t *states, struct findings *findings) {
     struct sums sums = {0};
+    sums.classes.items = with_room(NULL, 1, &sums.classes.capacity, sizeof(struct class_sum));
     if (graph->input->heap->has_every_block)
         for (uint32_t block = 0; block < graph->block_count; block++)
             add_block(&sums, graph, block, states[block],
