@@ -56,6 +56,7 @@ struct image {
     VECTOR(struct region) regions;       // by address; none overlap
     VECTOR(struct image_thread) threads; // the main one first, if it has not ended
     VECTOR(const char *) notices;
+    bool is_blurred;    // a part of it is read as the process changes it; a notice says which
     uint64_t paused_ns; // the longest that a thread was stopped; final once the image is released
     struct string_pool strings;
     struct image_source source;

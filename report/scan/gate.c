@@ -34,7 +34,8 @@ static const char *why_unsure(const struct findings *findings) {
     if (!findings->has_every_block)
         return "only sampled blocks could be checked under this allocator. Run with --interval "
                "exact";
-    if (findings->may_invent_leaks) return "some memory could not be read; see the notes";
+    if (findings->may_invent_leaks)
+        return "some memory could not be read at the scan's moment; see the notes";
     return findings->may_miss_leaks ? "a leak may be hidden; see the notes" : NULL;
 }
 

@@ -29,7 +29,8 @@ struct roots {
     VECTOR(struct root_range) ranges; // none overlaps another; one inside a block is a stack or TLS
     VECTOR(struct root_word) words;
     VECTOR(const char *) notices;
-    bool lacks_memory; // some of them cannot be read; a notice says which
+    bool lacks_memory;    // some of them cannot be read; a notice says which
+    bool has_dead_memory; // some may be dead frames; a notice says so
     struct string_pool strings;
 };
 

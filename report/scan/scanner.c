@@ -105,8 +105,8 @@ static char *analyse(const struct image *image, const loaded_modules *modules,
     findings->has_requested_sizes = heap->has_requested_sizes;
     findings->knows_free_memory = heap->knows_free_memory;
     findings->free_bytes = heap->free_bytes;
-    findings->may_miss_leaks |= heap->may_miss_leaks;
-    findings->may_invent_leaks |= roots.lacks_memory;
+    findings->may_miss_leaks |= heap->may_miss_leaks || roots.has_dead_memory;
+    findings->may_invent_leaks |= roots.lacks_memory || image->is_blurred;
     add_notices(findings, heap->notices.items, heap->notices.count);
     add_notices(findings, roots.notices.items, roots.notices.count);
     type_finder_close(input.types);

@@ -109,6 +109,7 @@ static void copy_regions(struct capture *capture, bool has_clone) {
             copy_region(&capture->copies, &capture->live.space, region);
     }
     if (!changing_bytes) return;
+    image->is_blurred = true;
     char *notice = text_format("%s of shared memory was read while the process ran. A block that "
                                "only it points to may be misjudged.",
                                say_bytes((double)changing_bytes).text);
