@@ -2,7 +2,7 @@
 
 #include "report/base/progress.h"
 #include "report/base/text.h"
-#include "report/heap/glibc/walk.h"
+#include "report/heap/glibc_walk.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -55,6 +55,7 @@ static void churn(uint64_t state, int steps) {
                 : choice < 4 ? calloc(1, bytes)
                 : choice < 7 ? malloc(bytes)
                              : NULL;
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the slots keep them
         if (*slot) memset(*slot, 1 + (int)below(&state, 255), bytes < 2000 ? bytes : 2000);
     }
     for (int i = 0; i < SLOTS; i++)
@@ -160,7 +161,7 @@ static void *damage(void) {
     for (int i = 0; i < 40; i++) blocks[i] = malloc(bytes);
     char *volatile block = blocks[38];
     if (asked("overflow")) return memset(block - 8, 'S', 8) + 8;
-    if (asked("header")) return memset(malloc(40 * MIB) - 8, 'S', 8), NULL;
+    if (asked("header")) return memset((char *)hold(malloc(40 * MIB)) - 8, 'S', 8), NULL;
     for (int i = 0; i < 36 && asked("fast"); i++) free(blocks[i]);
     free(block);
     if (asked("wild")) return memset(block, 'S', 16);

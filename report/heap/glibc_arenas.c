@@ -1,5 +1,5 @@
 // Reads the ring of arenas, and the chain of heaps of each but the main one.
-#include "report/heap/glibc/walk.h"
+#include "report/heap/glibc_walk.h"
 
 enum { NONCONTIGUOUS = 2, MAX_HEAPS = 1 << 20 };
 

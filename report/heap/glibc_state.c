@@ -1,5 +1,5 @@
 // Finds main_arena and mp_, which no dynamic symbol names, by their shapes in glibc's data.
-#include "report/heap/glibc/walk.h"
+#include "report/heap/glibc_walk.h"
 
 enum { MAX_ARENAS = 1 << 16 };
 

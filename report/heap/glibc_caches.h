@@ -3,7 +3,7 @@
 #ifndef HEAPSIEVE_REPORT_HEAP_GLIBC_CACHES_H
 #define HEAPSIEVE_REPORT_HEAP_GLIBC_CACHES_H
 
-#include "report/heap/glibc/walk.h"
+#include "report/heap/glibc_walk.h"
 
 // In a block's `bytes`: it is not the program's.
 #define BLOCK_TAKEN (UINT64_C(1) << 63)

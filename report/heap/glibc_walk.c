@@ -1,4 +1,4 @@
-#include "report/heap/glibc/walk.h"
+#include "report/heap/glibc_walk.h"
 
 #include "report/base/text.h"
 

@@ -1,5 +1,5 @@
 // Steps from chunk to chunk. A chunk is free if the next one's header says so.
-#include "report/heap/glibc/walk.h"
+#include "report/heap/glibc_walk.h"
 
 // So many chunks in a row are no accident of the program's own data.
 enum { CONVINCING_CHUNKS = 8 };

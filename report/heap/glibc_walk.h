@@ -109,7 +109,7 @@ static inline bool has_fast_bins(const struct walk *walk) {
     return walk->top_offset == TOP_AFTER_FAST_BINS;
 }
 
-// walk.c
+// glibc_walk.c
 
 // Each keeps the first reason, which must hold none of the heap's contents, and returns false.
 bool refuse(struct walk *walk, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -136,16 +136,16 @@ void own(struct walk *walk, uint64_t start, uint64_t end);
 // Whether malloc could have mapped it.
 bool is_anonymous_region(const struct region *region);
 
-// state.c: finds main_arena, which it makes the only arena, and mp_.
+// glibc_state.c: finds main_arena, which it makes the only arena, and mp_.
 bool find_state(struct walk *walk);
 
-// arenas.c: reads the arenas, and adds the spans that they record.
+// glibc_arenas.c: reads the arenas, and adds the spans that they record.
 bool read_arenas(struct walk *walk, uint64_t main_arena);
 
-// mapped.c: adds the spans that nothing records, and sorts all by address.
+// glibc_mapped.c: adds the spans that nothing records, and sorts all by address.
 bool find_mapped_spans(struct walk *walk);
 
-// chunks.c
+// glibc_chunks.c
 
 // Adds the chunks that look used to the heap's blocks, and the spans to what it owns.
 bool walk_spans(struct walk *walk);
@@ -159,7 +159,8 @@ bool weigh_links(struct walk *walk, uint64_t chunk, struct bin_links links);
 // It refuses nothing.
 bool probe_main_span(struct walk *walk, uint64_t start, uint64_t *end);
 
-// caches.c: takes the fast bins' chunks, the tcaches and their chunks out of the heap's blocks.
+// glibc_caches.c: takes the fast bins' chunks, the tcaches and their chunks out of the heap's
+// blocks.
 bool remove_cached(struct walk *walk);
 
 #endif

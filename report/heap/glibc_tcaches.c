@@ -1,6 +1,6 @@
 // Finds the tcaches, which are blocks themselves: those of threads through thread-local storage,
 // and by their shape those that a fork left without a thread.
-#include "report/heap/glibc/caches.h"
+#include "report/heap/glibc_caches.h"
 
 enum { SMALL_BINS = 64, MAX_BINS = 76, MAX_STATIC_TLS_BYTES = 16 << 20, MAX_TCB_BYTES = 4096 };
 
@@ -46,8 +46,7 @@ static bool read_tcache(struct walk *walk, struct block *block, struct tcache *t
     const struct tcache_layout *layout = block ? layout_of(walk, block) : NULL;
     const uint8_t *bytes = layout ? peek(walk, block->start, layout_bytes(layout)) : NULL;
     if (!bytes) return false;
-    tcache->block = block;
-    tcache->layout = layout;
+    *tcache = (struct tcache){.block = block, .layout = layout};
     for (size_t i = 0; i < layout->bins; i++) {
         uint64_t count = layout->count_bytes == 1 ? bytes[i] : ((const uint16_t *)bytes)[i];
         tcache->counts[i] = layout->counts_room ? walk->parameters.tcache_count - count : count;

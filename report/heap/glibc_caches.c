@@ -1,4 +1,4 @@
-#include "report/heap/glibc/caches.h"
+#include "report/heap/glibc_caches.h"
 
 #include <stdlib.h>
 

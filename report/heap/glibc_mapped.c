@@ -1,6 +1,6 @@
 // Searches anonymous memory for what malloc maps and keeps no list of: large chunks, and the main
 // arena's memory once sbrk has failed. What is found must add up to malloc's own totals.
-#include "report/heap/glibc/walk.h"
+#include "report/heap/glibc_walk.h"
 
 #include <stdlib.h>
 #include <string.h>
