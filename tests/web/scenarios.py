@@ -300,7 +300,7 @@ def still_image() -> None:
 
 def use_holders(page: Page) -> None:
     def focused() -> str:
-        return page.text("#holders :focus .name")
+        return str(page.text("#holders :focus .name"))
 
     opened = ["sessions", "64 KiB block", "Session x8.13k"]
     expect(page.texts("#holders .name")[:3], opened)

@@ -11,7 +11,7 @@
 #define EMBED(name, files)                                                           \
     __asm__(".pushsection .rodata\n.globl " #name "\n" #name ":\n" files ".byte 0\n" \
             ".popsection");                                                          \
-    extern const char name[]
+    extern const char(name)[]
 
 // Every page's script has these, after it has defined VIEWS.
 #define FLAME_SCRIPTS WEB("tree.js") WEB("flame.js") WEB("controls.js")

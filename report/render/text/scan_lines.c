@@ -86,7 +86,7 @@ static char *describe_roots(const struct scan_lines *lines, const ranking *stack
     struct string_pool names = {0};
     ranking order = rank_roots(lines, stacks, &names);
     char *text = NULL;
-    for (size_t i = 0; i < order.count && i < MOST_ROOTS; i++) {
+    for (size_t i = 0; i < names.strings.count && i < order.count && i < MOST_ROOTS; i++) {
         const char *name = names.strings.items[order.items[i].index];
         double share = order.items[i].bytes / bytes;
         if (i ? share < 0.05 : share > 0.95 && path_root && !strcmp(name, path_root->name)) break;
