@@ -9,7 +9,8 @@ struct root {
     const char *name;
     const char *place; // as in found_root
     enum root_kind kind;
-    uint64_t start; // that offsets in it count from
+    uint64_t start;  // that offsets in it count from
+    bool is_unnamed; // it stands for all of a module's data that has no symbol
 };
 
 struct root_range {

@@ -41,7 +41,7 @@ static uint64_t claim_variable_at(struct root_finder *finder, const struct varia
         range.end < address + WORD_BYTES)
         return address + WORD_BYTES;
     struct root root = {source_name(finder, symbol.name), variables->place, variables->kind,
-                        range.start};
+                        range.start, false};
     (is_tls ? claim_for_thread : claim)(finder, range, add_root(finder, root));
     return range.end;
 }
@@ -72,10 +72,10 @@ static void claim_variables(struct root_finder *finder, const struct variables *
 
 static void claim_static_data(struct root_finder *finder, const struct loaded_module *module) {
     const char *file = file_name(module->record->path);
-    uint32_t rest = is_owner(finder->heap, module)
-                        ? NO_ROOT
-                        : add_root(finder, (struct root){"unnamed static data", file, ROOT_GLOBAL,
-                                                         module->record->bias});
+    char *name = text_format("static data of %s", file);
+    struct root unnamed = {name, NULL, ROOT_GLOBAL, module->record->bias, true};
+    uint32_t rest = is_owner(finder->heap, module) ? NO_ROOT : add_root(finder, unnamed);
+    free(name);
     for (size_t i = 0; i < module->writable.count; i++) {
         struct address_range range = module->writable.items[i];
         if (rest != NO_ROOT)
@@ -108,8 +108,9 @@ static void claim_thread_storage(struct root_finder *finder, const tls_modules *
         } else if (range.start < range.end) {
             claim_variables(finder, &(struct variables){module, range, ROOT_TLS, place});
             char *name = text_format("unnamed storage of %s", file_name(module->record->path));
-            claim_for_thread(finder, range,
-                             add_root(finder, (struct root){name, place, ROOT_TLS, range.start}));
+            claim_for_thread(
+                finder, range,
+                add_root(finder, (struct root){name, place, ROOT_TLS, range.start, false}));
             free(name);
         }
     }
@@ -119,7 +120,7 @@ static void claim_thread_storage(struct root_finder *finder, const tls_modules *
     if (image_read_word(finder->image, descriptor, &self) && self == descriptor)
         claim_for_thread(finder, (struct address_range){descriptor, descriptor + DESCRIPTOR_BYTES},
                          add_root(finder, (struct root){"pthread keys and descriptor", place,
-                                                        ROOT_TLS, descriptor}));
+                                                        ROOT_TLS, descriptor, false}));
 }
 
 static char *place_of(const struct image *image, const struct image_thread *thread) {
@@ -163,7 +164,8 @@ static void claim_ended_threads(struct root_finder *finder) {
                                                               : dtv + WORD_BYTES};
         const char *name = thread->awaits_join ? "descriptor awaiting a join" : "cached descriptor";
         claim(finder, kept,
-              add_root(finder, (struct root){name, "ended thread", ROOT_TLS, thread->descriptor}));
+              add_root(finder,
+                       (struct root){name, "ended thread", ROOT_TLS, thread->descriptor, false}));
         claim(finder, thread->stack_block, NO_ROOT);
     }
     free(ended.items);
@@ -181,15 +183,15 @@ static void claim_mapping(struct root_finder *finder, const struct region *regio
     char *name = region->path ? text_copy(region->path)
                               : text_format("anonymous at 0x%" PRIx64, region->start);
     claim(finder, (struct address_range){region->start, region->end},
-          add_root(finder, (struct root){name, NULL, ROOT_MAPPING, region->start}));
+          add_root(finder, (struct root){name, NULL, ROOT_MAPPING, region->start, false}));
     free(name);
 }
 
 static void add_allocators_blocks(struct root_finder *finder) {
     const struct heap *heap = finder->heap;
     if (!heap->allocators_blocks.count) return;
-    uint32_t root = add_root(
-        finder, (struct root){"the allocator's own objects", heap->allocator, ROOT_GLOBAL, 0});
+    uint32_t root = add_root(finder, (struct root){"the allocator's own objects", heap->allocator,
+                                                   ROOT_GLOBAL, 0, false});
     for (size_t i = 0; i < heap->allocators_blocks.count; i++)
         PUSH(finder->roots->words, (struct root_word){heap->allocators_blocks.items[i], root});
 }

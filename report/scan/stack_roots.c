@@ -137,7 +137,7 @@ static const char *function_at(const struct thread_stack *stack, size_t i) {
 }
 
 static uint32_t add_stack_root(const struct thread_stack *stack, const char *name, uint64_t start) {
-    return add_root(stack->finder, (struct root){name, stack->place, ROOT_STACK, start});
+    return add_root(stack->finder, (struct root){name, stack->place, ROOT_STACK, start, false});
 }
 
 static void add_words(struct roots *roots, const uint64_t *words, size_t count, uint32_t root) {

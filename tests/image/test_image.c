@@ -159,7 +159,7 @@ END_TEST
 START_TEST(a_stripped_program_has_types_but_no_names) {
     freeze(start("strip 'a host'", ""));
     find_roots();
-    ck_assert_str_eq(holders_of(0), "unnamed static data\n");
+    ck_assert_str_eq(holders_of(0), "static data of a host\n");
     assert_contains(holders_of(14), "a host+0x");
     ck_assert_pstr_eq(type_of_box(), "shop::Box<0>");
 }

@@ -52,7 +52,7 @@ static uint64_t block(uint64_t bytes) {
 
 static uint64_t root_at(const char *name, enum root_kind kind, uint64_t address) {
     uint32_t number = (uint32_t)roots.list.count;
-    PUSH(roots.list, (struct root){name, NULL, kind, address});
+    PUSH(roots.list, (struct root){name, NULL, kind, address, false});
     PUSH(roots.ranges, (struct root_range){{address, address + ROOT_BYTES}, number});
     return address;
 }

@@ -28,15 +28,22 @@ struct builder {
     struct word_reader reader;
 };
 
+enum { RANKS = 5 };
+
+static size_t rank_of(const struct root *root) {
+    static const size_t ranks[] = {
+        [ROOT_GLOBAL] = 0, [ROOT_TLS] = 1, [ROOT_MAPPING] = 3, [ROOT_STACK] = 4};
+    return root->is_unnamed ? 2 : ranks[root->kind];
+}
+
 static void group_roots(struct graph *graph, const struct roots *roots) {
-    static const enum root_kind kinds[] = {ROOT_GLOBAL, ROOT_TLS, ROOT_MAPPING, ROOT_STACK};
     uint32_t *groups = zeroed(roots->list.count, sizeof *groups);
     struct string_pool names = {0};
     struct index keys = {0};
-    for (size_t k = 0; k < COUNT_OF(kinds); k++)
+    for (size_t k = 0; k < RANKS; k++)
         for (size_t i = 0; i < roots->list.count; i++) {
             const struct root *root = &roots->list.items[i];
-            if (root->kind == kinds[k] &&
+            if (rank_of(root) == k &&
                 INDEX_ADD(&keys, &groups[i], k, (uintptr_t)intern(&names, root->name),
                           (uintptr_t)intern(&names, root->place)))
                 PUSH(graph->roots, (struct graph_root){.root = root});

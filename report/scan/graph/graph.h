@@ -1,6 +1,6 @@
 // The pointers between blocks, read in one pass over the heap. The nodes are the blocks, by
 // address, and then the roots. Roots of one kind, name and place are one, and they come in the
-// order in which a user would rather hear of them: globals first and stacks last.
+// order in which a user would rather hear of them: named globals first and stacks last.
 #ifndef HEAPSIEVE_REPORT_SCAN_GRAPH_GRAPH_H
 #define HEAPSIEVE_REPORT_SCAN_GRAPH_GRAPH_H
 
