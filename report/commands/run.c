@@ -170,6 +170,8 @@ static int run(char **program, struct request *request) {
     struct destination destination = {0};
     struct ending ending = {.status = STATUS_BAD_INPUT};
     const char *library;
+    // A scan needs the address of every live sample.
+    if (request->wants_scan) setenv(HS_OPTION_PREFIX "MAX_SIZE", "4G", false);
     if (environment_read(&settings) && check_scan(request, &settings) &&
         preflight(program[0], &library) && environment_preload(library) &&
         destination_prepare(&destination, settings.output, program[0])) {

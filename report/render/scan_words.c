@@ -160,8 +160,7 @@ char *describe_next_step(const struct findings *findings, const struct hs_tally 
     uint64_t count = findings_lost(findings).count;
     if (lost->samples >= (double)count) return NULL;
     if (!is_sampled)
-        return text_format("The profile has no stack for %s of what is lost, perhaps from before "
-                           "it began.",
+        return text_format("The profile has no stack for %s of what is lost.",
                            say_blocks(count - (uint64_t)lost->samples).text);
     if (lost->samples >= FEW_SAMPLES) return NULL;
     if (lost->samples == 0)

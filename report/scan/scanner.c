@@ -3,6 +3,7 @@
 #include "report/base/error.h"
 #include "report/base/progress.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
 #include "report/heap/bounds.h"
 #include "report/image/core.h"
 #include "report/model/merge.h"
@@ -91,6 +92,21 @@ static sample_list list_samples(const struct profile *profile) {
     return samples;
 }
 
+static void note_missing_samples(const struct profile *profile, const sample_list *samples,
+                                 struct findings *findings) {
+    double live_samples = 0;
+    for (size_t i = 0; i < profile->sites.count; i++)
+        live_samples += profile->sites.items[i].views[VIEW_LIVE].samples;
+    if (!(profile->header.notices & HS_NOTICE_NO_DETAILS) || live_samples <= (double)samples->count)
+        return;
+    char *notice =
+        text_format("The profile had no room for the addresses of %s of its live samples, so the "
+                    "figures by line are too low. Raise HEAPSIEVE_MAX_SIZE.",
+                    say_percent(live_samples - (double)samples->count, live_samples).text);
+    add_notice(findings, notice);
+    free(notice);
+}
+
 static char *analyse(const struct image *image, const loaded_modules *modules,
                      const struct heap *heap, const sample_list *samples,
                      const struct search *search, struct findings *findings) {
@@ -167,6 +183,7 @@ static bool scan_frozen(struct image *image, struct frozen_profile *frozen, uint
     char *name = text_format("process %" PRIu32, image->pid);
     bool is_sound = (!profile || mark_suppressed(&samples, frozen->path, live_pid, options)) &&
                     scan_image(image, name, profile, &samples, options->symbols, findings);
+    if (profile) note_missing_samples(profile, &samples, findings);
     if (frozen->path && !profile) {
         char *notice = text_format("The profile %s %s, so no block has a stack.", frozen->path,
                                    frozen->problem ? frozen->problem : "cannot be read");

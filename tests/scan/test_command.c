@@ -144,6 +144,17 @@ START_TEST(a_saved_scan_is_gated_and_suppressed) {
 }
 END_TEST
 
+START_TEST(every_block_of_a_large_heap_has_its_stack_or_a_notice_says_why_not) {
+    shell_ok("$HEAPSIEVE run --scan --interval exact -o large -- $HOSTS/scan_shop 60000");
+    json_t *scan = json_in(shell("$HEAPSIEVE scan large --format json"));
+    assert_sum(scan, "take_order", "lost.count", 2 * 60000);
+    assert_sum(scan, "open_session", "reachable.count", 60000);
+    assert_contains(
+        shell("$HEAPSIEVE run --scan --interval exact --max-size 1M -- $HOSTS/scan_shop 2000").err,
+        "no room for");
+}
+END_TEST
+
 START_TEST(a_killed_child_keeps_the_gate_from_passing) {
     struct outcome outcome = shell("ulimit -c 0; $HEAPSIEVE run --scan --fail-above 1G -- bash -c "
                                    "'$HOSTS/scan_shop 1 abort; true'");
@@ -182,6 +193,7 @@ void add_tests(TCase *tests) {
     add_rows(tests, a_run_is_gated, COUNT_OF(gates),
              formatted("%s %s", gates[_i].flags, gates[_i].arguments));
     tcase_add_test(tests, a_saved_scan_is_gated_and_suppressed);
+    tcase_add_test(tests, every_block_of_a_large_heap_has_its_stack_or_a_notice_says_why_not);
     tcase_add_test(tests, a_killed_child_keeps_the_gate_from_passing);
     add_rows(tests, a_mistake_is_named, COUNT_OF(mistakes), mistakes[_i][0]);
 }
