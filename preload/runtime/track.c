@@ -4,7 +4,7 @@
 #include "preload/runtime/recovery.h"
 #include "preload/runtime/thread.h"
 
-enum { FILE_AFTER_BYTES = 1 << 20, REPEATS_FOR_A_MEMO = 16 };
+enum { FILE_AFTER_BYTES = 1 << 20, REPEATS_FOR_A_MEMO = 16, LEAST_LIBC_LIST_BYTES = 512 };
 
 struct deferred_sample {
     struct hs_sample sample;
@@ -168,12 +168,23 @@ HS_COLD static void report_missed_blocks(void) {
         hs_recorder_drop_sample(recorder);
 }
 
+// Its lists of exit handlers and of a thread's keys are this large. Its error messages are not.
+HS_COLD static void list_libc_block(const void *block, size_t bytes) {
+    struct hs_libc_blocks *blocks = &hs_page_owners.libc_blocks;
+    if (bytes < LEAST_LIBC_LIST_BYTES) return;
+    uint64_t place = __atomic_fetch_add(&blocks->count, 1, __ATOMIC_RELAXED);
+    if (place >= HS_LISTED_LIBC_BLOCKS) return;
+    blocks->listed[place].start = (uintptr_t)block;
+    blocks->listed[place].bytes = bytes;
+}
+
 HS_FLAT void *hs_track(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
     if (HS_UNLIKELY((int64_t)buffer->remaining < 0)) report_missed_blocks();
     if (HS_UNLIKELY(!block || (hs_self.mode != HS_IN_HOST && !hs_recover(&call->caller)))) {
         if (block && hs_self.mode & HS_RECORDING && hs_process_is_profiled())
             hs_recorder_drop_sample(recorder);
+        if (block && hs_self.mode == HS_IN_LIBC) list_libc_block(block, call->bytes);
         hs_notify_listeners(); // realloc may have freed
         return block;
     }

@@ -34,9 +34,9 @@ static const char *exclude_allocator(const struct image *image, const loaded_mod
     if (!allocator->has_own_module)
         return "this allocator's memory cannot be told from the program's. Use glibc's malloc, or "
                "jemalloc, tcmalloc or mimalloc as a shared library";
-    if (!exclude_allocator_pages(image, modules, heap))
-        return "the allocator's memory was not listed. Restart the program under this version, "
-               "with --interval exact";
+    if (!add_libc_blocks(image, modules, heap) || !exclude_allocator_pages(image, modules, heap))
+        return "the library has not listed all of the allocator's memory. Start the program under "
+               "this version with --interval exact, or use glibc's malloc";
     if (allocator->kind == ALLOCATOR_TCMALLOC) exclude_break(image, modules, heap);
     return NULL;
 }

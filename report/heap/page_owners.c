@@ -3,6 +3,7 @@
 #include "sampler/os/pages.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // Enough for every address, so a longer list has a loop.
 enum { MOST_LEAVES = 1 << 15 };
@@ -77,4 +78,35 @@ bool exclude_allocator_pages(const struct image *image, const loaded_modules *mo
     uint64_t owners = find_owners(image, module_of_library(modules));
     return owners && is_set(image, owners + offsetof(struct hs_page_owners, knows_allocator)) &&
            read_set(image, owners + offsetof(struct hs_page_owners, allocator), &heap->owned);
+}
+
+// One that overlaps another block has been freed.
+static void insert_block(struct heap *heap, struct block block) {
+    size_t place = 0;
+    while (place < heap->blocks.count &&
+           heap->blocks.items[place].start < block.start + block.bytes)
+        place++;
+    const struct block *before = place ? &heap->blocks.items[place - 1] : NULL;
+    if (before && (before->start >= block.start || before->start + before->bytes > block.start))
+        return;
+    PUSH(heap->blocks, block);
+    struct block *at = &heap->blocks.items[place];
+    memmove(at + 1, at, (heap->blocks.count - 1 - place) * sizeof block);
+    *at = block;
+    PUSH(heap->allocators_blocks, block.start);
+}
+
+bool add_libc_blocks(const struct image *image, const loaded_modules *modules, struct heap *heap) {
+    uint64_t owners = find_owners(image, module_of_library(modules));
+    struct hs_libc_blocks blocks;
+    if (!owners ||
+        image_read(image, owners + offsetof(struct hs_page_owners, libc_blocks), &blocks,
+                   sizeof blocks) != sizeof blocks ||
+        blocks.count > HS_LISTED_LIBC_BLOCKS)
+        return false;
+    for (size_t i = 0; i < blocks.count; i++) {
+        struct block block = {blocks.listed[i].start, blocks.listed[i].bytes};
+        if (block.start < block.start + block.bytes) insert_block(heap, block);
+    }
+    return true;
 }

@@ -11,4 +11,8 @@ void exclude_library(const struct image *image, const loaded_modules *modules, s
 bool exclude_allocator_pages(const struct image *image, const loaded_modules *modules,
                              struct heap *heap);
 
+// Adds the blocks that libc made for the library to the blocks, and to allocators_blocks. Returns
+// false if they are not all known.
+bool add_libc_blocks(const struct image *image, const loaded_modules *modules, struct heap *heap);
+
 #endif

@@ -14,7 +14,7 @@
 // The smallest page of any supported kernel.
 enum { HS_PAGE_BYTES = 4096 };
 
-enum { HS_LEAF_PAGES = 1 << 20 };
+enum { HS_LEAF_PAGES = 1 << 20, HS_LISTED_LIBC_BLOCKS = 64 };
 
 // A bit for each page of 4 GiB.
 struct hs_page_leaf {
@@ -31,9 +31,20 @@ struct hs_page_set {
 
 #define HS_PAGE_OWNERS_EXPORT "heapsieve_page_owners"
 
+// Blocks that libc made while the library called it are in no profile, yet libc may keep the host's
+// pointers in them. Some may since have been freed.
+struct hs_libc_blocks {
+    uint64_t count; // of which only the first are listed
+    struct {
+        uint64_t start;
+        uint64_t bytes;
+    } listed[HS_LISTED_LIBC_BLOCKS];
+};
+
 struct hs_page_owners {
     uint64_t knows_allocator;      // only under `exact`, and never of glibc's
     uint64_t holds_hosts_pointers; // the library may have the only one to some block
+    struct hs_libc_blocks libc_blocks;
     struct hs_page_set library;
     struct hs_page_set allocator; // what the allocator's own code got from mmap
 };

@@ -79,6 +79,26 @@ START_TEST(blocks_from_each_operator_new_are_lost) {
 }
 END_TEST
 
+// The plugin's constructor runs first, and leaves libc's list of exit handlers full for the
+// library.
+START_TEST(a_block_that_libc_made_for_the_library_is_followed) {
+    shell_ok(
+        "cc -shared -fPIC -o full.so -x c - <<<'#include <stdlib.h>\n"
+        "static void none(int status, void *block) {} __attribute__((constructor)) static void "
+        "fill(void) { for (int i = 0; i < 63; i++) on_exit(none, malloc(9)); }'");
+    json_t *scan = parse_json(
+        scan_running(EXACT " LD_PRELOAD=\"$LIBRARY libmimalloc.so.2 ./full.so\" " HOST).out);
+    assert_whole_truth(scan);
+}
+END_TEST
+
+START_TEST(a_profile_in_memory_is_no_root) {
+    json_t *scan =
+        parse_json(scan_running(EXACT " HEAPSIEVE_LIVE=0 LD_PRELOAD=$LIBRARY " HOST).out);
+    ck_assert_double_eq(number_at(scan, "lost.count"), 1102);
+}
+END_TEST
+
 START_TEST(a_profile_that_lacks_blocks_is_not_taken_for_the_heap) {
     json_t *scan = scan_at_exit(1, "--interval exact --max-size 1M", HOST);
     assert_sum(scan, "keep_", "lost.bytes", 0);
@@ -121,6 +141,8 @@ void add_tests(TCase *tests) {
     add_allocator_rows(tests, sampling_calls_no_reachable_block_lost);
     add_allocator_rows(tests, a_pointer_past_the_requested_size_counts);
     add_allocator_rows(tests, blocks_from_each_operator_new_are_lost);
+    tcase_add_test(tests, a_block_that_libc_made_for_the_library_is_followed);
+    tcase_add_test(tests, a_profile_in_memory_is_no_root);
     tcase_add_test(tests, a_profile_that_lacks_blocks_is_not_taken_for_the_heap);
     add_rows(tests, a_heap_that_cannot_be_known_is_refused, sizeof refusals / sizeof *refusals,
              refusals[_i].name);
