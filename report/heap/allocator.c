@@ -137,7 +137,10 @@ bool uses_usable_sizes(const struct image *image, const loaded_modules *modules)
     static const char *const names[] = {"malloc_usable_size", "nallocx",         "sallocx",
                                         "tc_malloc_size",     "tc_nallocx",      "mi_usable_size",
                                         "mi_good_size",       "malloc_good_size"};
+    const struct loaded_module *library = module_of_library(modules);
     for (size_t i = 0; i < modules->count; i++)
-        if (module_imports_any(image, &modules->items[i], names, COUNT_OF(names))) return true;
+        if (&modules->items[i] != library &&
+            module_imports_any(image, &modules->items[i], names, COUNT_OF(names)))
+            return true;
     return false;
 }

@@ -29,7 +29,8 @@ void note_other_heaps(const struct image *image, const loaded_modules *modules,
                       const struct allocator *allocator, bool python_uses_malloc,
                       struct heap *heap);
 
-// Whether some module asks how large a block really is, and so may use more than it asked for.
+// Whether a module of the host asks how large a block really is, and so may use more than it asked
+// for.
 bool uses_usable_sizes(const struct image *image, const loaded_modules *modules);
 
 #endif

@@ -62,7 +62,8 @@ static char *find_in_profile(const struct image *image, const loaded_modules *mo
     if (reason) return text_format("its malloc is %s's, and %s", name, reason);
 
     heap->allocator = intern(&heap->strings, name);
-    take_samples_as_blocks(image, profile, uses_usable_sizes(image, modules), heap);
+    take_samples_as_blocks(image, profile, allocator->kind, uses_usable_sizes(image, modules),
+                           heap);
     if (allocator->has_own_module) PUSH(heap->owners, allocator->module);
     // jemalloc makes none, and is on the stacks of the program's: its aligned new calls the hooks.
     if (allocator->has_own_module && allocator->kind != ALLOCATOR_JEMALLOC)

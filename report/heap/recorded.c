@@ -4,7 +4,8 @@
 
 enum {
     MOST_UNRECORDED_BLOCKS = 16, // libc makes a few while the library calls it
-    SMALL_SLACK_BYTES = 16,
+    QUANTUM_BYTES = 16,
+    MIMALLOC_CLASS_BYTES = 128 << 10,
     PIECE_WORDS = 512,
 };
 
@@ -95,14 +96,24 @@ static uint64_t bytes_in_use(const struct image *image, const struct heap *heap,
     return block.bytes;
 }
 
-// jemalloc, tcmalloc and mimalloc round a size up by about a quarter at most.
+// jemalloc has four sizes to each doubling, and so has mimalloc for smaller blocks. Otherwise only
+// a bound is known, which may reach into a free neighbour.
+static uint64_t most_usable_bytes(enum allocator_kind kind, uint64_t bytes) {
+    if (kind != ALLOCATOR_JEMALLOC && (kind != ALLOCATOR_MIMALLOC || bytes > MIMALLOC_CLASS_BYTES))
+        return bytes + bytes / 4 + QUANTUM_BYTES - 1;
+    if (bytes <= QUANTUM_BYTES / 2) return QUANTUM_BYTES / 2;
+    uint64_t step = (UINT64_C(1) << hs_size_class_of(bytes)) / 8;
+    if (step < QUANTUM_BYTES) step = QUANTUM_BYTES;
+    return (bytes + step - 1) & -step;
+}
+
 void take_samples_as_blocks(const struct image *image, const struct profile *profile,
-                            bool keeps_slack, struct heap *heap) {
+                            enum allocator_kind kind, bool keeps_slack, struct heap *heap) {
     collect(profile, heap);
     heap->has_requested_sizes = true;
     for (size_t i = 0; keeps_slack && i < heap->blocks.count; i++) {
         struct block *block = &heap->blocks.items[i];
-        uint64_t end = block->start + block->bytes + block->bytes / 4 + SMALL_SLACK_BYTES - 1;
+        uint64_t end = block->start + most_usable_bytes(kind, block->bytes);
         if (i + 1 < heap->blocks.count && block[1].start < end) end = block[1].start;
         block->bytes = bytes_in_use(image, heap, *block, end);
     }

@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_HEAP_RECORDED_H
 #define HEAPSIEVE_REPORT_HEAP_RECORDED_H
 
-#include "report/heap/heap.h"
+#include "report/heap/allocator.h"
 #include "report/parse/profile.h"
 
 // Why some of its live samples may have been freed, with the remedy, as a sentence without its full
@@ -15,7 +15,7 @@ const char *why_samples_are_partial(const struct profile *profile);
 // Makes the samples the blocks of an empty heap. With `keeps_slack`, a block reaches to the last
 // pointer that may lie in the part of it that was not asked for.
 void take_samples_as_blocks(const struct image *image, const struct profile *profile,
-                            bool keeps_slack, struct heap *heap);
+                            enum allocator_kind kind, bool keeps_slack, struct heap *heap);
 
 // Finds the allocators_blocks among them. tcmalloc, for one, calls its own operator new.
 void find_allocators_blocks(const struct profile *profile, const struct loaded_module *allocator,

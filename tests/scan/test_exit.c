@@ -51,7 +51,7 @@ END_TEST
 
 START_TEST(lost_bytes_are_memchecks) {
     char *table = shell_ok("PYTHONPATH=$SOURCE/scripts python3 -B -m accuracy.memcheck $HEAPSIEVE "
-                           "tsort pr");
+                           "tsort perl");
     assert_contains(table, " in 1 ");
 }
 END_TEST
