@@ -6,6 +6,7 @@
 #include "preload/hooks/mmap.h"
 #include "preload/hooks/operators.h"
 #include "preload/hooks/sandbox.h"
+#include "preload/runtime/clear.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/recovery.h"
 #include "preload/runtime/reporter.h"
@@ -23,6 +24,7 @@ __attribute__((constructor)) static void install(void) {
     hs_operators_prepare();
     hs_sandbox_prepare();
     if (hs_join_profile()) {
+        hs_clear_prepare();
         hs_threads_open();
         pthread_atfork(NULL, NULL, hs_recover_from_fork);
         hs_reporter_open(hs_process.settings.report);

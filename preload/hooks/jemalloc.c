@@ -4,6 +4,7 @@
 // The children of a host inherit the library, and may have no jemalloc. There the names are
 // withdrawn or, if the child is bound to them already, served by the next allocator.
 #include "preload/hooks/blind_spots.h"
+#include "preload/runtime/clear.h"
 #include "preload/runtime/track.h"
 #include "unwind/elf/symbols.h"
 
@@ -104,7 +105,7 @@ static void plain_sdallocx(void *block, size_t bytes, int flags) {
 
 __attribute__((noinline)) static void *slow_mallocx(size_t bytes, int flags) {
     struct hs_call call = HS_CALL(bytes, bytes);
-    return hs_track(&call, next.mallocx(bytes, flags));
+    return hs_track_uninitialized(&call, next.mallocx(bytes, flags));
 }
 
 void *mallocx(size_t bytes, int flags) {

@@ -1,5 +1,6 @@
 // The C library's allocation functions. Each hook is a subtraction or a load, a branch and a tail
 // call. All else is in its slow twin.
+#include "preload/runtime/clear.h"
 #include "preload/runtime/track.h"
 
 #include <errno.h>
@@ -15,10 +16,14 @@ HS_COLD static void *refuse(void) {
     return NULL;
 }
 
+static inline void *track_uninitialized(const struct hs_call *call, void *block) {
+    return hs_track(call, hs_may_clear() ? hs_clear_usable(block, call->bytes) : block);
+}
+
 __attribute__((noinline)) static void *slow_malloc(size_t bytes) {
     struct hs_call call = HS_CALL(bytes, bytes);
     if (!hs_next_ready()) return refuse();
-    return hs_track(&call, hs_next.malloc(bytes));
+    return track_uninitialized(&call, hs_next.malloc(bytes));
 }
 
 HS_EXPORT void *malloc(size_t bytes) {
@@ -89,7 +94,8 @@ __attribute__((noinline)) static void *slow_realloc(void *block, size_t bytes) {
     struct hs_call call = HS_CALL(bytes, bytes);
     if (!hs_next_ready()) return refuse();
     struct hs_resize resize = hs_track_resizing(block);
-    void *moved = hs_next.realloc(block, bytes);
+    void *moved =
+        hs_may_clear() ? hs_realloc_and_clear(block, bytes) : hs_next.realloc(block, bytes);
     // For zero bytes some allocators return NULL and some a block, but all free the old one.
     hs_track_resized(resize, block, moved || !bytes);
     return hs_track(&call, moved);
@@ -117,7 +123,7 @@ __attribute__((noinline)) static int slow_posix_memalign(void **block, size_t al
     struct hs_call call = HS_CALL(bytes, bytes);
     if (!hs_next_ready()) return ENOMEM;
     int error = hs_next.posix_memalign(block, alignment, bytes);
-    if (!error) hs_track(&call, *block);
+    if (!error) track_uninitialized(&call, *block);
     return error;
 }
 
@@ -127,13 +133,13 @@ HS_EXPORT int posix_memalign(void **block, size_t alignment, size_t bytes) {
 }
 
 // Defines a hook and its twin, for a function with a parameter `bytes` that returns a block.
-#define ALLOCATING_HOOK(name, parameters, arguments)                                 \
-    __attribute__((noinline)) static void *slow_##name parameters {                  \
-        struct hs_call call = HS_CALL(bytes, bytes);                                 \
-        return hs_next_ready() ? hs_track(&call, hs_next.name arguments) : refuse(); \
-    }                                                                                \
-    HS_EXPORT void *name parameters {                                                \
-        return hs_overflows(bytes) ? slow_##name arguments : hs_next.name arguments; \
+#define ALLOCATING_HOOK(name, parameters, arguments)                                            \
+    __attribute__((noinline)) static void *slow_##name parameters {                             \
+        struct hs_call call = HS_CALL(bytes, bytes);                                            \
+        return hs_next_ready() ? track_uninitialized(&call, hs_next.name arguments) : refuse(); \
+    }                                                                                           \
+    HS_EXPORT void *name parameters {                                                           \
+        return hs_overflows(bytes) ? slow_##name arguments : hs_next.name arguments;            \
     }
 
 ALLOCATING_HOOK(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes))

@@ -1,5 +1,6 @@
 #include "preload/hooks/operators.h"
 
+#include "preload/runtime/clear.h"
 #include "preload/runtime/track.h"
 #include "unwind/elf/symbols.h"
 
@@ -47,7 +48,7 @@ static void resolve_late(const void *caller);
 __attribute__((noinline)) static void *slow_new(size_t bytes, uintptr_t second, uintptr_t third,
                                                 const struct new_operator *operator_) {
     struct hs_call call = HS_CALL(bytes, bytes);
-    return hs_track(&call, operator_->next(bytes, second, third));
+    return hs_track_uninitialized(&call, operator_->next(bytes, second, third));
 }
 
 HS_COLD static void *first_new(size_t bytes, uintptr_t second, uintptr_t third,
@@ -59,7 +60,7 @@ HS_COLD static void *first_new(size_t bytes, uintptr_t second, uintptr_t third,
     bool reentered = hs_call_reentered(&call);
     if (block && hs_self.mode == HS_IN_HOST && (bytes || reentered))
         HS_STORE(operator_->route, reentered ? operator_->next : operator_->counting, RELEASE);
-    return reentered ? block : hs_track(&call, block);
+    return reentered ? block : hs_track_uninitialized(&call, block);
 }
 
 #define DEFINE_NEW(name, is_aligned)                                                \

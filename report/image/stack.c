@@ -14,6 +14,9 @@ enum {
     CACHED_PAGES = 512,
     MOST_FRAMES = 8192,
     MOST_READS_A_STEP = 100000, // a DWARF expression can loop
+    CLONE_FORK_BYTES = 10,      // from clone's system call to the child's own code
+    MOST_CLONE_TAIL_BYTES = 40, // and to the end of that
+    REGISTER_RESULT = 0,
 };
 
 // libunwind numbers the registers as DWARF does: rbx, rbp and r12 to r15.
@@ -152,11 +155,10 @@ static bool has_rules(struct stack_walker *walker, uint64_t pc) {
     return find_function(walker->space, pc, &info, 0, walker) == 0;
 }
 
-struct stack_trace stack_walk(struct stack_walker *walker,
-                              const uint64_t registers[REGISTER_COUNT]) {
+static struct stack_trace walk_by_rules(struct stack_walker *walker,
+                                        const uint64_t registers[REGISTER_COUNT]) {
     struct stack_trace trace = {0};
     walker->registers = registers;
-    walker->walk++;
     walker->reads_left = MOST_READS_A_STEP;
     unw_cursor_t cursor;
     if (unw_init_remote(&cursor, walker->space, walker) < 0) {
@@ -176,6 +178,34 @@ struct stack_trace stack_walk(struct stack_walker *walker,
         if (!is_outward && !frame.is_signal_return) return trace;
         frame = caller;
     }
+}
+
+// The address of the system call in glibc's clone or clone3, if the pc is on it or soon after; or
+// zero. The code is: syscall; test %rax, %rax; jl error; je child; ret.
+static uint64_t clone_call_before(struct stack_walker *walker, uint64_t pc) {
+    uint8_t code[CLONE_FORK_BYTES];
+    for (uint64_t call = pc; pc - call < MOST_CLONE_TAIL_BYTES; call--)
+        if (read_cached(walker, call, code, sizeof code) &&
+            memcmp(code, "\x0f\x05\x48\x85\xc0\x7c", 6) == 0 &&
+            memcmp(code + 7, "\x74\x01\xc3", 3) == 0)
+            return call;
+    return 0;
+}
+
+// clone has no rules where parent and child share its code. The parent's frame is as it was before
+// the call, and the child has no caller.
+struct stack_trace stack_walk(struct stack_walker *walker,
+                              const uint64_t registers[REGISTER_COUNT]) {
+    walker->walk++;
+    uint64_t pc = registers[REGISTER_PC], call = clone_call_before(walker, pc);
+    uint64_t adjusted[REGISTER_COUNT];
+    memcpy(adjusted, registers, sizeof adjusted);
+    if (call && pc - call < CLONE_FORK_BYTES)
+        adjusted[REGISTER_PC] = registers[REGISTER_RESULT] ? call - 1 : call + CLONE_FORK_BYTES;
+    struct stack_trace trace = walk_by_rules(walker, adjusted);
+    trace.frames.items[0].pc = pc;
+    trace.is_bare = call && trace.is_whole && trace.frames.count == 1;
+    return trace;
 }
 
 void stack_walker_close(struct stack_walker *walker) {

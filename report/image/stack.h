@@ -14,6 +14,7 @@ struct stack_frame {
 struct stack_trace {
     VECTOR(struct stack_frame) frames; // innermost first; never empty
     bool is_whole;                     // it reached the thread's first frame
+    bool is_bare; // its one frame is clone's, before the thread's function or after it
 };
 
 // It keeps unwind rules but no memory, so it may walk a process that has run since its last walk.

@@ -22,7 +22,7 @@ struct root_finder {
     const struct heap *heap;
     struct module_names *names;
     VECTOR(struct claim) claims;
-    size_t unwalked_stacks;
+    VECTOR(const char *) unwalked_threads; // as places
 };
 
 // The strings are copied.

@@ -130,10 +130,15 @@ static char *place_of(const struct image *image, const struct image_thread *thre
 }
 
 static void tell_of_unwalked_stacks(const struct root_finder *finder) {
+    enum { MOST_NAMED = 5 };
+    size_t count = finder->unwalked_threads.count;
     char *notice = text_format("For %zu of %zu threads the stack could not be walked to its start, "
-                               "as happens on a fiber or in code without unwind tables. "
-                               "All of such a stack is a root, so its dead frames may hide leaks.",
-                               finder->unwalked_stacks, finder->image->threads.count);
+                               "as happens on a fiber or in code without unwind tables: ",
+                               count, finder->image->threads.count);
+    for (size_t i = 0; i < count && i < MOST_NAMED; i++)
+        text_append(&notice, "%s%s", i ? ", " : "", finder->unwalked_threads.items[i]);
+    if (count > MOST_NAMED) text_append(&notice, " and %zu more", count - MOST_NAMED);
+    text_append(&notice, ". All of such a stack is a root, so its dead frames may hide leaks.");
     PUSH(finder->roots->notices, intern(&finder->roots->strings, notice));
     finder->roots->has_dead_memory = true;
     free(notice);
@@ -212,7 +217,8 @@ void roots_find(struct roots *roots, const struct image *image, const loaded_mod
             claim_mapping(&finder, &image->regions.items[i]);
     add_allocators_blocks(&finder);
     settle_claims(&finder);
-    if (finder.unwalked_stacks) tell_of_unwalked_stacks(&finder);
+    if (finder.unwalked_threads.count) tell_of_unwalked_stacks(&finder);
+    free((void *)finder.unwalked_threads.items);
     module_names_close(finder.names);
 }
 

@@ -86,6 +86,7 @@ static bool has_reached_start(const struct thread_stack *stack) {
     size_t last = stack->trace.frames.count - 1;
     const struct stack_frame *frame = &stack->trace.frames.items[last];
     if (!holds(stack->own, frame->sp)) return false;
+    if (stack->trace.is_bare) return true;
     uint64_t word;
     if (stack->is_kernels)
         return frame->pc - image->entry_address < MOST_ENTRY_BYTES ||
@@ -187,7 +188,7 @@ static void claim_rest(const struct thread_stack *stack, uint32_t outermost_root
         live.end = sp;
     }
     if (!has_reached_start(stack)) {
-        stack->finder->unwalked_stacks++;
+        PUSH(stack->finder->unwalked_threads, intern(&stack->finder->roots->strings, stack->place));
         claim_for_thread(
             stack->finder, stack->own,
             add_stack_root(stack, "frames that could not be walked", stack->own.start));

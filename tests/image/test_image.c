@@ -142,6 +142,7 @@ START_TEST(each_block_is_held_by_its_own_root) {
     find_roots();
     ck_assert_uint_eq(roots.notices.count, 1);
     assert_contains(roots.notices.items[0], "For 2 of 6 threads");
+    assert_contains(roots.notices.items[0], "unwind tables: thread ");
     ck_assert(!roots.lacks_memory);
     for (size_t i = 0; i < COUNT_OF(holders); i++) {
         char *names = holders_of(i);

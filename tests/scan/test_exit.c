@@ -56,7 +56,27 @@ START_TEST(lost_bytes_are_memchecks) {
 }
 END_TEST
 
+static const char *const allocators[] = {"libc.so.6", "libjemalloc.so.2",
+                                         "libtcmalloc_minimal.so.4", "libmimalloc.so.2"};
+
+START_TEST(a_reused_block_hides_no_leak) {
+    shell_ok("LD_PRELOAD=%s " RUN "$HOSTS/reused_blocks", allocators[_i]);
+    json_t *scan = parse_json(shell_ok("$HEAPSIEVE scan profiles --format json"));
+    ck_assert_double_eq(number_at(scan, "lost.bytes"), 5 * 100 * 1234);
+}
+END_TEST
+
+// About one scan in three finds a thread in clone.
+START_TEST(threads_that_start_and_end_are_walked) {
+    shell_ok("mkfifo up; $HOSTS/reused_blocks threads >up & trap \"kill $!\" EXIT; read x <up;"
+             "for i in {1..20}; do $HEAPSIEVE scan $! --fail-above 0 >&2 || exit; done");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    add_rows(tests, a_reused_block_hides_no_leak, sizeof allocators / sizeof *allocators,
+             allocators[_i]);
+    tcase_add_test(tests, threads_that_start_and_end_are_walked);
     add_rows(tests, a_process_is_scanned_however_it_ends, sizeof ends / sizeof *ends, ends[_i]);
     tcase_add_test(tests, children_are_scanned_too);
     tcase_add_test(tests, a_sandbox_that_kills_for_sockets_is_obeyed);
