@@ -11,6 +11,7 @@
 #include "report/render/text/page.h"
 #include "report/scan/gate.h"
 #include "report/scan/scanner.h"
+#include "report/symbolize/search.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -129,6 +130,20 @@ static bool add_core(struct gathering *gathering, const char *path) {
     return is_scanned;
 }
 
+// What cannot be read is left for the loader to explain.
+static bool add_saved(struct gathering *gathering, const char *path) {
+    struct stat status;
+    char magic[HS_MAGIC_BYTES];
+    int descriptor = open_regular("", path, 0, &status);
+    ssize_t bytes = descriptor < 0 ? 0 : pread(descriptor, magic, sizeof magic, 0);
+    if (descriptor >= 0) close(descriptor);
+    if (bytes > 0 && !begins_as_profile(magic, (size_t)bytes))
+        return complain("%s cannot be scanned. A target is a pid, a core file or a saved scan. To "
+                        "scan a program, use `heapsieve run --scan -- PROGRAM`.",
+                        path);
+    return targets_add(&gathering->profiled, path);
+}
+
 static bool gather(struct gathering *gathering, char **names, bool wants_descendants) {
     if (!*names)
         return complain(
@@ -138,7 +153,7 @@ static bool gather(struct gathering *gathering, char **names, bool wants_descend
         bool is_sound = pid && wants_descendants ? add_family(gathering, pid)
                         : pid                    ? add_process(gathering, pid)
                         : is_core_file(*names)   ? add_core(gathering, *names)
-                                                 : targets_add(&gathering->profiled, *names);
+                                                 : add_saved(gathering, *names);
         if (!is_sound) return false;
     }
     return scan_running(&gathering->profiled, gathering->options);

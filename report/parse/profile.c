@@ -335,12 +335,15 @@ bool is_snapshot(const struct hs_header *header) {
     return memcmp(header->magic, SNAPSHOT_MAGIC, HS_MAGIC_BYTES) == 0;
 }
 
+bool begins_as_profile(const void *bytes, size_t file_bytes) {
+    size_t magic_bytes = file_bytes < HS_MAGIC_BYTES ? file_bytes : HS_MAGIC_BYTES;
+    return memcmp(bytes, HS_MAGIC, magic_bytes) == 0 ||
+           memcmp(bytes, SNAPSHOT_MAGIC, magic_bytes) == 0;
+}
+
 char *profile_parse_header(const void *bytes, size_t file_bytes, struct hs_header *header) {
     if (!file_bytes) return text_copy("is empty");
-    size_t magic_bytes = file_bytes < HS_MAGIC_BYTES ? file_bytes : HS_MAGIC_BYTES;
-    if (memcmp(bytes, HS_MAGIC, magic_bytes) != 0 &&
-        memcmp(bytes, SNAPSHOT_MAGIC, magic_bytes) != 0)
-        return text_copy("is not a heapsieve profile");
+    if (!begins_as_profile(bytes, file_bytes)) return text_copy("is not a heapsieve profile");
     *header = (struct hs_header){0};
     memcpy(header, bytes, file_bytes < sizeof *header ? file_bytes : sizeof *header);
     if (header->version > HS_FORMAT_VERSION)

@@ -129,6 +129,9 @@ struct profile {
 
 bool is_snapshot(const struct hs_header *header);
 
+// Whether a file's first bytes, however few, are those of a profile or a snapshot.
+bool begins_as_profile(const void *bytes, size_t file_bytes);
+
 // Checks the start of a file. Returns NULL, or what is wrong, to follow the file's name; the
 // caller frees that. `file_bytes` is the whole file's length, of which `bytes` need hold only
 // the header.

@@ -1,12 +1,13 @@
 #include "report/render/scan_words.h"
 
 #include "report/base/text.h"
+#include "report/model/short_name.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TYPE_COLUMNS = 40, FIRST_STEPS = 2, LAST_STEPS = 3, FEW_SAMPLES = 20 };
+enum { SHARER_COLUMNS = 12, TYPE_COLUMNS = 40, FIRST_STEPS = 2, LAST_STEPS = 3, FEW_SAMPLES = 20 };
 
 static struct phrase say_blocks(uint64_t count) {
     return say("%s block%s", say_count((double)count, 3).text, count == 1 ? "" : "s");
@@ -121,6 +122,43 @@ char *describe_class(const struct block_class *class) {
                                : text_copy("blocks of other sizes");
 }
 
+static void drop_abi_tags(char *name) {
+    for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']')); name = tag)
+        memmove(tag, end + 1, strlen(end));
+}
+
+// A name that is too long loses its templates and parameters, and then its outer scopes.
+static char *shortened(const char *name, size_t columns) {
+    if (text_columns(name) <= columns || !(strstr(name, "::") || strchr(name, '<')))
+        return text_copy(name);
+    char *brief = short_name(name);
+    const char *rest = brief;
+    for (const char *scope; text_columns(rest) > columns && (scope = strstr(rest, "::"));)
+        rest = scope + strlen("::");
+    memmove(brief, rest, strlen(rest) + 1);
+    return brief;
+}
+
+char *describe_root_name(const char *name, size_t columns) {
+    char *whole = text_printable(name);
+    drop_abi_tags(whole);
+    char *joint = strstr(whole, SHARED_WITH);
+    if (joint) *joint = '\0';
+    size_t reserved = joint ? strlen(SHARED_WITH) + SHARER_COLUMNS : 0;
+    char *text = shortened(whole, columns > 2 * reserved ? columns - reserved : columns / 2);
+    if (joint) {
+        size_t taken = text_columns(text) + strlen(SHARED_WITH);
+        char *sharer =
+            shortened(joint + strlen(SHARED_WITH), columns > taken ? columns - taken : 0);
+        text_append(&text, SHARED_WITH "%s", sharer);
+        free(sharer);
+    }
+    char *fitted = text_fitted(text, columns);
+    free(text);
+    free(whole);
+    return fitted;
+}
+
 char *describe_root_kind(const struct found_root *root) {
     static const char *const kinds[ROOT_KINDS] = {[ROOT_GLOBAL] = "global",
                                                   [ROOT_STACK] = "stack",
@@ -128,12 +166,13 @@ char *describe_root_kind(const struct found_root *root) {
                                                   [ROOT_MAPPING] = "mapping",
                                                   [ROOT_SHARED] = ""};
     if (!root->place) return text_copy(kinds[root->kind]);
+    if (root->kind == ROOT_SHARED) return text_format("in %s", root->place);
     return text_format("%s %s %s", kinds[root->kind], root->kind == ROOT_STACK ? "of" : "in",
                        root->place);
 }
 
 char *describe_path(const struct found_root *root, const struct path_step *steps, size_t count) {
-    char *text = text_fitted(root->name, TYPE_COLUMNS);
+    char *text = describe_root_name(root->name, TYPE_COLUMNS);
     // An offset helps only in something whose layout the reader can look up.
     bool has_layout = root->kind == ROOT_GLOBAL && !starts_with(root->name, "unnamed ");
     for (size_t i = 0; i < count; i++) {

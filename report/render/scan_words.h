@@ -31,7 +31,10 @@ char *describe_blocks(const char *type, uint64_t size_bytes, uint64_t count);
 // As in "Session" or "blocks of 72 B".
 char *describe_class(const struct block_class *class);
 
-// As in "global in libc.so.6". It is empty for a shared root, whose name says it all.
+// A root's name, made printable and fitted so that its most telling part stays.
+char *describe_root_name(const char *name, size_t columns);
+
+// As in "global in libc.so.6". A shared root has only its place, if any.
 char *describe_root_kind(const struct found_root *root);
 
 // As in "sessions +16 -> 64 KiB block -> Session x3". A long one loses its middle.

@@ -17,8 +17,10 @@ struct block_sum {
     uint64_t count;
 };
 
-// It retains what would be lost without it. One of kind ROOT_SHARED stands for all that no single
-// root retains.
+#define SHARED_WITH ", shared with "
+
+// It retains what would be lost without it. One of kind ROOT_SHARED stands for what a root reaches
+// first but does not retain. It has that root's place, and its name, then SHARED_WITH and another.
 struct found_root {
     const char *name;
     const char *place; // its module's file name, or its thread; or NULL

@@ -30,6 +30,17 @@ static double least_lost_bytes(const struct findings *findings, bool has_suppres
     return fmin(fmax(seen_bytes, low_bytes), lost_bytes);
 }
 
+// Even a block of no bytes is over a limit of zero.
+static bool has_surely_lost(const struct findings *findings, bool has_suppressions) {
+    if (findings->may_invent_leaks || !findings_lost(findings).count) return false;
+    if (findings->has_every_block && !has_suppressions) return true;
+    for (size_t i = 0; i < findings->sites.count; i++) {
+        const struct hs_tally *states = findings->sites.items[i].states;
+        if (states[LOST_DIRECTLY].count + states[LOST_INDIRECTLY].count > 0) return true;
+    }
+    return false;
+}
+
 static const char *why_unsure(const struct findings *findings) {
     if (!findings->has_every_block)
         return "only sampled blocks could be checked under this allocator. Run with --interval "
@@ -44,9 +55,11 @@ int gate_scan(const struct scan_summary *summary, struct scan_limit limit, bool 
     has_suppressions |= summary->states[SUPPRESSED].count > 0;
     const char *doubt = summary->is_partial ? "a process was not scanned" : NULL;
     double least_bytes = 0;
+    bool has_lost = false;
     for (size_t i = 0; i < summary->processes.count; i++) {
         const struct findings *findings = &summary->processes.items[i].findings;
         least_bytes += least_lost_bytes(findings, has_suppressions);
+        has_lost |= has_surely_lost(findings, has_suppressions);
         if (!doubt) doubt = why_unsure(findings);
     }
     if (least_bytes > (double)limit.bytes) {
@@ -55,7 +68,11 @@ int gate_scan(const struct scan_summary *summary, struct scan_limit limit, bool 
                  say_bytes(least_bytes).text, limit.text);
         return STATUS_LIMIT_EXCEEDED;
     }
-    if (!doubt && summary->lost.bytes > limit.bytes)
+    if (has_lost && !limit.bytes) {
+        complain("a block of 0 B is lost, and --fail-above %s allows none", limit.text);
+        return STATUS_LIMIT_EXCEEDED;
+    }
+    if (!doubt && (limit.bytes ? summary->lost.bytes > limit.bytes : summary->lost.count > 0))
         doubt = "lost blocks that have no stack cannot be matched to the suppressions. Run with "
                 "--interval exact";
     if (!doubt) return STATUS_OK;

@@ -60,7 +60,9 @@ static void suppress_late(struct scan_summary *summary, struct findings *finding
     for (size_t i = 0; i < findings->sites.count; i++) {
         struct found_site *found = &findings->sites.items[i];
         uint32_t site = site_in_model(process, found->site);
-        if (site == NONE || !is_suppressed[site] || !found->seen_lost_bytes) continue;
+        if (site == NONE || !is_suppressed[site] ||
+            found->states[LOST_DIRECTLY].count + found->states[LOST_INDIRECTLY].count == 0)
+            continue;
         suppress_site(findings, found);
         add_notice(summary,
                    "This scan was saved without these suppressions. What suppressed blocks "

@@ -79,7 +79,7 @@ static void analyse(void) {
 
 static uint64_t retained_by(const char *name) {
     for (size_t i = 0; i < found.roots.count; i++)
-        if (strncmp(found.roots.items[i].name, name, strlen(name)) == 0)
+        if (strcmp(found.roots.items[i].name, name) == 0)
             return found.roots.items[i].retained.bytes;
     return 0;
 }
@@ -117,7 +117,10 @@ START_TEST(retained_sizes_equal_a_brute_force_count) {
             ck_assert_int_eq(retained_by(root_names[i]), retained);
             shared -= retained;
         }
-        ck_assert_int_eq(retained_by("shared"), shared);
+        for (size_t i = 0; i < found.roots.count; i++)
+            if (found.roots.items[i].kind == ROOT_SHARED)
+                shared -= (long)found.roots.items[i].retained.bytes;
+        ck_assert_int_eq(shared, 0);
         ck_assert_int_le(found.holders.count, MAX_HOLDERS);
         for (size_t i = 0; i < found.classes.count; i++)
             all -= (long)found.classes.items[i].all.bytes;
@@ -183,7 +186,7 @@ START_TEST(a_shared_structure_is_named_and_has_a_path) {
     point(last + 24, sample(block(56), 50, 10, 7));
     sample(block(56), 50, 4, 7);
     analyse();
-    ck_assert_int_eq(retained_by("shared by sessions, main"), 1000 + 3 * 40 + 56);
+    ck_assert_int_eq(retained_by("sessions, shared with main"), 1000 + 3 * 40 + 56);
     ck_assert_int_eq(found.holders.count, 3);
     ck_assert_int_eq(found.holders.items[1].own.count, 3);
     ck_assert_int_eq(found.holders.items[2].site, 7);
@@ -195,6 +198,23 @@ START_TEST(a_shared_structure_is_named_and_has_a_path) {
     const struct path_step path[] = {{NULL, 1000, 16, 1}, {NULL, 40, 80, 3}, {NULL, 56, 24, 1}};
     ck_assert_int_eq(site->path.count, 3);
     ck_assert_mem_eq(site->path.items, path, sizeof path);
+}
+END_TEST
+
+START_TEST(what_is_shared_is_split_by_its_first_root) {
+    start();
+    uint64_t stack = root("main", ROOT_STACK), tasks = root("tasks", ROOT_GLOBAL);
+    point(stack, point(tasks, block(1000)));
+    point(tasks + 8, block(24));
+    point(stack + 8, point(root("cache", ROOT_TLS), block(500)));
+    point(root("work", ROOT_STACK), point(tasks + 16, block(40)));
+    analyse();
+    ck_assert_int_eq(retained_by("tasks, shared with main and others"), 1040);
+    ck_assert_int_eq(retained_by("cache, shared with main"), 500);
+    ck_assert_int_eq(retained_by("tasks"), 24);
+    const uint32_t roots_by_size[] = {0, 1, 0, 2};
+    ck_assert_int_eq(found.holders.count, 4);
+    for (size_t i = 0; i < 4; i++) ck_assert_int_eq(found.holders.items[i].root, roots_by_size[i]);
 }
 END_TEST
 
@@ -292,6 +312,7 @@ START_TEST(a_small_lost_class_is_not_crowded_out) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, what_is_shared_is_split_by_its_first_root);
     add_rows(tests, retained_sizes_equal_a_brute_force_count, 2, _i ? "large" : "small");
     tcase_add_test(tests, each_holder_retains_what_would_be_lost_without_it);
     tcase_add_test(tests, loss_is_direct_indirect_or_suppressed);

@@ -163,11 +163,22 @@ START_TEST(a_killed_child_keeps_the_gate_from_passing) {
 }
 END_TEST
 
+START_TEST(a_lost_block_of_no_bytes_is_over_a_limit_of_zero) {
+    shell_ok("cc -w -o zero -x c - <<<'void *malloc(unsigned long);\n"
+             "int main(void) { for (int i = 0; i < 9; i++) malloc(0); }'; echo leak:main >known");
+    const char *run = "$HEAPSIEVE run --scan --interval exact";
+    ck_assert_int_eq(shell("%s -o saved --fail-above 0 -- ./zero", run).status, 1);
+    shell_ok("%s --fail-above 0 --suppressions known -- ./zero", run);
+    shell_ok("$HEAPSIEVE scan saved --fail-above 1");
+    shell_ok("$HEAPSIEVE scan saved --fail-above 0 --suppressions known");
+}
+END_TEST
+
 static const char *const mistakes[][2] = {
     {"scan", "needs a pid"},
     {"scan absent", "does not exist"},
     {"scan plain", "holds no scan"},
-    {"scan $LIBRARY", "not a heapsieve profile"},
+    {"scan $LIBRARY", "A target is a pid, a core file or a saved scan"},
     {"scan plain --fail-above 1M/h", "not a size"},
     {"scan plain --format svg", "text, json or html"},
     {"scan plain -o out.svg", ".txt, .json or .html"},
@@ -187,6 +198,7 @@ START_TEST(a_mistake_is_named) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_lost_block_of_no_bytes_is_over_a_limit_of_zero);
     tcase_add_test(tests, a_process_with_no_profile_is_scanned);
     tcase_add_test(tests, a_profile_gives_each_site_its_holder);
     tcase_add_test(tests, each_suspect_is_lost_or_held);

@@ -134,7 +134,35 @@ START_TEST(a_long_path_keeps_its_ends_and_shortens_its_types) {
 }
 END_TEST
 
+#define LONG_NAME "std::thread::_State_impl<std::thread::_Invoker<std::tuple<Job>>>::_M_run"
+
+START_TEST(a_root_keeps_the_telling_part_of_its_name) {
+    static const char *const names[][2] = {
+        {"cache[abi:cxx11]", "  cache  stack of thread 27743 (worker)\n"},
+        {LONG_NAME, "  std::thread::_State_impl::_M_run  stack of 27743 (worker)\n"},
+        {"<a_long_crate::a_long_module::pool::Pool<T> as core::Run>::run",
+         "  a_long_module::pool::Pool::run  stack of 27743 (worker)\n"},
+        {"tlv[abi:cxx11], shared with " LONG_NAME, "  tlv, shared with _State_impl::_M_run  "}};
+    struct made_scan scan = make_scan(1, NO_PROFILE);
+    first_of(&scan)->roots.items[1].name = names[_i][0];
+    first_of(&scan)->roots.items[1].place = "thread 27743 (worker)";
+    assert_contains(text_of(&scan), names[_i][1]);
+}
+END_TEST
+
+START_TEST(one_line_left_over_is_shown) {
+    struct made_scan scan = make_scan(1, EXACT);
+    scan.summary.sites.items[2].lost = scan.summary.sites.items[1].lost;
+    scan.summary.sites.items[2].states[REACHABLE] = (struct hs_tally){0};
+    scan.top = 1;
+    assert_contains(text_of(&scan), "open_session  server.c:50");
+    assert_lacks(text_of(&scan), "1 more");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, a_root_keeps_the_telling_part_of_its_name, 0, 4);
+    tcase_add_test(tests, one_line_left_over_is_shown);
     tcase_add_test(tests, a_long_path_keeps_its_ends_and_shortens_its_types);
     tcase_add_test(tests, json_sums_the_processes);
     tcase_add_test(tests, text_blames_lines_and_names_holders);

@@ -7,6 +7,8 @@
 #include "report/render/scan_words.h"
 #include "sampler/format/tally.h"
 
+enum { ROOT_COLUMNS = 100 };
+
 EMBED(web_scan, WEB("scan.html"));
 EMBED(web_scan_keys, WEB("scan_keys.html"));
 EMBED(web_scan_script, WEB("scan_views.js") FLAME_SCRIPTS WEB("holders.js") WEB("scan.js"));
@@ -110,7 +112,8 @@ static void put_holders(struct json *json, const struct scanned_process *process
     const struct found_root *roots = process->findings.roots.items;
     size_t count = process->findings.roots.count;
     open_table(json, "roots", count);
-    PUT_LIST(json, "name", count, put_page_string(json, NULL, roots[i].name));
+    PUT_LIST(json, "name", count,
+             put_text_member(json, NULL, describe_root_name(roots[i].name, ROOT_COLUMNS)));
     PUT_LIST(json, "kind", count, put_text_member(json, NULL, describe_root_kind(&roots[i])));
     PUT_COLUMN(json, "bytes", count, roots[i].retained.bytes);
     PUT_COLUMN(json, "count", count, roots[i].retained.count);

@@ -90,7 +90,7 @@ static char *describe_roots(const struct scan_lines *lines, const ranking *stack
         const char *name = names.strings.items[order.items[i].index];
         double share = order.items[i].bytes / bytes;
         if (i ? share < 0.05 : share > 0.95 && path_root && !strcmp(name, path_root->name)) break;
-        char *fitted = text_fitted(name, ROOT_COLUMNS);
+        char *fitted = describe_root_name(name, ROOT_COLUMNS);
         text_append(&text, "%s%s", i ? ", " : "held by ", fitted);
         if (share < 0.995) text_append(&text, " (%s)", say_percent(share, 1).text);
         free(fitted);
@@ -124,6 +124,12 @@ static void put_line(const struct scan_table *table, const struct scan_lines *li
     if (options->shows_stacks) put_stacks(table->page, lines, line, options->top);
 }
 
+// One row that would be left over is shown rather than counted.
+static size_t rows_to_show(const struct scan_lines *lines, size_t rows) {
+    size_t count = lines->hotspots.order.count;
+    return count && count - 1 > rows ? rows : count;
+}
+
 static void put_rest(const struct scan_table *table, const struct scan_lines *lines, size_t first) {
     size_t count = lines->hotspots.order.count;
     if (count <= first) return;
@@ -136,7 +142,8 @@ void put_lost_lines(const struct scan_table *table, const struct scan_lines *lin
                     const struct render_options *options) {
     if (lines->hotspots.order.count)
         put_scan_heading(table, "Lost (no pointer leads to it), by allocating line");
-    for (size_t i = 0; i < lines->hotspots.order.count && i < rows; i++) {
+    rows = rows_to_show(lines, rows);
+    for (size_t i = 0; i < rows; i++) {
         const struct hotspot *line = line_at(lines, i);
         put_line(table, lines, line, options);
         if (!options->shows_stacks)
@@ -148,7 +155,8 @@ void put_lost_lines(const struct scan_table *table, const struct scan_lines *lin
 void put_reachable_lines(const struct scan_table *table, const struct scan_lines *lines,
                          size_t rows, const struct render_options *options) {
     if (lines->hotspots.order.count) put_scan_heading(table, "Reachable, by allocating line");
-    for (size_t i = 0; i < lines->hotspots.order.count && i < rows; i++) {
+    rows = rows_to_show(lines, rows);
+    for (size_t i = 0; i < rows; i++) {
         put_line(table, lines, line_at(lines, i), options);
         put_holding(table, lines, line_at(lines, i));
     }

@@ -50,11 +50,29 @@ static void put_blocks(const struct scan_table *table, struct block_sum blocks, 
     struct sums sums = {0};
     sums.views[VIEW_LIVE] =
         (struct hs_tally){.bytes = (double)blocks.bytes, .count = (double)blocks.count};
-    size_t room = scan_label_columns(table), taken = *remark ? strlen(remark) + 2 : 0;
-    char *fitted =
-        text_fitted(name, room > taken + LEAST_NAME_COLUMNS ? room - taken : LEAST_NAME_COLUMNS);
+    char *fitted = text_fitted(name, scan_label_columns(table));
     put_scan_row(table, &sums, (struct span){style, fitted}, remark);
     free(fitted);
+}
+
+// A thread's name ends the row, so the root's name and the word "thread" make way for it.
+static void put_root(const struct scan_table *table, const struct found_root *root) {
+    size_t room = scan_label_columns(table), least = LEAST_NAME_COLUMNS;
+    char *kind = describe_root_kind(root), *name = describe_root_name(root->name, room);
+    struct found_root brief = *root;
+    if (root->place && starts_with(root->place, "thread ") &&
+        text_columns(name) + 2 + text_columns(kind) > room) {
+        brief.place += strlen("thread ");
+        least /= 2;
+    }
+    free(kind);
+    free(name);
+    kind = describe_root_kind(&brief);
+    size_t taken = *kind ? text_columns(kind) + 2 : 0;
+    name = describe_root_name(root->name, room > taken + least ? room - taken : least);
+    put_blocks(table, root->retained, STYLE_NAME, name, kind);
+    free(kind);
+    free(name);
 }
 
 // The holder that retains most among those with this root and parent, or NONE.
@@ -115,9 +133,7 @@ void put_root_table(const struct scan_table *table, const struct scan_summary *s
             add_block_sum(&rest, root->retained);
             continue;
         }
-        char *kind = describe_root_kind(root);
-        put_blocks(table, root->retained, STYLE_NAME, root->name, kind);
-        free(kind);
+        put_root(table, root);
         if (shows_holders && root->retained.count > 1 &&
             root->retained.bytes >= sum->states[REACHABLE].bytes / 10)
             put_holders(table, summary, root);

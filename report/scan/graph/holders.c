@@ -1,6 +1,7 @@
 #include "report/scan/graph/holders.h"
 
 #include "report/scan/graph/arrays.h"
+#include "report/scan/graph/retained.h"
 
 #include <stdlib.h>
 
@@ -8,7 +9,7 @@
 enum { MAX_DEPTH = 16, MAX_GROUPS = 1 << 15, MAX_EXACT_BYTES = 128 };
 #define MIXED UINT32_MAX
 
-// The first groups are the roots, by number, and hold no blocks.
+// The first groups are the roots and what they share, by number, and hold no blocks.
 struct group {
     uint32_t parent;
     uint32_t root;
@@ -131,11 +132,12 @@ void list_holders(const struct graph *graph, const struct numbering *numbering,
                   const uint32_t *root_places, struct findings *findings) {
     struct grouping grouping = {0};
     uint32_t *memberships = array_new(numbering->count, sizeof *memberships), node = 0;
-    for (; node <= numbering->root_count; node++) {
-        memberships[node] = node;
-        PUSH(grouping.groups, (struct group){.root = root_places[node], .place = NONE});
-    }
+    for (; node <= numbering->root_count; node++) memberships[node] = node;
+    for (uint32_t number = 0; number <= 2 * numbering->root_count; number++)
+        PUSH(grouping.groups, (struct group){.root = root_places[number], .place = NONE});
     for (uint32_t root = 0; root < numbering->root_count; root++) {
+        memberships[0] =
+            shared_number(numbering, root); // the virtual root dominates what is shared
         // The first roots must not use up the groups, so each earns some by its blocks.
         size_t most_keys = grouping.keys.count + 64 + (numbering->root_ends[root] - node) / 32;
         if (most_keys < MAX_GROUPS) most_keys = MAX_GROUPS;

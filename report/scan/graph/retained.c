@@ -4,14 +4,13 @@
 
 #include <stdlib.h>
 
-// A root is named as a sharer if it is known to reach at least this part of what is shared.
-enum { MAX_NAMED_SHARERS = 3, MIN_SHARE_PERCENT = 20 };
-
+// What a root retains, or else what it reaches first but shares.
 struct root_sum {
-    uint32_t number;
+    uint32_t number; // the root's, or its shared_number
     bool begins_path;
     struct block_sum retained;
-    uint64_t shared_bytes; // a lower bound, since only two of a block's roots are known
+    uint32_t sharer; // that is known to reach most of it; only two of a block's roots are known
+    bool has_more_sharers;
 };
 
 static int compare_retained(const void *left, const void *right) {
@@ -21,29 +20,30 @@ static int compare_retained(const void *left, const void *right) {
     return COMPARE(b->number, a->number);
 }
 
-static int compare_shared(const void *left, const void *right) {
-    const struct root_sum *a = left, *b = right;
-    if (a->shared_bytes != b->shared_bytes) return COMPARE(b->shared_bytes, a->shared_bytes);
-    return COMPARE(b->number, a->number);
-}
-
 static struct root_sum *sum_roots(const struct graph *graph, const struct numbering *numbering,
                                   const struct dominators *tree, const uint64_t *sizes) {
-    struct root_sum *sums = zeroed(numbering->root_count + 1, sizeof *sums);
-    for (uint32_t root = 0, node = numbering->root_count + 1; root < numbering->root_count;
-         root++) {
-        struct root_sum *first = &sums[flip_root(numbering, root)];
-        first->number = flip_root(numbering, root);
-        for (; node < numbering->root_ends[root]; node++) {
+    struct root_sum *sums = zeroed(2 * numbering->root_count + 1, sizeof *sums);
+    uint64_t *sharer_bytes = zeroed(numbering->root_count + 1, sizeof *sharer_bytes);
+    for (uint32_t root = 0, start = numbering->root_count + 1; root < numbering->root_count;
+         start = numbering->root_ends[root++]) {
+        struct root_sum *own = &sums[flip_root(numbering, root)];
+        struct root_sum *shared = &sums[shared_number(numbering, root)];
+        own->number = flip_root(numbering, root);
+        shared->number = shared_number(numbering, root);
+        for (uint32_t node = start; node < numbering->root_ends[root]; node++) {
             uint32_t sharer = tree->sharers[node];
-            struct block_sum *retained = sharer ? &sums[0].retained : &first->retained;
+            struct block_sum *retained = sharer ? &shared->retained : &own->retained;
             retained->bytes += sizes[node];
             retained->count++;
             if (!sharer) continue;
-            first->shared_bytes += sizes[node];
-            sums[sharer].shared_bytes += sizes[node];
+            shared->has_more_sharers |= shared->sharer && shared->sharer != sharer;
+            sharer_bytes[sharer] += sizes[node];
+            if (sharer_bytes[sharer] >= sharer_bytes[shared->sharer]) shared->sharer = sharer;
         }
+        for (uint32_t node = start; shared->sharer && node < numbering->root_ends[root]; node++)
+            sharer_bytes[tree->sharers[node]] = 0;
     }
+    free(sharer_bytes);
     for (size_t i = 0; i < graph->input->sample_count; i++) {
         uint32_t block = graph->sampled_blocks[i];
         if (block == NO_NODE || !numbering->numbers[block]) continue;
@@ -53,44 +53,36 @@ static struct root_sum *sum_roots(const struct graph *graph, const struct number
     return sums;
 }
 
-static const struct root *root_of(const struct graph *graph, const struct root_sum *sum) {
-    return graph->roots.items[graph->roots.count - sum->number].root;
+static const struct root *root_of(const struct graph *graph, size_t number) {
+    return graph->roots.items[graph->roots.count - number].root;
 }
 
-static char *name_sharers(const struct graph *graph, struct root_sum *sums) {
-    uint64_t least_bytes = sums[0].retained.bytes * MIN_SHARE_PERCENT / 100;
-    size_t count = graph->roots.count, named = 0;
-    struct root_sum *roots = sums + 1;
-    sort_items(roots, count, sizeof *roots, compare_shared);
-    char *name = NULL;
-    for (; named < count && named < MAX_NAMED_SHARERS; named++) {
-        if (roots[named].shared_bytes <= least_bytes) break;
-        text_append(&name, "%s%s", named ? ", " : "shared by ",
-                    root_of(graph, &roots[named])->name);
-    }
-    if (!name) return text_copy("shared by several roots");
-    if (named < count && roots[named].shared_bytes) text_append(&name, " and others");
-    return name;
+static void add_found_root(const struct graph *graph, const struct root_sum *sum,
+                           struct findings *findings) {
+    const struct root *root = root_of(graph, sum->number - (sum->sharer ? graph->roots.count : 0));
+    char *name = text_copy(root->name);
+    if (sum->sharer)
+        text_append(&name, SHARED_WITH "%s%s", root_of(graph, sum->sharer)->name,
+                    sum->has_more_sharers ? " and others" : "");
+    PUSH(findings->roots,
+         (struct found_root){intern(&findings->strings, name),
+                             intern(&findings->strings, root->place),
+                             sum->sharer ? ROOT_SHARED : root->kind, sum->retained});
+    free(name);
 }
 
 uint32_t *list_roots(const struct graph *graph, const struct numbering *numbering,
                      const struct dominators *tree, const uint64_t *sizes,
                      struct findings *findings) {
-    size_t count = numbering->root_count + 1;
+    size_t count = 2 * numbering->root_count + 1;
     struct root_sum *sums = sum_roots(graph, numbering, tree, sizes);
-    char *shared_name = name_sharers(graph, sums);
-    const struct root shared = {.name = shared_name, .kind = ROOT_SHARED};
     sort_items(sums, count, sizeof *sums, compare_retained);
     uint32_t *places = zeroed(count, sizeof *places);
     for (const struct root_sum *sum = sums; sum < sums + count; sum++) {
         if (!sum->retained.count && !sum->begins_path) continue;
-        const struct root *root = sum->number ? root_of(graph, sum) : &shared;
         places[sum->number] = (uint32_t)findings->roots.count;
-        PUSH(findings->roots, (struct found_root){intern(&findings->strings, root->name),
-                                                  intern(&findings->strings, root->place),
-                                                  root->kind, sum->retained});
+        add_found_root(graph, sum, findings);
     }
-    free(shared_name);
     free(sums);
     return places;
 }

@@ -4,8 +4,13 @@
 
 #include "report/scan/graph/dominators.h"
 
-// Fills in the findings' roots. Returns where each went, by its number, with the shared one at
-// zero; the caller frees that. The first root of each reachable sample is among them.
+// What a root reaches first but shares is numbered after all the roots.
+static inline uint32_t shared_number(const struct numbering *numbering, uint32_t root) {
+    return numbering->root_count + flip_root(numbering, root);
+}
+
+// Fills in the findings' roots. Returns where each went, by its number or shared_number; the caller
+// frees that. The first root of each reachable sample is among them.
 uint32_t *list_roots(const struct graph *graph, const struct numbering *numbering,
                      const struct dominators *tree, const uint64_t *sizes,
                      struct findings *findings);
