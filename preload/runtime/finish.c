@@ -62,7 +62,13 @@ static bool publish(enum hs_end end, int status) {
     return is_locked;
 }
 
+// The next program may lack the library, and the command must know to miss its scan.
+static void tell_of_exec(enum hs_scan_event event) {
+    if (hs_process.settings.scans_at_exit && hs_process.settings.children) hs_tell_scanner(event);
+}
+
 void hs_finish(enum hs_end end, int status) {
+    if (end == HS_END_EXEC) tell_of_exec(HS_SCAN_EXEC);
     if (!hs_process_is_ours()) return;
     if (end == HS_END_EXEC ? end_so_far() != HS_END_NONE
                            : end != HS_END_EXIT && end_so_far() == HS_END_EXIT)
@@ -80,12 +86,13 @@ void hs_finish(enum hs_end end, int status) {
     if (end != HS_END_EXEC) {
         hs_self.is_leaving = true;
         hs_self.buffer.true_end = 0;
-        if (hs_process.settings.scans_at_exit && deserves_file()) hs_wait_for_scan();
+        if (hs_process.settings.scans_at_exit) hs_wait_for_scan();
         if (has_file) hs_reporter_run(recorder->storage.file.path);
     }
     hs_leave(guard);
 }
 
 void hs_finish_undo_exec(void) {
+    tell_of_exec(HS_SCAN_FAILED_EXEC);
     if (hs_process_is_ours()) replace_end(HS_END_EXEC, HS_END_NONE);
 }

@@ -10,8 +10,8 @@
 #include "report/run/destination.h"
 #include "report/run/environment.h"
 #include "report/run/preflight.h"
+#include "report/scan/exits.h"
 #include "report/scan/gate.h"
-#include "report/scan/scanner.h"
 #include "report/snapshot/save.h"
 
 #include <ctype.h>
@@ -95,14 +95,6 @@ static void put_summary(const struct targets *targets) {
     model_free(&model);
 }
 
-static void scan_at_exit(uint32_t pid, void *data) {
-    struct request *request = data;
-    struct findings findings;
-    // If it fails, the summary finds a profile with no scan.
-    scan_process(pid, &request->options, &findings, &request->targets);
-    findings_free(&findings);
-}
-
 // Returns the gate's status.
 static int put_scans(const struct request *request) {
     const struct suppressions *suppressions = &request->options.suppressions;
@@ -176,8 +168,10 @@ static int run(char **program, struct request *request) {
         preflight(program[0], &library) && environment_preload(library) &&
         destination_prepare(&destination, settings.output, program[0])) {
         request->targets = (struct targets){.run_id = environment_new_run(), .needs_header = true};
-        struct exit_watcher watcher = {scan_at_exit, request};
+        struct exits exits = {.options = &request->options, .targets = &request->targets};
+        struct exit_watcher watcher = {exits_scan, exits_miss, &exits};
         ending = child_run(program, request->wants_scan ? &watcher : NULL);
+        exits_finish(&exits);
         destination_collect(&destination, ending.all_ended, &request->targets);
         int verdict =
             ending.started ? conclude(program[0], ending, &destination, request) : STATUS_BAD_INPUT;

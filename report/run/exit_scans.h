@@ -2,15 +2,18 @@
 #ifndef HEAPSIEVE_REPORT_RUN_EXIT_SCANS_H
 #define HEAPSIEVE_REPORT_RUN_EXIT_SCANS_H
 
+#include "report/process/proc.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-// `on_exit` is called once for each process that has a profile, which is then complete. The process
-// waits until it returns. A process is missed if it is killed, calls exec, cannot reach our socket,
-// or outlives the program.
+// `on_exit` is called once for each process that has allocated under the library. Its profile, if
+// it has one, is then complete, and it waits until the call returns. At the end `on_miss` is called
+// for each that is known to have run a program which did not come to that.
 struct exit_watcher {
     void (*on_exit)(uint32_t pid, void *data);
+    void (*on_miss)(uint32_t pid, void *data);
     void *data;
 };
 
@@ -18,6 +21,7 @@ struct exit_scans {
     const struct exit_watcher *watcher;
     int listener;
     int signals;
+    pid_list awaited;
 };
 
 // Listens for the run that environment_new_run named, and tells its processes so through the
@@ -26,9 +30,9 @@ bool exit_scans_open(struct exit_scans *scans, const struct exit_watcher *watche
                      const sigset_t *blocked);
 
 // Serves processes until one of the blocked signals is pending.
-void exit_scans_serve(const struct exit_scans *scans);
+void exit_scans_serve(struct exit_scans *scans);
 
 // Serves those that are waiting, and no more after them.
-void exit_scans_close(const struct exit_scans *scans);
+void exit_scans_close(struct exit_scans *scans);
 
 #endif

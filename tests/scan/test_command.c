@@ -147,7 +147,9 @@ END_TEST
 START_TEST(every_block_of_a_large_heap_has_its_stack_or_a_notice_says_why_not) {
     shell_ok("$HEAPSIEVE run --scan --interval exact -o large -- $HOSTS/scan_shop 60000");
     json_t *scan = json_in(shell("$HEAPSIEVE scan large --format json"));
-    assert_sum(scan, "take_order", "lost.count", 2 * 60000);
+    assert_sum(scan, "take_order", "lost.count",
+               60000); // it jumps to print_receipt, so is no caller
+    assert_sum(scan, "print_receipt", "lost.count", 60000);
     assert_sum(scan, "open_session", "reachable.count", 60000);
     assert_contains(
         shell("$HEAPSIEVE run --scan --interval exact --max-size 1M -- $HOSTS/scan_shop 2000").err,
@@ -155,11 +157,26 @@ START_TEST(every_block_of_a_large_heap_has_its_stack_or_a_notice_says_why_not) {
 }
 END_TEST
 
-START_TEST(a_killed_child_keeps_the_gate_from_passing) {
-    struct outcome outcome = shell("ulimit -c 0; $HEAPSIEVE run --scan --fail-above 1G -- bash -c "
-                                   "'$HOSTS/scan_shop 1 abort; true'");
-    ck_assert_int_eq(outcome.status, 2);
-    assert_contains(outcome.err, "Not scanned");
+static const struct {
+    const char *script;
+    int status;
+    const char *words;
+} families[] = {
+    {"$HOSTS/scan_shop 0; ./absent; true", 0, "Next: "},
+    {"$HOSTS/scan_shop 1 abort; true", 2, "Not scanned"},
+    {"env -i $HOSTS/scan_shop 1; true", 2, "ran without the library"},
+    {"LD_PRELOAD= $HOSTS/scan_shop 1; true", 2, "ran without the library"},
+    {"HEAPSIEVE_OUTPUT=/proc/none $HOSTS/scan_shop 1; true", 2, "lost 2.27 KiB but has no profile"},
+};
+
+START_TEST(a_missed_child_keeps_the_gate_from_passing) {
+    struct outcome outcome =
+        shell("ulimit -c 0; $HEAPSIEVE run --scan --fail-above 1G -o out/ -- sh -c '%s'",
+              families[_i].script);
+    ck_assert_msg(outcome.status == families[_i].status, "%d: %s", outcome.status, outcome.err);
+    char *notices = all_notices_of(json_in(shell("$HEAPSIEVE scan out --format json")));
+    assert_contains(families[_i].status ? notices : outcome.err, families[_i].words);
+    ck_assert_int_eq(shell("$HEAPSIEVE scan out --fail-above 1G").status, families[_i].status);
 }
 END_TEST
 
@@ -206,6 +223,7 @@ void add_tests(TCase *tests) {
              formatted("%s %s", gates[_i].flags, gates[_i].arguments));
     tcase_add_test(tests, a_saved_scan_is_gated_and_suppressed);
     tcase_add_test(tests, every_block_of_a_large_heap_has_its_stack_or_a_notice_says_why_not);
-    tcase_add_test(tests, a_killed_child_keeps_the_gate_from_passing);
+    add_rows(tests, a_missed_child_keeps_the_gate_from_passing, COUNT_OF(families),
+             families[_i].script);
     add_rows(tests, a_mistake_is_named, COUNT_OF(mistakes), mistakes[_i][0]);
 }
