@@ -324,7 +324,7 @@ static bool clean_header(struct hs_header *header) {
     return header->version && header->header_bytes >= sizeof *header &&
            header->header_bytes % HS_WORD_BYTES == 0 && header->used_bytes % HS_WORD_BYTES == 0 &&
            header->used_bytes >= header->header_bytes && header->used_bytes <= MAX_PROFILE_BYTES &&
-           header->end <= HS_END_EXEC && clean_sum(&header->live_bytes, MAX_SUM) &&
+           header->end <= HS_END_DETACHED && clean_sum(&header->live_bytes, MAX_SUM) &&
            clean_sum(&header->peak_bytes, MAX_SUM) &&
            clean_sum(&header->split_peak_bytes, MAX_SUM) &&
            clean_sum(&header->live_variance, MAX_SUM * MAX_SUM) &&

@@ -54,6 +54,7 @@ enum hs_end {
     HS_END_EXIT,       // exit() or a return from main
     HS_END_QUICK_EXIT, // _exit(), _Exit() or quick_exit(): the host's destructors did not run
     HS_END_EXEC,       // replaced by another program
+    HS_END_DETACHED,   // `heapsieve detach`: the process went on
 };
 
 // Bits of hs_header.flags.
@@ -62,6 +63,7 @@ enum {
     HS_FLAG_MEMORY_ONLY = 1 << 1, // recorded in memory and written at the end
     HS_FLAG_COPY = 1 << 2,        // written by heapsieve_snapshot, while the process went on
     HS_FLAG_MMAP = 1 << 3,        // the host's own mappings are recorded
+    HS_FLAG_ATTACHED = 1 << 4,    // began at `heapsieve attach`, or at a later fork
 };
 
 // Bits of hs_header.notices: what the library knows that this profile lacks.
@@ -172,6 +174,11 @@ struct hs_header {
     double near_peak_bytes;  // with this much live, the true heap may be at its peak
     uint64_t rival_ns;       // the latest such moment
     double rival_bytes;      // live_bytes then
+
+    // With HS_FLAG_ATTACHED, the process as it was at the attach. Zero if unknown, or if forked.
+    uint64_t attach_resident_bytes;
+    uint64_t attach_anonymous_bytes; // the part that is no file and no shared memory
+    uint64_t attach_age_ns;
 };
 
 enum hs_kind {

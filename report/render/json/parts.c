@@ -80,7 +80,8 @@ static void put_end(struct json *json, const struct process *process) {
     static const char *const details[] = {[HS_END_NONE] = NULL,
                                           [HS_END_EXIT] = "exit",
                                           [HS_END_QUICK_EXIT] = "quick_exit",
-                                          [HS_END_EXEC] = "exec"};
+                                          [HS_END_EXEC] = "exec",
+                                          [HS_END_DETACHED] = "detached"};
     uint32_t end = process->header.end;
     bool exited = end == HS_END_EXIT || end == HS_END_QUICK_EXIT;
     json_put_string(json, "ended", exited ? "exit" : process->running ? "running" : "abrupt");
