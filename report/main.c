@@ -12,6 +12,8 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "run a program, and profile it and its children", command_run},
+    {"attach", "start profiling a process that is already running", command_attach},
+    {"detach", "end that, and leave a finished profile", command_detach},
     {"report", "show where a profile's memory went", command_report},
     {"stats", "show memory over time, and by epoch, thread, size and lifetime", command_stats},
     {"top", "watch the sites of a running process", command_top},
@@ -28,6 +30,7 @@ static int print_usage(FILE *out, int status) {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
     fputs("\nStart with:  heapsieve run -- PROGRAM [ARGUMENT...]\n"
+          "        or:  heapsieve attach PID --for 30s\n"
           "See also:    heapsieve COMMAND --help, heapsieve --version\n",
           out);
     return status;

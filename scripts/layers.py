@@ -25,7 +25,7 @@ COMMAND = [
     "report/trace report/heap",
     "report/model",
     "report/analyse report/snapshot",
-    "report/leaks report/diff",
+    "report/leaks report/diff report/attach",
     "report/scan/",
     "report/render/",
     "report/top",

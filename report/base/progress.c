@@ -3,6 +3,7 @@
 
 #include "report/base/terminal.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -13,7 +14,7 @@
 
 #define ERASE_LINE "\r\033[K"
 
-enum { TICK_MS = 500 };
+enum { TICK_MS = 500, BAR_COLUMNS = 20 };
 
 static enum { IDLE, DRAWING, UNWANTED } state;
 static pthread_t painter;
@@ -57,6 +58,15 @@ void progress_show(const char *doing, const char *path) {
     snprintf(subject, sizeof subject, "%s", file_name(path));
     pthread_mutex_unlock(&lock);
     if (state == IDLE) state = start_painter() ? DRAWING : UNWANTED;
+}
+
+void progress_show_wait(const char *doing, uint64_t passed_ns, uint64_t whole_ns) {
+    char bar[BAR_COLUMNS + 1] = {0};
+    for (size_t i = 0; i < BAR_COLUMNS; i++)
+        bar[i] = (double)(i + 1) / BAR_COLUMNS <= (double)passed_ns / (double)whole_ns ? '#' : '.';
+    char *text = text_format("[%s] of %s", bar, say_duration(whole_ns).text);
+    progress_show(doing, text);
+    free(text);
 }
 
 void progress_end(void) {

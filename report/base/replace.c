@@ -13,7 +13,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-enum { MOST_LINKS = 40 };
+enum { MOST_LINKS = 40, MOST_NUMBERED_NAMES = 10000 };
 
 static char *beside(const char *path, const char *name) {
     return text_format("%.*s%s", (int)(file_name(path) - path), path, name);
@@ -66,7 +66,7 @@ static void inherit_access(int descriptor, const struct stat *old) {
 
 static int write_and_rename(const char *path, const char *bytes, size_t count, mode_t mode) {
     struct stat old;
-    bool exists = stat(path, &old) == 0;
+    bool exists = lstat(path, &old) == 0 && S_ISREG(old.st_mode);
     char *draft = NULL;
     int descriptor = -1, error = EEXIST;
     for (unsigned number = 0; error == EEXIST; number++) {
@@ -116,9 +116,24 @@ static int write_regular(const char *path, const char *bytes, size_t count, mode
     return error;
 }
 
-int file_replace(const char *path, const char *bytes, size_t count, mode_t mode) {
+int file_supplant(const char *path, const char *bytes, size_t count, mode_t mode) {
+    return write_regular(path, bytes, count, mode, false);
+}
+
+int file_create(const char *stem, const char *suffix, char **path) {
+    *path = NULL;
+    for (int number = 0;; number++) {
+        free(*path);
+        *path = number ? text_format("%s.%d%s", stem, number, suffix)
+                       : text_format("%s%s", stem, suffix);
+        int descriptor = open(*path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (descriptor >= 0 || errno != EEXIST || number == MOST_NUMBERED_NAMES) return descriptor;
+    }
+}
+
+static int file_replace(const char *path, const char *bytes, size_t count, mode_t mode) {
     char *name = final_name(path);
-    int error = name ? write_regular(name, bytes, count, mode, false) : EBUSY;
+    int error = name ? file_supplant(name, bytes, count, mode) : EBUSY;
     free(name);
     return error;
 }

@@ -2,7 +2,9 @@
 #ifndef HEAPSIEVE_REPORT_COMMANDS_COMMANDS_H
 #define HEAPSIEVE_REPORT_COMMANDS_COMMANDS_H
 
+int command_attach(int argc, char **argv);
 int command_control(int argc, char **argv);
+int command_detach(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_leaks(int argc, char **argv);
 int command_report(int argc, char **argv);

@@ -14,8 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_NUMBERED_NAMES = 10000 };
-
 // Lists the formats' names, or else their suffixes.
 static char *list_formats(const struct format *table, bool wants_suffixes) {
     char *text = NULL;
@@ -96,19 +94,23 @@ bool write_beside(struct rendering rendering, const char *profile_path) {
     if (!check_colour(rendering.format)) return false;
     size_t stem_bytes = strlen(profile_path);
     if (ends_with(profile_path, ".heap")) stem_bytes -= strlen(".heap");
-    char *path = NULL;
-    int descriptor = -1;
-    for (int number = 0; number < MAX_NUMBERED_NAMES; number++) {
-        free(path);
-        path = text_format("%.*s", (int)stem_bytes, profile_path);
-        if (number) text_append(&path, ".%d", number);
-        text_append(&path, "%s", rendering.format->suffixes[0]);
-        descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        if (descriptor >= 0 || errno != EEXIST) break;
-    }
+    char *path, *stem = text_format("%.*s", (int)stem_bytes, profile_path);
+    int descriptor = file_create(stem, rendering.format->suffixes[0], &path);
+    free(stem);
     signal(SIGXFSZ, SIG_IGN); // so that a limit on the size leaves no part of a report
     bool written = write_stream(&rendering, descriptor < 0 ? NULL : fdopen(descriptor, "w"), path);
     if (!written && descriptor >= 0) unlink(path);
     free(path);
     return written;
+}
+
+void put_next_command(FILE *out, const char *name, char *arguments) {
+    char *self = text_quoted(program_invocation_name);
+    char *command = text_format("%s %s %s", self, name, arguments);
+    char *printable = text_printable(command);
+    fprintf(out, "Next: %s\n", printable);
+    free(printable);
+    free(command);
+    free(self);
+    free(arguments);
 }

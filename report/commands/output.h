@@ -24,4 +24,7 @@ bool write_to_path(struct rendering rendering, const char *path);
 // Makes a private file named after the profile, with a number if that name is taken.
 bool write_beside(struct rendering rendering, const char *profile_path);
 
+// Writes "Next: heapsieve NAME ARGUMENTS", and frees the arguments.
+void put_next_command(FILE *out, const char *name, char *arguments);
+
 #endif

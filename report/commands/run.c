@@ -2,7 +2,8 @@
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/commands/commands.h"
-#include "report/commands/flags.h"
+#include "report/commands/option_flags.h"
+#include "report/commands/output.h"
 #include "report/model/merge.h"
 #include "report/render/scan.h"
 #include "report/render/text/page.h"
@@ -14,8 +15,6 @@
 #include "report/scan/gate.h"
 #include "report/snapshot/save.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,32 +24,6 @@ struct request {
     struct scan_limit limit;
     struct targets targets;
 };
-
-// A flag only sets its variable, which thus overrides the one that we were given.
-static bool set_option(const struct flag *flag, const char *value, void *unused) {
-    (void)unused;
-    const struct hs_option *option = flag->data;
-    char *label = text_format("--%s ", flag->name);
-    bool good = environment_check(option, label, value, &(struct hs_settings){0});
-    if (good) environment_set(option->name, value);
-    free(label);
-    return good;
-}
-
-static struct flag flag_for(const struct hs_option *option, struct string_pool *strings) {
-    char *name = text_copy(option->name);
-    for (char *c = name; *c; c++) *c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
-    char *help = text_format("%s (default: %s)", option->help, option->fallback);
-    struct flag flag = {.name = intern(strings, name),
-                        .letter = strcmp(name, "output") == 0 ? 'o' : '\0',
-                        .value = option->value,
-                        .help = intern(strings, help),
-                        .apply = set_option,
-                        .data = option};
-    free(help);
-    free(name);
-    return flag;
-}
 
 static bool add_suppressions(const struct flag *flag, const char *value, void *data) {
     return add_suppressions_file(flag, value, &((struct request *)data)->options.suppressions);
@@ -72,7 +45,7 @@ static int parse_run_flags(int argc, char **argv, struct request *request, int *
     struct string_pool strings = {0};
     VECTOR(struct flag) flags = {0};
     for (const struct hs_option *option = hs_options; option->name; option++)
-        if (option->help) PUSH(flags, flag_for(option, &strings));
+        if (option->help) PUSH(flags, option_flag(option, &strings));
     for (size_t i = 0; i < COUNT_OF(scan_flags); i++) PUSH(flags, scan_flags[i]);
     struct usage usage = {
         "[FLAG...] [--] PROGRAM [ARGUMENT...]",
@@ -114,17 +87,6 @@ static int put_scans(const struct request *request) {
     return status;
 }
 
-static void put_next_command(const char *name, char *arguments) {
-    char *self = text_quoted(program_invocation_name);
-    char *command = text_format("%s %s %s", self, name, arguments);
-    char *printable = text_printable(command);
-    fprintf(stderr, "Next: %s\n", printable);
-    free(printable);
-    free(command);
-    free(self);
-    free(arguments);
-}
-
 // Returns what the gate would make of the run.
 static int conclude(const char *program, struct ending ending,
                     const struct destination *destination, const struct request *request) {
@@ -145,7 +107,7 @@ static int conclude(const char *program, struct ending ending,
     int status = has_scans ? put_scans(request) : STATUS_BAD_INPUT;
     if (!has_scans) put_summary(targets);
     if (!has_scans && request->wants_scan) complain("no process was scanned as it exited");
-    put_next_command(has_scans ? "scan" : "report",
+    put_next_command(stderr, has_scans ? "scan" : "report",
                      destination_arguments(destination, targets, ending.all_ended));
     return status;
 }

@@ -3,6 +3,7 @@
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/parse/peek.h"
+#include "report/process/detached.h"
 #include "report/process/left_file.h"
 #include "report/process/liveness.h"
 
@@ -19,6 +20,7 @@ struct search {
     const char
         *out_of_reach; // a mapped file that has the shape of a profile, and that we cannot open
     char *found;
+    uint64_t started_ns; // of what was found
 };
 
 // Returns whether the path led to the mapped file. A child of a raw clone still maps its parent's.
@@ -31,7 +33,11 @@ static bool try_path(struct search *search, const char *path, uint64_t inode) {
     if (!S_ISREG(status.st_mode) || !profile_file_peek(path, &header) ||
         header.pid != search->own_pid || !(is_same || profile_is_running(path, &header)))
         return is_same;
+    // An earlier attach may have left its own.
+    if (search->found && header.started_monotonic_ns <= search->started_ns) return true;
+    free(search->found);
     search->found = text_copy(path);
+    search->started_ns = header.started_monotonic_ns;
     return true;
 }
 
@@ -49,9 +55,14 @@ static void try_file(struct search *search, const struct shared_file *file) {
 
 static const char *why_no_file(const struct search *search) {
     if (!search->maps.has_mappings) return "has ended. Name its profile instead.";
+    if (search->maps.has_attach_library)
+        return proc_is_fork(search->maps.pid)
+                   ? "has no profile: it was detached, or is a forked child that has taken no "
+                     "sample. Name the file that `heapsieve detach` gave, or attach again."
+                   : "was detached. Name the file that `heapsieve detach` gave, or attach again.";
     if (!search->maps.has_library)
-        return "does not have libheapsieve.so loaded. Start it with `heapsieve run`, or with "
-               "LD_PRELOAD.";
+        return "does not have libheapsieve.so loaded. Use `heapsieve attach` on it, or start it "
+               "with `heapsieve run`.";
     struct hs_settings settings;
     proc_settings(search->maps.pid, &settings);
     bool forked = proc_is_fork(search->maps.pid);
@@ -69,7 +80,7 @@ static const char *why_no_file(const struct search *search) {
 }
 
 static void explain(uint32_t pid, const struct search *search) {
-    if (!search->out_of_reach || !search->maps.has_library)
+    if (!search->out_of_reach || !(search->maps.has_library || search->maps.has_attach_library))
         complain("process %" PRIu32 " %s", pid, why_no_file(search));
     else
         complain("process %" PRIu32 " writes to %s, which only root can reach. %s", pid,
@@ -90,9 +101,10 @@ static char *find_profile(uint32_t *pid, bool explains) {
                      *pid, strerror(errno));
         return NULL;
     }
-    for (size_t i = 0; !search.found && i < search.maps.files.count; i++)
+    for (size_t i = 0; i < search.maps.files.count; i++)
         try_file(&search, &search.maps.files.items[i]);
     if (!search.found) search.found = left_file_of(&search.maps, search.own_pid);
+    if (!search.found) search.found = detached_profile_of(&search.maps, search.own_pid);
     if (search.found)
         *pid = search.maps.pid;
     else if (explains)
@@ -116,8 +128,9 @@ bool pid_awaits_first_sample(uint32_t pid) {
         try_file(&search, &search.maps.files.items[i]);
     struct hs_settings settings;
     proc_settings(search.maps.pid, &settings);
-    bool awaits = search.maps.has_library && !search.found && !search.out_of_reach &&
-                  settings.live && settings.children && !settings.only_pid;
+    bool awaits = !search.found && !search.out_of_reach &&
+                  (search.maps.has_attach_library || (search.maps.has_library && settings.live &&
+                                                      settings.children && !settings.only_pid));
     free(search.found);
     proc_maps_free(&search.maps);
     return awaits;

@@ -2,6 +2,8 @@
 
 #include "report/base/clock.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
+#include "sampler/format/attach.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -11,7 +13,14 @@
 #include <unistd.h>
 
 // Fields of /proc/PID/stat, counted from the name.
-enum { PARENT_FIELD = 2, FLAGS_FIELD = 7, START_FIELD = 20, FORKED_WITHOUT_EXEC = 0x40 };
+enum {
+    PARENT_FIELD = 2,
+    FLAGS_FIELD = 7,
+    THREADS_FIELD = 18,
+    START_FIELD = 20,
+    SIZE_FIELD = 21,
+    FORKED_WITHOUT_EXEC = 0x40
+};
 
 static FILE *open_entry(uint32_t pid, const char *name) {
     char path[64];
@@ -45,7 +54,10 @@ static void add_file(struct proc_maps *maps, uint64_t start, uint64_t end, uint6
 // "START-END PERMISSIONS OFFSET DEVICE INODE NAME"
 static void read_mapping(struct proc_maps *maps, char *line) {
     maps->has_mappings = true;
-    maps->has_library |= starts_with(file_name(line), "libheapsieve");
+    if (strstr(file_name(line), HS_ATTACH_LIBRARY))
+        maps->has_attach_library = true;
+    else
+        maps->has_library |= starts_with(file_name(line), "libheapsieve");
     uint64_t start = strtoull(line, &line, 16), end = strtoull(line + 1, &line, 16);
     const char *const shared_from_start = " rw-s 00000000 ";
     if (!starts_with(line, shared_from_start)) return;
@@ -119,6 +131,28 @@ bool proc_is_fork(uint32_t pid) {
     return stat_field(pid, FLAGS_FIELD) & FORKED_WITHOUT_EXEC;
 }
 
+uint32_t proc_parent(uint32_t pid) {
+    return (uint32_t)stat_field(pid, PARENT_FIELD);
+}
+
+// A main thread that has ended has no memory, while the others go on.
+bool proc_has_ended(uint32_t pid) {
+    return !stat_field(pid, SIZE_FIELD) && stat_field(pid, THREADS_FIELD) <= 1;
+}
+
+char *proc_name(uint32_t pid) {
+    char name[64] = {0};
+    FILE *file = open_entry(pid, "comm");
+    size_t bytes = file ? fread(name, 1, sizeof name - 1, file) : 0;
+    if (file) fclose(file);
+    return text_format("%.*s", (int)(bytes - (bytes > 0)), name);
+}
+
+bool proc_sees_other_files(uint32_t pid) {
+    return !is_same_file(say("/proc/%" PRIu32 "/root", pid).text, "/") ||
+           !is_same_file(say("/proc/%" PRIu32 "/ns/mnt", pid).text, "/proc/self/ns/mnt");
+}
+
 uint64_t proc_started_unix_ns(uint32_t pid) {
     uint64_t booted_ns = clock_now_ns(CLOCK_REALTIME);
     booted_ns -= clock_now_ns(CLOCK_BOOTTIME);
@@ -153,7 +187,7 @@ pid_list proc_descendants(uint32_t pid) {
         uint32_t other = (uint32_t)strtoul(entry->d_name, NULL, 10);
         if (!other || other == pid || other == (uint32_t)getpid()) continue;
         PUSH(all, other);
-        PUSH(parents, (uint32_t)stat_field(other, PARENT_FIELD));
+        PUSH(parents, proc_parent(other));
     }
     if (processes) closedir(processes);
     for (size_t next = 0; next <= found.count; next++) {

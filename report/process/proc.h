@@ -18,9 +18,10 @@ struct shared_file {
 };
 
 struct proc_maps {
-    uint32_t pid;      // or, if the main thread has ended, a thread whose entries still work
-    bool has_mappings; // a zombie has none
-    bool has_library;
+    uint32_t pid;            // or, if the main thread has ended, a thread whose entries still work
+    bool has_mappings;       // a zombie has none
+    bool has_library;        // preloaded
+    bool has_attach_library; // which stays after a detach
     VECTOR(struct shared_file) files;
 };
 
@@ -36,6 +37,18 @@ void proc_settings(uint32_t pid, struct hs_settings *settings);
 
 // Whether it began as a fork, and has not called exec.
 bool proc_is_fork(uint32_t pid);
+
+// Zero if it has none, or has gone.
+uint32_t proc_parent(uint32_t pid);
+
+// Whether it has ended, though its parent may not have collected it.
+bool proc_has_ended(uint32_t pid);
+
+// The short name that the kernel has for it, for the caller to free. It is empty if unknown.
+char *proc_name(uint32_t pid);
+
+// Whether its paths may lead to other files than ours do, as in a container or under chroot.
+bool proc_sees_other_files(uint32_t pid);
 
 // When it began, by the wall clock, to within a tick.
 uint64_t proc_started_unix_ns(uint32_t pid);

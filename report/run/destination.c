@@ -111,20 +111,22 @@ static bool set_absolute_output(const char *output) {
     return fits || complain("the profile's path is too long. Name a shorter one with -o.");
 }
 
+bool destination_name(struct destination *destination, const char *output) {
+    destination->directory = directory_of(output);
+    if (!destination->directory) {
+        destination->wildcard = as_wildcard(output, (size_t)(file_name(output) - output));
+        destination->directory = fixed_directory_of(output);
+        make_directories(destination->directory);
+    }
+    const char *directory = destination->directory;
+    if (access(directory, destination->wildcard ? X_OK : W_OK | X_OK) != 0)
+        return complain("cannot write profiles in %s: %s", directory, strerror(errno));
+    return set_absolute_output(output);
+}
+
 bool destination_prepare(struct destination *destination, const char *output, const char *program) {
     destination->is_ours = strcmp(output, HS_DEFAULT_OUTPUT) == 0;
-    if (!destination->is_ours) {
-        destination->directory = directory_of(output);
-        if (!destination->directory) {
-            destination->wildcard = as_wildcard(output, (size_t)(file_name(output) - output));
-            destination->directory = fixed_directory_of(output);
-            make_directories(destination->directory);
-        }
-        const char *directory = destination->directory;
-        if (access(directory, destination->wildcard ? X_OK : W_OK | X_OK) != 0)
-            return complain("cannot write profiles in %s: %s", directory, strerror(errno));
-        return set_absolute_output(output);
-    }
+    if (!destination->is_ours) return destination_name(destination, output);
     destination->directory = make_own_directory(program);
     if (!destination->directory) return false;
     char *pattern = as_pattern(destination->directory);

@@ -15,6 +15,9 @@ struct destination {
 // Complains and returns false if not.
 bool destination_prepare(struct destination *destination, const char *output, const char *program);
 
+// Likewise, for an output that the user has named.
+bool destination_name(struct destination *destination, const char *output);
+
 // Lists the profiles of targets->run_id. Tidies up too, unless some process may yet write one.
 void destination_collect(struct destination *destination, bool all_ended, struct targets *targets);
 

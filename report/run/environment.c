@@ -48,7 +48,7 @@ bool environment_read(struct hs_settings *settings) {
 
 // `make install` puts links in ../lib/heapsieve, wherever LIBDIR is. They are left unresolved: that
 // directory holds nothing else, so it can go on LD_LIBRARY_PATH without changing what else loads.
-static char *find_library(const char *name) {
+char *environment_find_library(const char *name) {
     static const char *const places[] = {"", "../lib/heapsieve", "../lib"};
     char *self = realpath("/proc/self/exe", NULL), *library = NULL;
     for (size_t i = 0; self && !library && i < COUNT_OF(places); i++) {
@@ -93,7 +93,7 @@ static bool preload(char *library) {
 }
 
 bool environment_preload(const char *library_name) {
-    char *library = find_library(library_name);
+    char *library = environment_find_library(library_name);
     bool done = library && preload(library);
     free(library);
     return done;

@@ -15,6 +15,9 @@ bool environment_check(const struct hs_option *option, const char *label, const 
 // Reads every HEAPSIEVE_ variable.
 bool environment_read(struct hs_settings *settings);
 
+// The path of one of our libraries, for the caller to free, or NULL.
+char *environment_find_library(const char *name);
+
 // Puts one of our libraries at the front of LD_PRELOAD.
 bool environment_preload(const char *library_name);
 

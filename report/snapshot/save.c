@@ -41,14 +41,19 @@ static int write_anywhere(const char *path, const byte_list *bytes) {
     return fflush(stdout) == 0 && written ? 0 : errno;
 }
 
-bool save_snapshot(const struct targets *targets, directory_list symbols, const char *path) {
+bool snapshot_in_memory(const struct targets *targets, directory_list symbols, byte_list *bytes) {
     struct saver saver = {.naming = {.model = &saver.model, .search.directories = symbols}};
-    byte_list bytes = {0};
-    bool composed = compose_all(&saver, targets, &bytes);
-    int error = composed ? write_anywhere(path, &bytes) : 0;
-    free(bytes.items);
+    bool composed = compose_all(&saver, targets, bytes);
     naming_free(&saver.naming);
     model_free(&saver.model);
+    return composed;
+}
+
+bool save_snapshot(const struct targets *targets, directory_list symbols, const char *path) {
+    byte_list bytes = {0};
+    bool composed = snapshot_in_memory(targets, symbols, &bytes);
+    int error = composed ? write_anywhere(path, &bytes) : 0;
+    free(bytes.items);
     return error ? complain("cannot write %s: %s", path, strerror(error)) : composed;
 }
 
@@ -78,7 +83,7 @@ void snapshot_in_place(const struct targets *targets, int signal) {
         byte_list bytes = {0};
         struct targets one = {.paths = {&path, 1, 1}, .scans = targets->scans};
         if (compose_all(&saver, &one, &bytes))
-            error = file_replace(path, bytes.items, bytes.count, 0600);
+            error = file_supplant(path, bytes.items, bytes.count, 0600);
         free(bytes.items);
         if (error)
             complain("cannot add the names to %s: %s. The profiles are intact, but need their "

@@ -9,6 +9,9 @@
 // on failure.
 bool save_snapshot(const struct targets *targets, directory_list symbols, const char *path);
 
+// Likewise, into memory. Free the bytes whatever the result.
+bool snapshot_in_memory(const struct targets *targets, directory_list symbols, byte_list *bytes);
+
 // Replaces each profile whose process has ended by its snapshot. `signal`, unless zero, is what
 // killed our own child. Stops with a complaint at the first that cannot be written.
 void snapshot_in_place(const struct targets *targets, int signal);
