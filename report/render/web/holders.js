@@ -24,7 +24,8 @@ function rootsOf({roots, holders, pid}, saysPid) {
     for (let i = 0; i < holders.length; i++) {
         const [name, site, bytes, ownBytes] =
             ['name', 'site', 'bytes', 'ownBytes'].map((column) => holders[column][i]);
-        const title = `${holders.type[i] || name}\n${sayBytes(ownBytes)} in these blocks themselves`;
+        const title =
+            `${holders.type[i] || name}\n${sayBytes(ownBytes)} in these blocks themselves`;
         all.push(makeHolder({name, title, site, bytes, ownBytes}));
         (all[holders.parent[i]] ?? tops[holders.root[i]]).children.push(all[i]);
     }
@@ -61,7 +62,8 @@ function makeHolderRow(row) {
         },
         make(
             'span.clip.holder', {style: `margin-left: ${Math.min(row.depth, MOST_INDENTS)}em`},
-            make('span.name', {}, fitText(row.name)), remark && make('span.quiet', {}, ` ${remark}`)),
+            make('span.name', {}, fitText(row.name)),
+            remark && make('span.quiet', {}, ` ${remark}`)),
         makeExactBar(row.bytes, holderTree.top.children[0].bytes, row.ownBytes),
         make('span', {}, sayBytes(row.bytes)),
         make('span.quiet', {}, sayPercent(row.bytes, holderTree.top.bytes)));
@@ -100,12 +102,13 @@ function showHolders() {
     const children = among.flatMap((process) => rootsOf(process, among.length > 1));
     const bytes = among.reduce((sum, process) => sum + process.reachableBytes, 0);
     holderTree.top = makeHolder({bytes, children: children.sort((a, b) => b.bytes - a.bytes)});
-    for (let [row] = children, i = 0; row?.bytes > bytes / 10 && i < 5; [row] = row.children, i++)
+    for (let [row] = children, i = 0; row?.bytes > bytes / 10 && i < 5;[row] = row.children, i++)
         row.isOpen = true;
     drawHolders(0);
     $('holders-hint').textContent = children.length ?
         'A row\'s size is what would be lost without it. Click one, or use the arrows.' :
-        bytes ? 'This scan could not tell what holds it.' : 'Nothing is reachable.';
+        bytes ? 'This scan could not tell what holds it.' :
+                'Nothing is reachable.';
 }
 watch(['process'], showHolders);
 
