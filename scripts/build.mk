@@ -57,7 +57,7 @@ format: ## Format the C and C++ sources
 	clang-format -i $(LINT_FORMAT)
 
 # The benchmark.
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,churn deep frees forks linked longest turns launch libforward.so)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,attached churn deep frees forks linked longest turns launch libforward.so)
 BENCH_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -g -Wall -Wextra -pthread -MMD -MP
 
 $(BUILD)/bench/%: scripts/workloads/%.c
@@ -77,9 +77,10 @@ bench: $(LIBRARIES) $(COMMAND) $(BENCH_PROGRAMS) ## Measure the cost against the
 	@PYTHONPATH=scripts python3 -B -m bench --build $(BUILD) $(ARGS)
 
 SOAK_SEEDS ?= 1 10000
+SOAK_ATTACHED_SEEDS ?= 1 1000
 
-.PHONY: soak soak-programs soak-seeds soak-scans
-soak: soak-programs $(if $(ARGS),,soak-seeds soak-scans) ## Run all parts of the soak
+.PHONY: soak soak-programs soak-seeds soak-scans soak-attach soak-servers
+soak: soak-programs $(if $(ARGS),,soak-seeds soak-scans soak-attach soak-servers) ## Run all parts of the soak
 
 soak-programs: $(LIBRARIES) $(COMMAND) ## Run real programs under the profiler; ARGS='git node' picks some
 	@scripts/setup soak
@@ -87,10 +88,19 @@ soak-programs: $(LIBRARIES) $(COMMAND) ## Run real programs under the profiler; 
 
 soak-scans: $(COMMAND) ## Scan real servers under load; ARGS='nginx --scans 5' does less
 	@scripts/setup soak
-	@python3 -B scripts/soak/scans.py --build $(BUILD) $(ARGS)
+	@PYTHONPATH=scripts python3 -B -m soak.scans --build $(BUILD) $(ARGS)
 
-soak-seeds: $(LIBRARIES) ## Run generated programs under it; SOAK_SEEDS='FIRST LAST' picks some
+soak-attach: $(LIBRARIES) $(COMMAND) $(BUILD)/tests/attach/busy ## Attach and detach 2,000 times; try ARGS=--help
+	@scripts/setup test
+	@PYTHONPATH=scripts python3 -B -m soak.cycles --build $(BUILD) $(ARGS)
+
+soak-servers: $(LIBRARIES) $(COMMAND) ## Attach to real servers under load; ARGS='redis java' picks some
+	@scripts/setup soak
+	@PYTHONPATH=scripts python3 -B -m soak.attached --build $(BUILD) $(ARGS)
+
+soak-seeds: $(LIBRARIES) $(COMMAND) ## Run generated programs under it; SOAK_SEEDS='FIRST LAST' picks some
 	@scripts/setup test
 	@$(MAKE) --no-print-directory -s $(MIXED_PROGRAMS)
 	@rm -rf $(BUILD)/soak/seeds && mkdir -p $(BUILD)/soak/seeds
 	@cd $(BUILD)/soak/seeds && $(abspath $(MIXED))/seeds $(SOAK_SEEDS)
+	@cd $(BUILD)/soak/seeds && $(abspath $(MIXED))/seeds --attach $(SOAK_ATTACHED_SEEDS)

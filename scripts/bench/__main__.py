@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import longest, micro, reader, real, scan
+from . import attach, longest, micro, reader, real, scan
 from .configs import all_configs
 from .output import Verdict, paragraph, progress, verdict_table
 from .process import BadRun
@@ -32,6 +32,8 @@ ROWS: dict[str, Callable[[Runner], Iterator[Verdict]]] = {
     "report": reader.report,
     "scan": scan.scan,
     "leak-checkers": scan.leak_checkers,
+    "attach-pause": attach.attach_pause,
+    "attach-cost": attach.attach_cost,
 }
 
 

@@ -20,7 +20,7 @@ PRELUDE = 'set -euo pipefail; settings=("$@"); profiled() { env "${settings[@]}"
 
 
 class Failure(Exception):
-    """A run that gave nothing to compare."""
+    """A run, a request or a command went wrong."""
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,6 @@ enum {
 static size_t calls; // of each thread
 static pthread_barrier_t start;
 
-// How long the thread has been ready to run, with no processor. Zero if the kernel does not say.
-static double queued_ns(int schedstat) {
-    char text[64] = {0};
-    const char *second = pread(schedstat, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
-    return second ? (double)strtoull(second, NULL, 10) : 0;
-}
-
 static void time_burst(double *times_ns, int schedstat, unsigned *seed) {
     void *volatile blocks[BURST_BLOCKS];
     double queued_before_ns = queued_ns(schedstat);
@@ -46,7 +39,7 @@ static void time_burst(double *times_ns, int schedstat, unsigned *seed) {
 // The first burst sets up the thread's heap, and its times are overwritten.
 static void *time_calls(void *times_ns) {
     unsigned seed = 1;
-    int schedstat = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+    int schedstat = open_schedstat();
     time_burst(times_ns, schedstat, &seed);
     pthread_barrier_wait(&start);
     pthread_barrier_wait(&start);

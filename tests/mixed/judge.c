@@ -83,14 +83,14 @@ static const char *add_profile(const char *path, const struct profile *profile) 
     return NULL;
 }
 
-static const char *add_profiles(struct checked *checked) {
+static const char *read_profiles(bool adds, struct checked *checked) {
     glob_t found = {0};
     glob("*.heap", 0, NULL, &found);
     const char *wrong = NULL;
     for (size_t i = 0; i < found.gl_pathc && !wrong; i++, checked->profiles++) {
         struct profile_file file;
         if (profile_file_open(found.gl_pathv[i], &file)) {
-            wrong = add_profile(file.path, &file.profile);
+            if (adds) wrong = add_profile(file.path, &file.profile);
             profile_file_close(&file);
         } else {
             wrong = COMPLAIN("%s does not open", found.gl_pathv[i]);
@@ -115,9 +115,13 @@ static const char *compare(const struct process *process, struct checked *checke
         process->live_bytes);
 }
 
+const char *open_profiles(struct checked *checked) {
+    return read_profiles(false, checked);
+}
+
 const char *judge_profiles(int first_pid, bool is_exact, struct checked *checked) {
     read_counts();
-    const char *wrong = add_profiles(checked);
+    const char *wrong = read_profiles(true, checked);
     const struct process *first = process_of((uint64_t)first_pid);
     if (!wrong && (!first || !first->profiles)) wrong = "the first process left no profile";
     for (size_t i = 0; i < process_count && is_exact && !wrong; i++)

@@ -13,4 +13,7 @@ struct checked {
 // until the next call. Adds to `checked`.
 const char *judge_profiles(int first_pid, bool is_exact, struct checked *checked);
 
+// Likewise, for profiles of only a part of the run: each must open.
+const char *open_profiles(struct checked *checked);
+
 #endif

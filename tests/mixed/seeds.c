@@ -1,6 +1,7 @@
-// usage: seeds FIRST LAST [VARIABLE=VALUE]
+// usage: seeds [--attach] FIRST LAST [VARIABLE=VALUE]
 // Runs the host with each seed, bare and profiled, and prints each failure. The seed also picks the
 // allocator and the settings, to which the last argument adds. $LIBRARY names another library.
+// With --attach nothing is preloaded. The host is attached and detached at random moments instead.
 #include "tests/hosts/host.h"
 #include "tests/mixed/judge.h"
 #include "tests/mixed/random.h"
@@ -9,9 +10,11 @@
 #include <glob.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { PATIENCE_SECONDS = 30, HUNG = -1, FIRST_BAD_STATUS = 64, TEXT_BYTES = 4096 };
+enum { MOST_DELAY_US = 30000 };
 
 struct run {
     char command[2 * TEXT_BYTES];
@@ -22,12 +25,45 @@ struct run {
 
 static const char *library, *extra_setting;
 static struct checked checked;
+static bool attaches;
+static unsigned attached, detached, refused;
 
 static void on_alarm(int number) {
     (void)number;
 }
 
-static void execute(struct run *run) {
+static bool has_ended(int pid) {
+    siginfo_t details = {0};
+    REQUIRE(waitid(P_PID, (id_t)pid, &details, WEXITED | WNOHANG | WNOWAIT) == 0);
+    return details.si_pid != 0;
+}
+
+// The host may end or exec at any moment, so the command may refuse. It may not crash or hang.
+static bool order(const char *verb, int pid, const char *flags) {
+    char line[TEXT_BYTES];
+    snprintf(line, sizeof line, "timeout %d '%s/heapsieve' %s %d %s >>commands 2>&1",
+             PATIENCE_SECONDS, BUILD_DIR, verb, pid, flags);
+    int status = system(line);
+    REQUIRE(WIFEXITED(status) && WEXITSTATUS(status) < FIRST_BAD_STATUS);
+    refused += status != 0;
+    return status == 0;
+}
+
+static void attach_until_end(int pid, uint64_t random) {
+    for (time_t end = time(NULL) + PATIENCE_SECONDS; time(NULL) < end;) {
+        usleep((useconds_t)(next_random(&random) % MOST_DELAY_US));
+        if (has_ended(pid)) return;
+        bool is_exact = next_random(&random) % 2;
+        if (!order("attach", pid, is_exact ? "--output . --interval exact" : "--output ."))
+            continue;
+        attached++;
+        usleep((useconds_t)(next_random(&random) % MOST_DELAY_US));
+        if (!has_ended(pid)) detached += order("detach", pid, "");
+    }
+}
+
+// Unless `attach_seed` is zero, it picks the moments at which to attach.
+static void execute(struct run *run, uint64_t attach_seed) {
     int output = open("output", O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600), status;
     char line[sizeof run->command + 8];
     snprintf(line, sizeof line, "exec %s", run->command);
@@ -40,6 +76,7 @@ static void execute(struct run *run) {
         execl("/bin/sh", "sh", "-c", line, (char *)NULL);
         _exit(127);
     }
+    if (attach_seed) attach_until_end(run->pid, attach_seed);
     alarm(PATIENCE_SECONDS);
     if (waitpid(run->pid, &status, 0) == run->pid) {
         run->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
@@ -79,6 +116,9 @@ static bool write_commands(unsigned long seed, struct run *bare, struct run *pro
              "env LD_PRELOAD='%s %s' HEAPSIEVE_INTERVAL=%s HEAPSIEVE_MMAP=%s HEAPSIEVE_LIVE=%s "
              "HEAPSIEVE_SEED=%lu %s '%s' %lu",
              library, allocator, interval, mmap, live, seed, extra_setting, host, seed);
+    if (attaches)
+        snprintf(profiled->command, sizeof profiled->command,
+                 "env LINGER=1 LD_PRELOAD='%s' %s '%s' %lu", allocator, extra_setting, host, seed);
     return strcmp(interval, "exact") == 0;
 }
 
@@ -95,22 +135,25 @@ static bool fail(unsigned long seed, const char *wrong, const struct run *run) {
 static bool passes(unsigned long seed) {
     static struct run bare, profiled;
     bool is_exact = write_commands(seed, &bare, &profiled);
-    execute(&bare);
+    execute(&bare, 0);
     if (bare.status == HUNG || bare.status >= FIRST_BAD_STATUS)
         return fail(seed, "the host fails without the library", &bare);
     empty_directory();
-    execute(&profiled);
+    execute(&profiled, attaches ? ~(uint64_t)seed : 0);
     const char *wrong = profiled.status == HUNG          ? "it hangs"
                         : profiled.status != bare.status ? "its status differs from the bare run's"
                         : strcmp(profiled.output, bare.output) != 0
                             ? "its output differs from the bare run's"
-                            : judge_profiles(profiled.pid, is_exact, &checked);
+                        : attaches ? open_profiles(&checked)
+                                   : judge_profiles(profiled.pid, is_exact, &checked);
     return !wrong || fail(seed, wrong, &profiled);
 }
 
 int main(int count, char **arguments) {
+    attaches = count > 1 && strcmp(arguments[1], "--attach") == 0;
+    count -= attaches, arguments += attaches;
     if (count != 3 && count != 4) {
-        fputs("usage: seeds FIRST LAST [VARIABLE=VALUE]\n", stderr);
+        fputs("usage: seeds [--attach] FIRST LAST [VARIABLE=VALUE]\n", stderr);
         return 2;
     }
     unsigned long first = strtoul(arguments[1], NULL, 10), last = strtoul(arguments[2], NULL, 10),
@@ -134,5 +177,6 @@ int main(int count, char **arguments) {
     }
     printf("%lu of %lu seeds failed; %u profiles read, %u processes held to their exact bytes\n",
            failures, last - first + 1, checked.profiles, checked.exact_processes);
-    return failures != 0;
+    if (attaches) printf("%u attaches, %u detaches, %u refusals\n", attached, detached, refused);
+    return failures != 0 || (attaches && !attached);
 }

@@ -15,6 +15,12 @@ START_TEST(a_mixed_host_runs_as_it_does_bare_and_its_profiles_are_right) {
 }
 END_TEST
 
+START_TEST(a_mixed_host_is_unharmed_by_attaches_at_random_moments) {
+    struct outcome outcome = shell(SEEDS " --attach 1 12");
+    ck_assert_msg(outcome.status == 0, "%.6000s%.1000s", outcome.out, outcome.err);
+}
+END_TEST
+
 static const struct {
     const char *setting, *complaint;
 } faults[] = {
@@ -35,6 +41,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_mixed_host_runs_as_it_does_bare_and_its_profiles_are_right, 0,
                         BATCHES);
+    tcase_add_test(tests, a_mixed_host_is_unharmed_by_attaches_at_random_moments);
     tcase_add_loop_test(tests, a_fault_is_seen_and_its_seed_is_named, 0,
                         sizeof faults / sizeof *faults);
 }

@@ -216,9 +216,9 @@ START_TEST(a_suspended_scanner_lets_go) {
 
 // `make soak` does more of this.
 START_TEST(memcached_serves_through_scans) {
-    assert_contains(
-        shell_ok("python3 -B $SOURCE/scripts/soak/scans.py --build $BUILD --scans 3 memcached"),
-        "none failed");
+    assert_contains(shell_ok("PYTHONPATH=$SOURCE/scripts python3 -B -m soak.scans --build $BUILD "
+                             "--scans 3 memcached"),
+                    "none failed");
 }
 
 void add_tests(TCase *tests) {

@@ -1,5 +1,6 @@
 // usage: mixed_host SEED
-// The images that it starts are also given their depth, and whether they may print.
+// The images that it starts are also given their depth, and whether they may print. With LINGER=1
+// the first process takes its time.
 #include "tests/mixed/host/script.h"
 
 extern char mallocx __attribute__((weak)), tc_malloc __attribute__((weak)),
@@ -25,6 +26,8 @@ static void before_libraries(int count, char **arguments, char **environment) {
                            .is_first = count == 2 || arguments[3][0] == '1',
                            .has_glibc_malloc = !&mallocx && !&tc_malloc && !&mi_malloc,
                            .has_fork_handlers = !&tc_malloc && !&mi_malloc};
+    for (char **variable = environment; *variable; variable++)
+        image.lingers |= strcmp(*variable, "LINGER=1") == 0;
     outermost.random = strtoull(arguments[1], NULL, 10);
     outermost.depth = count == 2 ? 0 : (unsigned)strtoul(arguments[2], NULL, 10);
     choose_weights(next_random(&outermost.random));

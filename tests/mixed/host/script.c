@@ -1,9 +1,10 @@
 // Chooses each step, among those that a correct program may take where the script is.
 #include "tests/mixed/host/script.h"
 
+#include <time.h>
 #include <unistd.h>
 
-enum { MOST_DEPTH = 3 };
+enum { MOST_DEPTH = 3, LINGER_US = 4000 };
 enum { ROOM = 1, DEPTH = 2, SIGNALS = 4, LOADER = 8, FIBER = 16, NESTS = ROOM | DEPTH };
 
 // clang-format off
@@ -81,11 +82,23 @@ static const struct step *choose_step(struct script *script) {
     return chosen;
 }
 
+// Draws a step out, asleep or awake, so that an attach can arrive in the midst of any nest of
+// steps.
+static void linger(const struct script *script) {
+    if (!image.lingers || !image.is_first) return;
+    if (script->random % 4) {
+        usleep(LINGER_US);
+    } else {
+        for (clock_t end = clock() + LINGER_US; clock() < end;) continue;
+    }
+}
+
 SITE void play(struct script *script) {
     for (; script->steps; script->steps--) {
         const struct step *step = choose_step(script);
         if (image.is_first && !script->depth)
             REQUIRE(write(STDOUT_FILENO, step->line, strlen(step->line)) > 0);
+        linger(script);
         step->take(script);
         ADD(image.digest, next_random(&script->random));
     }

@@ -34,6 +34,7 @@ extern struct image {
     const char *path;
     char **environment;
     bool is_first; // has the pid that the run began with, and so may print
+    bool lingers;
     bool has_glibc_malloc;
     bool has_fork_handlers; // its allocator works in the child of a busy process
     unsigned forks;         // between the exec and this process
