@@ -109,7 +109,10 @@ static void split_allocator(struct resident *resident, const struct model *model
         "The live heap's estimate is above all that the allocator has resident, and was cut to "
         "that. The cause is sampling error, or small blocks that were never touched.");
     double unseen_bytes = 0;
-    if (header->notices & UNSEEN_BLOCKS) {
+    if (is_attached(process)) {
+        unseen_bytes = rest_bytes;
+        resident->remainder = "from before the attach, free, or not heap";
+    } else if (header->notices & UNSEEN_BLOCKS) {
         unseen_bytes = rest_bytes;
         resident->remainder = "free, or blocks that went unseen";
         add_note(resident, "Some blocks were not seen, so free memory cannot be told from live.");
@@ -117,7 +120,8 @@ static void split_allocator(struct resident *resident, const struct model *model
         unseen_bytes = fmin(rest_bytes, (double)header->inherited_bytes);
         resident->remainder = "heap from before the fork, if still live";
     }
-    resident->parts[PART_FREE] = header->notices & UNSEEN_BLOCKS ? NAN : rest_bytes - unseen_bytes;
+    resident->parts[PART_FREE] =
+        is_attached(process) || header->notices & UNSEEN_BLOCKS ? NAN : rest_bytes - unseen_bytes;
     resident->parts[PART_REMAINDER] += unseen_bytes;
 }
 
@@ -129,7 +133,10 @@ static void split_breakdown(struct resident *resident, const struct model *model
     parts[PART_FILES] = (double)breakdown->file_bytes;
     parts[PART_STACKS] = (double)breakdown->stack_bytes;
     parts[PART_PROFILER] = (double)breakdown->profiler_bytes;
-    parts[resident->are_mappings_recorded ? PART_REMAINDER : PART_MAPPINGS] +=
+    // A large block from before an attach looks like a mapping of the program's own.
+    if (is_attached(process) && !resident->are_mappings_recorded) parts[PART_MAPPINGS] = NAN;
+    parts[resident->are_mappings_recorded || is_attached(process) ? PART_REMAINDER
+                                                                  : PART_MAPPINGS] +=
         (double)breakdown->other_bytes;
     resident->remainder = resident->are_mappings_recorded ? "other anonymous memory" : "nothing";
     split_allocator(resident, model, process, breakdown);
@@ -159,7 +166,8 @@ static void split_totals(struct resident *resident, const struct process *proces
         resident->bytes - parts[PART_FILES],
         "More is live than is resident, so the live heap was cut to fit. Blocks take no memory "
         "until they are touched.");
-    resident->remainder = "free, mappings, stacks and the profiler";
+    resident->remainder = is_attached(process) ? "from before the attach, free, or not heap"
+                                               : "free, mappings, stacks and the profiler";
     add_note(resident,
              "The live heap here may include blocks that were never touched. For the whole "
              "split, run stats while the process lives.");

@@ -107,7 +107,7 @@ static const struct action *find_action(char **words, int count) {
 static bool apply_to(const struct running *running, const struct action *action,
                      const char *operand) {
     struct remote remote;
-    if (!remote_open(&remote, running->path)) return false;
+    if (!remote_open(&remote, running->path, running->pid)) return false;
     bool done = action->apply(&remote, operand);
     remote_close(&remote);
     return done;

@@ -90,16 +90,39 @@ bool write_to_path(struct rendering rendering, const char *path) {
     return error ? complain("cannot write %s: %s", path, strerror(error)) : rendered;
 }
 
+// The path may be another user's to change, so the directory must be seen to hold the profile.
+static int open_directory_of(const char *profile_path) {
+    const char *name = file_name(profile_path);
+    char *path = text_format("%.*s.", (int)(name - profile_path), profile_path);
+    int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    free(path);
+    if (directory < 0) return -1;
+    path = text_format("/proc/self/fd/%d/%s", directory, name);
+    struct hs_header header;
+    bool holds_profile = profile_file_peek(path, &header);
+    free(path);
+    if (holds_profile) return directory;
+    close(directory);
+    errno = ENOENT;
+    return -1;
+}
+
 bool write_beside(struct rendering rendering, const char *profile_path) {
     if (!check_colour(rendering.format)) return false;
-    size_t stem_bytes = strlen(profile_path);
-    if (ends_with(profile_path, ".heap")) stem_bytes -= strlen(".heap");
-    char *path, *stem = text_format("%.*s", (int)stem_bytes, profile_path);
-    int descriptor = file_create(stem, rendering.format->suffixes[0], &path);
-    free(stem);
+    int directory = open_directory_of(profile_path);
+    if (directory < 0) return complain("cannot write beside %s: %s", profile_path, strerror(errno));
+    const char *name = file_name(profile_path);
+    size_t stem_bytes = strlen(name) - (ends_with(name, ".heap") ? strlen(".heap") : 0);
+    char *path, *stem = text_format("/proc/self/fd/%d/%.*s", directory, (int)stem_bytes, name);
+    int descriptor = file_create(stem, rendering.format->suffixes[0], &path), error = errno;
+    char *shown = text_format("%.*s%s", (int)(name - profile_path), profile_path, file_name(path));
     signal(SIGXFSZ, SIG_IGN); // so that a limit on the size leaves no part of a report
-    bool written = write_stream(&rendering, descriptor < 0 ? NULL : fdopen(descriptor, "w"), path);
+    errno = error;
+    bool written = write_stream(&rendering, descriptor < 0 ? NULL : fdopen(descriptor, "w"), shown);
     if (!written && descriptor >= 0) unlink(path);
+    close(directory);
+    free(shown);
+    free(stem);
     free(path);
     return written;
 }

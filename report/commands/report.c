@@ -9,6 +9,7 @@
 #include "report/commands/output.h"
 #include "report/diff/gate.h"
 #include "report/model/merge.h"
+#include "report/model/notices.h"
 #include "report/render/text/page.h"
 #include "sampler/format/options.h"
 
@@ -206,6 +207,9 @@ static const char *suppress(const struct request *request, struct model *model) 
 
 // Suppressions may well leave nothing, whereas a filter that does so is probably mistyped.
 static bool narrow(const struct request *request, struct model *model) {
+    char *attach = describe_attach(model);
+    if (attach) repeat_notice(request, attach);
+    free(attach);
     if (request->filter.count) {
         const char *notice = site_filter_apply(&request->filter, model, request->options.view);
         if (request->budget.text && !model->sites.count)
@@ -269,7 +273,7 @@ static bool write_each_report(struct request *request, const struct targets *tar
 static bool report(struct request *request, char **names) {
     if (!*names)
         return complain("report needs a profile, or a directory of them. To make one: heapsieve "
-                        "run -- PROGRAM");
+                        "run -- PROGRAM, or heapsieve attach PID");
     struct targets targets = {.run_id = request->settings.run_id,
                               .wants_descendants = request->wants_descendants};
     bool done = targets_add_all(&targets, names);

@@ -30,7 +30,7 @@ struct census {
 
 static uint64_t ending_of(const struct process *process) {
     if (has_exited(process)) return (uint32_t)process->header.end_status;
-    return process->running || process->caught_running ? UNKNOWN : ABRUPT;
+    return process->running || process->caught_running || is_detached(process) ? UNKNOWN : ABRUPT;
 }
 
 static void add_name(struct census *census, const char *name, enum side side) {

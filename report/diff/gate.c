@@ -41,6 +41,21 @@ static bool can_see(const struct model *model, enum view view, const char *which
     return !reason || complain("cannot judge --fail-above: %s %s.", which, reason);
 }
 
+// Blocks from before an attach are no part of what was allocated since.
+static bool lacks_older_blocks(const struct model *model, enum view view) {
+    for (size_t i = 0; view != VIEW_TOTAL && view != VIEW_TEMPORARY && i < model->processes.count;
+         i++)
+        if (is_attached(&model->processes.items[i])) return true;
+    return false;
+}
+
+// Two copies of one profile lack the same blocks.
+static bool has_unequal_starts(const struct model models[SIDES], enum view view) {
+    return lacks_older_blocks(&models[AFTER], view) &&
+           first_process(&models[BEFORE])->header.started_unix_ns !=
+               first_process(&models[AFTER])->header.started_unix_ns;
+}
+
 // Recorded mappings count as seen, but a gate on the heap does not hold them to anything.
 static int pass(const struct model *model, enum view view) {
     const struct footprint *footprint = &largest_process(model)->footprint;
@@ -119,6 +134,9 @@ int gate_change(const struct comparison *comparison, struct limit limit) {
     const struct change *overlap = &comparison->overlap;
     if (unfairness)
         complain("cannot judge --fail-above: %s.", unfairness);
+    else if (has_unequal_starts(comparison->models, view))
+        complain("cannot judge --fail-above: the profile after lacks the blocks from before its "
+                 "attach. Compare two snapshots of one attach, or use --view total.");
     else if (comparison->new_failure)
         complain("cannot judge --fail-above: work may have been left undone, since %s.",
                  comparison->new_failure);
@@ -156,7 +174,11 @@ int gate_budget(const struct model *model, enum view view, struct limit limit) {
     }
     if (!can_see(model, view, "the profile")) return STATUS_BAD_INPUT;
     double undecided_bytes = model->undecided.views[view].bytes;
-    if (range.high > limit.bytes && is_counted)
+    if (lacks_older_blocks(model, view))
+        complain("cannot judge --fail-above %s: the profile lacks the blocks from before the "
+                 "attach. Use --view total or `heapsieve leaks`, or record with `heapsieve run`.",
+                 limit.text);
+    else if (range.high > limit.bytes && is_counted)
         complain("cannot judge --fail-above %s: total bytes lie between %s and %s, since a process "
                  "that is running or was killed has not counted its threads' latest blocks. Let it "
                  "exit, or record with a finer --interval, or exact.",

@@ -99,6 +99,7 @@ static const char *build_of(const struct model *model, const struct process *pro
 }
 
 static void add_outcome(struct runs *runs, const struct process *process) {
+    if (is_detached(process)) return;
     bool has_succeeded = process->header.end != HS_END_NONE && !process->header.end_status;
     runs->has_succeeded |= has_succeeded;
     runs->has_failed |= !has_succeeded && !process->running && !process->caught_running;

@@ -57,7 +57,8 @@ static char *find_in_profile(const struct image *image, const loaded_modules *mo
             allocator->kind == ALLOCATOR_UNKNOWN ? "" : name);
     if (!profile)
         return text_format("its malloc is %s's, and only glibc's heap can be walked without a "
-                           "profile. Start it with `heapsieve run --interval exact`",
+                           "profile. Start it with `heapsieve run --interval exact`; or, for its "
+                           "later blocks alone, use `heapsieve attach`",
                            name);
     if (reason) return text_format("its malloc is %s's, and %s", name, reason);
 

@@ -28,6 +28,9 @@ const char *why_samples_are_stale(const struct profile *profile) {
 
 const char *why_samples_are_partial(const struct profile *profile) {
     const struct hs_header *header = &profile->header;
+    if (header->flags & HS_FLAG_ATTACHED)
+        return "the blocks from before the attach are not in its profile. Start it with `heapsieve "
+               "run --interval exact`, or use glibc's malloc";
     if (header->interval_setting != HS_INTERVAL_EXACT || header->changed_interval_bytes ||
         header->notices & (HS_NOTICE_STOPPED | HS_NOTICE_THINNED))
         return "not every block was recorded. Use --interval exact for the whole run, or glibc's "

@@ -3,6 +3,7 @@
 #include "report/base/clock.h"
 #include "report/base/text.h"
 #include "report/symbolize/search.h"
+#include "sampler/format/attach.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -178,7 +179,8 @@ static bool is_libc(const char *name) {
 }
 
 static bool is_library(const char *name) {
-    return starts_with(name, "libheapsieve") && strstr(name, ".so");
+    return (starts_with(name, "libheapsieve") && strstr(name, ".so")) ||
+           strstr(name, HS_ATTACH_LIBRARY);
 }
 
 const struct loaded_module *module_of_libc(const loaded_modules *modules) {

@@ -66,7 +66,7 @@ struct account account_of(const struct leak_search *search, const struct residen
                               .resident_bytes = NAN,
                               .allocator_bytes = NAN,
                               .outside_bytes = NAN};
-    if (resident->source >= RESIDENT_AT_EXIT) {
+    if (resident->source >= RESIDENT_AT_EXIT && !is_attached(run->process)) {
         account.allocator_bytes = parts[PART_FREE];
         account.outside_bytes = parts[PART_MAPPINGS] + parts[PART_STACKS] + parts[PART_REMAINDER];
     }

@@ -108,7 +108,8 @@ static bool covers_processes(const struct leaks *leaks, struct leak_limit limit)
                        "unfreed and not be seen. Record with --interval exact, or raise the limit.",
                 limit.text, say_bytes(process->sums.max_interval_bytes).text);
         // A short run that has ended, waits or is small does not keep the others from passing.
-        if (run.is_too_short && process->header.end == HS_END_NONE && run.idle_seconds == 0 &&
+        if (run.is_too_short && (process->header.end == HS_END_NONE || is_detached(process)) &&
+            run.idle_seconds == 0 &&
             process->sums.views[VIEW_LIVE].bytes > fmax(limit.bytes, leaks->least_bytes))
             uncovered = process;
     }

@@ -185,7 +185,7 @@ struct steps find_late_steps(struct leak_search *search) {
     for (size_t i = 0; i < lines.count; i++) {
         struct growth growth = judge_line_steps(search, lines.items[i]);
         if (growth.verdict == VERDICT_HEALTHY) continue;
-        if (search->run.process->header.end != HS_END_NONE) {
+        if (search->run.process->header.end != HS_END_NONE && !is_detached(search->run.process)) {
             report(search, SUSPECT_LINE, lines.items[i], growth);
             continue;
         }

@@ -11,6 +11,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define TURNOVER_MARGIN 1.25 // for the error of the suspects' estimate
+
 enum { AMPLE_SAMPLES = 20 }; // a steady leak that is due so many is all but sure to be named
 
 double sample_age_seconds(const struct model *model, const struct sample *sample) {
@@ -118,14 +120,40 @@ static void doubt_undecided(suspect_list *suspects, const bool *is_undecided) {
     }
 }
 
+// Blocks that take the place of others from before an attach, as in a cache, look like growth. But
+// then the process does not grow with them.
+static void doubt_turnover(struct leaks *leaks, size_t first, const struct process *process,
+                           const struct resident *resident) {
+    if (!is_attached(process)) return;
+    double held_bytes = 0, older_bytes = process->footprint.older_bytes;
+    for (size_t i = first; i < leaks->suspects.count; i++)
+        if (leaks->suspects.items[i].growth.verdict == VERDICT_GROWING)
+            held_bytes += leaks->suspects.items[i].most_bytes;
+    double now_bytes = has_exited(process) ? process->footprint.bytes
+                                           : resident->bytes - resident->parts[PART_FILES] -
+                                                 fmax(resident->parts[PART_PROFILER], 0);
+    double gain = fmax(now_bytes - older_bytes, 0);
+    if (gain >= held_bytes / 2 || held_bytes - gain > TURNOVER_MARGIN * older_bytes) return;
+    for (size_t i = first; i < leaks->suspects.count; i++)
+        if (leaks->suspects.items[i].growth.verdict == VERDICT_GROWING)
+            leaks->suspects.items[i].growth.verdict = VERDICT_UNSURE;
+    PUSH(leaks->notices,
+         text_format("Pid %" PRIu32 " has grown by %s since the attach, though its suspects hold "
+                     "%s. They may only be replacing older blocks, as a cache does. Ask again "
+                     "later, or add --scan.",
+                     process->header.pid, say_bytes(gain).text, say_bytes(held_bytes).text));
+}
+
 static void examine(struct leaks *leaks, struct leak_search *search) {
     const struct run *run = &search->run;
     struct resident resident = resident_of(leaks->model, run->process);
     size_t earlier = leaks->suspects.count;
     find_outside_growth(search, &resident);
     if (!run->is_too_short) {
+        size_t first_in_heap = leaks->suspects.count;
         find_growing_stacks(search);
         struct steps steps = find_late_steps(search);
+        doubt_turnover(leaks, first_in_heap, run->process, &resident);
         struct account account = account_of(search, &resident);
         account.steps = steps;
         PUSH(leaks->accounts, account);

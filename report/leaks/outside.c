@@ -177,8 +177,10 @@ static void report(struct leak_search *search, const struct resident *resident,
     if (share < 0.25 || search->needs_stacks) return;
     double free_bytes = known(resident->parts[PART_FREE]),
            bytes = unplaced_bytes(resident) - free_bytes;
-    bool is_unplaced = growth.verdict == VERDICT_UNSURE && !growth.is_freed_at_exit &&
-                       fmax(bytes, free_bytes) < gain / 2;
+    // After an attach, the allocator's free memory cannot be told from the rest.
+    bool is_unplaced = !growth.is_freed_at_exit &&
+                       (is_attached(search->run.process) ||
+                        (growth.verdict == VERDICT_UNSURE && fmax(bytes, free_bytes) < gain / 2));
     if (is_unplaced) bytes = gain;
     bool is_held = !growth.is_freed_at_exit && bytes < gain / 2;
     struct suspect suspect = {.kind = is_held ? SUSPECT_ALLOCATOR : SUSPECT_OUTSIDE,

@@ -9,6 +9,7 @@
 struct search {
     running_list *found;
     size_t profiles;
+    bool is_detached; // the latest of them
 };
 
 static bool take_profile(const struct profile_file *file, void *data) {
@@ -18,6 +19,7 @@ static bool take_profile(const struct profile_file *file, void *data) {
         return complain("%s is out of reach: the library left the file when its disk was nearly "
                         "full. Make room, and a process that still runs returns to it.",
                         file->path);
+    search->is_detached = file->profile.header.end == HS_END_DETACHED;
     if (file->running)
         PUSH(*search->found, (struct running){text_copy(file->path), file->live_pid});
     return true;
@@ -27,6 +29,10 @@ static bool is_usable(const struct search *search, const char *target, bool want
     if (search->profiles > 1 && !wants_descendants)
         return complain("%s holds %zu profiles. Name one process, by its pid, or add --children.",
                         target, search->profiles);
+    if (!search->found->count && search->is_detached)
+        return complain("%s was detached. To read what it left, use `heapsieve report`; to go on, "
+                        "`heapsieve attach`.",
+                        target);
     return search->found->count ||
            complain("%s is not a running process. To read what it left, use `heapsieve report`.",
                     target);

@@ -25,6 +25,18 @@ static double anonymous_bytes(const struct profile *profile) {
     return beyond(bytes, (double)header->resident_file_bytes);
 }
 
+// A fork's header does not say, so its first reading stands in.
+static double older_bytes(const struct profile *profile) {
+    const struct hs_header *header = &profile->header;
+    if (!(header->flags & HS_FLAG_ATTACHED)) return 0;
+    if (header->attach_anonymous_bytes) return (double)header->attach_anonymous_bytes;
+    for (size_t i = 0; profile->timeline && i < profile->timeline->count; i++)
+        if (profile->timeline->points[i].resident_bytes)
+            return beyond((double)profile->timeline->points[i].resident_bytes,
+                          (double)header->resident_file_bytes);
+    return anonymous_bytes(profile);
+}
+
 static double heap_bytes(const struct sums *sums, enum view view) {
     return sums_interval(sums, view).high + BLOCK_OVERHEAD_BYTES * sums->views[view].count;
 }
@@ -64,19 +76,24 @@ struct footprint footprint_of(const struct profile_file *file, const struct sums
     const struct profile *profile = &file->profile;
     const struct hs_header *header = &profile->header;
     double bytes = anonymous_bytes(profile), peak_bytes = heap_bytes(sums, VIEW_PEAK);
-    double rest_bytes = beyond(bytes, (double)header->own_bytes + (double)header->inherited_bytes);
-    if (rest_bytes - peak_bytes < LEAST_NOTABLE_BYTES) return (struct footprint){.bytes = bytes};
+    struct footprint footprint = {.bytes = bytes, .older_bytes = older_bytes(profile)};
+    double rest_bytes =
+        beyond(bytes, (double)header->own_bytes +
+                          fmax((double)header->inherited_bytes, footprint.older_bytes));
+    if (rest_bytes - peak_bytes < LEAST_NOTABLE_BYTES) return footprint;
     struct hs_breakdown now;
     const struct hs_breakdown *breakdown =
         file->writer && read_breakdown(file, &now) ? &now : profile->breakdown;
     double known =
         breakdown ? known_bytes(header, sums, breakdown) : guess_known_bytes(profile, peak_bytes);
-    return (struct footprint){.bytes = bytes, .outside_bytes = beyond(rest_bytes, known)};
+    footprint.outside_bytes = beyond(rest_bytes, known);
+    return footprint;
 }
 
 // The most that a forked child may have got from its parent, besides the live heap.
 static double parents_bytes(const struct model *model, const struct hs_header *child) {
     double bytes = 0;
+    if (child->flags & HS_FLAG_ATTACHED) return 0; // it is in older_bytes
     for (size_t i = 0; child->flags & HS_FLAG_FORKED && i < model->processes.count; i++) {
         const struct process *other = &model->processes.items[i];
         if (other->header.pid == child->parent_pid && other->header.run_id == child->run_id)

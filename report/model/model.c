@@ -98,6 +98,14 @@ const struct process *largest_process(const struct model *model) {
     return largest;
 }
 
+bool is_attached(const struct process *process) {
+    return process->header.flags & HS_FLAG_ATTACHED;
+}
+
+bool is_detached(const struct process *process) {
+    return process->header.end == HS_END_DETACHED;
+}
+
 bool has_exited(const struct process *process) {
     return process->header.end == HS_END_EXIT || process->header.end == HS_END_QUICK_EXIT;
 }

@@ -114,6 +114,7 @@ struct mapping {
 // A process's resident memory at its largest, files apart. All zero if that was never read.
 struct footprint {
     double bytes;
+    double older_bytes;   // what it had before an attach, which may be heap or not
     double outside_bytes; // at least this much was not the heap's; zero if that is little
     double unseen_bytes;  // nor in recorded mappings; zero unless that is most of the whole
 };
@@ -190,6 +191,10 @@ const struct process *largest_process(const struct model *model);
 
 // Whether it ended by a call of exit or its kin, and not by exec or a signal.
 bool has_exited(const struct process *process);
+
+// Whether its profile began at an attach, or at a later fork, and so lacks the older blocks.
+bool is_attached(const struct process *process);
+bool is_detached(const struct process *process);
 
 // A short name for the process's program.
 const char *process_name(const struct model *model, const struct process *process);

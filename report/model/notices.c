@@ -283,8 +283,34 @@ static void check_footprint(struct notices *notices, const struct process *proce
               "who mapped it, run with --mmap 1.");
 }
 
+char *describe_attach(const struct model *model) {
+    const struct hs_header *largest = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct process *process = &model->processes.items[i];
+        count += is_attached(process);
+        if (is_attached(process) &&
+            (!largest || process->header.attach_resident_bytes > largest->attach_resident_bytes))
+            largest = &process->header;
+    }
+    if (!largest) return NULL;
+    char *text = text_copy(largest->flags & HS_FLAG_FORKED
+                               ? "The figures begin at a fork, after the attach to its parent"
+                               : "The figures begin at the attach");
+    if (largest->attach_resident_bytes)
+        text_append(&text, ", when %s had %s resident",
+                    count > 1 ? "the largest process" : "the process",
+                    say_bytes((double)largest->attach_resident_bytes).text);
+    if (largest->attach_resident_bytes && largest->attach_age_ns)
+        text_append(&text, " and was %s old", say_duration(largest->attach_age_ns).text);
+    text_append(&text, ". Older blocks have no stack; `heapsieve scan PID` shows what holds them.");
+    return text;
+}
+
 void add_notices(struct model *model) {
     struct notices notices = {.model = model};
+    char *attach = describe_attach(model);
+    if (attach) add_notice(model, attach);
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct process *process = &model->processes.items[i];
         if (model->processes.count > 1) notices.subject = process_name(model, process);

@@ -10,4 +10,7 @@ void add_notices(struct model *model);
 // Adds one more, and frees the text. Returns the model's copy.
 const char *add_notice(struct model *model, char *text);
 
+// The notice that the figures begin at an attach, for the caller to free, or NULL if none does.
+char *describe_attach(const struct model *model);
+
 #endif

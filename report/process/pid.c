@@ -79,26 +79,29 @@ static const char *why_no_file(const struct search *search) {
            "its standard error.";
 }
 
-static void explain(uint32_t pid, const struct search *search) {
+static char *explain(uint32_t pid, const struct search *search) {
     if (!search->out_of_reach || !(search->maps.has_library || search->maps.has_attach_library))
-        complain("process %" PRIu32 " %s", pid, why_no_file(search));
-    else
-        complain("process %" PRIu32 " writes to %s, which only root can reach. %s", pid,
-                 search->out_of_reach,
-                 ends_with(search->out_of_reach, " (deleted)")
-                     ? "It will write the profile anew when that grows, or at exit."
-                     : "Try again with sudo.");
+        return text_format("process %" PRIu32 " %s", pid, why_no_file(search));
+    return text_format("process %" PRIu32 " writes to %s, which only root can reach. %s", pid,
+                       search->out_of_reach,
+                       ends_with(search->out_of_reach, " (deleted)")
+                           ? "It will write the profile anew when that grows, or at exit."
+                           : "Try again with sudo.");
 }
 
-static char *find_profile(uint32_t *pid, bool explains) {
+static char *explain_unread(uint32_t pid, int error) {
+    if (error == ENOENT || error == ESRCH)
+        return text_format("%" PRIu32 " is neither a file nor a running process", pid);
+    return text_format("process %" PRIu32
+                       " cannot be read: %s. Try again as its user, or with sudo.",
+                       pid, strerror(error));
+}
+
+// If there is none, it sets the reason, unless that is NULL.
+static char *find_profile(uint32_t *pid, char **reason) {
     struct search search = {.own_pid = proc_own_pid(*pid)};
     if (!proc_maps_read(*pid, &search.maps)) {
-        if (!explains) return NULL;
-        if (errno == ENOENT || errno == ESRCH)
-            complain("%" PRIu32 " is neither a file nor a running process", *pid);
-        else
-            complain("process %" PRIu32 " cannot be read: %s. Try again as its user, or with sudo.",
-                     *pid, strerror(errno));
+        if (reason) *reason = explain_unread(*pid, errno);
         return NULL;
     }
     for (size_t i = 0; i < search.maps.files.count; i++)
@@ -107,18 +110,27 @@ static char *find_profile(uint32_t *pid, bool explains) {
     if (!search.found) search.found = detached_profile_of(&search.maps, search.own_pid);
     if (search.found)
         *pid = search.maps.pid;
-    else if (explains)
-        explain(*pid, &search);
+    else if (reason)
+        *reason = explain(*pid, &search);
     proc_maps_free(&search.maps);
     return search.found;
 }
 
 char *pid_profile_path(uint32_t *pid) {
-    return find_profile(pid, true);
+    char *reason = NULL, *path = find_profile(pid, &reason);
+    if (reason) complain("%s", reason);
+    free(reason);
+    return path;
+}
+
+char *pid_why_no_profile(uint32_t pid) {
+    char *reason = NULL;
+    free(find_profile(&pid, &reason));
+    return reason;
 }
 
 char *pid_profile_path_quietly(uint32_t *pid) {
-    return find_profile(pid, false);
+    return find_profile(pid, NULL);
 }
 
 bool pid_awaits_first_sample(uint32_t pid) {

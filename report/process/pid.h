@@ -14,6 +14,9 @@ char *pid_profile_path(uint32_t *pid);
 // Likewise, without a complaint.
 char *pid_profile_path_quietly(uint32_t *pid);
 
+// That complaint, for the caller to free, or NULL if there is a profile.
+char *pid_why_no_profile(uint32_t pid);
+
 // Whether it is a forked child under the library that has no profile, as before its first sample.
 bool pid_awaits_first_sample(uint32_t pid);
 

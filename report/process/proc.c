@@ -39,7 +39,8 @@ uint32_t proc_own_pid(uint32_t pid) {
     return pid;
 }
 
-static void add_file(struct proc_maps *maps, uint64_t start, uint64_t end, uint64_t inode) {
+static void add_file(struct proc_maps *maps, uint64_t start, uint64_t end, uint64_t device,
+                     uint64_t inode) {
     char *link =
         text_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, maps->pid, start, end);
     char name[HS_PATH_BYTES] = {0};
@@ -48,7 +49,8 @@ static void add_file(struct proc_maps *maps, uint64_t start, uint64_t end, uint6
         return;
     }
     char *inside = text_format("/proc/%" PRIu32 "/root%s", maps->pid, name);
-    PUSH(maps->files, (struct shared_file){text_copy(name), inside, link, inode, end - start});
+    PUSH(maps->files,
+         (struct shared_file){text_copy(name), inside, link, device, inode, start, end - start});
 }
 
 // "START-END PERMISSIONS OFFSET DEVICE INODE NAME"
@@ -61,8 +63,9 @@ static void read_mapping(struct proc_maps *maps, char *line) {
     uint64_t start = strtoull(line, &line, 16), end = strtoull(line + 1, &line, 16);
     const char *const shared_from_start = " rw-s 00000000 ";
     if (!starts_with(line, shared_from_start)) return;
-    const char *inode = strchr(line + strlen(shared_from_start), ' ');
-    if (inode) add_file(maps, start, end, strtoull(inode, NULL, 10));
+    uint64_t device = strtoull(line + strlen(shared_from_start), &line, 16) << 32;
+    device |= strtoull(line + (*line == ':'), &line, 16);
+    add_file(maps, start, end, device, strtoull(line, NULL, 10));
 }
 
 static bool read_mappings(struct proc_maps *maps) {
@@ -164,14 +167,20 @@ static uint64_t sum_sizes(FILE *file, const char *label) {
     char *line = NULL;
     uint64_t bytes = 0;
     for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;)
-        if (starts_with(line, label)) bytes += strtoull(line + strlen(label), NULL, 10) << 10;
+        if (starts_with(line, label))
+            bytes += strtoull(line + strlen(label), NULL, 10)
+                     << (ends_with(line, " kB\n") ? 10 : 0);
     if (file) fclose(file);
     free(line);
     return bytes;
 }
 
+uint64_t proc_status_number(uint32_t pid, const char *label) {
+    return sum_sizes(open_entry(pid, "status"), label);
+}
+
 uint64_t proc_anonymous_bytes(uint32_t pid) {
-    return sum_sizes(open_entry(pid, "status"), "RssAnon:");
+    return proc_status_number(pid, "RssAnon:");
 }
 
 uint64_t proc_private_bytes(uint32_t pid) {

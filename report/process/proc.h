@@ -13,7 +13,9 @@ struct shared_file {
     char *name;   // in our terms for a process under chroot, and in its own for one in a container
     char *inside; // that name, under the process's root
     char *link;   // opening it takes privilege, but reaches a deleted file too
+    uint64_t device;
     uint64_t inode;
+    uint64_t start;
     uint64_t bytes;
 };
 
@@ -52,6 +54,9 @@ bool proc_sees_other_files(uint32_t pid);
 
 // When it began, by the wall clock, to within a tick.
 uint64_t proc_started_unix_ns(uint32_t pid);
+
+// A line of its status file: in bytes if that is a size. Zero if it cannot be read.
+uint64_t proc_status_number(uint32_t pid, const char *label);
 
 // Its resident anonymous memory, or zero if that cannot be read.
 uint64_t proc_anonymous_bytes(uint32_t pid);

@@ -4,7 +4,8 @@
 
 #include "sampler/proc/regions.h"
 
-// Returns zero or an error number. Call hs_regions_close whatever the result.
+// The path is NULL if there is no profile. Returns zero or an error number. Call hs_regions_close
+// whatever the result.
 int open_regions(struct hs_regions *regions, uint32_t pid, const char *profile_path);
 
 #endif

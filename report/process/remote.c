@@ -1,17 +1,59 @@
 #include "report/process/remote.h"
 
 #include "report/base/error.h"
+#include "report/base/words.h"
 #include "report/process/liveness.h"
+#include "report/process/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-bool remote_open(struct remote *remote, const char *path) {
-    remote->descriptor = open(path, O_RDWR | O_CLOEXEC);
+// Merely opening a device may do something.
+static int open_if_regular(const char *path) {
+    int found = open(path, O_PATH | O_CLOEXEC);
+    if (found < 0) return -1;
+    struct stat status;
+    bool is_fit =
+        fstat(found, &status) == 0 && S_ISREG(status.st_mode) && status.st_size >= HS_HEADER_BYTES;
+    int descriptor = is_fit ? open(say("/proc/self/fd/%d", found).text, O_RDWR | O_CLOEXEC) : -1;
+    int error = is_fit ? errno : EINVAL;
+    close(found);
+    errno = error;
+    return descriptor;
+}
+
+// The kernel's lists of mappings name a file alike for both processes, as stat need not.
+static bool is_mapped_by(uint32_t pid, const void *mapping) {
+    struct proc_maps ours = {0}, theirs = {0};
+    bool is_read = proc_maps_read((uint32_t)getpid(), &ours) && proc_maps_read(pid, &theirs);
+    bool found = false;
+    for (size_t i = 0; is_read && i < ours.files.count; i++)
+        for (size_t j = 0; j < theirs.files.count; j++) {
+            const struct shared_file *our = &ours.files.items[i], *their = &theirs.files.items[j];
+            found |= our->start == (uintptr_t)mapping && our->device == their->device &&
+                     our->inode == their->inode;
+        }
+    proc_maps_free(&ours);
+    proc_maps_free(&theirs);
+    return found;
+}
+
+// The process may have put a link in the place of its profile since we looked.
+static bool check_identity(struct remote *remote, const char *path, uint32_t pid) {
+    if (memcmp(remote->header->magic, HS_MAGIC, HS_MAGIC_BYTES) == 0 &&
+        (!pid || is_mapped_by(pid, remote->header)))
+        return true;
+    remote_close(remote);
+    return complain("%s is no longer the profile that the process writes to", path);
+}
+
+bool remote_open(struct remote *remote, const char *path, uint32_t pid) {
+    remote->descriptor = open_if_regular(path);
     if (remote->descriptor < 0)
         return complain("%s cannot be written: %s. Try again as the process's user, or with sudo.",
                         path, strerror(errno));
@@ -21,7 +63,7 @@ bool remote_open(struct remote *remote, const char *path) {
         TEMP_FAILURE_RETRY(fcntl(remote->descriptor, F_OFD_SETLKW, &lock)) == 0
             ? mmap(NULL, HS_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, remote->descriptor, 0)
             : MAP_FAILED;
-    if (remote->header != MAP_FAILED) return true;
+    if (remote->header != MAP_FAILED) return check_identity(remote, path, pid);
     complain("%s cannot be locked and mapped: %s", path, strerror(errno));
     close(remote->descriptor);
     return false;

@@ -12,9 +12,9 @@ struct remote {
     int descriptor;
 };
 
-// Maps and locks the header of a running process's profile. Complains and returns false on failure.
-// Otherwise close it afterwards.
-bool remote_open(struct remote *remote, const char *path);
+// Maps and locks the header of a running process's profile, which `pid` must map unless that is
+// zero. Complains and returns false on failure. Otherwise close it afterwards.
+bool remote_open(struct remote *remote, const char *path, uint32_t pid);
 void remote_close(struct remote *remote);
 
 // Closes the open epoch now. `name` must fit. Complains and returns false if the ring is full.

@@ -193,8 +193,8 @@ char *describe_path(const struct found_root *root, const struct path_step *steps
 char *describe_next_step(const struct findings *findings, const struct hs_tally *lost,
                          bool is_sampled) {
     if (!findings->has_profile)
-        return text_copy("To see which lines allocated it, start it with `heapsieve run` and scan "
-                         "again.");
+        return text_copy("To see which lines allocate it, use `heapsieve attach PID`, or start it "
+                         "with `heapsieve run`, and scan again.");
     if (!findings->has_every_block) return NULL; // a notice has the remedy
     uint64_t count = findings_lost(findings).count;
     if (lost->samples >= (double)count) return NULL;

@@ -4,12 +4,17 @@
 
 #include "report/analyse/histograms.h"
 #include "report/base/words.h"
+#include "report/process/outline.h"
 #include "report/render/formats.h"
 #include "report/render/text/page.h"
 
 // Text is about the process with the highest peak, and JSON about each, unless the options name
 // one.
 renderer render_stats_text, render_stats_json;
+
+// The same for processes that have no profile.
+void render_outlines_text(FILE *out, const outline_list *outlines, size_t columns);
+void render_outlines_json(FILE *out, const outline_list *outlines);
 
 // Each starts with a gap, and writes nothing if it has nothing to say.
 typedef void stats_section(struct page *page, const struct model *model,

@@ -42,7 +42,8 @@ static const struct profile *parse_copy(struct frozen_profile *frozen) {
     if (!frozen->problem)
         frozen->problem = profile_parse(frozen->bytes.items, frozen->bytes.count, &frozen->profile);
     const struct hs_header *header = &frozen->profile.header;
-    if (!frozen->problem && (header->end == HS_END_EXEC || header->notices & HS_NOTICE_LEFT_FILE))
+    if (!frozen->problem && (header->end == HS_END_EXEC || header->end == HS_END_DETACHED ||
+                             header->notices & HS_NOTICE_LEFT_FILE))
         frozen->problem = text_copy("is no longer kept current");
     return frozen->problem ? NULL : &frozen->profile;
 }
@@ -183,6 +184,8 @@ static bool scan_frozen(struct image *image, struct frozen_profile *frozen, uint
     char *name = text_format("process %" PRIu32, image->pid);
     bool is_sound = (!profile || mark_suppressed(&samples, frozen->path, live_pid, options)) &&
                     scan_image(image, name, profile, &samples, options->symbols, findings);
+    if (profile && profile->header.flags & HS_FLAG_ATTACHED)
+        add_notice(findings, "The figures by line are only of the blocks since the attach.");
     if (profile) note_missing_samples(profile, &samples, findings);
     if (frozen->path && !profile) {
         char *notice = text_format("The profile %s %s, so no block has a stack.", frozen->path,

@@ -81,6 +81,7 @@ static void add_unscanned(struct scan_summary *summary, const struct model *mode
             text_append(&names, "%s%s (pid %" PRIu32 "%s)", names ? ", " : "",
                         process_name(model, process), process->header.pid,
                         process->running || process->caught_running ? ", still running"
+                        : is_detached(process)                      ? ", detached"
                         : has_exited(process)                       ? ""
                                                                     : ", killed");
     }

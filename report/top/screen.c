@@ -73,6 +73,8 @@ static void draw(const struct watch *watch, enum top_order order) {
         draw_line(LINES - 1,
                   watch->model.processes.items->running
                       ? "q quit   sort: l live, a allocation, g growth   ~ may be noise"
+                  : is_detached(watch->model.processes.items)
+                      ? "q quit   The process was detached. These are its last figures."
                       : "q quit   The process has ended. These are its last figures.",
                   A_BOLD);
     refresh();

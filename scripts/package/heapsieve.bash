@@ -45,6 +45,7 @@ _heapsieve() {
             fi
             if [[ $word == -* ]]; then words+=" $name --help"; fi
         done < <(_heapsieve_flags "$program" "${COMP_WORDS[1]}")
+        if [[ ${COMP_WORDS[1]} == ??tach && $word != -* ]]; then words=$(cd /proc && echo [0-9]*); fi
         if [[ ${COMP_WORDS[1]} == run && $word != -* && $word != */* ]]; then
             mapfile -t COMPREPLY < <(compgen -c -- "$word")
             return

@@ -29,6 +29,7 @@ static void put_process(struct json *json, const struct model *model,
     const struct hs_header *header = &process->header;
     json_begin_object(json, NULL);
     json_put_bool(json, "exited", has_exited(process));
+    json_put_bool(json, "detached", is_detached(process));
     put_page_string(json, "name", process_name(model, process));
     put_text_member(json, "command", command_label(model, process));
     put_text_member(json, "end", describe_end(process));

@@ -84,7 +84,11 @@ static void put_end(struct json *json, const struct process *process) {
                                           [HS_END_DETACHED] = "detached"};
     uint32_t end = process->header.end;
     bool exited = end == HS_END_EXIT || end == HS_END_QUICK_EXIT;
-    json_put_string(json, "ended", exited ? "exit" : process->running ? "running" : "abrupt");
+    json_put_string(json, "ended",
+                    exited                 ? "exit"
+                    : is_detached(process) ? "detached"
+                    : process->running     ? "running"
+                                           : "abrupt");
     json_put_string(json, "ended_by",
                     process->signal           ? "signal"
                     : process->caught_running ? "snapshot"
@@ -118,6 +122,10 @@ void put_json_process(struct json *json, const char *key, const struct model *mo
     put_end(json, process);
     json_put_bool(json, "forked", header->flags & HS_FLAG_FORKED);
     json_put_uint(json, "inherited_bytes", header->inherited_bytes);
+    json_put_bool(json, "attached", is_attached(process));
+    json_put_nonzero(json, "attach_resident_bytes", header->attach_resident_bytes);
+    json_put_nonzero(json, "attach_anonymous_bytes", header->attach_anonymous_bytes);
+    json_put_nonzero(json, "attach_age_ns", header->attach_age_ns);
     json_put_bool(json, "exact",
                   header->interval_setting == HS_INTERVAL_EXACT && !header->changed_interval_bytes);
     json_put_seconds(json, "started_unix_seconds", header->started_unix_ns);

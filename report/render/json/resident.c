@@ -12,11 +12,13 @@ static void put_bytes(struct json *json, const char *key, double bytes) {
     json_put_fixed(json, key, bytes > 0x1p62 ? 0x1p62 : bytes, 0);
 }
 
-static void put_resident(struct json *json, const struct resident *resident) {
+static void put_resident(struct json *json, const struct resident *resident, bool is_detached) {
     static const char *const sources[] = {
         [RESIDENT_TOTALS] = "totals", [RESIDENT_AT_EXIT] = "exit", [RESIDENT_NOW] = "now"};
     json_begin_object(json, "resident");
-    json_put_string(json, "source", sources[resident->source]);
+    json_put_string(
+        json, "source",
+        is_detached && resident->source == RESIDENT_AT_EXIT ? "detach" : sources[resident->source]);
     json_put_seconds(json, "seconds", resident->ns);
     json_put_seconds(json, "age_seconds", resident->age_ns);
     put_bytes(json, "bytes", resident->bytes);
@@ -40,6 +42,6 @@ void put_resident_json(struct json *json, const struct model *model,
     if (resident.source == RESIDENT_UNKNOWN)
         json_put_null(json, "resident");
     else
-        put_resident(json, &resident);
+        put_resident(json, &resident, is_detached(process));
     resident_free(&resident);
 }

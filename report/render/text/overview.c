@@ -74,7 +74,10 @@ static char *describe_live(const struct model *model) {
     char *text = text_copy(process->running          ? "now"
                            : process->caught_running ? "at the snapshot"
                            : has_exited(process)     ? "at exit"
+                           : is_detached(process)    ? "at the detach"
                                                      : "at the end");
+    if (is_attached(process) && !(process->header.flags & HS_FLAG_FORKED))
+        text_append(&text, ", of the blocks since the attach");
     if (process->header.flags & HS_FLAG_FORKED)
         text_append(&text, ", besides %s inherited from pid %" PRIu32,
                     say_bytes((double)process->header.inherited_bytes).text,

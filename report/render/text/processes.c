@@ -15,6 +15,7 @@ char *describe_end(const struct process *process) {
                    ? text_format("exited with %" PRId32, process->header.end_status)
                    : text_copy("exited");
     if (process->header.end == HS_END_EXEC) return text_copy("called exec");
+    if (is_detached(process)) return text_copy("detached");
     if (process->signal) return text_format("killed by signal %d", process->signal);
     if (process->caught_running) return text_copy("snapshot taken while it ran");
     return text_copy(process->running ? "running" : "ended abruptly");

@@ -20,9 +20,10 @@ static const struct {
     [PART_REMAINDER] = {"remainder", ""},
 };
 
-static char *describe_time(const struct resident *resident) {
+static char *describe_time(const struct resident *resident, const struct process *process) {
     if (resident->source == RESIDENT_NOW) return text_copy("now");
-    if (resident->source == RESIDENT_AT_EXIT) return text_copy("at exit");
+    if (resident->source == RESIDENT_AT_EXIT)
+        return text_copy(is_detached(process) ? "at the detach" : "at exit");
     char *text = text_format("as read at %s", say_duration(resident->ns).text);
     if (resident->age_ns)
         text_append(&text, ", %s before the process was last seen",
@@ -66,7 +67,7 @@ void put_resident_text(struct page *page, const struct model *model,
     if (resident.source == RESIDENT_UNKNOWN) {
         page_line(page, "Resident memory was never read.");
     } else {
-        char *time = describe_time(&resident);
+        char *time = describe_time(&resident, process);
         page_styled(page, STYLE_HEADING, "Resident memory: %s %s", say_bytes(resident.bytes).text,
                     time);
         free(time);

@@ -42,8 +42,8 @@ function makePeak(among) {
 }
 
 function makeLive(among) {
-    const [{exited, inherited}] = among;
-    const when = exited ? 'at exit' : 'when last seen';
+    const [{exited, detached, inherited}] = among;
+    const when = exited ? 'at exit' : detached ? 'at the detach' : 'when last seen';
     const besides = inherited ? `, besides ${sayBytes(inherited)} inherited` : '';
     return makeTotal(
         'live', totalOf('live', among),
