@@ -42,6 +42,9 @@ char *suspect_advice(const struct model *model, const struct suspect *suspect) {
         return text_copy("Next: the heap is fragmented, so try MALLOC_ARENA_MAX=2, malloc_trim or "
                          "another allocator. `heapsieve stats` shows the split.");
     if (suspect->kind != SUSPECT_OUTSIDE) return NULL;
+    if (suspect->is_unplaced && is_attached(process))
+        return text_copy("Next: this may be free memory that the allocator holds, which `heapsieve "
+                         "scan PID` shows; or mappings, whose stacks `attach --mmap 1` gives.");
     if (suspect->is_unplaced)
         return text_copy(
             "Next: this may be shared memory, mapped files, or older blocks that are only now "
