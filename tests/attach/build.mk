@@ -10,3 +10,6 @@ $(BUILD)/tests/attach/held_%: tests/hosts/%.c $(BUILD)/tests/attach/held_main.o
 
 $(BUILD)/tests/attach/held_%: tests/hosts/%.cpp $(BUILD)/tests/attach/held_main.o
 	$(CXX) -std=gnu++17 -fsized-deallocation $(HOST_FLAGS) $(filter-out %.h,$^) -Wl,--wrap=main -o $@
+
+$(BUILD)/tests/attach/test_command: $(BUILD)/command.a
+$(BUILD)/tests/attach/test_command: TEST_LIBS += $(COMMAND_LIBS)
