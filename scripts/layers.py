@@ -13,7 +13,7 @@ LIBRARY = [
     "sampler/os", "sampler/format", "sampler/proc", "sampler", "sampler/record",
     "unwind/machine", "unwind/elf", "unwind/dwarf", "unwind/cache", "unwind",
     "preload",  # heapsieve.h alone
-    "preload/runtime", "preload/api", "preload/hooks",
+    "preload/runtime", "preload/api", "preload/hooks", "preload/attach",
 ]
 COMMAND = [
     "report/base",

@@ -1,11 +1,13 @@
 // libc's other ways into the allocator, which pass by the hooks of hooks.c. Each hook here is one
 // jump, along a route that its first call chooses, and which leads through one of those hooks
 // exactly once.
+#include "preload/hooks/prepare.h"
 #include "preload/runtime/lookup.h"
 #include "unwind/elf/modules.h"
 #include "unwind/elf/symbols.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 
 // Each takes at most two words, in registers, so one type of function passes them on.
 typedef void *function(uintptr_t first, uintptr_t second);
@@ -14,10 +16,13 @@ typedef void *function(uintptr_t first, uintptr_t second);
 #define HOOK(name, choice)                                                 \
     HS_EXPORT function hook_##name __asm__(#name);                         \
     static function first_##name, *route_##name = first_##name;            \
-    HS_COLD static void *first_##name(uintptr_t first, uintptr_t second) { \
+    HS_COLD static function *choose_##name(void) {                         \
         function *route = (choice);                                        \
         HS_STORE(route_##name, route, RELAXED);                            \
-        return route(first, second);                                       \
+        return route;                                                      \
+    }                                                                      \
+    HS_COLD static void *first_##name(uintptr_t first, uintptr_t second) { \
+        return choose_##name()(first, second);                             \
     }                                                                      \
     void *hook_##name(uintptr_t first, uintptr_t second) {                 \
         return route_##name(first, second);                                \
@@ -33,25 +38,28 @@ static bool is_entry_to_allocator(const char *alias, const char *name) {
     return module && !hs_symbols_refers_to(module, alias);
 }
 
-// It leads to our own hook, and not to the first of that name, which may be the caller.
-static function *route_of_alias(const char *alias, const char *name) {
+// It leads to our own hook, and not to the first of that name, which may be the caller. Where the
+// hooks are not exported, the linker has found it.
+static function *route_of_alias(const char *alias, const char *name, void *local_hook) {
     struct hs_image ours;
-    return (function *)(is_entry_to_allocator(alias, name) &&
-                                hs_image_at((uintptr_t)route_of_alias, &ours)
-                            ? hs_symbols_defined(ours.map, name)
-                            : hs_look_up(RTLD_NEXT, alias));
+    if (!is_entry_to_allocator(alias, name) || !hs_image_at((uintptr_t)route_of_alias, &ours))
+        return (function *)hs_look_up(RTLD_NEXT, alias);
+    return (function *)(local_hook ? local_hook : hs_symbols_defined(ours.map, name));
 }
 
-#define ALIAS(alias, name) HOOK(alias, route_of_alias(#alias, #name))
+#define ALIASES(X)               \
+    X(__libc_malloc, malloc)     \
+    X(__libc_calloc, calloc)     \
+    X(__libc_realloc, realloc)   \
+    X(__libc_free, free)         \
+    X(__libc_memalign, memalign) \
+    X(__libc_valloc, valloc)     \
+    X(__libc_pvalloc, pvalloc)   \
+    X(cfree, free)
 
-ALIAS(__libc_malloc, malloc)
-ALIAS(__libc_calloc, calloc)
-ALIAS(__libc_realloc, realloc)
-ALIAS(__libc_free, free)
-ALIAS(__libc_memalign, memalign)
-ALIAS(__libc_valloc, valloc)
-ALIAS(__libc_pvalloc, pvalloc)
-ALIAS(cfree, free)
+#define ALIAS(alias, name) \
+    HOOK(alias, route_of_alias(#alias, #name, HS_ATTACHES ? (void *)(name) : NULL))
+ALIASES(ALIAS)
 
 // libc's strdup calls malloc. An allocator's own need not, and mimalloc's does not, so libc's takes
 // its place. Only a NULL string, which mimalloc allows, still goes to the allocator's.
@@ -80,3 +88,11 @@ static function *route_of_copier(const char *name, struct copier *copier, functi
 COPIER(strdup)
 COPIER(strndup)
 COPIER(wcsdup)
+
+void hs_aliases_prepare(void) {
+#define CHOOSE(alias, name) choose_##alias();
+    ALIASES(CHOOSE)
+    choose_strdup();
+    choose_strndup();
+    choose_wcsdup();
+}

@@ -21,7 +21,7 @@ static bool is_ours(const void *address) {
 static void find_shadowing_allocator(void) {
     const struct link_map *first = hs_look_up_module(RTLD_DEFAULT, "malloc");
     struct hs_code code;
-    if (!first || first->l_ld == _DYNAMIC ||
+    if (!first || first->l_ld == _DYNAMIC || (HS_ATTACHES && first->l_prev) ||
         !hs_modules_find_code((uintptr_t)hs_symbols_defined(first, "malloc"), &code))
         return;
     hs_process.blind_spots |=
@@ -64,7 +64,9 @@ static bool is_unhooked_function(const char *name) {
 // A weak import of a function that nothing defines is no blind spot.
 static void find_own_apis(const struct link_map *first_map) {
     void *first = hs_look_up_unlikely(RTLD_DEFAULT, "mallocx");
-    if (first && !is_ours(first) && hs_symbols_imported(first_map, hs_is_jemalloc_function))
+    bool is_hooked =
+        HS_ATTACHES ? hs_look_up(RTLD_NEXT, "mallocx") != NULL : first && is_ours(first);
+    if (first && !is_hooked && hs_symbols_imported(first_map, hs_is_jemalloc_function))
         hs_process.blind_spots |= HS_NOTICE_JEMALLOC_API;
     if ((hs_look_up_unlikely(RTLD_NEXT, "tc_malloc") ||
          hs_look_up_unlikely(RTLD_NEXT, "mi_malloc")) &&
@@ -97,6 +99,7 @@ void hs_blind_spots_find(void) {
         hs_process.blind_spots |= HS_NOTICE_GO_HEAP;
 }
 
+#if !HS_ATTACHES // which finds these as it binds
 static bool bypasses_us(const struct link_map *map) {
     const char *const names[] = {"malloc", "calloc", "realloc", "free"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
@@ -114,3 +117,4 @@ __attribute__((destructor)) static void find_deep_bound_libraries(void) {
         if (place++ >= modules_at_start && bypasses_us(map))
             hs_store_notice(&recorder->store, HS_NOTICE_DEEP_BOUND);
 }
+#endif

@@ -14,6 +14,13 @@
 pid_t _Fork(void);
 #endif
 
+// Of the C++ ABI, which glibc implements.
+extern HS_HIDDEN void *__dso_handle;
+int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
+void __cxa_finalize(void *module);
+
+static bool has_daemon_handlers;
+
 static void finish_on_exit(int status, void *unused) {
     (void)unused;
     hs_finish(HS_END_EXIT, status);
@@ -26,9 +33,23 @@ static void finish_on_quick_exit(void *unused, int status) {
     hs_finish(HS_END_QUICK_EXIT, status);
 }
 
+// Unlike on_exit's, a handler that belongs to a module can be removed.
+static void finish_on_exit_of_module(void *unused, int status) {
+    finish_on_exit(status, unused);
+}
+
 void hs_exits_open(void) {
-    on_exit(finish_on_exit, NULL);
+    if (HS_ATTACHES)
+        __cxa_atexit((void (*)(void *))(void (*)(void))finish_on_exit_of_module, NULL,
+                     __dso_handle);
+    else
+        on_exit(finish_on_exit, NULL);
     at_quick_exit((void (*)(void))finish_on_quick_exit);
+}
+
+void hs_exits_close(void) {
+    __cxa_finalize(__dso_handle);
+    HS_STORE(has_daemon_handlers, false, RELAXED);
 }
 
 _Noreturn static void exit_at_once(int status) {
@@ -60,9 +81,8 @@ static void forget_daemon_caller(void) {
 }
 
 HS_EXPORT int daemon(int keeps_directory, int keeps_descriptors) {
-    static bool has_handlers;
     struct hs_libc_call libc_call = hs_enter_libc();
-    if (!__atomic_exchange_n(&has_handlers, true, __ATOMIC_RELAXED))
+    if (!__atomic_exchange_n(&has_daemon_handlers, true, __ATOMIC_RELAXED))
         pthread_atfork(NULL, finish_if_in_daemon, forget_daemon_caller);
     hs_leave_libc(libc_call);
     HS_STORE(daemon_caller, &hs_self, RELAXED);

@@ -5,4 +5,7 @@
 // Registers the exit handlers. From a constructor, they run after all of the host's destructors.
 void hs_exits_open(void);
 
+// Removes all our exit and fork handlers, once nothing is profiled any more.
+void hs_exits_close(void);
+
 #endif

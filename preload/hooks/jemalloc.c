@@ -1,9 +1,10 @@
-// jemalloc's own allocation functions, for libheapsieve-jemalloc.so alone: a host that finds these
+// jemalloc's own allocation functions, which libheapsieve.so lacks: a host that finds these
 // names takes jemalloc to be present.
 //
 // The children of a host inherit the library, and may have no jemalloc. There the names are
 // withdrawn or, if the child is bound to them already, served by the next allocator.
 #include "preload/hooks/blind_spots.h"
+#include "preload/hooks/prepare.h"
 #include "preload/runtime/clear.h"
 #include "preload/runtime/track.h"
 #include "unwind/elf/symbols.h"
@@ -59,8 +60,9 @@ static void resolve(void) {
 
 #define HAS_NEXT(name) (resolve(), next.name != plain_##name)
 
-__attribute__((constructor)) static void construct(void) {
-    if (!HAS_NEXT(mallocx) && !HAS_NEXT(sdallocx)) hs_symbols_withdraw(hs_is_jemalloc_function);
+HS_CONSTRUCTOR void hs_jemalloc_prepare(void) {
+    if (!HAS_NEXT(mallocx) && !HAS_NEXT(sdallocx) && !HS_ATTACHES)
+        hs_symbols_withdraw(hs_is_jemalloc_function);
 }
 
 enum { LOG_ALIGNMENT_BITS = 0x3f, ZERO_BIT = 0x40 };

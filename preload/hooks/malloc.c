@@ -1,5 +1,6 @@
 // The C library's allocation functions. Each hook is a subtraction or a load, a branch and a tail
 // call. All else is in its slow twin.
+#include "preload/hooks/prepare.h"
 #include "preload/runtime/clear.h"
 #include "preload/runtime/track.h"
 
@@ -48,7 +49,7 @@ __attribute__((section(".data"))) static void (*first_routes[UINT8_MAX + 1])(voi
     [0 ... UINT8_MAX] = release};
 static const struct hs_filter *active_filter = (const struct hs_filter *)first_routes;
 
-__attribute__((constructor)) static void activate_filter(void) {
+HS_CONSTRUCTOR void hs_malloc_prepare(void) {
     hs_next_ready();
     hs_filter.routes[0] = hs_next.free;
     for (size_t cell = 1; cell <= UINT8_MAX; cell++)

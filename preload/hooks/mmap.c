@@ -41,6 +41,12 @@ HS_COLD void hs_mmap_prepare(void) {
     HS_STORE(state, is_recording ? RECORDING : FORWARDING, RELEASE);
 }
 
+// What the allocator mapped before the attach is not known, so none of its pages are listed.
+void hs_mmap_attach(bool is_recording) {
+    if (HS_LOAD(state, RELAXED) == UNRESOLVED) find_allocator();
+    HS_STORE(state, is_recording ? RECORDING : FORWARDING, RELEASE);
+}
+
 static bool is_allocator(uintptr_t code) {
     return code >= allocator.start && code < allocator.end;
 }

@@ -8,31 +8,6 @@
 #include <link.h>
 #include <stdlib.h>
 
-// The second argument tells whether the operator's second parameter is an alignment.
-#define NEW_OPERATORS(X)                        \
-    X(_Znwm, false)                             \
-    X(_Znam, false)                             \
-    X(_ZnwmRKSt9nothrow_t, false)               \
-    X(_ZnamRKSt9nothrow_t, false)               \
-    X(_ZnwmSt11align_val_t, true)               \
-    X(_ZnamSt11align_val_t, true)               \
-    X(_ZnwmSt11align_val_tRKSt9nothrow_t, true) \
-    X(_ZnamSt11align_val_tRKSt9nothrow_t, true)
-
-#define DELETE_OPERATORS(X)                \
-    X(_ZdlPv)                              \
-    X(_ZdaPv)                              \
-    X(_ZdlPvm)                             \
-    X(_ZdaPvm)                             \
-    X(_ZdlPvRKSt9nothrow_t)                \
-    X(_ZdaPvRKSt9nothrow_t)                \
-    X(_ZdlPvSt11align_val_t)               \
-    X(_ZdaPvSt11align_val_t)               \
-    X(_ZdlPvmSt11align_val_t)              \
-    X(_ZdaPvmSt11align_val_t)              \
-    X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
-    X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
-
 // Each operator takes at most three words, in registers, so one type of function passes them on.
 typedef void *new_function(size_t bytes, uintptr_t second, uintptr_t third);
 typedef void delete_function(void *block, uintptr_t second, uintptr_t third);
@@ -51,14 +26,21 @@ __attribute__((noinline)) static void *slow_new(size_t bytes, uintptr_t second, 
     return hs_track_uninitialized(&call, operator_->next(bytes, second, third));
 }
 
+// Zero while the next operator's own call of malloc may not be bound to us.
+static uint32_t whole_binding(void) {
+    return !HS_ATTACHES ? 1 : hs_process_is_profiled() ? HS_LOAD(hs_process.profile, RELAXED) : 0;
+}
+
 HS_COLD static void *first_new(size_t bytes, uintptr_t second, uintptr_t third,
                                struct new_operator *operator_) {
     hs_next_ready();
     if (!HS_LOAD(operator_->next, ACQUIRE)) resolve_late(__builtin_return_address(0));
     struct hs_call call = HS_CALL(0, bytes);
+    uint32_t binding = whole_binding();
     void *block = operator_->next(bytes, second, third);
     bool reentered = hs_call_reentered(&call);
-    if (block && hs_self.mode == HS_IN_HOST && (bytes || reentered))
+    if (block && hs_self.mode == HS_IN_HOST && (bytes || reentered) && binding &&
+        binding == whole_binding())
         HS_STORE(operator_->route, reentered ? operator_->next : operator_->counting, RELEASE);
     return reentered ? block : hs_track_uninitialized(&call, block);
 }
@@ -77,7 +59,7 @@ HS_COLD static void *first_new(size_t bytes, uintptr_t second, uintptr_t third,
     void *name(size_t bytes, uintptr_t second, uintptr_t third) {                   \
         return of_##name.route(bytes, second, third);                               \
     }
-NEW_OPERATORS(DEFINE_NEW)
+HS_NEW_OPERATORS(DEFINE_NEW)
 
 __attribute__((noinline)) static void slow_delete(void *block, uintptr_t second, uintptr_t third,
                                                   delete_function *next) {
@@ -98,7 +80,7 @@ __attribute__((noinline)) static void slow_delete(void *block, uintptr_t second,
         else                                                                   \
             next_##name(block, second, third);                                 \
     }
-DELETE_OPERATORS(DEFINE_DELETE)
+HS_DELETE_OPERATORS(DEFINE_DELETE)
 
 // Stand-ins for operators that no module defines. Without us, such a call could not have linked.
 static void *plain_new(size_t bytes, uintptr_t second, uintptr_t third) {
@@ -142,8 +124,8 @@ static void resolve_all(void *scope, bool may_unload) {
         of_##name.next,                                                                         \
         (new_function *)find(scope, #name, (is_aligned) ? aligned_new : plain_new, may_unload), \
         RELEASE);
-    DELETE_OPERATORS(RESOLVE_DELETE)
-    NEW_OPERATORS(RESOLVE_NEW)
+    HS_DELETE_OPERATORS(RESOLVE_DELETE)
+    HS_NEW_OPERATORS(RESOLVE_NEW)
 }
 
 static bool is_operator(const char *name) {
@@ -156,6 +138,10 @@ static bool has_no_next(const char *name) {
 
 // A plugin that is loaded later may bring operators of its own, which ours must not displace.
 void hs_operators_prepare(void) {
+    if (HS_ATTACHES) {
+        resolve_all(RTLD_NEXT, false);
+        return;
+    }
     bool has_operators = hs_look_up_unlikely(RTLD_NEXT, "_Znwm");
     if (has_operators && !of__Znwm.next) resolve_all(RTLD_NEXT, false);
     if (!has_operators || has_stand_in)

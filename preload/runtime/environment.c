@@ -1,6 +1,7 @@
 #include "preload/runtime/environment.h"
 
 #include "sampler/os/warn.h"
+#include "sampler/proc/text.h"
 #include "unwind/machine/window.h"
 
 #include <unistd.h>
@@ -63,20 +64,34 @@ static void claim_profile(char **entry, uint32_t pid) {
     *entry = claim;
 }
 
-void hs_environment_read(struct hs_settings *settings, uint32_t pid) {
+// The option that the entry has set, or NULL.
+static const struct hs_option *apply(const char *entry, struct hs_settings *settings) {
     const size_t prefix_bytes = strlen(HS_OPTION_PREFIX);
+    if (*entry != *HS_OPTION_PREFIX || strncmp(entry, HS_OPTION_PREFIX, prefix_bytes) != 0)
+        return NULL;
+    const char *name = entry + prefix_bytes, *equals = strchr(name, '=');
+    const struct hs_option *option = equals ? hs_option_find(name, (size_t)(equals - name)) : NULL;
+    if (option && hs_option_set(option, equals + 1, settings)) return option;
+    complain(entry, option);
+    return NULL;
+}
+
+void hs_environment_read(struct hs_settings *settings, uint32_t pid) {
     keep_command();
     hs_settings_init(settings);
     for (char **entry = variables(); *entry; entry++) {
-        if (**entry != *HS_OPTION_PREFIX || strncmp(*entry, HS_OPTION_PREFIX, prefix_bytes) != 0)
-            continue;
-        const char *name = *entry + prefix_bytes, *equals = strchr(name, '=');
-        const struct hs_option *option =
-            equals ? hs_option_find(name, (size_t)(equals - name)) : NULL;
-        if (!option || !hs_option_set(option, equals + 1, settings))
-            complain(*entry, option);
-        else if (strcmp(option->name, "CHILDREN") == 0 && !settings->children &&
-                 !settings->only_pid)
+        const struct hs_option *option = apply(*entry, settings);
+        if (option && strcmp(option->name, "CHILDREN") == 0 && !settings->children &&
+            !settings->only_pid)
             claim_profile(entry, pid);
     }
+}
+
+// By now the arguments may be anything. A program that has retitled itself pads them with NUL.
+void hs_environment_take(struct hs_settings *settings, const char *entries) {
+    long bytes = hs_proc_read("/proc/thread-self/cmdline", command, sizeof command);
+    while (bytes > 0 && !command[bytes - 1]) bytes--;
+    command_bytes = bytes > 0 ? (size_t)bytes + 1 : 0;
+    hs_settings_init(settings);
+    for (; *entries; entries += strlen(entries) + 1) apply(entries, settings);
 }

@@ -10,6 +10,10 @@
 // waits for the disk anyway.
 #define FILE_TIMEOUT_NS (10 * HS_SECOND_NS)
 
+static bool is_exit(enum hs_end end) {
+    return end == HS_END_EXIT || end == HS_END_QUICK_EXIT;
+}
+
 static enum hs_end end_so_far(void) {
     return HS_LOAD(hs_store_header(&recorder->store)->end, RELAXED);
 }
@@ -47,7 +51,7 @@ static bool publish(enum hs_end end, int status) {
     if (is_locked) {
         hs_timeline_read_resident(&recorder->store, recorder->now_ns);
         hs_resident_record_peak();
-        if (end != HS_END_EXEC) hs_resident_record();
+        if (is_exit(end)) hs_resident_record();
         hs_threads_publish_others();
     }
     hs_recorder_publish_losses(recorder);
@@ -67,7 +71,7 @@ static void tell_of_exec(enum hs_scan_event event) {
     if (hs_process.settings.scans_at_exit && hs_process.settings.children) hs_tell_scanner(event);
 }
 
-void hs_finish(enum hs_end end, int status) {
+static void finish(enum hs_end end, int status) {
     if (end == HS_END_EXEC) tell_of_exec(HS_SCAN_EXEC);
     if (!hs_process_is_ours()) return;
     if (end == HS_END_EXEC ? end_so_far() != HS_END_NONE
@@ -78,12 +82,15 @@ void hs_finish(enum hs_end end, int status) {
     if (mode != HS_IN_HOST && mode & HS_HAS_JUMPED && end != HS_END_EXEC) hs_recover_now();
     struct hs_guard guard = hs_enter_anyway(mode);
     hs_allow_rounding(&guard);
-    hs_join_profile();
+    if (!hs_join_profile()) { // detached just now
+        hs_leave(guard);
+        return;
+    }
     if (mode == HS_IN_HOST) hs_buffer_close(&hs_self.buffer);
     bool had_lock = publish(end, status);
     bool has_file = (had_lock || end != HS_END_EXEC || mode == HS_IN_HOST) && deserves_file() &&
                     finish_file(had_lock ? HS_LONG_TIMEOUT_NS : 0);
-    if (end != HS_END_EXEC) {
+    if (is_exit(end)) {
         hs_self.is_leaving = true;
         hs_self.buffer.true_end = 0;
         if (hs_process.settings.scans_at_exit) hs_wait_for_scan();
@@ -92,7 +99,15 @@ void hs_finish(enum hs_end end, int status) {
     hs_leave(guard);
 }
 
+void hs_finish(enum hs_end end, int status) {
+    hs_phase_hold();
+    finish(end, status);
+    hs_phase_let_go();
+}
+
 void hs_finish_undo_exec(void) {
     tell_of_exec(HS_SCAN_FAILED_EXEC);
+    hs_phase_hold();
     if (hs_process_is_ours()) replace_end(HS_END_EXEC, HS_END_NONE);
+    hs_phase_let_go();
 }

@@ -59,7 +59,7 @@ static bool find_libc(void) {
             *kept++ = hs_symbols_of(map);
     }
     if (!map) return false;
-    next_map = next;
+    next_map = HS_ATTACHES ? next->l_next : next; // as if we had been preloaded
     libc = hs_symbols_of(map);
     HS_STORE(is_found, true, RELEASE);
     return true;
@@ -99,6 +99,7 @@ static struct hs_definition search(void *scope, const char *name) {
 void *hs_look_up(void *scope, const char *name) {
     struct hs_definition found = search(scope, name);
     if (found.is_function) return found.address;
+    if (HS_ATTACHES) return NULL; // the loader might answer with the executable's stub
     struct hs_libc_call libc_call = hs_enter_libc();
     void *address = found.version ? dlvsym(scope, name, found.version) : dlsym(scope, name);
     if (!address) clear_dlerror();
@@ -106,12 +107,18 @@ void *hs_look_up(void *scope, const char *name) {
     return address;
 }
 
+struct hs_definition hs_look_up_first(const char *name) {
+    return search(RTLD_DEFAULT, name);
+}
+
 void *hs_look_up_unlikely(void *scope, const char *name) {
-    if (!find_libc() || !our_map) return hs_look_up(scope, name);
+    if (!find_libc() || (!our_map && !HS_ATTACHES)) return hs_look_up(scope, name);
     const struct link_map *map = scope == RTLD_NEXT ? next_map : _r_debug.r_map;
     const struct hs_symbol_name hashed = hs_symbol_name(name);
-    for (; map; map = map->l_next)
-        if (find_in(map, &hashed, NULL).address) return hs_look_up(scope, name);
+    for (; map; map = map->l_next) {
+        void *address = find_in(map, &hashed, NULL).address;
+        if (address) return HS_ATTACHES ? address : hs_look_up(scope, name);
+    }
     return NULL;
 }
 

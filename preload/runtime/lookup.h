@@ -9,6 +9,7 @@
 #define HEAPSIEVE_PRELOAD_RUNTIME_LOOKUP_H
 
 #include "preload/runtime/self.h"
+#include "unwind/elf/symbols.h"
 
 #include <link.h>
 
@@ -28,7 +29,11 @@ void hs_find_dlerror(void);
 
 // The definition that the program would bind in this scope, or NULL. For a name that is only past
 // libc, a dlopen handle or an IFUNC it asks the loader, which takes its lock and may allocate.
+// libheapsieve-attach.so does without those.
 void *hs_look_up(void *scope, const char *name);
+
+// The definition that the program binds, if that is in libc or ahead of it.
+struct hs_definition hs_look_up_first(const char *name);
 
 // The same for the constructor, of a name that is likely to be absent. A dlsym that fails allocates
 // its message, and would start the host's heap in another state than it has without us.

@@ -30,7 +30,7 @@ HS_COLD bool hs_next_resolve(void) {
     HS_RESOLVE(hs_next, valloc);
     HS_RESOLVE(hs_next, pvalloc);
     HS_STORE(hs_next.ready, true, RELEASE);
-    hs_find_dlerror();
+    if (!HS_ATTACHES) hs_find_dlerror();
     hs_self.is_resolving = false;
     hs_restore_signals(signals);
     return true;

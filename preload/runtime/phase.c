@@ -1,8 +1,10 @@
 #include "preload/runtime/phase.h"
 
+#include "sampler/os/clock.h"
+
 #include <sys/mman.h>
 
-enum { NO_SUCH_ADVICE = -1 };
+enum { NO_SUCH_ADVICE = -1, SLEEP_NS = 100000 };
 
 struct hs_phase_page *hs_phase_page;
 bool hs_phase_misses_forks;
@@ -39,8 +41,12 @@ static void open_page(void) {
         hs_unmap(page, HS_PAGE_BYTES);
 }
 
-bool hs_phase_claim(void) {
+void hs_phase_open(void) {
     if (!HS_LOAD(hs_phase_page, ACQUIRE)) open_page();
+}
+
+bool hs_phase_claim(void) {
+    hs_phase_open();
     return __atomic_compare_exchange_n(&hs_phase_page->phase, &(uint32_t){HS_UNPREPARED},
                                        HS_PREPARING, false, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE);
 }
@@ -75,4 +81,16 @@ HS_COLD enum hs_phase hs_phase_unless_forked(void) {
         return HS_PREPARING;
     HS_STORE(hs_phase_page->phase, HS_UNPREPARED, RELEASE);
     return HS_UNPREPARED;
+}
+
+// A sleep counts even if the clock stands still.
+bool hs_phase_await_holds(uint64_t timeout_ns) {
+    uint64_t due_ns = hs_now_ns() + timeout_ns, slept_ns = 0;
+    for (size_t i = 0; i < HS_HOLD_COUNTS; i++) {
+        for (; HS_LOAD(hs_phase_page->holds[i].count, SEQ_CST); slept_ns += SLEEP_NS) {
+            if (slept_ns >= timeout_ns || hs_now_ns() >= due_ns) return false;
+            hs_sleep(SLEEP_NS);
+        }
+    }
+    return true;
 }

@@ -26,7 +26,8 @@ struct hs_threads {
 struct hs_process {
     uint32_t profile; // counts from 1, through the forks that led to this process
     uint32_t pid;
-    bool wants_file; // at its next sample; under the recorder's lock
+    bool wants_file;  // at its next sample; under the recorder's lock
+    bool is_left_out; // a forked child that got no profile
     uint64_t seed;
     struct hs_threads threads;
     const struct hs_listener_calls *listener_calls; // set before a listener is counted

@@ -53,6 +53,10 @@ void hs_recover_from_fork(void) {
     if (!hs_phase_page || (hs_process_phase() != HS_UNPREPARED && pid && hs_process.pid == pid))
         return; // an earlier handler allocated, and so has started the child
     hs_phase_page->forked_pid = pid;
+    if (HS_ATTACHES) {
+        memset(hs_phase_page->holds, 0, sizeof hs_phase_page->holds);
+        if (hs_self.mode != HS_IN_HOST) hs_phase_hold();
+    }
     HS_STORE(hs_phase_page->phase, HS_UNPREPARED, RELAXED);
     if (hs_self.mode == HS_IN_HOST) {
         // Most children exec or exit without allocating, so the rest waits for a first block.

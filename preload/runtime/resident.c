@@ -22,9 +22,10 @@ uint64_t hs_mapped_file_bytes;
 
 // The mark includes files, and any that the host mapped may have been resident then. A forked
 // child's mark starts at its parent's resident size, with files that the child never touches.
+// An attached process may have set its mark before the profile began.
 void hs_resident_record_peak(void) {
     const struct hs_header *header = recorder->store.header;
-    if (header->flags & HS_FLAG_FORKED || !header->resident_bytes) return;
+    if (header->flags & (HS_FLAG_FORKED | HS_FLAG_ATTACHED) || !header->resident_bytes) return;
     hs_timeline_raise_anonymous(&recorder->store, hs_proc_peak_resident_bytes(),
                                 header->resident_file_bytes +
                                     HS_LOAD(hs_mapped_file_bytes, RELAXED));

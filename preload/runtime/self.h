@@ -5,11 +5,19 @@
 #ifndef HEAPSIEVE_PRELOAD_RUNTIME_SELF_H
 #define HEAPSIEVE_PRELOAD_RUNTIME_SELF_H
 
+#include "preload/runtime/phase.h"
 #include "sampler/buffer.h"
 #include "sampler/os/system.h"
 #include "unwind/machine/window.h"
 
 #define HS_EXPORT __attribute__((visibility("default")))
+
+// libheapsieve-attach.so calls these itself, once it knows which system calls it may make.
+#if HS_ATTACHES
+#define HS_CONSTRUCTOR
+#else
+#define HS_CONSTRUCTOR __attribute__((constructor))
+#endif
 
 enum hs_mode {
     HS_IN_HOST,
@@ -45,9 +53,12 @@ extern HS_HIDDEN __thread struct hs_self hs_self __attribute__((tls_model("initi
 // The fences order this against the thread's own signal handlers. They also stop the compiler from
 // dropping the store before a call that is declared leaf, as dlsym is.
 static inline void hs_set_mode(unsigned mode) {
+    bool crosses = HS_ATTACHES && (hs_self.mode == HS_IN_HOST) != (mode == HS_IN_HOST);
+    if (crosses && mode != HS_IN_HOST) hs_phase_hold();
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     HS_STORE(hs_self.mode, (uint8_t)mode, RELAXED);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (crosses && mode == HS_IN_HOST) hs_phase_let_go();
 }
 
 #endif

@@ -37,8 +37,9 @@ static bool open_profile(uint32_t parent_pid, uint32_t flags) {
     struct hs_header *header = recorder->store.header;
     header->pid = hs_process.pid;
     header->parent_pid = parent_pid;
-    header->flags =
-        flags | (settings->live ? 0 : HS_FLAG_MEMORY_ONLY) | (settings->mmap ? HS_FLAG_MMAP : 0);
+    header->flags = flags | (HS_ATTACHES ? HS_FLAG_ATTACHED : 0) |
+                    (settings->live ? 0 : HS_FLAG_MEMORY_ONLY) |
+                    (settings->mmap ? HS_FLAG_MMAP : 0);
     header->inherited_bytes = inherited_bytes;
     struct hs_span command = hs_environment_command();
     header->command = hs_store_text(&recorder->store, command.text, command.bytes);
@@ -60,6 +61,17 @@ static void find_clock(void) {
     hs_clock_open((hs_clock_reader *)clock);
 }
 
+static bool open_first_profile(uint32_t parent_pid) {
+    const struct hs_settings *settings = &hs_process.settings;
+    hs_walk_open(settings->max_size_bytes / 8,
+                 (struct hs_free_watch){hs_filter_add, hs_filter_remove});
+    find_clock();
+    hs_process.seed = settings->seeded
+                          ? settings->seed
+                          : hs_hash(hs_now_ns(), hs_process.pid, (uintptr_t)hs_phase_page);
+    return open_profile(parent_pid, 0);
+}
+
 // Runs inside the first allocation, which may come from anywhere in libc or the loader, so it
 // takes none of their locks.
 static bool start(void) {
@@ -71,14 +83,8 @@ static bool start(void) {
     hs_process.pid = hs_pid();
     hs_environment_read(settings, hs_process.pid);
     if (settings->only_pid && settings->only_pid != hs_process.pid) return false;
-    hs_walk_open(settings->max_size_bytes / 8,
-                 (struct hs_free_watch){hs_filter_add, hs_filter_remove});
-    find_clock();
     hs_output_open(settings->output, hs_environment_get("PWD"));
-    hs_process.seed = settings->seeded
-                          ? settings->seed
-                          : hs_hash(hs_now_ns(), hs_process.pid, (uintptr_t)hs_phase_page);
-    if (!open_profile(parent_pid, 0)) return false;
+    if (!open_first_profile(parent_pid)) return false;
     hs_process_want_file();
     hs_recorder_maintain(recorder, false);
     return true;
@@ -114,7 +120,8 @@ static void start_once(void) {
     if (hs_phase_claim()) {
         struct hs_libc_call libc_call = hs_enter_libc();
         if (__atomic_exchange_n(&has_begun, true, __ATOMIC_SEQ_CST)) forget_parent();
-        has_profile = has_started ? start_child() : start();
+        has_profile = HS_ATTACHES || has_started ? start_child() : start();
+        HS_STORE(hs_process.is_left_out, !has_profile, RELAXED);
         HS_STORE(has_started, true, RELEASE);
         hs_leave_libc(libc_call);
         hs_phase_publish(has_profile);
@@ -126,7 +133,7 @@ static void start_once(void) {
 
 // Makes the thread part of this process's profile, with nothing of its parent's.
 static void join(void) {
-    if (hs_self.profile && hs_self.profile != hs_process.profile) {
+    if ((HS_ATTACHES || hs_self.profile) && hs_self.profile != hs_process.profile) {
         uint64_t top = hs_buffer_top(&hs_self.buffer);
         hs_self.buffer = (struct hs_buffer){.end = top};
         hs_self.published_bytes = top;
@@ -137,6 +144,7 @@ static void join(void) {
 }
 
 bool hs_start_up(void) {
+    if (HS_ATTACHES && !HS_LOAD(has_profile, ACQUIRE)) return false;
     if (hs_process_phase() == HS_UNPREPARED) start_once();
     for (uint64_t ns = 0; ns < HS_SHORT_TIMEOUT_NS / 2 && hs_process_phase() == HS_PREPARING;
          ns += SLEEP_NS)
@@ -144,4 +152,40 @@ bool hs_start_up(void) {
     if (!hs_process_is_profiled()) return false;
     join();
     return true;
+}
+
+bool hs_start_attached(const char *entries) {
+    struct hs_settings *settings = &hs_process.settings;
+    uint32_t parent_pid = hs_proc_open();
+    hs_warn_open();
+    hs_process.pid = hs_pid();
+    hs_environment_take(settings, entries);
+    settings->live = true;
+    settings->scans_at_exit = false;
+    inherited_bytes = 0;
+    has_begun = true;
+    return open_first_profile(parent_pid);
+}
+
+// A child that is forked between the two stores is as well prepared as any.
+void hs_start_recording(void) {
+    HS_STORE(hs_process.is_left_out, false, RELAXED);
+    HS_STORE(has_profile, true, SEQ_CST);
+    hs_phase_publish(true);
+}
+
+void hs_stop_recording(void) {
+    HS_STORE(has_profile, false, SEQ_CST);
+    hs_phase_publish(false);
+    HS_STORE(hs_process.is_left_out, false, RELAXED);
+}
+
+void hs_forget_profile(void) {
+    if (hs_process.pid != hs_pid())
+        forget_parent();
+    else
+        hs_recorder_abandon(recorder);
+    hs_process.threads = (struct hs_threads){0};
+    hs_modules_forget();
+    hs_filter_clear();
 }

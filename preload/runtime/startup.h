@@ -13,4 +13,16 @@ bool hs_start_up(void);
 // Copies hs_process's blind spots into the profile, under the recorder's lock.
 void hs_record_blind_spots(void *unused);
 
+// The rest is for the one thread that attaches or detaches.
+
+// Opens a profile with these settings, in memory. Nothing is recorded in it yet.
+bool hs_start_attached(const char *entries);
+
+// These two act on all threads at once, and on the children that are forked from then on.
+void hs_start_recording(void);
+void hs_stop_recording(void);
+
+// Gives back the memory of a profile that no thread holds, if there is one.
+void hs_forget_profile(void);
+
 #endif

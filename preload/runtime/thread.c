@@ -6,10 +6,19 @@
 
 #include <pthread.h>
 
-enum { KEYS_A_BLOCK = 32 };
+enum { KEYS_A_BLOCK = 32, SLEEP_NS = 100000 };
 
 static pthread_key_t exit_key;
 static enum { NO_KEY, CREATING_KEY, HAS_KEY } key_state;
+
+// Either hs_threads_close sees that this thread has no data, or the thread keeps its TLS until
+// then.
+static void leave_closed_profile(void) {
+    HS_STORE(hs_self.data, NULL, SEQ_CST);
+    for (uint64_t ns = 0;
+         ns < HS_LONG_TIMEOUT_NS && HS_LOAD(hs_phase_page->closes_buffers, SEQ_CST); ns += SLEEP_NS)
+        hs_sleep(SLEEP_NS);
+}
 
 // Other destructors may run after this one, and allocate.
 static void on_thread_exit(void *unused) {
@@ -17,7 +26,10 @@ static void on_thread_exit(void *unused) {
     hs_self.is_leaving = true;
     if (hs_self.mode != HS_IN_HOST) hs_recover_now(); // a signal handler has ended the thread
     struct hs_guard guard;
-    if (!hs_process_is_current() || !hs_enter(&guard)) return;
+    if (!hs_process_is_current() || !hs_enter(&guard)) {
+        if (HS_ATTACHES) leave_closed_profile();
+        return;
+    }
     hs_buffer_close(&hs_self.buffer);
     hs_thread_stop();
     hs_leave(guard);
@@ -187,4 +199,15 @@ void hs_threads_publish_others(void) {
                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
             add_bytes(self.thread, top - published);
     }
+}
+
+void hs_threads_close(void) {
+    HS_STORE(hs_phase_page->closes_buffers, true, SEQ_CST);
+    for (struct hs_thread_data *data = hs_thread_data_first(); data; data = data->next) {
+        struct hs_self *owner = HS_LOAD(data->owner, ACQUIRE), self;
+        if (owner && hs_peek(&self, (uintptr_t)owner, sizeof self) && self.data == data)
+            HS_STORE(owner->buffer.remaining, 0, RELAXED);
+    }
+    HS_STORE(hs_phase_page->closes_buffers, false, RELEASE);
+    hs_thread_data_unmap_all((uint32_t)hs_process.settings.depth);
 }

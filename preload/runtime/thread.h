@@ -34,6 +34,10 @@ static inline struct hs_update hs_thread_begin_update(uint64_t now_ns, uint64_t 
 // Publishes every other thread's open buffer, under the recorder's lock.
 void hs_threads_publish_others(void);
 
+// After a detach, from outside, when no thread holds the profile: has each thread's next block take
+// the slow path, and gives back all thread data.
+void hs_threads_close(void);
+
 // See hs_moment.
 static inline uint32_t hs_thread_stamp(void) {
     return (uint32_t)((hs_buffer_top(&hs_self.buffer) + ((uint64_t)hs_self.serial << 40)) *

@@ -51,6 +51,16 @@ void hs_thread_data_forget_stacks(struct hs_thread_data *data) {
     if (data->memo) hs_memo_clear(data->memo);
 }
 
+void hs_thread_data_unmap_all(uint32_t depth) {
+    struct hs_thread_data *data = all;
+    hs_thread_data_after_fork();
+    for (struct hs_thread_data *next; data; data = next) {
+        next = data->next;
+        hs_unmap(data->memo, HS_MEMO_BYTES);
+        hs_unmap(data, sizeof *data + hs_last_walk_bytes(depth));
+    }
+}
+
 void hs_thread_data_after_fork(void) {
     all = NULL;
     vacant = 0;

@@ -1,5 +1,5 @@
 // What a thread needs beyond its TLS. These are reused, so threads in turn cost no more than one.
-// They are never unmapped, and neither taking one nor giving it up needs a lock.
+// They last as long as the profile, and neither taking one nor giving it up needs a lock.
 #ifndef HEAPSIEVE_PRELOAD_RUNTIME_THREAD_DATA_H
 #define HEAPSIEVE_PRELOAD_RUNTIME_THREAD_DATA_H
 
@@ -43,6 +43,7 @@ void hs_thread_data_release(struct hs_thread_data *data);
 struct hs_thread_data *hs_thread_data_first(void);
 
 void hs_thread_data_forget_stacks(struct hs_thread_data *data);
+void hs_thread_data_unmap_all(uint32_t depth);
 void hs_thread_data_after_fork(void);
 
 #endif

@@ -5,6 +5,7 @@
 #include "preload/runtime/thread.h"
 
 enum { FILE_AFTER_BYTES = 1 << 20, REPEATS_FOR_A_MEMO = 16, LEAST_LIBC_LIST_BYTES = 512 };
+enum { LEFT_OUT_BUFFER_BYTES = 64 << 10 };
 
 struct deferred_sample {
     struct hs_sample sample;
@@ -138,6 +139,21 @@ HS_COLD static void ignore(size_t bytes) {
     hs_self.buffer.true_end = hs_buffer_top(&hs_self.buffer) + (UINT64_C(1) << 40);
 }
 
+// The same where a profile may begin at any time, so the buffer stays closed, or else small. Only a
+// forked child can miss a block while its profile starts.
+HS_COLD static void ignore_for_now(size_t bytes) {
+    if (hs_process_phase() == HS_PREPARING ||
+        (hs_process_is_profiled() && hs_store_header(&recorder->store)->flags & HS_FLAG_FORKED)) {
+        ignore(bytes);
+    } else {
+        hs_self.buffer.end += bytes;
+        hs_buffer_draw(&hs_self.buffer, HS_INTERVAL_OFF);
+    }
+    hs_self.buffer.true_end = HS_LOAD(hs_process.is_left_out, RELAXED)
+                                  ? hs_buffer_top(&hs_self.buffer) + LEFT_OUT_BUFFER_BYTES
+                                  : 0;
+}
+
 // Between safepoints, exact mode needs no throttle and no random number. It only adds whole
 // numbers, so it can also spare the slow reading of the host's floating-point state.
 static bool is_plainly_exact(size_t bytes) {
@@ -156,16 +172,21 @@ HS_FLAT __attribute__((noinline)) static double record_exactly(const struct hs_c
 // The allocator made this block with a call to another of its own functions, which we counted.
 // The fast path cannot know that, so unless every block comes this way, figures run high.
 HS_COLD static void report_reentry(void) {
-    if (hs_process_is_profiled() && hs_self.buffer.interval != HS_INTERVAL_EXACT)
+    hs_phase_hold();
+    if (hs_process_is_profiled() && hs_self.buffer.interval != HS_INTERVAL_EXACT &&
+        (!HS_ATTACHES || hs_process_is_current()))
         hs_store_notice(&recorder->store, HS_NOTICE_COUNTED_TWICE);
+    hs_phase_let_go();
 }
 
 // A signal handler allocated between a hook's subtraction and its slow path, and found endless
 // room. A sampler makes up for that with its next block, but exact mode cannot.
 HS_COLD static void report_missed_blocks(void) {
     hs_buffer_close(&hs_self.buffer);
+    hs_phase_hold();
     if (hs_process_is_profiled() && hs_self.buffer.interval == HS_INTERVAL_EXACT)
         hs_recorder_drop_sample(recorder);
+    hs_phase_let_go();
 }
 
 // Its lists of exit handlers and of a thread's keys are this large. Its error messages are not.
@@ -201,7 +222,7 @@ HS_FLAT void *hs_track(const struct hs_call *call, void *block) {
         hs_allow_rounding(&guard);
         count = record(call, block);
     } else {
-        ignore(call->bytes);
+        (HS_ATTACHES ? ignore_for_now : ignore)(call->bytes);
     }
     hs_self.last_block = (uintptr_t)block;
     hs_buffer_open(buffer);

@@ -36,7 +36,7 @@ struct hs_attach_request {
 
     // The reply. After any result but HS_ATTACH_DONE, the process is bound as it was before.
     uint32_t result;
-    int32_t error;            // an error number, or zero
+    int32_t error;            // an error number, or zero; after a detach, why some hooks stay bound
     char path[HS_PATH_BYTES]; // of the profile, as the process sees it
 };
 

@@ -1,6 +1,7 @@
 #include "sampler/proc/self.h"
 
 #include "sampler/os/lock.h"
+#include "sampler/os/system.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -76,6 +77,18 @@ bool hs_proc_is_interruptible(uint32_t tid) {
     hs_line_add(&line, "/stat");
     const char *end = hs_proc_read(path, text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
     return end && end[1] && end[2] != 'D';
+}
+
+// The start is the twentieth field after the name, in ticks since the boot.
+uint64_t hs_proc_age_ns(void) {
+    char text[512];
+    const char *at =
+        hs_proc_read("/proc/self/stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
+    if (!at) return 0;
+    at = hs_skip_fields(at, 20);
+    uint64_t start_ns = hs_take_number(&at, 10) * (HS_SECOND_NS / hs_auxiliary(AT_CLKTCK)),
+             now_ns = hs_clock_ns(CLOCK_BOOTTIME);
+    return now_ns > start_ns ? now_ns - start_ns : 0;
 }
 
 void hs_proc_after_fork(void) {

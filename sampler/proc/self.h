@@ -17,6 +17,9 @@ bool hs_proc_thread_name(char name[HS_THREAD_NAME_BYTES]);
 // Whether the thread is known to be in any other state than that of waiting for a disk.
 bool hs_proc_is_interruptible(uint32_t tid);
 
+// How long ago the process began, or zero.
+uint64_t hs_proc_age_ns(void);
+
 void hs_proc_after_fork(void);
 
 // These three are for one thread at a time, and fail if another is in one of them.

@@ -83,15 +83,17 @@ static int fill(struct hs_file *file, int descriptor, const struct contents *con
 }
 
 // "a.heap", "a.1.heap", "a.2.heap"... Among very many namesakes it jumps to the pid, so that a
-// newcomer need not try them all.
+// newcomer need not try them all, and goes on from there for the same process's next profile.
 static bool choose_name(struct hs_file *file, const char *wanted, unsigned attempt) {
+    static unsigned jumps;
     const char *suffix = strrchr(wanted, '.');
     if (!suffix || strcmp(suffix, ".heap") != 0) suffix = wanted + strlen(wanted);
     struct hs_line name = HS_LINE(file->path);
     hs_line_add_bytes(&name, wanted, (size_t)(suffix - wanted));
     if (attempt) {
         hs_line_add(&name, ".");
-        hs_line_add_number(&name, attempt + (attempt < ORDERLY_NUMBERS ? 0 : hs_pid()));
+        hs_line_add_number(&name, attempt < ORDERLY_NUMBERS ? attempt
+                                                            : ORDERLY_NUMBERS + hs_pid() + jumps++);
     }
     hs_line_add(&name, suffix);
     return !name.cut;

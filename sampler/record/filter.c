@@ -1,5 +1,8 @@
 #include "sampler/record/filter.h"
 
+#include <string.h>
+#include <sys/mman.h>
+
 struct hs_filter hs_filter;
 
 static unsigned with(unsigned cell, unsigned tag) {
@@ -25,4 +28,14 @@ void hs_filter_add(uintptr_t address) {
 
 void hs_filter_remove(uintptr_t address) {
     change(address, without);
+}
+
+void hs_filter_clear(void) {
+    size_t page_bytes = hs_auxiliary(AT_PAGESZ),
+           head_bytes = -(uintptr_t)hs_filter.cells % page_bytes,
+           whole_bytes = sizeof hs_filter.cells - page_bytes;
+    uint8_t *pages = hs_filter.cells + head_bytes;
+    memset(hs_filter.cells, 0, head_bytes);
+    if (HS_SYSCALL(madvise, pages, whole_bytes, MADV_DONTNEED) != 0) memset(pages, 0, whole_bytes);
+    memset(pages + whole_bytes, 0, page_bytes - head_bytes);
 }

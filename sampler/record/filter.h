@@ -56,4 +56,7 @@ static inline bool hs_filter_may_hold(const void *block) {
 void hs_filter_add(uintptr_t address);
 void hs_filter_remove(uintptr_t address);
 
+// Removes every address, and gives the pages back.
+void hs_filter_clear(void);
+
 #endif

@@ -185,12 +185,17 @@ static int create_file(struct hs_storage *storage, const char *path, uint64_t *t
     return 0;
 }
 
+int hs_storage_create(struct hs_storage *storage, const char *path, uint64_t *timeout_ns) {
+    int result = path ? create_file(storage, path, timeout_ns) : -ENAMETOOLONG;
+    storage->search_due_ns = hs_now_ns() + HS_SECOND_NS;
+    return result;
+}
+
 static void create_first_file(struct hs_storage *storage, uint64_t *timeout_ns) {
     HS_STORE(storage->wants_file, false, RELAXED);
     if (storage->place != HS_IN_MEMORY) return;
     const char *path = hs_output_path(storage->pattern, storage->memory_header);
-    int result = path ? create_file(storage, path, timeout_ns) : -ENAMETOOLONG;
-    storage->search_due_ns = hs_now_ns() + HS_SECOND_NS;
+    int result = hs_storage_create(storage, path, timeout_ns);
     if (!result) return;
     __atomic_fetch_or(&storage->memory_header->flags, HS_FLAG_MEMORY_ONLY, __ATOMIC_RELAXED);
     // The parent's profile says that the sandbox forbids its children files.

@@ -40,10 +40,14 @@ struct hs_storage {
 bool hs_storage_open(struct hs_storage *storage, struct hs_store *store,
                      const struct hs_settings *settings);
 
-// These bracket the next four. The caller does not hold the recorder's lock. The second returns
+// These bracket the next five. The caller does not hold the recorder's lock. The second returns
 // whether others had given up on this thread.
 bool hs_storage_lock(struct hs_storage *storage, uint64_t *timeout_ns, uint64_t *signals);
 bool hs_storage_unlock(struct hs_storage *storage, uint64_t signals);
+
+// Moves a store that is in memory into a new file, at a path from hs_output_path. Returns zero, or
+// minus the error number.
+int hs_storage_create(struct hs_storage *storage, const char *path, uint64_t *timeout_ns);
 
 // Creates the file if `wants_file` is set, checks it if that is due, and grows the store if it
 // must. A loss that the profile cannot tell of is told on standard error.

@@ -206,6 +206,14 @@ bool hs_modules_on_free(uintptr_t block) {
            on_unload(block);
 }
 
+void hs_modules_forget(void) {
+    HS_STORE(free_watch.add, NULL, RELEASE);
+    __atomic_fetch_add(&hs_modules_unloaded, 1, __ATOMIC_SEQ_CST);
+    if (!hs_lock(&lock, &(uint64_t){HS_LONG_TIMEOUT_NS})) return;
+    hs_table_clear(&watched);
+    hs_unlock(&lock);
+}
+
 void hs_modules_recover(void) {
     if (hs_lock_is_mine(&lock)) hs_unlock(&lock);
 }

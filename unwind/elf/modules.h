@@ -54,6 +54,10 @@ static inline uint32_t hs_modules_generation(void) {
     return HS_LOAD(hs_modules_unloaded, ACQUIRE); // pairs with hs_modules_on_free
 }
 
+// Stops watching, and starts a new generation, for a time in which frees will go unseen. The
+// watch's own list is for its owner to empty.
+void hs_modules_forget(void);
+
 void hs_modules_recover(void);
 void hs_modules_after_fork(void);
 

@@ -39,15 +39,9 @@ struct hs_symbols hs_symbols_of(const struct link_map *map) {
     return symbols.entries && symbols.names ? symbols : (struct hs_symbols){.map = map};
 }
 
-struct relocations {
-    const ElfW(Rela) *first;
-    const ElfW(Rela) *end;
-};
-
-// Those that may name a symbol: of the PLT, or else of data.
-static struct relocations relocations_of(const struct link_map *map, bool of_plt) {
+struct hs_relocations hs_relocations_of(const struct link_map *map, bool of_plt) {
     const ElfW(Rela) *start = dynamic_entry(map, of_plt ? DT_JMPREL : DT_RELA);
-    struct relocations relocations = {start, start};
+    struct hs_relocations relocations = {start, start};
     for (const ElfW(Dyn) *entry = map->l_ld; start && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == (of_plt ? DT_PLTRELSZ : DT_RELASZ))
             relocations.end = start + entry->d_un.d_val / sizeof *start;
@@ -59,7 +53,7 @@ static struct relocations relocations_of(const struct link_map *map, bool of_plt
 static uint32_t symbols_relocated(const struct link_map *map) {
     uint32_t count = 1;
     for (int of_plt = 0; of_plt < 2; of_plt++)
-        for (struct relocations rest = relocations_of(map, of_plt); rest.first < rest.end;
+        for (struct hs_relocations rest = hs_relocations_of(map, of_plt); rest.first < rest.end;
              rest.first++)
             if (ELF64_R_SYM(rest.first->r_info) >= count)
                 count = (uint32_t)ELF64_R_SYM(rest.first->r_info) + 1;
@@ -104,7 +98,7 @@ bool hs_symbols_need_version(const struct link_map *map, const char *version) {
 }
 
 // The first of the rest that names this symbol, or NULL. Moves past it.
-static const ElfW(Rela) *take_named(struct relocations *rest, const struct hs_symbols *symbols,
+static const ElfW(Rela) *take_named(struct hs_relocations *rest, const struct hs_symbols *symbols,
                                     const char *name) {
     while (symbols->entries && rest->first < rest->end) {
         const ElfW(Rela) *relocation = rest->first++;
@@ -117,7 +111,8 @@ static const ElfW(Rela) *take_named(struct relocations *rest, const struct hs_sy
 
 bool hs_symbols_refers_to(const struct link_map *map, const char *name) {
     struct hs_symbols symbols = hs_symbols_of(map);
-    struct relocations of_data = relocations_of(map, false), of_plt = relocations_of(map, true);
+    struct hs_relocations of_data = hs_relocations_of(map, false),
+                          of_plt = hs_relocations_of(map, true);
     return take_named(&of_data, &symbols, name) || take_named(&of_plt, &symbols, name);
 }
 
@@ -125,7 +120,7 @@ bool hs_symbols_refers_to(const struct link_map *map, const char *name) {
 const struct link_map *hs_symbols_bound_to(const struct link_map *map, const char *name) {
     struct hs_symbols symbols = hs_symbols_of(map);
     for (int of_plt = 0; of_plt < 2; of_plt++) {
-        struct relocations rest = relocations_of(map, of_plt);
+        struct hs_relocations rest = hs_relocations_of(map, of_plt);
         for (const ElfW(Rela) *slot; (slot = take_named(&rest, &symbols, name));) {
             if (symbols.entries[ELF64_R_SYM(slot->r_info)].st_shndx != SHN_UNDEF) return NULL;
             const void *target = *(const void *const *)(map->l_addr + slot->r_offset);
@@ -151,13 +146,14 @@ static const char *version_at(const struct hs_symbols *symbols, unsigned index) 
 // Takes symbol `i` if it is the best so far, and tells whether none can be better.
 static bool consider(const struct hs_symbols *symbols, uint32_t i, const char *name,
                      const char *version, struct hs_definition *best) {
-    const ElfW(Sym) *symbol = &symbols->entries[i];
+    ElfW(Sym) *symbol = &symbols->entries[i];
     if (symbol->st_shndx == SHN_UNDEF ||
         (!symbol->st_value && ELF64_ST_TYPE(symbol->st_info) != STT_TLS) ||
         !is_same(symbols->names + symbol->st_name, name))
         return false;
     unsigned index = symbols->version_indexes ? symbols->version_indexes[i] : VER_NDX_GLOBAL;
     struct hs_definition found = {.map = symbols->map,
+                                  .symbol = symbol,
                                   .address = (void *)(symbols->map->l_addr + symbol->st_value),
                                   .version = version_at(symbols, index & (VERSION_IS_HIDDEN - 1)),
                                   .is_default = !(index & VERSION_IS_HIDDEN),

@@ -33,8 +33,17 @@ struct hs_symbols {
 
 struct hs_symbols hs_symbols_of(const struct link_map *map);
 
+struct hs_relocations {
+    const ElfW(Rela) *first;
+    const ElfW(Rela) *end;
+};
+
+// Those that may name a symbol: of the PLT, or else of data.
+struct hs_relocations hs_relocations_of(const struct link_map *map, bool of_plt);
+
 struct hs_definition {
     const struct link_map *map; // NULL if there is none
+    ElfW(Sym) *symbol;
     void *address;
     const char *version; // NULL if it has none, and so matches any
     bool is_match;       // for the version that was asked for
