@@ -210,7 +210,8 @@ static enum hs_attach_result serve(struct hs_attach_request *request) {
     return result;
 }
 
-HS_EXPORT void heapsieve_attach_entry(struct hs_attach_request *request);
+__attribute__((visibility("default"))) void
+heapsieve_attach_entry(struct hs_attach_request *request);
 void heapsieve_attach_entry(struct hs_attach_request *request) {
     if (request->bytes < sizeof *request ||
         (request->action != HS_ATTACH && request->action != HS_DETACH))

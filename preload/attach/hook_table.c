@@ -1,6 +1,7 @@
 #include "preload/attach/hook_table.h"
 
 #include "preload/hooks/operators.h"
+#include "sampler/os/compiler.h"
 
 // clang-format off
 #define HEAP(X)                                                                               \
@@ -19,7 +20,7 @@
 // clang-format on
 
 // Only their addresses are wanted, so each is declared under another name, with one type.
-#define DECLARE(name) void address_of_##name(void) __asm__(#name);
+#define DECLARE(name) HS_HIDDEN void address_of_##name(void) __asm__(#name);
 #define DECLARE_NEW(name, is_aligned) DECLARE(name)
 HEAP(DECLARE)
 HS_NEW_OPERATORS(DECLARE_NEW)

@@ -10,12 +10,13 @@
 #include "sampler/os/system.h"
 #include "unwind/machine/window.h"
 
-#define HS_EXPORT __attribute__((visibility("default")))
-
-// libheapsieve-attach.so calls these itself, once it knows which system calls it may make.
+// libheapsieve-attach.so binds its hooks itself, and runs nothing until it knows which system calls
+// it may make.
 #if HS_ATTACHES
+#define HS_EXPORT
 #define HS_CONSTRUCTOR
 #else
+#define HS_EXPORT __attribute__((visibility("default")))
 #define HS_CONSTRUCTOR __attribute__((constructor))
 #endif
 

@@ -1,5 +1,6 @@
 // What the command and libheapsieve-attach.so say to each other. The command copies a request into
 // the process, has one thread call the library's entry with its address, and reads the reply back.
+// The thread holds the loader's lock, so no module comes or goes and no two calls overlap.
 // A library that an older release left in the process may get it, so it grows only at its end.
 #ifndef HEAPSIEVE_SAMPLER_FORMAT_ATTACH_H
 #define HEAPSIEVE_SAMPLER_FORMAT_ATTACH_H

@@ -13,3 +13,21 @@ $(BUILD)/tests/attach/held_%: tests/hosts/%.cpp $(BUILD)/tests/attach/held_main.
 
 $(BUILD)/tests/attach/test_command: $(BUILD)/command.a
 $(BUILD)/tests/attach/test_command: TEST_LIBS += $(COMMAND_LIBS)
+
+# test_binding's host, linked in each way, and its plugin.
+BINDING_FLAGS_lazy := -Wl,-z,lazy
+BINDING_FLAGS_now := -Wl,-z,relro,-z,now
+BINDING_FLAGS_no-plt := -fno-plt
+BINDING_FLAGS_no-pie := -fno-pie -no-pie
+BINDING_FLAGS_with-jemalloc := -Wl,--no-as-needed -l:libjemalloc.so.2
+BINDING_FLAGS_with-c++ := -Wl,--no-as-needed -lstdc++
+BINDING_FLAGS_own-malloc := tests/plugins/simple_allocator.c
+BINDING_HOSTS := $(addprefix $(BUILD)/tests/attach/binding-,lazy now no-plt no-pie with-jemalloc with-c++ own-malloc)
+TEST_INPUTS += $(BINDING_HOSTS) $(BUILD)/tests/attach/binding_plugin.so
+$(BINDING_HOSTS): $(BUILD)/tests/attach/binding-%: tests/attach/binding.c sampler/format/attach.h
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 $(HOST_FLAGS) -O0 $< $(BINDING_FLAGS_$*) -ldl -o $@
+
+$(BUILD)/tests/attach/binding_plugin.so: tests/attach/binding_plugin.cpp
+	@mkdir -p $(@D)
+	$(CXX) -std=gnu++17 $(HOST_FLAGS) -shared -fPIC $< -o $@
