@@ -74,8 +74,9 @@ static uint64_t count_symbols(const struct image *image, const struct hs_module 
     return tables->gnu_hash ? count_by_gnu_hash(image, record, tables->gnu_hash) : 0;
 }
 
-void module_visit_exports(const struct image *image, const struct loaded_module *module,
-                          export_visitor *visit, void *data) {
+// The range of a thread-local symbol is within the module's block.
+static void visit_symbols(const struct image *image, const struct loaded_module *module,
+                          bool wants_tls, export_visitor *visit, void *data) {
     if (!module->dynamic_address) return;
     const struct hs_module *record = module->record;
     struct dynamic_tables tables = find_tables(image, module);
@@ -85,10 +86,10 @@ void module_visit_exports(const struct image *image, const struct loaded_module 
     for (size_t i = 0; symbols && names && i < count; i++) {
         const Elf64_Sym *symbol = &symbols[i];
         int type = ELF64_ST_TYPE(symbol->st_info);
-        if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS || type == STT_TLS ||
-            symbol->st_name >= tables.name_bytes)
+        if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
+            (type == STT_TLS) != wants_tls || symbol->st_name >= tables.name_bytes)
             continue;
-        uint64_t start = record->bias + symbol->st_value;
+        uint64_t start = (wants_tls ? 0 : record->bias) + symbol->st_value;
         visit(&(struct exported_symbol){names + symbol->st_name,
                                         {start, start + symbol->st_size},
                                         type == STT_FUNC || type == STT_GNU_IFUNC},
@@ -96,6 +97,11 @@ void module_visit_exports(const struct image *image, const struct loaded_module 
     }
     free(symbols);
     free(names);
+}
+
+void module_visit_exports(const struct image *image, const struct loaded_module *module,
+                          export_visitor *visit, void *data) {
+    visit_symbols(image, module, false, visit, data);
 }
 
 static void keep_if_named(const struct exported_symbol *symbol, void *data) {
@@ -108,6 +114,13 @@ struct address_range module_export(const struct image *image, const struct loade
                                    const char *name) {
     struct exported_symbol wanted = {.name = name};
     module_visit_exports(image, module, keep_if_named, &wanted);
+    return wanted.range;
+}
+
+struct address_range module_tls_export(const struct image *image,
+                                       const struct loaded_module *module, const char *name) {
+    struct exported_symbol wanted = {.name = name};
+    visit_symbols(image, module, true, keep_if_named, &wanted);
     return wanted.range;
 }
 

@@ -38,6 +38,10 @@ void module_visit_exports(const struct image *image, const struct loaded_module 
 struct address_range module_export(const struct image *image, const struct loaded_module *module,
                                    const char *name);
 
+// Likewise for a thread-local variable, as offsets in the module's block.
+struct address_range module_tls_export(const struct image *image,
+                                       const struct loaded_module *module, const char *name);
+
 bool module_imports_any(const struct image *image, const struct loaded_module *module,
                         const char *const *wanted, size_t wanted_count);
 

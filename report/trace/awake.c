@@ -3,8 +3,11 @@
 #include "report/base/clock.h"
 #include "report/base/memory.h"
 
-#include <signal.h>
+#include <pthread.h>
 #include <stdbool.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static const int signals[] = {SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU};
 static struct sigaction old_actions[COUNT_OF(signals)];
@@ -31,4 +34,24 @@ void awake_begin(void) {
 void awake_end(void) {
     if (has_timer) timer_delete(timer);
     for (size_t i = 0; i < COUNT_OF(signals); i++) sigaction(signals[i], &old_actions[i], NULL);
+}
+
+sigset_t block_signals(void) {
+    sigset_t blocked, old;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGCONT);
+    pthread_sigmask(SIG_BLOCK, &blocked, &old);
+    return old;
+}
+
+void hurry(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        uint32_t nice, priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } short_slice = {.size = sizeof short_slice, .slice_ns = 100000};
+    prctl(PR_SET_TIMERSLACK, 1L);
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}))
+        syscall(SYS_sched_setattr, 0, &short_slice, 0);
 }

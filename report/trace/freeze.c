@@ -16,9 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -74,19 +72,6 @@ static char *take_image(struct freeze *freeze) {
     return NULL;
 }
 
-// The process waits whenever we do. Without privilege, a short slice is the most that can be had.
-static void hurry(void) {
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        uint32_t nice, priority;
-        uint64_t slice_ns, deadline_ns, period_ns;
-    } short_slice = {.size = sizeof short_slice, .slice_ns = 100000};
-    prctl(PR_SET_TIMERSLACK, 1L);
-    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}))
-        syscall(SYS_sched_setattr, 0, &short_slice, 0);
-}
-
 static void *trace(void *data) {
     struct freeze *freeze = data;
     hurry();
@@ -99,15 +84,6 @@ static void *trace(void *data) {
     freeze->has_left_zombie = !clone_end(&freeze->capture.clone, freeze->request.pid);
     sem_post(&freeze->has_answered);
     return NULL;
-}
-
-// Signals such as Ctrl-C's wait until the tracer is at a point where our death harms nothing.
-static sigset_t block_signals(void) {
-    sigset_t blocked, old;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGCONT);
-    pthread_sigmask(SIG_BLOCK, &blocked, &old);
-    return old;
 }
 
 static void await_tracer(struct freeze *freeze) {

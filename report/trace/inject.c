@@ -63,10 +63,12 @@ struct trampolines trampolines_find(const struct image *image) {
 }
 
 // Below a coroutine's stack may lie anything. A thread's own ends in its control block.
-static bool has_room_on_stack(const struct traced_thread *thread, const struct image *image) {
+bool has_room_on_stack(const struct traced_thread *thread, const struct image *image) {
     uint64_t sp = thread->registers.rsp, control_block = thread->registers.fs_base;
     const struct region *stack = image_region_at(image, sp);
-    if (!stack || sp - stack->start < sizeof(struct frames) + PAGE_BYTES) return false;
+    uint8_t xsave[MOST_XSAVE_BYTES];
+    size_t bytes = RED_ZONE_BYTES + offsetof(struct frames, xsave) + signal_xsave_of(thread, xsave);
+    if (!stack || sp - stack->start < bytes + _Alignof(struct frames)) return false;
     if (stack->path && !strcmp(stack->path, "[stack]")) return true;
     return thread->tid != image->pid && sp < control_block && control_block < stack->end;
 }
@@ -89,7 +91,7 @@ bool write_memory(uint32_t tid, uint64_t address, const void *bytes, size_t coun
     return process_vm_writev((pid_t)tid, &ours, 1, &theirs, 1, 0) == (ssize_t)count;
 }
 
-static bool read_memory(uint32_t tid, uint64_t address, void *bytes, size_t count) {
+bool read_memory(uint32_t tid, uint64_t address, void *bytes, size_t count) {
     struct iovec ours = {bytes, count}, theirs = remote_bytes(address, count);
     return process_vm_readv((pid_t)tid, &ours, 1, &theirs, 1, 0) == (ssize_t)count;
 }
@@ -148,6 +150,8 @@ static struct user_regs_struct registers_for(const struct injection *injection,
     registers.rsi = call.arguments[1];
     registers.rdx = call.arguments[2];
     registers.r10 = call.arguments[3];
+    registers.r8 = call.arguments[4];
+    registers.r9 = call.arguments[5];
     return registers;
 }
 
@@ -220,6 +224,10 @@ int64_t injection_call(struct injection *injection, struct system_call call) {
         !run_to_system_call(injection) || ptrace(PTRACE_GETREGS, tid, 0L, &registers))
         return -ESRCH;
     return (int64_t)registers.rax;
+}
+
+void injection_abandon(struct injection *injection) {
+    free(injection->old_bytes);
 }
 
 // It then stops anew where the kernel looks for signals, which is where a call is restarted.

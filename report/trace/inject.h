@@ -26,6 +26,9 @@ struct injection {
     uint32_t child; // the latest that a call made, by its pid here. It is traced from its birth.
 };
 
+// Whether the frames fit on its stack, which must be its own. The image is its live one.
+bool has_room_on_stack(const struct traced_thread *thread, const struct image *image);
+
 // Why the thread must not be used, to follow "since"; or NULL. The image is its live one.
 const char *injection_obstacle(const struct traced_thread *thread, const struct image *image,
                                struct trampolines trampolines);
@@ -36,7 +39,7 @@ bool injection_begin(struct injection *injection, struct traced_thread *thread,
 
 struct system_call {
     long number;
-    uint64_t arguments[4];
+    uint64_t arguments[6];
 };
 
 // Returns the result, or minus an error number: ESRCH if the thread has gone. It must not block.
@@ -45,6 +48,10 @@ int64_t injection_call(struct injection *injection, struct system_call call);
 // Leaves the thread stopped as it was.
 void injection_end(struct injection *injection);
 
+// Leaves a thread that is running to restore itself.
+void injection_abandon(struct injection *injection);
+
+bool read_memory(uint32_t tid, uint64_t address, void *bytes, size_t count);
 bool write_memory(uint32_t tid, uint64_t address, const void *bytes, size_t count);
 
 #endif

@@ -19,13 +19,13 @@ static const char *const system_names[] = {"libc.so",   "libc-2.",   "ld-",     
                                            "libdl",     "libm.so",   "libm-2.", "libgcc_s",
                                            "libstdc++", "libunwind", "[vdso]"};
 
-static bool holds(struct address_range range, uint64_t address) {
+bool range_holds(struct address_range range, uint64_t address) {
     return address >= range.start && address < range.end;
 }
 
-static bool any_holds(const address_ranges *ranges, uint64_t address) {
+bool any_holds(const address_ranges *ranges, uint64_t address) {
     for (size_t i = 0; i < ranges->count; i++)
-        if (holds(ranges->items[i], address)) return true;
+        if (range_holds(ranges->items[i], address)) return true;
     return false;
 }
 
@@ -97,7 +97,7 @@ void code_map_close(struct code_map *map) {
 }
 
 static enum place place_of_code(const struct code_map *map, uint64_t pc) {
-    if (holds(map->glibc_malloc, pc)) return IN_GLIBC_MALLOC;
+    if (range_holds(map->glibc_malloc, pc)) return IN_GLIBC_MALLOC;
     if (any_holds(&map->library, pc)) return IN_LIBRARY;
     return any_holds(&map->allocators, pc) ? IN_OTHER_ALLOCATOR : OUTSIDE;
 }
@@ -112,7 +112,7 @@ static bool is_asleep(const struct traced_thread *thread) {
 // A frame that has called back into the program, as a thread's start does, is not at work. Nor is
 // another allocator's thread that sleeps.
 enum place place_of(struct code_map *map, const struct traced_thread *thread) {
-    if (holds(map->glibc_malloc, thread->registers.rip)) return IN_GLIBC_MALLOC;
+    if (range_holds(map->glibc_malloc, thread->registers.rip)) return IN_GLIBC_MALLOC;
     uint64_t registers[REGISTER_COUNT];
     general_registers_of(thread, registers);
     struct stack_trace trace = stack_walk(map->walker, registers);

@@ -24,4 +24,7 @@ void code_map_close(struct code_map *map);
 
 enum place place_of(struct code_map *map, const struct traced_thread *thread);
 
+bool range_holds(struct address_range range, uint64_t address);
+bool any_holds(const address_ranges *ranges, uint64_t address);
+
 #endif

@@ -36,6 +36,8 @@ static void read_stat(const char *text, struct task_status *status) {
     snprintf(status->name, sizeof status->name, "%.*s", (int)(close - open - 1), open + 1);
     status->has_ended = close[2] == 'Z' || close[2] == 'X';
     status->is_awake = close[2] == 'R' || close[2] == 't';
+    status->is_job_stopped = close[2] == 'T';
+    status->is_unstoppable = close[2] == 'D';
     const char *flags = hs_skip_fields(close, 7);
     status->is_kernels = hs_take_number(&flags, 10) & (PF_IO_WORKER | PF_USER_WORKER | PF_KTHREAD);
 }

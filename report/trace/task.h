@@ -11,8 +11,10 @@ struct task_status {
     bool is_awake;   // it runs, waits for a processor, or has stopped for its tracer
     bool has_seccomp;
     bool has_shadow_stack;
-    uint32_t pid;     // of its process; zero if it is gone
-    uint32_t threads; // of its process, zombies too
+    bool is_job_stopped;
+    bool is_unstoppable; // in vfork, or an uninterruptible sleep
+    uint32_t pid;        // of its process; zero if it is gone
+    uint32_t threads;    // of its process, zombies too
     uint32_t tracer;
     uint32_t uids[3]; // real, effective and saved
     uint64_t capabilities;

@@ -74,7 +74,12 @@ static uint32_t run(const struct sock_filter *code, size_t length,
     return SECCOMP_RET_KILL;
 }
 
+uint32_t hs_bpf_action(const struct sock_filter *code, size_t length,
+                       const struct seccomp_data *call) {
+    return run(code, length, call) & SECCOMP_RET_ACTION_FULL;
+}
+
 bool hs_bpf_allows(const struct sock_filter *code, size_t length, const struct seccomp_data *call) {
-    uint32_t action = run(code, length, call) & SECCOMP_RET_ACTION_FULL;
+    uint32_t action = hs_bpf_action(code, length, call);
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 }

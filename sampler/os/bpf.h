@@ -12,4 +12,8 @@
 // one that is not valid lets nothing through.
 bool hs_bpf_allows(const struct sock_filter *code, size_t length, const struct seccomp_data *call);
 
+// What it does with the call, such as SECCOMP_RET_ERRNO.
+uint32_t hs_bpf_action(const struct sock_filter *code, size_t length,
+                       const struct seccomp_data *call);
+
 #endif
