@@ -66,10 +66,10 @@ def started(runner: Runner, threads: int, preload: str = "") -> Iterator[Host]:
 def heaptrack_pause_ms(host: Host) -> Pair:
     with subprocess.Popen(["heaptrack", "-o", "heaptrack", "-p", str(host.process.pid)],
                           cwd=host.home, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                          stderr=subprocess.STDOUT, text=True, start_new_session=True) as heaptrack:
+                          stderr=subprocess.STDOUT, start_new_session=True) as heaptrack:
         assert heaptrack.stdout
         try:
-            if not any("injection finished" in line for line in heaptrack.stdout):
+            if not any(b"injection finished" in line for line in heaptrack.stdout):
                 raise BadRun("heaptrack did not attach")
             with open(f"/proc/{host.process.pid}/maps") as maps:
                 if "libheaptrack" not in maps.read():
