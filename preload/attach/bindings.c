@@ -3,6 +3,7 @@
 #include "preload/attach/hook_table.h"
 #include "preload/attach/patch.h"
 #include "preload/runtime/lookup.h"
+#include "sampler/format/attach.h"
 
 #include <string.h>
 
@@ -16,6 +17,8 @@ struct binding {
 static struct binding bindings[HS_MOST_HOOKS], *bindings_end = bindings;
 static unsigned bound_kinds; // whose slots have all been changed
 static bool has_bypass;
+
+__attribute__((visibility("default"))) struct hs_redirection heapsieve_redirections[HS_MOST_HOOKS];
 
 // A Bloom filter of the addresses in `bindings`, which spares most relocations the search.
 static bool may_be_known[4096];
@@ -43,6 +46,8 @@ void hs_bindings_find(void) {
         MAY_BE_KNOWN((uintptr_t)binding.original.address) = true;
         MAY_BE_KNOWN((uintptr_t)hook->function) = true;
         if (binding.libcs) MAY_BE_KNOWN(binding.libcs) = true;
+        heapsieve_redirections[bindings_end - bindings] = (struct hs_redirection){
+            (uintptr_t)binding.original.symbol, binding.original.symbol->st_value};
         *bindings_end++ = binding;
     }
 }

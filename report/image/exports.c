@@ -83,6 +83,11 @@ static void visit_symbols(const struct image *image, const struct loaded_module 
     uint64_t count = count_symbols(image, record, &tables);
     Elf64_Sym *symbols = read_table(image, record, tables.symbols, count * sizeof *symbols);
     char *names = read_table(image, record, tables.names, tables.name_bytes);
+    for (size_t i = 0; symbols && i < module->redirections.count; i++) {
+        struct hs_redirection row = module->redirections.items[i];
+        uint64_t index = (row.symbol - tables.symbols) / sizeof *symbols;
+        if (index < count) symbols[index].st_value = row.value;
+    }
     for (size_t i = 0; symbols && names && i < count; i++) {
         const Elf64_Sym *symbol = &symbols[i];
         int type = ELF64_ST_TYPE(symbol->st_info);

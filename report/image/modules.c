@@ -135,6 +135,20 @@ static struct loaded_module describe(const struct image *image, const struct reg
     return module;
 }
 
+static void add_redirections(const struct image *image, loaded_modules *modules) {
+    const struct loaded_module *library = module_of_library(modules);
+    if (!library) return;
+    struct address_range table = module_export(image, library, HS_REDIRECTIONS_EXPORT);
+    struct hs_redirection row;
+    for (uint64_t at = table.start;
+         at < table.end && image_read(image, at, &row, sizeof row) == sizeof row;
+         at += sizeof row) {
+        const struct loaded_module *module = module_at(modules, row.symbol);
+        if (!module) break;
+        PUSH(modules->items[module - modules->items].redirections, row);
+    }
+}
+
 loaded_modules modules_find(const struct image *image) {
     loaded_modules modules = {0};
     uint64_t last_end = 0;
@@ -151,6 +165,7 @@ loaded_modules modules_find(const struct image *image) {
         PUSH(modules, describe(image, region, &segments));
         last_end = segments.end;
     }
+    add_redirections(image, &modules);
     return modules;
 }
 
@@ -195,6 +210,7 @@ void modules_free(loaded_modules *modules) {
     for (size_t i = 0; i < modules->count; i++) {
         free(modules->items[i].record);
         free(modules->items[i].writable.items);
+        free(modules->items[i].redirections.items);
     }
     free(modules->items);
     *modules = (loaded_modules){0};

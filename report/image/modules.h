@@ -3,6 +3,7 @@
 #define HEAPSIEVE_REPORT_IMAGE_MODULES_H
 
 #include "report/image/image.h"
+#include "sampler/format/attach.h"
 #include "sampler/format/layout.h"
 
 struct loaded_module {
@@ -13,6 +14,7 @@ struct loaded_module {
     uint64_t tls_address; // of the initial values of its thread-local storage
     uint64_t tls_bytes;
     uint64_t tls_alignment_bytes;
+    VECTOR(struct hs_redirection) redirections; // of its symbols, by an attach
     bool is_program;
 };
 typedef VECTOR(struct loaded_module) loaded_modules; // by address

@@ -10,6 +10,15 @@
 #define HS_ATTACH_LIBRARY "libheapsieve-attach.so"
 #define HS_ATTACH_ENTRY "heapsieve_attach_entry" // void (struct hs_attach_request *)
 
+// While it is attached, the library points the dynamic symbols of the hooked functions at its
+// hooks. It exports their true values under this name, as a table that ends in a zero row.
+#define HS_REDIRECTIONS_EXPORT "heapsieve_redirections"
+
+struct hs_redirection {
+    uint64_t symbol; // the address of its entry in a dynamic symbol table
+    uint64_t value;
+};
+
 enum hs_attach_action { HS_ATTACH = 1, HS_DETACH };
 
 enum hs_attach_result {
