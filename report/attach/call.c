@@ -42,6 +42,10 @@ static int64_t map(struct injection *injection, uint64_t address, uint64_t bytes
         injection, (struct system_call){SYS_mmap, {address, bytes, rights, flags, UINT64_MAX}});
 }
 
+int64_t map_data(struct injection *injection, uint64_t bytes) {
+    return map(injection, 0, bytes, PROT_READ | PROT_WRITE);
+}
+
 // The process never has it writable, which some sandboxes would forbid.
 int64_t map_code(struct injection *injection, uint64_t address, const void *code, size_t count) {
     int64_t page = map(injection, address, PAGE_BYTES, PROT_READ | PROT_EXEC);
@@ -175,7 +179,7 @@ char *call_library(const struct call *call, struct traced_thread *thread) {
     call->request->result = HS_ATTACH_BUSY;
     if (!injection_begin(&injection, thread, call->survey->trampolines)) return NULL;
     uint64_t bytes = area_at(call, 0).end;
-    int64_t start = map(&injection, 0, bytes, PROT_READ | PROT_WRITE);
+    int64_t start = map_data(&injection, bytes);
     char *failure = start < 0 ? text_format("process %u cannot map memory for the library: %s",
                                             call->survey->image.pid, strerror((int)-start))
                               : run_stub(call, &injection, area_at(call, (uint64_t)start));

@@ -21,4 +21,7 @@ char *call_library(const struct call *call, struct traced_thread *thread);
 // minus an error number.
 int64_t map_code(struct injection *injection, uint64_t address, const void *code, size_t count);
 
+// Likewise for memory that the process can write.
+int64_t map_data(struct injection *injection, uint64_t bytes);
+
 #endif

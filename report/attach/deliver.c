@@ -2,6 +2,7 @@
 
 #include "report/attach/call.h"
 #include "report/attach/moment.h"
+#include "report/attach/remainder.h"
 #include "report/base/clock.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
@@ -37,6 +38,7 @@ struct job {
     uint32_t blamed; // the thread that was last passed over, and why
     const char *fault;
     char *failure;
+    bool is_forbidden; // by a seccomp filter, to run anything in the process
     bool is_done;
 };
 
@@ -98,6 +100,7 @@ static void survey_again(struct job *job) {
 }
 
 static void let_go(struct job *job, struct traced_thread *thread) {
+    if (!job->is_forbidden && !thread->is_job_stopped) remainder_arrange(&job->survey, thread);
     thread_release(thread);
     job->delivery->paused_ns = MAX(job->delivery->paused_ns, now_ns() - job->stopped_ns);
 }
@@ -110,8 +113,8 @@ static bool stop(struct job *job, uint32_t tid, struct traced_thread *thread) {
     if (status.is_job_stopped) return false;
     if (status.is_unstoppable) return blame(job, tid, "is in vfork or an uninterruptible sleep");
     if (status.has_shadow_stack) return blame(job, tid, "has a shadow stack");
-    if (task_is_amid_write(tid))
-        return blame(job, tid, "is blocked in a write, which a stop would cut short");
+    if (job->round < CHOOSY_ROUNDS && task_is_amid_write(tid))
+        return blame(job, tid, "is blocked in a write");
     job->stopped_ns = now_ns();
     int error = thread_seize(thread, tid);
     if (error && now_ns() - job->began_ns > (uint64_t)TRACER_PATIENCE_MS * MILLISECOND_NS &&
@@ -128,6 +131,7 @@ static bool stop(struct job *job, uint32_t tid, struct traced_thread *thread) {
 static void add_filters(struct job *job, struct traced_thread *thread) {
     job->failure =
         filters_add(&job->filters, job->pid, thread, job->survey.trampolines.system_call);
+    job->is_forbidden = job->failure;
 }
 
 // The library will run on every thread, and each may have filters of its own.

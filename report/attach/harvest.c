@@ -37,12 +37,13 @@ void harvest_watch(struct harvest *harvest, uint32_t pid, const char *path, uint
     char *name = text_format("%.*s", (int)(file_name(path) - path), path);
     int descriptor = open(name, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (descriptor >= 0 && !is_held(harvest, descriptor, run_id)) {
-        int root = proc_sees_other_files(pid)
-                       ? open(say("/proc/%" PRIu32 "/root", pid).text, O_PATH | O_CLOEXEC)
-                       : -1;
-        PUSH(harvest->directories,
-             (struct held_directory){descriptor, root,
-                                     starts_with(name, "/proc/") ? NULL : text_copy(name), run_id});
+        struct held_directory held = {descriptor, .root = -1, .mounts = -1, .run_id = run_id,
+                                      .name = starts_with(name, "/proc/") ? NULL : text_copy(name)};
+        if (proc_sees_other_files(pid)) {
+            held.root = open(say("/proc/%" PRIu32 "/root", pid).text, O_PATH | O_CLOEXEC);
+            held.mounts = open(say("/proc/%" PRIu32 "/ns/mnt", pid).text, O_RDONLY | O_CLOEXEC);
+        }
+        PUSH(harvest->directories, held);
     } else if (descriptor >= 0) {
         close(descriptor);
     }
@@ -238,6 +239,7 @@ void harvest_free(struct harvest *harvest) {
         struct held_directory *directory = &harvest->directories.items[i];
         close(directory->descriptor);
         if (directory->root >= 0) close(directory->root);
+        if (directory->mounts >= 0) close(directory->mounts);
         free(directory->name);
     }
     free(harvest->directories.items);

@@ -13,6 +13,7 @@
 struct held_directory {
     int descriptor;
     int root;   // the process's, for its binaries; -1 if it sees the files that we do
+    int mounts; // its mount namespace, which would end with it and empty the root; or -1
     char *name; // ours, ending in a slash, or NULL if only /proc leads there
     uint64_t run_id;
 };

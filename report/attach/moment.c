@@ -1,5 +1,6 @@
 #include "report/attach/moment.h"
 
+#include "report/attach/remainder.h"
 #include "report/trace/registers.h"
 
 #include <stdlib.h>
@@ -9,6 +10,10 @@
 
 #define IN_ALLOCATOR "stays inside its allocator"
 #define IN_GLIBC "stays inside the C library"
+
+static bool is_waiting(const struct traced_thread *thread) {
+    return thread_was_blocked(thread) || has_remainder(thread);
+}
 
 // Code that is unsafe wherever it is on the stack, and that no exception is expected to leave.
 static const char *fault_of_frame(const struct survey *survey, const struct stack_frame *frame) {
@@ -32,7 +37,7 @@ static bool may_be_in_program_malloc(const struct survey *survey,
                                      const struct traced_thread *thread,
                                      const struct stack_trace *trace) {
     if (!survey->allocating_program.end) return false;
-    if (!thread_was_blocked(thread)) return true;
+    if (!is_waiting(thread)) return true;
     for (size_t i = 0; i < trace->frames.count; i++)
         if (any_holds(&survey->waiting, trace->frames.items[i].pc)) return false;
     return thread->registers.orig_rax == SYS_futex;
@@ -45,7 +50,8 @@ static const char *fault_in_glibc(const struct survey *survey, const struct trac
     size_t first = 0, end = trace->frames.count;
     for (size_t i = 0; i < end; i++)
         if (any_holds(&survey->locking, frames[i].pc)) return IN_GLIBC;
-    while (thread_was_blocked(thread) && first < end && is_glibc(survey, frames[first].pc)) first++;
+    if (is_waiting(thread))
+        while (first < end && is_glibc(survey, frames[first].pc)) first++;
     if (trace->is_whole && end > 1 && range_holds(survey->start_main, frames[end - 2].pc)) end--;
     while (trace->is_whole && end > first && is_glibc(survey, frames[end - 1].pc)) end--;
     if (first == end) return IN_GLIBC;

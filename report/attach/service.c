@@ -11,8 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#pragma weak deliver
-
 // A process that was not yet attached may fork again in each.
 enum { MOST_ROUNDS = 16 };
 

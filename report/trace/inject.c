@@ -226,6 +226,10 @@ int64_t injection_call(struct injection *injection, struct system_call call) {
     return (int64_t)registers.rax;
 }
 
+uint64_t injection_result_address(const struct injection *injection) {
+    return injection->frame + offsetof(struct signal_frame, context.uc_mcontext.gregs[REG_RAX]);
+}
+
 void injection_abandon(struct injection *injection) {
     free(injection->old_bytes);
 }

@@ -45,6 +45,9 @@ struct system_call {
 // Returns the result, or minus an error number: ESRCH if the thread has gone. It must not block.
 int64_t injection_call(struct injection *injection, struct system_call call);
 
+// Where the frame holds the result of the system call that the thread was in.
+uint64_t injection_result_address(const struct injection *injection);
+
 // Leaves the thread stopped as it was.
 void injection_end(struct injection *injection);
 

@@ -5,11 +5,14 @@
 #include "sampler/proc/text.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 enum { MOST_LISTINGS = 100 };
 enum { PF_IO_WORKER = 0x10, PF_USER_WORKER = 0x4000, PF_KTHREAD = 0x200000 };
@@ -84,20 +87,39 @@ uint32_t living_task_of(uint32_t pid) {
     return living;
 }
 
+// Before Linux 5.15 a local socket's name does not tell its kind.
+static bool is_stream_socket(const char *path) {
+    char protocol[32] = {0};
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
+}
+
+bool task_call_moves_all(uint32_t tid, long number, const uint64_t arguments[static 4]) {
+    bool receives = number == SYS_recvfrom;
+    if (number != SYS_write && number != SYS_writev && number != SYS_sendto &&
+        number != SYS_sendmsg && !receives)
+        return false;
+    struct phrase path = say("/proc/%u/fd/%u", tid, (unsigned)arguments[0]);
+    char info[256];
+    struct stat file;
+    if (stat(path.text, &file) || S_ISREG(file.st_mode) || S_ISBLK(file.st_mode) ||
+        !read_entry(tid, say("fdinfo/%u", (unsigned)arguments[0]).text, info, sizeof info) ||
+        labelled_number(info, "flags:", 8) & O_NONBLOCK)
+        return false;
+    if (receives)
+        return (arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+               is_stream_socket(path.text);
+    return !(S_ISFIFO(file.st_mode) && number == SYS_write && arguments[2] <= PIPE_BUF);
+}
+
 // "NUMBER DESCRIPTOR BUFFER COUNT ...", or "running"
 bool task_is_amid_write(uint32_t tid) {
     char text[256], *rest;
     if (!read_entry(tid, "syscall", text, sizeof text) || text[0] == 'r') return false;
     long number = strtol(text, &rest, 10);
-    if (number != SYS_write && number != SYS_writev && number != SYS_sendto &&
-        number != SYS_sendmsg)
-        return false;
-    uint64_t arguments[3];
+    uint64_t arguments[4];
     for (size_t i = 0; i < COUNT_OF(arguments); i++) arguments[i] = strtoull(rest, &rest, 16);
-    struct stat file;
-    if (stat(say("/proc/%u/fd/%u", tid, (unsigned)arguments[0]).text, &file)) return false;
-    if (S_ISREG(file.st_mode) || S_ISBLK(file.st_mode)) return false;
-    return !(S_ISFIFO(file.st_mode) && number == SYS_write && arguments[2] <= PIPE_BUF);
+    return task_call_moves_all(tid, number, arguments) && number != SYS_recvfrom;
 }
 
 bool task_forks_elsewhere(uint32_t tid) {

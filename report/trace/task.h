@@ -33,6 +33,9 @@ uint32_t living_task_of(uint32_t pid);
 // Whether it sleeps in a write that may be partly done, which a stop would end with a short count.
 bool task_is_amid_write(uint32_t tid);
 
+// Whether that system call of the thread's would block until it had moved all its bytes.
+bool task_call_moves_all(uint32_t tid, long number, const uint64_t arguments[static 4]);
+
 // Whether its children would be in another pid namespace, the first of them as its init.
 bool task_forks_elsewhere(uint32_t tid);
 

@@ -5,8 +5,9 @@ $(BUILD)/tests/attach/busy: tests/attach/busy.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(HOST_FLAGS) -frounding-math $< -ldl -lm -lrt -o $@
 
+# The preloaded library supplies free_sized where glibc has none, and so would change the work.
 $(BUILD)/tests/attach/held_%: tests/hosts/%.c $(BUILD)/tests/attach/held_main.o
-	$(CC) -std=gnu11 $(HOST_FLAGS) $(filter-out %.h,$^) -Wl,--wrap=main -o $@
+	$(CC) -std=gnu11 $(HOST_FLAGS) -Dfree_sized=absent_free_sized $(filter-out %.h,$^) -Wl,--wrap=main -o $@
 
 $(BUILD)/tests/attach/held_%: tests/hosts/%.cpp $(BUILD)/tests/attach/held_main.o
 	$(CXX) -std=gnu++17 -fsized-deallocation $(HOST_FLAGS) $(filter-out %.h,$^) -Wl,--wrap=main -o $@

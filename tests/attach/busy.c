@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <time.h>
 
 enum { MOST_THREADS = 8, WAIT_MS = 10, PIECE_BYTES = 1 << 16, PIECES = 8, UNUSED_ERRNO = 12345 };
@@ -191,7 +192,7 @@ static void reading(void) {
     REQUIRE(read(peer, message, sizeof message) > 0);
 }
 
-// A stop cuts these two short, once they have moved some bytes.
+// A stop cuts these short, once they have moved some bytes.
 static void receiving_all(void) {
     if (!peer) peer = start_peer(true);
     REQUIRE(recv(peer, message, sizeof message, MSG_WAITALL) == sizeof message);
@@ -199,7 +200,13 @@ static void receiving_all(void) {
 
 static void writing(void) {
     if (!peer) peer = start_peer(false);
-    REQUIRE(write(peer, message, sizeof message) == sizeof message);
+    static __thread unsigned turn;
+    struct iovec parts[] = {{message, 100}, {message + 100, sizeof message - 100}};
+    struct msghdr header = {.msg_iov = parts, .msg_iovlen = 2};
+    ssize_t count = ++turn % 3 == 0 ? write(peer, message, sizeof message)
+                    : turn % 3 == 1 ? writev(peer, parts, 2)
+                                    : sendmsg(peer, &header, 0);
+    REQUIRE(count == sizeof message);
 }
 
 static void (*work)(void);
