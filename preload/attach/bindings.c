@@ -126,15 +126,18 @@ static void swap_slots_of(struct pass *pass, const struct link_map *map, bool of
 }
 
 // Since glibc 2.32 the loader looks up the allocator once, and keeps it in its RELRO, in variables
-// that have neither a name nor a relocation.
+// that have neither a name nor a relocation. Its table of unique symbols has a copy of `free`, in
+// the data that follows.
 static void swap_loaders_pointers(struct pass *pass) {
     struct hs_image image;
     const ElfW(Phdr) *relro =
         hs_image_at(_r_debug.r_brk, &image) ? hs_image_segment(&image, PT_GNU_RELRO) : NULL;
-    if (!relro) return;
-    uintptr_t start = image.map->l_addr + relro->p_vaddr,
+    const ElfW(Phdr) *data =
+        relro ? hs_image_segment_at(&image, image.map->l_addr + relro->p_vaddr) : NULL;
+    if (!data) return;
+    uintptr_t start = image.map->l_addr + data->p_vaddr,
               *word = (uintptr_t *)(start & -sizeof start);
-    for (; (uintptr_t)(word + 1) <= start + relro->p_memsz; word++)
+    for (; (uintptr_t)(word + 1) <= start + data->p_filesz; word++)
         for (const struct binding *binding = bindings;
              binding < bindings_end && MAY_BE_KNOWN(*word); binding++)
             if (binding->is_basic) swap(pass, binding, &image, word, 0);

@@ -162,10 +162,13 @@ static void check_process(struct notices *notices, const struct process *process
 
 static void check_losses(struct notices *notices) {
     const struct model *model = notices->model;
-    uint64_t missed_frees = 0, deferred_records = 0;
+    uint64_t missed_frees = 0, missed_since_attach = 0, deferred_records = 0;
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct process *process = &model->processes.items[i];
-        missed_frees += process->header.missed_frees;
+        if (is_attached(process))
+            missed_since_attach += process->header.missed_frees;
+        else
+            missed_frees += process->header.missed_frees;
         if (!(process->running || process->caught_running) ||
             process->header.deferred_records >= MANY_DEFERRED_RECORDS)
             deferred_records += process->header.deferred_records;
@@ -181,6 +184,12 @@ static void check_losses(struct notices *notices) {
             "%" PRIu64 " of the frees interrupted the profiler and were missed, so live and peak "
             "figures may be high. A larger HEAPSIEVE_INTERVAL makes this rarer.",
             missed_frees);
+    if (missed_since_attach)
+        add(notices,
+            "At least %" PRIu64 " of the frees were missed, so live and peak figures may be high. "
+            "The program may call free through a pointer that it copied before the attach. To see "
+            "such calls, start it with `heapsieve run`.",
+            missed_since_attach);
     if (deferred_records)
         add(notices,
             "%" PRIu64 " of the records were waiting for a thread that was held up inside the "

@@ -9,6 +9,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,21 +119,39 @@ static void calls(void) {
     call(plugin, "in_plugin");
 }
 
-// The loader's own pointers and the symbol tables are in these segments too.
-static int count_hooks(struct dl_phdr_info *module, size_t size, void *count) {
-    (void)size;
+static bool is_hook(uintptr_t address) {
     Dl_info ours, other;
     CHECK(dladdr(entry, &ours));
-    const uintptr_t base = (uintptr_t)ours.dli_fbase;
-    for (int i = 0; i < module->dlpi_phnum && module->dlpi_addr != base; i++) {
+    return address - (uintptr_t)ours.dli_fbase - 1 < 1 << 20 && dladdr((void *)address, &other) &&
+           other.dli_fbase == ours.dli_fbase;
+}
+
+// The linker puts the names right after the symbols. The vDSO's entries are not relocated.
+static int count_in_symbols(const ElfW(Dyn) *dynamic, uintptr_t bias) {
+    uintptr_t start = 0, end = 0;
+    for (; dynamic->d_tag != DT_NULL; dynamic++) {
+        if (dynamic->d_tag == DT_SYMTAB) start = dynamic->d_un.d_ptr;
+        if (dynamic->d_tag == DT_STRTAB) end = dynamic->d_un.d_ptr;
+    }
+    int count = 0;
+    for (; start >= bias && start + sizeof(ElfW(Sym)) <= end; start += sizeof(ElfW(Sym)))
+        count += is_hook(bias + ((const ElfW(Sym) *)start)->st_value);
+    return count;
+}
+
+// The loader's own pointers are in the writable segments too.
+static int count_hooks(struct dl_phdr_info *module, size_t size, void *count) {
+    (void)size;
+    Dl_info ours;
+    CHECK(dladdr(entry, &ours));
+    for (int i = 0; i < module->dlpi_phnum && module->dlpi_addr != (uintptr_t)ours.dli_fbase; i++) {
         const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
-        if (segment->p_type != PT_LOAD || segment->p_flags & PF_X) continue;
-        uintptr_t start = module->dlpi_addr + segment->p_vaddr, *word = (uintptr_t *)(start & -8UL),
-                  bias = segment->p_flags & PF_W ? 0 : module->dlpi_addr;
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr, *word = (uintptr_t *)(start & -8UL);
+        if (segment->p_type == PT_DYNAMIC)
+            *(int *)count += count_in_symbols((const ElfW(Dyn) *)start, module->dlpi_addr);
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W)) continue;
         for (; (uintptr_t)(word + 1) <= start + segment->p_filesz; word++)
-            *(int *)count += *word + bias - base - 1 < 1 << 20 &&
-                             dladdr((void *)(*word + bias), &other) &&
-                             other.dli_fbase == ours.dli_fbase;
+            *(int *)count += is_hook(*word);
     }
     return 0;
 }
@@ -265,6 +284,14 @@ static void forks(void) {
     wait_for(child);
 }
 
+// The allocator hands out the same address each time.
+static void copies_free(void) {
+    void (*volatile copied)(void *) = free;
+    attach();
+    for (int i = 0; i < 10; i++) copied(malloc(100));
+    detach();
+}
+
 static void exits(void) {
     attach();
     exit(7);
@@ -309,10 +336,10 @@ int main(int count, char **arguments) {
     const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {SCENARIO(calls),    SCENARIO(restores),  SCENARIO(again),
-                     SCENARIO(cycles),   SCENARIO(forks),     SCENARIO(exits),
-                     SCENARIO(executes), SCENARIO(sandboxed), SCENARIO(exits_at_once),
-                     SCENARIO(preloaded)};
+    } scenarios[] = {SCENARIO(calls),     SCENARIO(restores),   SCENARIO(again),
+                     SCENARIO(cycles),    SCENARIO(forks),      SCENARIO(exits),
+                     SCENARIO(executes),  SCENARIO(sandboxed),  SCENARIO(exits_at_once),
+                     SCENARIO(preloaded), SCENARIO(copies_free)};
     void *library = dlopen(getenv("ATTACH_LIBRARY"), RTLD_NOW);
     CHECK(count == 2 && library && (entry = dlsym(library, HS_ATTACH_ENTRY)));
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)

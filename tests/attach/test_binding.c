@@ -108,6 +108,13 @@ START_TEST(an_allocator_in_the_program_is_a_blind_spot) {
     ck_assert_uint_eq(header_of("profiles/*")->samples, 0);
 }
 
+START_TEST(frees_through_an_old_pointer_are_reported_as_missed) {
+    run_ok("", "now", "copies_free");
+    ck_assert_uint_eq(header_of("profiles/*")->missed_frees, 9);
+    ck_assert_ptr_nonnull(
+        strstr(shell_ok("$BUILD/heapsieve report profiles 2>&1"), "At least 9 of"));
+}
+
 START_TEST(a_preloaded_process_is_left_alone) {
     run_ok("$LIBRARY", "lazy", "preloaded");
     ck_assert_str_eq(shell_ok("ls profiles"), "");
@@ -123,5 +130,6 @@ void add_tests(TCase *tests) {
     add_rows(tests, the_end_is_recorded, sizeof endings / sizeof *endings, endings[_i].scenario);
     tcase_add_test(tests, a_filter_that_came_first_is_obeyed);
     tcase_add_test(tests, an_allocator_in_the_program_is_a_blind_spot);
+    tcase_add_test(tests, frees_through_an_old_pointer_are_reported_as_missed);
     tcase_add_test(tests, a_preloaded_process_is_left_alone);
 }
