@@ -32,3 +32,12 @@ $(BINDING_HOSTS): $(BUILD)/tests/attach/binding-%: tests/attach/binding.c sample
 $(BUILD)/tests/attach/binding_plugin.so: tests/attach/binding_plugin.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=gnu++17 $(HOST_FLAGS) -shared -fPIC $< -o $@
+
+UNWILLING_CC_unwilling = $(CC)
+UNWILLING_CC_unwilling-static = $(CC) -static
+UNWILLING_CC_unwilling-musl = musl-gcc
+UNWILLING_HOSTS := $(addprefix $(BUILD)/tests/attach/unwilling,-static -musl) $(BUILD)/tests/attach/unwilling
+TEST_INPUTS += $(UNWILLING_HOSTS)
+$(UNWILLING_HOSTS): tests/attach/unwilling.c
+	@mkdir -p $(@D)
+	$(UNWILLING_CC_$(@F)) -std=gnu11 $(HOST_FLAGS) $< -o $@
