@@ -15,7 +15,7 @@ static bool is_waiting(const struct traced_thread *thread) {
     return thread_was_blocked(thread) || has_remainder(thread);
 }
 
-// Code that is unsafe wherever it is on the stack, and that no exception is expected to leave.
+// Code that is unsafe wherever it is on the stack.
 static const char *fault_of_frame(const struct survey *survey, const struct stack_frame *frame) {
     const struct code_map *map = &survey->map;
     uint64_t pc = frame->pc;
@@ -73,23 +73,6 @@ static size_t frames_in_library(const struct survey *survey, const struct stack_
     return count;
 }
 
-// `inside` frames are unsafe. The slot is that of the call by which the program came to them.
-// dlopen reads its return address to learn its caller, so it must have got as far as the loader.
-static uint64_t return_slot_of(const struct survey *survey, const struct stack_trace *trace,
-                               size_t inside) {
-    const struct stack_frame *frames = trace->frames.items;
-    while (inside < trace->frames.count && (is_glibc(survey, frames[inside].pc) ||
-                                            any_holds(&survey->map.library, frames[inside].pc)))
-        inside++;
-    if (!trace->is_whole || inside + 1 >= trace->frames.count ||
-        frames[inside - 1].is_signal_return)
-        return 0;
-    uint64_t slot = frames[inside].sp - sizeof slot, address;
-    return image_read_word(&survey->image, slot, &address) && address == frames[inside].pc + 1
-               ? slot
-               : 0;
-}
-
 struct moment moment_of(struct survey *survey, const struct traced_thread *thread) {
     uint64_t registers[REGISTER_COUNT];
     general_registers_of(thread, registers);
@@ -99,10 +82,8 @@ struct moment moment_of(struct survey *survey, const struct traced_thread *threa
     if (inside) moment.fault = "stays inside libheapsieve";
     for (size_t i = inside ? inside - 1 : 0; i < trace.frames.count; i++) {
         const char *fault = fault_of_frame(survey, &trace.frames.items[i]);
-        if (fault) moment.fault = fault, inside = i + 1;
-        moment.is_in_handler |= trace.frames.items[i].is_signal_return;
+        if (fault) moment.fault = fault;
     }
-    if (inside) moment.return_slot = return_slot_of(survey, &trace, inside);
     if (!moment.fault) moment.fault = fault_in_glibc(survey, thread, &trace);
     if (!moment.fault && may_be_in_program_malloc(survey, thread, &trace))
         moment.fault = "never waits, so it may be inside the allocator in its executable";

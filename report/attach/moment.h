@@ -7,8 +7,6 @@
 struct moment {
     const char *fault; // why not, to follow "thread 12"; or NULL
     bool is_certain;   // the whole stack was seen, which code without unwind tables prevents
-    bool is_in_handler;
-    uint64_t return_slot; // holds a return address that leads outside and may be changed; or zero
 };
 
 struct moment moment_of(struct survey *survey, const struct traced_thread *thread);

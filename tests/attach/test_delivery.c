@@ -9,7 +9,7 @@
     "grep -q '^State:.[^Z]' /proc/$pid/status; sleep 0.01; done; }; goes_on; "
 #define END_BUSY "printf '\\2' | dd of=control conv=notrunc status=none; wait $pid; trap - EXIT"
 
-static const char *const works[] = {"computing", "sleeping", "reading"};
+static const char *const works[] = {"computing", "reading"};
 
 // strace kills the command at its first ptrace call, then at its second, until one run finishes.
 START_TEST(a_host_survives_the_death_of_the_command_at_each_step) {

@@ -1,6 +1,9 @@
 // A process that cannot be attached is told why, and goes on as it was.
 #include "tests/support/profiling.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #define HOST "$BUILD/tests/attach/unwilling"
 #define WITHOUT(capability) "$(test $(id -u) != 0 || echo setpriv --bounding-set -" capability ") "
 
@@ -18,6 +21,9 @@ static const struct {
      "kill -STOP $pid; until grep -q stopped /proc/$pid/status; do sleep 0.01; done", "$HEAPSIEVE",
      "is stopped, and stays so"},
     {"no safe moment", HOST " handling", ":", "$HEAPSIEVE", "stays inside a signal handler"},
+    {"32-bit", "./echo32", ":", "$HEAPSIEVE", "is not a 64-bit x86 program"},
+    {"no /proc", "unshare -Urm sh -c 'mount -t tmpfs none /proc && exec " HOST "'", ":",
+     "$HEAPSIEVE", "has no /proc"},
     {"old glibc", HOST,
      "cp $HEAPSIEVE $BUILD/libheapsieve*.so .; "
      "LC_ALL=C sed -i 's/GLIBC_2\\.[1-9][0-9]/GLIBC_2.99/g' libheapsieve-attach.so",
@@ -25,6 +31,13 @@ static const struct {
 };
 
 START_TEST(a_refusal_names_its_cause_and_changes_nothing) {
+    if (strstr(refusals[_i].host, "unshare") &&
+        shell("unshare -Urm mount -t tmpfs none /proc").status) {
+        fputs("skipped: this system gives no namespaces\n", stderr);
+        return;
+    }
+    if (strstr(refusals[_i].host, "echo32"))
+        shell_ok("cc -m32 -nostdlib -static $SOURCE/tests/attach/echo32.s -o echo32");
     shell_ok("set -e; mkfifo in out; %s <in >out & pid=$!; exec 3>in 4<out; read -r line <&4; %s; "
              "state() { cat /proc/$pid/maps; ls /proc/$pid/fd; grep SigBlk /proc/$pid/status; }; "
              "state >before 2>&1 || :; status=0; %s attach $pid -o p.heap 2>refusal || status=$?; "
