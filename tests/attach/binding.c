@@ -254,7 +254,9 @@ static void cycles(void) {
     for (int i = 0; i < 3; i++) pthread_create(&thread, NULL, churn, NULL);
     usleep(100000); // for their arenas
     long pages = 0;
-    int count = atoi(getenv("CYCLES"));
+    const char *wanted = getenv("CYCLES");
+    CHECK(wanted);
+    int count = atoi(wanted);
     for (int i = 0; i < count; i++) {
         attach_with(i % 2 ? "HEAPSIEVE_INTERVAL=exact" : "HEAPSIEVE_INTERVAL=4k HEAPSIEVE_MMAP=1");
         for (int j = 0; j < 50; j++) by_pointer();
