@@ -121,7 +121,9 @@ static bool stop(struct job *job, uint32_t tid, struct traced_thread *thread) {
         !task_status_of(tid).has_ended)
         job->failure = trace_refusal(job->pid, tid, error);
     if (error) return false;
-    if (!thread_await_stop(thread, deadline_of(job))) return blame(job, tid, "does not stop");
+    // The last try gets its time too: a thread that stops after we have left may see EINTR.
+    uint64_t deadline_ns = MAX(deadline_of(job), job->stopped_ns + SECOND_NS);
+    if (!thread_await_stop(thread, deadline_ns)) return blame(job, tid, "does not stop");
     if (!thread->is_job_stopped) return true;
     job->failure = stopped_refusal(job->pid);
     let_go(job, thread);
