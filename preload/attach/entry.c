@@ -199,6 +199,15 @@ static enum hs_attach_result detach(struct hs_attach_request *request) {
     return was_bound ? HS_ATTACH_DONE : HS_ATTACH_ALREADY;
 }
 
+// The loader lists us under a descriptor that is now closed. A debugger would open that path, find
+// a descriptor of its own there, and might block on it with the process stopped.
+static void forget_descriptor(void) {
+    for (struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+        if (map->l_ld == _DYNAMIC && !strncmp(map->l_name, "/proc/", strlen("/proc/")) &&
+            strlen(map->l_name) >= strlen(HS_ATTACH_LIBRARY))
+            memcpy(map->l_name, HS_ATTACH_LIBRARY, sizeof HS_ATTACH_LIBRARY);
+}
+
 static enum hs_attach_result serve(struct hs_attach_request *request) {
     // The thread may have been stopped inside a hook, or in a handler that interrupted one.
     if (hs_self.mode != HS_IN_HOST || (int64_t)hs_self.buffer.remaining < 0) return HS_ATTACH_BUSY;
@@ -221,6 +230,7 @@ void heapsieve_attach_entry(struct hs_attach_request *request) {
     request->path[0] = '\0';
     memset(request->variables + sizeof request->variables - 2, 0, 2);
     memset(request->outputs + sizeof request->outputs - 2, 0, 2);
+    forget_descriptor();
     obey_sandbox(request);
     uint64_t signals = hs_block_signals();
     request->result = serve(request);

@@ -206,9 +206,10 @@ static int attach(struct request *request, struct hs_settings *settings, const c
         if (!conclude(request, &endings)) return STATUS_BAD_INPUT;
     } else if (done) {
         if (harvest_would_move(&service->harvest, service->output) && service->output.pattern)
-            complain("the process cannot write to %s. To have its profile there, give the same -o "
-                     "to `heapsieve detach`.",
-                     service->output.directory);
+            complain(
+                "the process cannot write in \"%s\". To have its profile there, give the same -o "
+                "to `heapsieve detach`.",
+                service->output.directory);
         put_next_command(stdout, "report", pid_arguments(service));
         if (service->attached.count) put_next_command(stdout, "detach", pid_arguments(service));
     }

@@ -120,8 +120,8 @@ static void doubt_undecided(suspect_list *suspects, const bool *is_undecided) {
     }
 }
 
-// Blocks that take the place of others from before an attach, as in a cache, look like growth. But
-// then the process does not grow with them.
+// Blocks that take the place of others from before an attach, as in a cache, look like growth. So
+// do blocks whose frees pass us by. But then the process does not grow with them.
 static void doubt_turnover(struct leaks *leaks, size_t first, const struct process *process,
                            const struct resident *resident) {
     if (!is_attached(process)) return;
@@ -133,15 +133,21 @@ static void doubt_turnover(struct leaks *leaks, size_t first, const struct proce
                                            : resident->bytes - resident->parts[PART_FILES] -
                                                  fmax(resident->parts[PART_PROFILER], 0);
     double gain = fmax(now_bytes - older_bytes, 0);
-    if (gain >= held_bytes / 2 || held_bytes - gain > TURNOVER_MARGIN * older_bytes) return;
+    bool misses_frees = process->header.missed_frees;
+    if (gain >= held_bytes / 2 ||
+        (!misses_frees && held_bytes - gain > TURNOVER_MARGIN * older_bytes))
+        return;
     for (size_t i = first; i < leaks->suspects.count; i++)
         if (leaks->suspects.items[i].growth.verdict == VERDICT_GROWING)
             leaks->suspects.items[i].growth.verdict = VERDICT_UNSURE;
     PUSH(leaks->notices,
          text_format("Pid %" PRIu32 " has grown by %s since the attach, though its suspects hold "
-                     "%s. They may only be replacing older blocks, as a cache does. Ask again "
-                     "later, or add --scan.",
-                     process->header.pid, say_bytes(gain).text, say_bytes(held_bytes).text));
+                     "%s. %s",
+                     process->header.pid, say_bytes(gain).text, say_bytes(held_bytes).text,
+                     misses_frees
+                         ? "Their frees were probably missed."
+                         : "They may only be replacing older blocks, as a cache does. Ask again "
+                           "later, or add --scan."));
 }
 
 static void examine(struct leaks *leaks, struct leak_search *search) {

@@ -110,10 +110,13 @@ bool has_exited(const struct process *process) {
     return process->header.end == HS_END_EXIT || process->header.end == HS_END_QUICK_EXIT;
 }
 
+// A server may have turned its first argument into a title, as in "nginx: master -c /etc/n.conf".
 const char *process_name(const struct model *model, const struct process *process) {
-    if (process->command.count) return file_name(process->command.items[0]);
     const char *path =
         process->program == NONE ? NULL : model->modules.items[process->program].path;
+    const char *first = process->command.count ? process->command.items[0] : NULL;
+    const char *space = first ? strchr(first, ' ') : NULL;
+    if (first && !(path && space && strchr(space, '/'))) return file_name(first);
     return path ? file_name(path) : "unknown program";
 }
 

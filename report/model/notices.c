@@ -312,7 +312,9 @@ char *describe_attach(const struct model *model) {
                     say_bytes((double)largest->attach_resident_bytes).text);
     if (largest->attach_resident_bytes && largest->attach_age_ns)
         text_append(&text, " and was %s old", say_duration(largest->attach_age_ns).text);
-    text_append(&text, ". Older blocks have no stack; `heapsieve scan PID` shows what holds them.");
+    text_append(&text,
+                ". Older blocks have no stack; `heapsieve scan PID` shows what holds them. "
+                "Calls through a pointer to malloc or free that was copied earlier are not seen.");
     return text;
 }
 

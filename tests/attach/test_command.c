@@ -170,7 +170,7 @@ START_TEST(another_users_profile_is_moved_past_links) {
            "mkdir -m 700 own; echo precious >other; ln -s ../other own/p.heap; " ATTACH
            "-o own/p.heap >attached 2>log; order k; path=$(sed -n 's/.*profile is //p' attached); "
            "test $(stat -c %%u $path) = 65534; $hs detach $pid -o own/p.heap; test ! -e $path");
-    assert_contains(read_file("log"), "cannot write to own/");
+    assert_contains(read_file("log"), "cannot write in \"own/");
     ck_assert_str_eq(read_file("other"), "precious\n");
     assert_sum(report_of("own/p.1.heap"), "keep_blocks", "live.bytes", KEPT_BYTES);
 }
@@ -202,6 +202,29 @@ START_TEST(turnover_is_not_taken_for_a_leak) {
     } else {
         assert_lacks(text, "growing  ");
     }
+}
+END_TEST
+
+START_TEST(missed_frees_are_not_taken_for_a_leak) {
+    script(START "order p; " ATTACH "-o p.heap; for i in $(seq 30); do order p; sleep 0.05; done; "
+                 "$hs leaks $pid >leaks; json $pid >json");
+    assert_contains(all_notices_of(json_in("json")), "of the frees were missed");
+    assert_lacks(read_file("leaks"), "growing  ");
+    ck_assert_int_eq(shell("$HEAPSIEVE leaks p.heap --fail-above 1M").status, 2);
+}
+END_TEST
+
+// gdb opens each module by its name, and would read a descriptor of its own.
+START_TEST(the_loader_lists_no_descriptor) {
+    assert_contains(script(START ATTACH "-o p.heap; order l; echo modules=$answer"), "modules=0");
+}
+END_TEST
+
+START_TEST(a_title_is_not_taken_for_a_path) {
+    assert_contains(
+        script("start bash -c 'exec -a \"web: master -c /etc/n.conf\" $HOSTS/serving'; " ATTACH
+               "-o p.heap >log; $hs report $pid"),
+        "serving (pid");
 }
 END_TEST
 
@@ -249,6 +272,9 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, another_users_profile_is_moved_past_links);
     tcase_add_test(tests, a_write_reaches_only_the_mapped_profile);
     add_rows(tests, turnover_is_not_taken_for_a_leak, 2, _i ? "leak" : "cache");
+    tcase_add_test(tests, missed_frees_are_not_taken_for_a_leak);
+    tcase_add_test(tests, the_loader_lists_no_descriptor);
+    tcase_add_test(tests, a_title_is_not_taken_for_a_path);
     tcase_add_test(tests, stats_needs_no_profile);
     add_rows(tests, a_mistake_is_named, sizeof mistakes / sizeof *mistakes, mistakes[_i].arguments);
 }
