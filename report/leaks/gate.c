@@ -68,7 +68,12 @@ static struct total total_rate(const struct leaks *leaks, double seconds) {
     return (struct total){sure, sure, most * seconds};
 }
 
-// What a process had not freed when it exited is sure to be unfreed, whatever its verdict.
+// What a process had not freed when it exited is sure to be unfreed, whatever its verdict. But it
+// may have freed any amount through a pointer that it had copied before an attach.
+static bool has_final_figures(const struct process *process) {
+    return has_exited(process) && !(is_attached(process) && process->header.missed_frees);
+}
+
 static struct total total_size(const struct leaks *leaks) {
     struct total total = {0};
     struct sums all = {0}, unfreed = {0};
@@ -80,7 +85,7 @@ static struct total total_size(const struct leaks *leaks) {
         if (suspect->growth.verdict == VERDICT_GROWING)
             growing_bytes += suspect->most_bytes;
         else if (suspect->stacks.count &&
-                 has_exited(&leaks->model->processes.items[suspect->process]))
+                 has_final_figures(&leaks->model->processes.items[suspect->process]))
             sums_add(&unfreed, &suspect->sums);
     }
     double low = sums_interval(&unfreed, VIEW_LIVE).low;
