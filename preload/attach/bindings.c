@@ -72,7 +72,8 @@ static void swap_symbols(struct pass *pass) {
     struct hs_image image = {0};
     for (const struct binding *binding = bindings; binding < bindings_end; binding++) {
         const struct hs_definition *original = &binding->original;
-        if (image.map == original->map || hs_image_at((uintptr_t)original->address, &image))
+        if ((image.map && image.map == original->map) ||
+            hs_image_at((uintptr_t)original->address, &image))
             swap(pass, binding, &image, &original->symbol->st_value, original->map->l_addr);
         else
             pass->patch.error = ENOEXEC, image.map = NULL;

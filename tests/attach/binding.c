@@ -33,7 +33,8 @@ static void (*volatile free_by_pointer)(void *) = free;
 
 static void set_list(char *list, const char *words) {
     memset(list, 0, HS_ATTACH_TEXT_BYTES);
-    for (size_t i = 0; words[i]; i++) list[i] = words[i] == ' ' ? '\0' : words[i];
+    for (size_t i = 0; words[i]; i++)
+        if (words[i] != ' ') list[i] = words[i];
 }
 
 static enum hs_attach_result ask(enum hs_attach_action action, const char *variables,
@@ -134,7 +135,7 @@ static int count_in_symbols(const ElfW(Dyn) *dynamic, uintptr_t bias) {
         if (dynamic->d_tag == DT_STRTAB) end = dynamic->d_un.d_ptr;
     }
     int count = 0;
-    for (; start >= bias && start + sizeof(ElfW(Sym)) <= end; start += sizeof(ElfW(Sym)))
+    for (; start && start >= bias && start + sizeof(ElfW(Sym)) <= end; start += sizeof(ElfW(Sym)))
         count += is_hook(bias + ((const ElfW(Sym) *)start)->st_value);
     return count;
 }
@@ -236,7 +237,7 @@ static void again(void) {
 
 static void *churn(void *unused) {
     for (size_t i = 0;; i++) {
-        free(realloc(malloc(i % 5000), 100));
+        free(realloc(malloc(1 + i % 5000), 100));
         if (i % 64 == 0) usleep(1);
     }
     return unused;
