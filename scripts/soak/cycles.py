@@ -18,7 +18,7 @@ from .command import bytes_under, heapsieve
 from .programs import Failure
 
 WORKS = ("allocating loading forking handling interrupted computing sleeping polling "
-         "awaiting_signal reading receiving_all writing").split()
+         "awaiting_signal reading receiving_all writing living_in_handler").split()
 ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
               "mimalloc": "libmimalloc.so.2"}
 THREADS = (1, 3)
@@ -28,7 +28,7 @@ PATIENCE_SECONDS = 30
 GAVE_UP = "safe moment"
 DETACH_TRIES = 5
 WARM_CYCLES = 2  # the first loads the library, and the second is the first to record every block
-ROW = "{:<16}{:<9}{:>8}{:>7}{:>9}{:>9}{:>9}{:>12}  {}"
+ROW = "{:<18}{:<9}{:>8}{:>7}{:>9}{:>9}{:>9}{:>12}  {}"
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,16 @@
 #include "clock.h"
 #include "tests/hosts/host.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <string.h>
 
 enum {
     SLEEP_NS = 200000,
+    TRAP_FLAG = 0x100,
     BATCHES = 9,
     STEPPED_PAIRS = 50,
     TIMED_PAIRS = 200000,
@@ -30,24 +33,33 @@ static void allocate(int pairs) {
     }
 }
 
-static void on_step(int number) {
-    (void)number;
+// A sample may block signals, and a step would then be fatal. So a system call spoils the batch.
+static void on_step(int number, siginfo_t *details, void *context) {
+    (void)number, (void)details, (void)context;
     steps++;
+#ifdef __x86_64__
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    if (memcmp((void *)registers[REG_RIP], "\x0f\x05", 2)) return;
+    registers[REG_EFL] &= ~TRAP_FLAG;
+    steps = INT_MAX;
+#endif
 }
 
 // No tracer can count here, since it would keep the command out. So the thread sets its own trap
 // flag.
-__attribute__((noinline)) static void toggle_stepping(void) {
+__attribute__((noinline)) static void set_stepping(long flag) {
+    (void)flag;
 #ifdef __x86_64__
-    __asm__ volatile("pushfq; xorq $0x100, (%%rsp); popfq" ::: "memory", "cc");
+    __asm__ volatile("pushfq; andq %0, (%%rsp); orq %1, (%%rsp); popfq" ::"i"(~TRAP_FLAG), "r"(flag)
+                     : "memory", "cc");
 #endif
 }
 
 static long steps_of(int pairs) {
     steps = 0;
-    toggle_stepping();
+    set_stepping(TRAP_FLAG);
     allocate(pairs);
-    toggle_stepping();
+    set_stepping(0);
     return steps;
 }
 
@@ -106,7 +118,7 @@ int main(int argc, char **argv) {
         fputs("usage: attached THREADS\n", stderr);
         return 2;
     }
-    signal(SIGTRAP, on_step);
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
     pthread_t thread;
     for (size_t i = 1; i < threads; i++)
         REQUIRE(pthread_create(&thread, NULL, time_rounds, (void *)i) == 0);

@@ -149,6 +149,17 @@ static void sleeping(void) {
     REQUIRE(usleep(WAIT_MS * 1000) == 0 && now_us() - start_us >= WAIT_MS * 1000);
 }
 
+static void sleep_in_handler(int number) {
+    (void)number;
+    sleeping();
+    passing_block();
+}
+
+// As PostgreSQL's workers do, it waits and allocates above a handler's frame.
+static void living_in_handler(void) {
+    REQUIRE(signal(SIGUSR1, sleep_in_handler) != SIG_ERR && raise(SIGUSR1) == 0);
+}
+
 // The kernel does not restart this call after a stop, nor the next.
 static void polling(void) {
     struct epoll_event event;
@@ -229,9 +240,10 @@ static void *repeat(void *index) {
 
 int main(int count, char **arguments) {
     static const struct mode works[] = {
-        MODE(allocating),      MODE(loading),   MODE(forking),       MODE(handling),
-        MODE(interrupted),     MODE(computing), MODE(sleeping),      MODE(polling),
-        MODE(awaiting_signal), MODE(reading),   MODE(receiving_all), MODE(writing)};
+        MODE(allocating),       MODE(loading),   MODE(forking),       MODE(handling),
+        MODE(interrupted),      MODE(computing), MODE(sleeping),      MODE(polling),
+        MODE(awaiting_signal),  MODE(reading),   MODE(receiving_all), MODE(writing),
+        MODE(living_in_handler)};
     REQUIRE(count == 3);
     for (size_t i = 0; i < sizeof works / sizeof *works; i++)
         if (strcmp(arguments[1], works[i].name) == 0) work = works[i].run;

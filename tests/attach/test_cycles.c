@@ -5,9 +5,10 @@
 
 #define CYCLES "PYTHONPATH=$SOURCE/scripts python3 -B -m soak.cycles "
 
-static const char *const works[] = {"allocating",      "loading",   "forking",       "handling",
-                                    "interrupted",     "computing", "sleeping",      "polling",
-                                    "awaiting_signal", "reading",   "receiving_all", "writing"};
+static const char *const works[] = {"allocating",       "loading",   "forking",       "handling",
+                                    "interrupted",      "computing", "sleeping",      "polling",
+                                    "awaiting_signal",  "reading",   "receiving_all", "writing",
+                                    "living_in_handler"};
 
 START_TEST(a_busy_host_is_unharmed_by_attaching_and_detaching) {
     struct outcome outcome =

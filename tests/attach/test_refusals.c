@@ -20,7 +20,7 @@ static const struct {
     {"stopped", HOST,
      "kill -STOP $pid; until grep -q stopped /proc/$pid/status; do sleep 0.01; done", "$HEAPSIEVE",
      "is stopped, and stays so"},
-    {"no safe moment", HOST " handling", ":", "$HEAPSIEVE", "stays inside a signal handler"},
+    {"no safe moment", HOST " handling", ":", "$HEAPSIEVE", "stays inside the C library"},
     {"32-bit", "./echo32", ":", "$HEAPSIEVE", "is not a 64-bit x86 program"},
     {"no /proc", "unshare -Urm sh -c 'mount -t tmpfs none /proc && exec " HOST "'", ":",
      "$HEAPSIEVE", "has no /proc"},

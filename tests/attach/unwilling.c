@@ -43,6 +43,7 @@ int main(int count, char **arguments) {
 #endif
     if (!strcmp(way, "traced") && ptrace(PTRACE_TRACEME, 0, 0L, 0L)) return 1;
     if (!strcmp(way, "undumpable") && prctl(PR_SET_DUMPABLE, 0L)) return 1;
-    if (!strcmp(way, "handling") && signal(SIGUSR1, echo) != SIG_ERR) raise(SIGUSR1);
+    if (!strcmp(way, "handling") && signal(SIGSEGV, echo) != SIG_ERR)
+        return puts((char *volatile){(char *)8}); // the handler has glibc at work beneath it
     echo(0);
 }
