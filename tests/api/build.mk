@@ -8,7 +8,7 @@ $(BUILD)/tests/api/host: $(API_HOST_SOURCES) tests/api/host.h preload/heapsieve.
 # The library linked in, with pools in place of the hooks. Those on mmap are hidden, since the
 # sanitizer calls it before instrumented code may run.
 API_TSAN_SOURCES := $(API_HOST_SOURCES) tests/faults/watched_trap.c $(call sources,sampler unwind) \
-	$(filter-out preload/hooks/malloc.c preload/hooks/jemalloc.c,$(call sources,preload))
+	$(filter-out preload/hooks/malloc.c preload/hooks/jemalloc.c preload/attach/%,$(call sources,preload))
 $(BUILD)/tests/api/host_tsan: $(call objects,tsan,$(API_TSAN_SOURCES))
 	@mkdir -p $(@D)
 	objcopy -L mmap -L mmap64 -L munmap -L mremap -L mprotect $(BUILD)/tsan/preload/hooks/mmap.o

@@ -13,7 +13,7 @@ $(BUILD)/tsan/%.o: %.c tests/faults/watched_trap.h
 # the host, and each function that it would export is renamed in both. The host then calls the hooks,
 # and they forward to the sanitizer.
 $(BUILD)/tsan/joined.o: $(call objects,tsan,tests/faults/races.c tests/faults/watched_trap.c \
-		$(filter-out %/jemalloc.c,$(call sources,preload sampler unwind)))
+		$(filter-out %/jemalloc.c preload/attach/%,$(call sources,preload sampler unwind)))
 	$(LD) -r $^ -o $@
 
 $(BUILD)/tsan/renamings: $(BUILD)/tsan/joined.o preload/exports.map
