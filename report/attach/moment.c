@@ -87,7 +87,8 @@ static const char *fault_in_glibc(const struct survey *survey, const struct trac
             if (!trace->is_whole || survey->allocating_program.end ||
                 frames_in_library(survey, trace, i))
                 return IN_HANDLER;
-            if (i + 1 < end && is_at_system_call(survey, frames[i + 1].pc))
+            if (i + 1 == end) return IN_GLIBC; // the thread's function ended in a tail call
+            if (is_at_system_call(survey, frames[i + 1].pc))
                 while (i + 1 < end && is_called_glibc(survey, &frames[i + 1])) i++;
         } else if (is_glibc(survey, frames[i].pc)) {
             return IN_GLIBC;
