@@ -64,6 +64,7 @@ enum {
     HS_FLAG_COPY = 1 << 2,        // written by heapsieve_snapshot, while the process went on
     HS_FLAG_MMAP = 1 << 3,        // the host's own mappings are recorded
     HS_FLAG_ATTACHED = 1 << 4,    // began at `heapsieve attach`, or at a later fork
+    HS_FLAG_PYTHON = 1 << 5,      // Python's frames are recorded
 };
 
 // Bits of hs_header.notices: what the library knows that this profile lacks.
@@ -84,6 +85,7 @@ enum {
     HS_NOTICE_DEEP_BOUND = 1 << 13,   // a library that was loaded later is bound past us to malloc
     HS_NOTICE_LEFT_FILE = 1 << 14,    // the disk nearly filled, so this file stopped at updated_ns
     HS_NOTICE_PYTHON_HEAP = 1 << 15,  // free-threaded Python, whose objects never come from malloc
+    HS_NOTICE_PYTHON_UNKNOWN = 1 << 16, // a version or build of Python that gets only C stacks
 };
 
 // The moment that a mark closed an epoch.
@@ -195,6 +197,7 @@ enum hs_kind {
     HS_KIND_MAPPING,
     HS_KIND_RESIDENT,
     HS_KIND_MAPPED_SITE,
+    HS_KIND_PYTHON_FUNCTION,
     HS_KIND_FIRST_OF_COMMAND = 0x100, // kinds from here on are added by the command, to snapshots
 };
 
@@ -225,13 +228,20 @@ struct hs_module {
     char path[]; // absolute where possible, and ending in NUL
 };
 
+// A function written in Python. It stands where a native frame has its module.
+struct hs_python_function {
+    struct hs_record record;
+    uint32_t name_bytes; // without its NUL
+    char text[];         // the name, NUL, the file, NUL; in UTF-8
+};
+
 // Stacks share their outer frames, as a tree.
 struct hs_frame {
     struct hs_record record;
     hs_ref caller; // hs_frame, or zero for the outermost frame kept
-    hs_ref module;
+    hs_ref module; // hs_module, or hs_python_function
     // From the module's start to the address to look up: the return address minus one, or the
-    // very instruction that a signal interrupted.
+    // very instruction that a signal interrupted. In a Python function: the line, or zero.
     uint32_t offset;
 };
 
