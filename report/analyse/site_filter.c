@@ -50,8 +50,8 @@ static void find_dropped(const struct pattern *pattern, const struct model *mode
     for (size_t i = 0; i < model->frames.count; i++)
         matched[i] = matches_frame(pattern, model, &model->frames.items[i]);
     for (size_t i = 0; i < model->sites.count; i++) {
-        struct walk walk = walk_from(model, model->sites.items[i].node);
-        while (walk.frame != NONE && !matched[walk.frame]) walk_out(model, &walk);
+        struct walk walk = whole_walk_from(model, model->sites.items[i].node);
+        while (walk.frame != NONE && !matched[walk.frame]) whole_walk_out(model, &walk);
         dropped[i] |= (walk.frame != NONE) == pattern->ignores;
     }
     free(matched);

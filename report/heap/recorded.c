@@ -126,8 +126,9 @@ static bool passes_through(const struct profile *profile, uint32_t site,
                            const struct loaded_module *module) {
     for (uint32_t frame = profile->sites.items[site].frame; frame != NONE;
          frame = profile->frames.items[frame].caller)
-        if (profile->modules.items[profile->frames.items[frame].module].record->start ==
-            module->record->start)
+        if (profile->frames.items[frame].module != NONE &&
+            profile->modules.items[profile->frames.items[frame].module].record->start ==
+                module->record->start)
             return true;
     return false;
 }

@@ -1,6 +1,7 @@
 #include "report/model/labels.h"
 
 #include "report/base/text.h"
+#include "report/model/python.h"
 #include "report/model/short_name.h"
 
 #include <inttypes.h>
@@ -11,6 +12,7 @@
 enum { MAX_ARGUMENTS_SHOWN = 64, MIN_NAME_COLUMNS = 16 };
 
 char *frame_label(const struct model *model, const struct frame *frame) {
+    if (frame->is_python) return python_label(frame);
     if (frame->function) return text_copy(frame->function);
     const char *path = model->modules.items[frame->module].path;
     return text_format("%s%s0x%" PRIx64, path ? file_name(path) : "", path ? "+" : "",
@@ -47,8 +49,11 @@ char *fitted_frame(const struct model *model, const struct frame *frame, size_t 
     if (is_anonymous_frame(frame)) return fitted_name(model, frame, columns);
     char *place = frame_place(model, frame);
     size_t taken = *place ? text_columns(place) + 2 : 0;
+    // The place already tells one "<module>" from another.
+    struct frame bare = *frame;
+    if (frame->is_python) bare.file = NULL;
     char *text = fitted_name(
-        model, frame, columns > taken + MIN_NAME_COLUMNS ? columns - taken : MIN_NAME_COLUMNS);
+        model, &bare, columns > taken + MIN_NAME_COLUMNS ? columns - taken : MIN_NAME_COLUMNS);
     if (*place) text_append(&text, "  %s", place);
     free(place);
     return text;

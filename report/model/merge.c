@@ -7,6 +7,7 @@
 #include "report/model/footprint.h"
 #include "report/model/notices.h"
 #include "report/model/profile_names.h"
+#include "report/model/python.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,10 +39,8 @@ static uint32_t *add_stacks(struct merger *merger, const struct profile *profile
     uint32_t *nodes = zeroed(profile->frames.count, sizeof *nodes);
     for (size_t i = 0; i < profile->frames.count; i++) {
         const struct profile_frame *frame = &profile->frames.items[i];
-        struct node node = {
-            .caller = frame->caller == NONE ? NONE : nodes[frame->caller],
-            .frame = names->frames[i],
-        };
+        struct node node = node_new(
+            merger->model, frame->caller == NONE ? NONE : nodes[frame->caller], names->frames[i]);
         if (INDEX_ADD(&merger->nodes, &nodes[i], (uint64_t)node.caller << 32 | node.frame))
             PUSH(merger->model->nodes, node);
     }

@@ -120,13 +120,30 @@ const char *process_name(const struct model *model, const struct process *proces
     return path ? file_name(path) : "unknown program";
 }
 
-struct walk walk_from(const struct model *model, uint32_t node) {
+struct walk whole_walk_from(const struct model *model, uint32_t node) {
     return (struct walk){node, node == NONE ? NONE : model->nodes.items[node].frame};
 }
 
-void walk_out(const struct model *model, struct walk *walk) {
+void whole_walk_out(const struct model *model, struct walk *walk) {
     walk->frame = model->frames.items[walk->frame].inlined_into;
-    if (walk->frame == NONE) *walk = walk_from(model, model->nodes.items[walk->node].caller);
+    if (walk->frame == NONE) *walk = whole_walk_from(model, model->nodes.items[walk->node].caller);
+}
+
+static struct walk past_interpreter(const struct model *model, uint32_t node, bool has_python) {
+    const struct node *nodes = model->nodes.items;
+    if (has_python && !model->shows_interpreter)
+        while (node != NONE && nodes[node].is_interpreter) node = nodes[node].caller;
+    return whole_walk_from(model, node);
+}
+
+struct walk walk_from(const struct model *model, uint32_t node) {
+    return past_interpreter(model, node, node != NONE && model->nodes.items[node].has_python);
+}
+
+void walk_out(const struct model *model, struct walk *walk) {
+    const struct node *node = &model->nodes.items[walk->node];
+    walk->frame = model->frames.items[walk->frame].inlined_into;
+    if (walk->frame == NONE) *walk = past_interpreter(model, node->caller, node->has_python);
 }
 
 void model_free(struct model *model) {

@@ -10,7 +10,8 @@
 
 extern const char *const view_names[VIEW_COUNT];
 
-// One build of one file, wherever and however often it was loaded.
+// One build of one file, wherever and however often it was loaded. For Python's frames it is an
+// installed package, or else a source file, and has nothing but a path.
 struct module {
     const char *path;     // NULL for code outside any file
     const char *build_id; // in hexadecimal, or NULL
@@ -18,6 +19,8 @@ struct module {
     uint64_t end;
     bool has_frames; // `quality` is known only if so
     enum symbol_quality quality;
+    bool is_interpreter; // all of it is Python's own native code
+    bool runs_python;    // the interpreter's loop is in it
 };
 
 // A place in one function. What is unknown is NULL or zero.
@@ -29,12 +32,15 @@ struct frame {
     uint32_t inlined_into; // a frame, or NONE
     uint32_t module;
     uint64_t address; // in the ELF file; of several with the same names, the first seen
+    bool is_python;   // it then has a function, and no symbol or address
 };
 
 // Stacks form a tree, with a node for each call that was not inlined.
 struct node {
-    uint32_t caller; // a node, or NONE
-    uint32_t frame;  // the innermost at this call
+    uint32_t caller;     // a node, or NONE
+    uint32_t frame;      // the innermost at this call
+    bool has_python;     // in its frame or a caller's
+    bool is_interpreter; // its frame is native code of Python itself
 };
 
 struct sums {
@@ -159,8 +165,9 @@ struct model {
     uint64_t allocated_bytes;
     uint64_t samples;
     uint64_t dropped_samples;
-    bool is_filtered;    // it lacks some stacks, which counted figures and timelines still include
-    bool lacks_profiles; // a file that could not be read was left out
+    bool is_filtered; // it lacks some stacks, which counted figures and timelines still include
+    bool shows_interpreter; // walks take in its frames
+    bool lacks_profiles;    // a file that could not be read was left out
     struct string_pool strings;
 
     // Only model_load_detailed fills these in. Like the parts, each is in the order of processes.
@@ -201,12 +208,17 @@ const char *process_name(const struct model *model, const struct process *proces
 
 // A position in a stack, inlined frames included. It has left the stack when `frame` is NONE:
 //     for (struct walk w = walk_from(model, site->node); w.frame != NONE; walk_out(model, &w))
+// Where Python's frames tell what the interpreter was doing, a walk leaves out its native ones.
 struct walk {
     uint32_t node;
     uint32_t frame;
 };
 struct walk walk_from(const struct model *model, uint32_t node);
 void walk_out(const struct model *model, struct walk *walk);
+
+// The same, with every frame.
+struct walk whole_walk_from(const struct model *model, uint32_t node);
+void whole_walk_out(const struct model *model, struct walk *walk);
 
 void model_free(struct model *model);
 

@@ -2,9 +2,11 @@
 
 #include "report/base/progress.h"
 #include "report/base/text.h"
+#include "report/model/python.h"
 #include "report/symbolize/demangle.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 uint32_t naming_module(struct naming *naming, const struct hs_module *record) {
     struct model *model = naming->model;
@@ -15,6 +17,7 @@ uint32_t naming_module(struct naming *naming, const struct hs_module *record) {
         .build_id = intern(&model->strings, id[0] ? id : NULL),
         .start = record->start - record->bias,
         .end = record->end - record->bias,
+        .is_interpreter = is_interpreter_file(record->path),
     };
     uint32_t number;
     if (INDEX_ADD(&naming->modules, &number, (uintptr_t)module.path, (uintptr_t)module.build_id,
@@ -57,7 +60,30 @@ uint32_t naming_add_frame(struct naming *naming, const struct frame *frame, bool
                   (uintptr_t)frame->file, (uint64_t)frame->line << 32 | frame->inlined_into,
                   is_innermost))
         PUSH(model->frames, *frame);
+    if (!frame->is_python && frame->function &&
+        !strcmp(frame->function, "_PyEval_EvalFrameDefault"))
+        model->modules.items[frame->module].runs_python = true;
     return number;
+}
+
+uint32_t naming_python_frame(struct naming *naming, struct profile_python_function function,
+                             uint32_t line) {
+    struct model *model = naming->model;
+    const char *file = *function.file ? function.file : "<unknown>";
+    struct module module = {.path =
+                                intern_bytes(&model->strings, file, python_package_bytes(file))};
+    struct frame frame = {.function =
+                              intern(&model->strings, *function.name ? function.name : "<unknown>"),
+                          .file = intern(&model->strings, file),
+                          .line = line,
+                          .inlined_into = NONE,
+                          .is_python = true};
+    // No native module has this key: its second part would be a string's address.
+    if (INDEX_ADD(&naming->modules, &frame.module, (uintptr_t)module.path, UINT64_MAX, 0, 0, 0)) {
+        PUSH(model->modules, module);
+        PUSH(naming->symbolizers, (struct symbolizer){0});
+    }
+    return naming_add_frame(naming, &frame, true);
 }
 
 static uint32_t look_up(struct naming *naming, uint32_t module, uint64_t address) {

@@ -26,6 +26,10 @@ uint32_t naming_module(struct naming *naming, const struct hs_module *record);
 uint32_t naming_frame(struct naming *naming, uint32_t module, const struct hs_module *record,
                       uint32_t offset);
 
+// The frame for a line of a Python function.
+uint32_t naming_python_frame(struct naming *naming, struct profile_python_function function,
+                             uint32_t line);
+
 // How much the module's files tell.
 enum symbol_quality naming_quality(struct naming *naming, uint32_t module,
                                    const struct hs_module *record);

@@ -60,6 +60,9 @@ static const struct {
      "Free-threaded Python keeps its objects in a heap of its own, so they are not seen. Set "
      "HEAPSIEVE_MMAP=1 to see that heap whole in the mapped view, or profile a build with the "
      "GIL."},
+    {HS_NOTICE_PYTHON_UNKNOWN,
+     "This version or build of Python is not one that heapsieve knows, so stacks show its C code "
+     "and no Python lines. Use CPython 3.9 to 3.14, or a newer heapsieve."},
     {HS_NOTICE_DEEP_BOUND,
      "A library was loaded with RTLD_DEEPBIND, so its allocations are not seen, and what it frees "
      "still looks live. Load it without that flag."},

@@ -8,7 +8,7 @@ struct namer {
     struct naming *naming;
     const struct profile_file *file;
     struct profile_names names;
-    struct index addresses; // by the profile's module and offset
+    struct index addresses; // by the profile's module, offset and Python function
     VECTOR(uint32_t) address_frames;
     const char **strings; // the model's copies, beside the profile's names
     struct perf_map perf_map;
@@ -92,18 +92,26 @@ static void rate_module(struct namer *namer, uint32_t number) {
     module->has_frames = true;
 }
 
+static uint32_t from_record(struct namer *namer, const struct profile_frame *frame) {
+    if (frame->module != NONE) return from_outside(namer, frame->module, frame->offset);
+    return naming_python_frame(namer->naming,
+                               namer->file->profile.python_functions.items[frame->python_function],
+                               frame->offset);
+}
+
 static void name_addresses(struct namer *namer, const struct profile *profile) {
     uint32_t number;
     for (size_t i = 0; i < profile->addresses.count; i++) {
         const struct profile_address *address = &profile->addresses.items[i];
-        if (INDEX_ADD(&namer->addresses, &number,
-                      (uint64_t)address->module << 32 | address->offset))
+        if (INDEX_ADD(&namer->addresses, &number, (uint64_t)address->module << 32 | address->offset,
+                      NONE))
             PUSH(namer->address_frames, best_for_stored(namer, address));
     }
     for (size_t i = 0; i < profile->frames.count; i++) {
         const struct profile_frame *frame = &profile->frames.items[i];
-        if (INDEX_ADD(&namer->addresses, &number, (uint64_t)frame->module << 32 | frame->offset))
-            PUSH(namer->address_frames, from_outside(namer, frame->module, frame->offset));
+        if (INDEX_ADD(&namer->addresses, &number, (uint64_t)frame->module << 32 | frame->offset,
+                      frame->python_function))
+            PUSH(namer->address_frames, from_record(namer, frame));
         namer->names.frames[i] = namer->address_frames.items[number];
     }
 }

@@ -2,6 +2,7 @@
 
 #include "report/base/memory.h"
 #include "report/base/text.h"
+#include "report/model/python.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -56,7 +57,13 @@ static char *append_owner(char *out, const char *text, const char *end) {
     return append_short(out, as + strlen(" as "), end);
 }
 
+// In "<lambda>" and "outer.<locals>.inner", the brackets hold no template's arguments.
+static bool is_pythons(const char *function) {
+    return !strstr(function, "::") && (function[0] == '<' || strstr(function, ".<"));
+}
+
 char *short_name(const char *function) {
+    if (is_pythons(function)) return text_copy(function);
     size_t bytes = strlen(function);
     char *name = zeroed(bytes + 1, 1), *out = name;
     const char *rest = function[0] == '<' ? past_brackets(function) : function;
@@ -71,6 +78,7 @@ bool is_anonymous_frame(const struct frame *frame) {
 }
 
 char *short_name_at(const struct frame *frame) {
+    if (frame->is_python) return python_label(frame);
     if (!is_anonymous_frame(frame)) return short_name(frame->function);
     return text_format("%s@%s:%" PRIu32, frame->function, file_name(frame->file), frame->line);
 }

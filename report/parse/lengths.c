@@ -19,6 +19,7 @@ static const struct record_length lengths[] = {
     {HS_KIND_MAPPING, 32, sizeof(struct hs_mapping)},
     {HS_KIND_RESIDENT, 96, sizeof(struct hs_resident)},
     {HS_KIND_MAPPED_SITE, 48, sizeof(struct hs_mapped_site)},
+    {HS_KIND_PYTHON_FUNCTION, 16, sizeof(struct hs_python_function)},
     {KIND_SNAPSHOT, 8, sizeof(struct stored_snapshot)},
     {KIND_NAME, 8, sizeof(struct stored_name)},
     {KIND_MODULE_QUALITY, 16, sizeof(struct stored_quality)},
@@ -45,6 +46,7 @@ STAYS(hs_epoch, end, 8);
 STAYS(hs_mapping, is_reserved, 24);
 STAYS(hs_resident, breakdown.unmeasured_bytes, 88);
 STAYS(hs_mapped_site, at_peak, 32);
+STAYS(hs_python_function, text, 8);
 STAYS(stored_snapshot, was_running, 6);
 STAYS(stored_name, text, 4);
 STAYS(stored_quality, quality, 8);

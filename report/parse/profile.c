@@ -48,15 +48,33 @@ static uint32_t accept_module(struct profile *profile, const struct hs_module *m
     return (uint32_t)profile->modules.count - 1;
 }
 
+static uint32_t accept_python_function(struct profile *profile,
+                                       const struct hs_python_function *function, size_t bytes) {
+    size_t room = bytes - sizeof *function, name_bytes = strnlen(function->text, room);
+    if (name_bytes != function->name_bytes || name_bytes == room) return NONE;
+    const char *file = function->text + name_bytes + 1;
+    if (!memchr(file, '\0', room - name_bytes - 1)) return NONE;
+    PUSH(profile->python_functions, (struct profile_python_function){function->text, file});
+    return (uint32_t)profile->python_functions.count - 1;
+}
+
+// A frame's code is in a module or in a Python function.
+static bool follow_code(const struct parser *parser, hs_ref ref, struct profile_frame *frame) {
+    uint32_t index;
+    frame->module = follow(parser, ref, HS_KIND_MODULE, &index) ? index : NONE;
+    frame->python_function = follow(parser, ref, HS_KIND_PYTHON_FUNCTION, &index) ? index : NONE;
+    return frame->module != NONE || frame->python_function != NONE;
+}
+
 static uint32_t accept_frame(struct parser *parser, const struct hs_frame *record) {
     struct profile *profile = parser->profile;
     struct profile_frame frame = {.offset = record->offset, .depth = 1};
     if (!follow(parser, record->caller, HS_KIND_FRAME, &frame.caller) ||
-        !follow(parser, record->module, HS_KIND_MODULE, &frame.module) || frame.module == NONE)
+        !follow_code(parser, record->module, &frame))
         return NONE;
     if (frame.caller != NONE) frame.depth += profile->frames.items[frame.caller].depth;
     if (frame.depth > HS_MAX_DEPTH) return NONE;
-    profile->modules.items[frame.module].has_frames = true;
+    if (frame.module != NONE) profile->modules.items[frame.module].has_frames = true;
     PUSH(profile->frames, frame);
     return (uint32_t)profile->frames.count - 1;
 }
@@ -239,6 +257,7 @@ static uint32_t accept_record(struct parser *parser, size_t word) {
     switch (record->kind) {
     case HS_KIND_TEXT: return accept_text(start, bytes);
     case HS_KIND_MODULE: return accept_module(parser->profile, start, bytes);
+    case HS_KIND_PYTHON_FUNCTION: return accept_python_function(parser->profile, start, bytes);
     case HS_KIND_FRAME: return accept_frame(parser, start);
     case HS_KIND_THREAD: return accept_thread(parser->profile, start);
     case HS_KIND_SITE: return accept_site(parser, start);
@@ -379,6 +398,7 @@ void profile_free(struct profile *profile) {
     for (size_t i = 0; i < profile->widened.count; i++) free(profile->widened.items[i]);
     free((void *)profile->widened.items);
     free(profile->modules.items);
+    free(profile->python_functions.items);
     free(profile->frames.items);
     free(profile->sites.items);
     free((void *)profile->threads.items);

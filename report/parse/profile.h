@@ -34,11 +34,17 @@ struct profile_module {
     enum symbol_quality stored_quality;
 };
 
+struct profile_python_function {
+    const char *name;
+    const char *file;
+};
+
 // Callers come before their callees.
 struct profile_frame {
-    uint32_t caller; // or NONE
-    uint32_t module;
-    uint32_t offset; // from the module's start
+    uint32_t caller;          // or NONE
+    uint32_t module;          // or NONE, in Python
+    uint32_t python_function; // or NONE
+    uint32_t offset;          // from the module's start; in Python, the line or zero
     uint32_t depth;
 };
 
@@ -104,6 +110,7 @@ struct profile {
     const struct hs_text *shadowing_path; // or NULL
     uint32_t program;                     // a module, or NONE
     VECTOR(struct profile_module) modules;
+    VECTOR(struct profile_python_function) python_functions;
     VECTOR(struct profile_frame) frames;
     VECTOR(struct profile_site) sites;
     // The sums in these records are finite, but may be a little below zero.

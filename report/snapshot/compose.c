@@ -75,7 +75,8 @@ static void add_symbols(struct composer *composer, const struct profile_names *n
     for (size_t i = 0; i < profile->frames.count; i++) {
         const struct profile_frame *frame = &profile->frames.items[i];
         uint32_t number;
-        if (INDEX_ADD(&seen, &number, (uint64_t)frame->module << 32 | frame->offset))
+        if (frame->module != NONE &&
+            INDEX_ADD(&seen, &number, (uint64_t)frame->module << 32 | frame->offset))
             add_address(composer, frame, names->frames[i]);
     }
     index_free(&seen);

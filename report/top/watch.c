@@ -5,6 +5,7 @@
 #include "report/load/running.h"
 #include "report/model/notices.h"
 #include "report/model/profile_names.h"
+#include "report/model/python.h"
 #include "report/process/liveness.h"
 
 #include <errno.h>
@@ -65,7 +66,8 @@ static void add_new_frames(struct watch *watch, size_t index, const struct profi
         watch->model.processes.items[index].program = names.modules[profile->program];
     for (size_t i = watched->nodes.count; i < profile->frames.count; i++) {
         uint32_t caller = profile->frames.items[i].caller, number;
-        struct node node = {caller == NONE ? NONE : watched->nodes.items[caller], names.frames[i]};
+        struct node node = node_new(
+            &watch->model, caller == NONE ? NONE : watched->nodes.items[caller], names.frames[i]);
         if (INDEX_ADD(&watch->nodes, &number, node.caller, node.frame))
             PUSH(watch->model.nodes, node);
         PUSH(watched->nodes, number);

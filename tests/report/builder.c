@@ -47,6 +47,14 @@ hs_ref add_module(struct hs_header *profile, const char *path) {
     return ref_of(profile, module);
 }
 
+hs_ref add_python_function(struct hs_header *profile, const char *name, const char *file) {
+    struct hs_python_function *function = add_record(
+        profile, HS_KIND_PYTHON_FUNCTION, sizeof *function + strlen(name) + strlen(file) + 2);
+    function->name_bytes = (uint32_t)strlen(name);
+    stpcpy(stpcpy(function->text, name) + 1, file);
+    return ref_of(profile, function);
+}
+
 hs_ref add_frame(struct hs_header *profile, hs_ref caller, hs_ref module, uint32_t offset) {
     struct hs_frame *frame = add_record(profile, HS_KIND_FRAME, sizeof *frame);
     *frame = (struct hs_frame){frame->record, caller, module, offset};

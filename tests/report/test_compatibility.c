@@ -49,7 +49,7 @@ START_TEST(a_change_that_would_misread_old_profiles_does_not_compile) {
 END_TEST
 
 START_TEST(every_kind_has_a_length_below_which_it_is_refused) {
-    for (unsigned kind = HS_KIND_TEXT; kind <= HS_KIND_MAPPED_SITE; kind++) {
+    for (unsigned kind = HS_KIND_TEXT; kind <= HS_KIND_PYTHON_FUNCTION; kind++) {
         const struct record_length *length = record_length_of(kind);
         ck_assert_ptr_nonnull(length);
         struct hs_header *header = new_profile("app", "");

@@ -149,16 +149,18 @@ void put_json_frame(struct json *json, const struct model *model, const struct f
     json_put_string(json, "function", frame->function);
     json_put_string(json, "file", frame->file);
     json_put_nonzero(json, "line", frame->line);
-    json_put_string(json, "module", model->modules.items[frame->module].path);
+    json_put_string(json, "module",
+                    frame->is_python ? NULL : model->modules.items[frame->module].path);
     json_put_uint(json, "offset", address);
     json_put_bool(json, "inlined", frame->inlined_into != NONE);
+    json_put_string(json, "language", frame->is_python ? "python" : "native");
     json_end_object(json);
 }
 
 void put_json_frames(struct json *json, const struct model *model, uint32_t site, size_t depth) {
     json_begin_array(json, "frames");
-    struct walk walk = walk_from(model, site == NONE ? NONE : model->sites.items[site].node);
-    for (size_t i = 0; i < depth && walk.frame != NONE; i++, walk_out(model, &walk))
+    struct walk walk = whole_walk_from(model, site == NONE ? NONE : model->sites.items[site].node);
+    for (size_t i = 0; i < depth && walk.frame != NONE; i++, whole_walk_out(model, &walk))
         put_json_frame(json, model, &model->frames.items[walk.frame],
                        model->frames.items[model->nodes.items[walk.node].frame].address);
     json_end_array(json);
