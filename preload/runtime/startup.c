@@ -9,6 +9,7 @@
 #include "sampler/record/output.h"
 #include "unwind/elf/modules.h"
 #include "unwind/elf/symbols.h"
+#include "unwind/python/interpreter.h"
 #include "unwind/walk.h"
 
 #include <errno.h>
@@ -65,6 +66,7 @@ static bool open_first_profile(uint32_t parent_pid) {
     const struct hs_settings *settings = &hs_process.settings;
     hs_walk_open(settings->max_size_bytes / 8,
                  (struct hs_free_watch){hs_filter_add, hs_filter_remove});
+    hs_python_open(settings->python);
     find_clock();
     hs_process.seed = settings->seeded
                           ? settings->seed

@@ -165,6 +165,10 @@ static bool parse_mmap(struct hs_span value, struct hs_settings *settings) {
     return read_switch(value, &settings->mmap);
 }
 
+static bool parse_python(struct hs_span value, struct hs_settings *settings) {
+    return read_switch(value, &settings->python);
+}
+
 static uint64_t format_bit(struct hs_span name) {
     for (unsigned i = 0; hs_report_formats[i]; i++)
         if (is_word(name, hs_report_formats[i])) return UINT64_C(1) << i;
@@ -215,6 +219,8 @@ const struct hs_option hs_options[] = {
      parse_live},
     {"MMAP", "SWITCH", "0", "a switch", "1 or 0",
      "1 also records the program's own anonymous mappings", parse_mmap},
+    {"PYTHON", "SWITCH", "1", "a switch", "1 or 0", "0 leaves Python's frames and pools alone",
+     parse_python},
     {"REPORT", "FORMATS", "none", "a list of text, html, svg, json, pprof and folded", "text,pprof",
      "reports to write beside the profile at exit", parse_report},
     {"RUN_ID", "N", "0", "a whole number", "leaving it unset", NULL, parse_run_id},

@@ -29,6 +29,7 @@ struct hs_settings {
     bool children;
     bool live;
     bool mmap;
+    bool python;
     bool scans_at_exit;
     char output[HS_PATH_BYTES];
 };

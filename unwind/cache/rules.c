@@ -2,6 +2,7 @@
 
 #include "sampler/os/lock.h"
 #include "unwind/dwarf/cfi.h"
+#include "unwind/python/interpreter.h"
 
 static struct hs_lock lock;
 static struct hs_budget budget;
@@ -75,6 +76,7 @@ static union hs_rule work_out(const struct hs_image *image, uintptr_t pc) {
 HS_FLAT __attribute__((noinline)) union hs_rule hs_rules_compute(uintptr_t pc) {
     struct hs_image image;
     if (!hs_image_at(pc, &image)) return (union hs_rule){.kind = HS_RULE_NO_TABLES};
+    hs_python_consider(&image);
     union hs_rule rule = work_out(&image, pc);
     if (hs_modules_watch(&image) && hs_try_lock(&lock)) {
         hs_table_put(&cache, pc, rule.word);
