@@ -192,6 +192,11 @@ static bool has_same_segments(const struct image *image, const struct hs_module 
     const Elf64_Ehdr *header = elf ? elf64_getehdr(elf) : NULL;
     const Elf64_Phdr *in_file = header ? elf64_getphdr(elf) : NULL;
     if (!in_file) return false;
+    // The core lacks program headers that were moved from the first page, but has this one.
+    Elf64_Ehdr loaded;
+    if (image_read(image, record->start, &loaded, sizeof loaded) == sizeof loaded &&
+        memcmp(&loaded, header, sizeof loaded) == 0)
+        return true;
     size_t bytes = header->e_phnum * sizeof *in_file;
     void *in_core = zeroed(bytes + 1, 1);
     bool is_same = image_read(image, record->start + header->e_phoff, in_core, bytes) == bytes &&

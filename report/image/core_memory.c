@@ -109,7 +109,7 @@ static range_list find_extents(int descriptor, uint64_t core_bytes) {
         if (start < 0 && errno == ENXIO) break;
         off_t end = start < 0 ? start : lseek(descriptor, start, SEEK_HOLE);
         if (end <= at) start = at, end = (off_t)core_bytes;
-        PUSH(extents, (struct range){(uint64_t)start, (uint64_t)end, 0});
+        ranges_add(&extents, (uint64_t)start, (uint64_t)end, 0);
         at = end;
     }
     return extents;

@@ -22,18 +22,6 @@ struct segments {
     uint64_t end;
 };
 
-static bool read_segments(const struct image *image, uint64_t start, struct segments *segments) {
-    Elf64_Ehdr header;
-    if (image_read(image, start, &header, sizeof header) != sizeof header ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
-        header.e_phentsize != sizeof(Elf64_Phdr) || header.e_phnum > MOST_SEGMENTS)
-        return false;
-    segments->count = header.e_phnum;
-    size_t bytes = segments->count * sizeof(Elf64_Phdr);
-    return image_read(image, start + header.e_phoff, segments->items, bytes) == bytes;
-}
-
 // A file that is merely mapped has its segments at other places, and no code that can run. Code
 // need not be the file's own pages: some programs move theirs to huge pages.
 static bool is_in_place(const struct image *image, const Elf64_Phdr *segment, uint64_t address) {
@@ -59,6 +47,61 @@ static bool place_segments(const struct image *image, uint64_t start, struct seg
     return segments->end > start;
 }
 
+// Returns -1 unless the file's first page is the one at `start`.
+static int open_mapped_file(const struct image *image, const char *path, uint64_t start,
+                            struct stat *status) {
+    char *root = image->is_live ? text_format("/proc/%u/root", image->pid) : text_copy("");
+    int descriptor = open_regular(root, path, 0, status);
+    free(root);
+    if (descriptor < 0) return -1;
+    uint8_t in_file[PAGE_BYTES], in_memory[PAGE_BYTES];
+    ssize_t count = pread(descriptor, in_file, sizeof in_file, 0);
+    if (count > 0 && image_read(image, start, in_memory, (size_t)count) == (size_t)count &&
+        memcmp(in_file, in_memory, (size_t)count) == 0)
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+// BOLT and patchelf move the program headers to a later segment, which any region of the file may
+// be.
+static bool find_mapped_segments(const struct image *image, const struct region *first,
+                                 uint64_t offset, struct segments *segments) {
+    size_t bytes = segments->count * sizeof(Elf64_Phdr);
+    for (const struct region *region = first; region < image->regions.items + image->regions.count;
+         region++) {
+        if (!region->path || strcmp(region->path, first->path) != 0 ||
+            offset - region->file_offset >= region->end - region->start)
+            continue;
+        if (image_read(image, region->start + (offset - region->file_offset), segments->items,
+                       bytes) == bytes &&
+            place_segments(image, first->start, segments))
+            return true;
+    }
+    return false;
+}
+
+static bool find_segments(const struct image *image, const struct region *first,
+                          struct segments *segments) {
+    Elf64_Ehdr header;
+    if (image_read(image, first->start, &header, sizeof header) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
+        header.e_phentsize != sizeof(Elf64_Phdr) || header.e_phnum > MOST_SEGMENTS)
+        return false;
+    segments->count = header.e_phnum;
+    if (find_mapped_segments(image, first, header.e_phoff, segments)) return true;
+    // A core holds only the first page of a file.
+    struct stat status;
+    int descriptor = open_mapped_file(image, first->path, first->start, &status);
+    if (descriptor < 0) return false;
+    size_t bytes = segments->count * sizeof(Elf64_Phdr);
+    bool is_read =
+        pread(descriptor, segments->items, bytes, (off_t)header.e_phoff) == (ssize_t)bytes;
+    close(descriptor);
+    return is_read && place_segments(image, first->start, segments);
+}
+
 static void read_build_id(const struct image *image, uint64_t address, const Elf64_Phdr *segment,
                           struct hs_module *record) {
     uint8_t notes[MOST_NOTE_BYTES];
@@ -82,17 +125,10 @@ static void read_build_id(const struct image *image, uint64_t address, const Elf
 
 // With no build id, a module is taken to be the file at its path if their first pages agree.
 static void identify_by_file(const struct image *image, struct hs_module *record) {
-    char *root = image->is_live ? text_format("/proc/%u/root", image->pid) : text_copy("");
     struct stat status;
-    int descriptor = open_regular(root, record->path, 0, &status);
-    free(root);
+    int descriptor = open_mapped_file(image, record->path, record->start, &status);
     if (descriptor < 0) return;
-    uint8_t in_file[PAGE_BYTES], in_memory[PAGE_BYTES];
-    ssize_t count = pread(descriptor, in_file, sizeof in_file, 0);
     close(descriptor);
-    if (count <= 0 || image_read(image, record->start, in_memory, (size_t)count) != (size_t)count ||
-        memcmp(in_file, in_memory, (size_t)count) != 0)
-        return;
     record->file_bytes = (uint64_t)status.st_size;
     record->file_mtime_ns = ns_of_time(status.st_mtim);
 }
@@ -159,9 +195,7 @@ loaded_modules modules_find(const struct image *image) {
             continue;
         if (region->path[0] == '[' && strcmp(region->path, "[vdso]") != 0) continue;
         struct segments segments;
-        if (!read_segments(image, region->start, &segments) ||
-            !place_segments(image, region->start, &segments))
-            continue;
+        if (!find_segments(image, region, &segments)) continue;
         PUSH(modules, describe(image, region, &segments));
         last_end = segments.end;
     }

@@ -19,8 +19,9 @@ struct module {
     uint64_t end;
     bool has_frames; // `quality` is known only if so
     enum symbol_quality quality;
-    bool is_interpreter; // all of it is Python's own native code
-    bool runs_python;    // the interpreter's loop is in it
+    const char *lines_problem; // as the symbolizer's
+    bool is_interpreter;       // all of it is Python's own native code
+    bool runs_python;          // the interpreter's loop is in it
 };
 
 // A place in one function. What is unknown is NULL or zero.

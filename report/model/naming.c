@@ -89,6 +89,8 @@ uint32_t naming_python_frame(struct naming *naming, struct profile_python_functi
 static uint32_t look_up(struct naming *naming, uint32_t module, uint64_t address) {
     struct string_pool *strings = &naming->model->strings;
     symbolizer_find(&naming->symbolizers.items[module], address, &naming->lines);
+    naming->model->modules.items[module].lines_problem =
+        naming->symbolizers.items[module].lines_problem;
     uint32_t outer = NONE;
     for (size_t i = naming->lines.count; i--;) {
         const struct source_line *line = &naming->lines.items[i];

@@ -261,6 +261,8 @@ static void check_stacks(struct notices *notices) {
 static void check_module(struct notices *notices, const struct module *module) {
     // The kernel's vDSO has a name but no file.
     if (!module->has_frames || !module->path || starts_with(module->path, "linux-vdso")) return;
+    if (module->lines_problem)
+        add(notices, "Frames in %s lack their lines: %s.", module->path, module->lines_problem);
     if (module->quality == SYMBOLS_MISSING)
         add(notices,
             "%s is missing or unreadable, so its frames have no names. Put that build back, or "

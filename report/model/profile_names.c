@@ -126,7 +126,7 @@ struct profile_names name_profile(struct naming *naming, const struct profile_fi
                   zeroed(profile->frames.count, sizeof *namer.names.frames)},
         .strings = (const char **)zeroed(profile->names.count, sizeof *namer.strings),
     };
-    search_process(&naming->search, file->live_pid);
+    search_process(&naming->search, file->live_pid ? file->live_pid : file->writer);
     for (size_t i = 0; i < profile->names.count; i++)
         namer.strings[i] = intern(&naming->model->strings, profile->names.items[i]);
     for (uint32_t i = 0; i < profile->modules.count; i++) {

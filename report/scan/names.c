@@ -37,8 +37,8 @@ static void copy_export(const struct exported_symbol *symbol, void *data) {
     const struct export_copier *copier = data;
     struct symbol_table *table = copier->table;
     if (table->kind != (symbol->is_function ? SYMBOL_CODE : SYMBOL_DATA)) return;
-    PUSH(table->ranges, (struct range){symbol->range.start - copier->bias,
-                                       symbol->range.end - copier->bias, table->symbols.count});
+    ranges_add(&table->ranges, symbol->range.start - copier->bias, symbol->range.end - copier->bias,
+               table->symbols.count);
     PUSH(table->symbols, (struct symbol){intern(copier->strings, symbol->name), false});
 }
 
@@ -54,8 +54,7 @@ table_of(struct module_names *names, const struct loaded_module *module, enum sy
     if (!named->files.first.elf)
         module_visit_exports(names->image, module, copy_export,
                              &(struct export_copier){table, &names->strings, module->record->bias});
-    symbol_table_add(table, named->files.first.elf);
-    if (named->files.richer.elf) symbol_table_add(table, named->files.richer.elf);
+    module_files_add_symbols(&named->files, table);
     return table;
 }
 

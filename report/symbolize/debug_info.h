@@ -4,6 +4,7 @@
 #define HEAPSIEVE_REPORT_SYMBOLIZE_DEBUG_INFO_H
 
 #include "report/base/memory.h"
+#include "report/symbolize/symbol_table.h"
 
 #include <elfutils/libdw.h>
 
@@ -22,8 +23,11 @@ struct debug_info;
 struct debug_info *debug_info_new(Dwarf *dwarf);
 
 // Appends the functions at an address: those inlined first, innermost outwards, and last the one
-// that holds the code. Appends nothing for an address that no unit covers.
-void debug_info_find(struct debug_info *info, uint64_t address, source_lines *lines);
+// that holds the code. Appends nothing for an address that no unit covers, or where the linker
+// folded code from different lines. The symbols tell live functions from discarded ones. Returns
+// false if the address is in a split unit that cannot be found.
+bool debug_info_find(struct debug_info *info, const struct symbol_table *symbols, uint64_t address,
+                     source_lines *lines);
 
 void debug_info_free(struct debug_info *info);
 

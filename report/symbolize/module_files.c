@@ -3,6 +3,7 @@
 #include "report/base/text.h"
 #include "report/symbolize/debuginfod.h"
 
+#include <dirent.h>
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
 
@@ -29,8 +30,8 @@ static bool is_done(const struct finder *finder) {
 static struct elf_file *place_for(const struct finder *finder, const struct elf_file *file) {
     struct module_files *files = finder->files;
     if (finder->shared_id.count)
-        return file->dwarf && elf_file_has_build_id(file, finder->shared_id) ? &files->shared
-                                                                             : NULL;
+        return file->dwarf && elf_file_is_supplement(file, finder->shared_id) ? &files->shared
+                                                                              : NULL;
     bool by_checksum = finder->checksum && !finder->module->build_id_bytes;
     if (by_checksum ? !elf_file_has_checksum(file, *finder->checksum)
                     : !elf_file_is_module(file, finder->module))
@@ -97,11 +98,12 @@ static void try_debug_link(struct finder finder) {
 // libdw would take any file of the right name, so we choose for it, or do without.
 static void attach_shared_part(struct finder finder) {
     struct module_files *files = finder.files;
-    const char *name, *owner = files->first.dwarf ? files->first.path : files->richer.path;
-    const void *id;
-    ssize_t id_bytes = files->dwarf ? dwelf_dwarf_gnu_debugaltlink(files->dwarf, &name, &id) : 0;
-    if (id_bytes <= 0) return;
-    finder.shared_id = (struct build_id){id, (size_t)id_bytes};
+    if (!files->dwarf) return;
+    const struct elf_file *file = files->first.dwarf ? &files->first : &files->richer;
+    struct supplement supplement = elf_file_supplement(file);
+    if (!supplement.id.count) return;
+    const char *name = supplement.name, *owner = file->path;
+    finder.shared_id = supplement.id;
     try_path(&finder, 0, name[0] == '/' || !owner ? text_copy(name) : beside("", owner, "", name));
     try_path(&finder, finder.first_user_root, text_copy(file_name(name)));
     try_build_id(&finder, finder.shared_id);
@@ -110,6 +112,7 @@ static void attach_shared_part(struct finder finder) {
         dwarf_setalt(files->dwarf, files->shared.dwarf);
     else
         files->dwarf = NULL;
+    files->lacks_shared = !files->dwarf;
 }
 
 // The kernel keeps a running program's file, even once it is deleted.
@@ -119,6 +122,24 @@ static void try_running_program(const struct finder *finder, const char *process
     char *path = text_format("%s/exe", process);
     consider(finder, open_regular("", path, 0, &status));
     free(path);
+}
+
+// And each file that it has mapped, for a reader with CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE.
+static void try_mapped_files(const struct finder *finder, const char *process) {
+    if (!*process || finder->files->first.elf) return;
+    char *directory = text_format("%s/map_files", process);
+    DIR *mappings = opendir(directory);
+    for (struct dirent *entry;
+         mappings && !finder->files->first.elf && (entry = readdir(mappings));) {
+        uint64_t start = strtoull(entry->d_name, NULL, 16);
+        if (start < finder->module->start || start >= finder->module->end) continue;
+        struct stat status;
+        char *path = text_format("%s/%s", directory, entry->d_name);
+        consider(finder, open_regular("", path, 0, &status));
+        free(path);
+    }
+    if (mappings) closedir(mappings);
+    free(directory);
 }
 
 void module_files_open(struct module_files *files, const struct hs_module *module,
@@ -134,6 +155,7 @@ void module_files_open(struct module_files *files, const struct hs_module *modul
 
     files->has_changed = try_path(&finder, 0, text_copy(module->path)) && !files->first.elf;
     try_running_program(&finder, search->process);
+    try_mapped_files(&finder, search->process);
     try_path(&finder, finder.first_user_root, text_copy(file_name(module->path)));
     try_path(&finder, finder.first_user_root, text_format("%s.debug", file_name(module->path)));
     try_build_id(&finder, build_id_of(module));
@@ -142,6 +164,11 @@ void module_files_open(struct module_files *files, const struct hs_module *modul
     attach_shared_part(finder);
     free((void *)finder.roots.items);
     free(process_root);
+}
+
+void module_files_add_symbols(const struct module_files *files, struct symbol_table *table) {
+    Elf *const sources[] = {files->first.elf, files->richer.elf, files->first.debugdata};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) symbol_table_add(table, sources[i]);
 }
 
 void module_files_close(struct module_files *files) {

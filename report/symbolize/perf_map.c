@@ -30,7 +30,7 @@ static void add_line(struct perf_map *map, char *line, size_t bytes) {
     line += strspn(line, " \t");
     uint64_t start, size;
     if (take_number(&line, &start) && take_number(&line, &size) && *line && start + size > start)
-        PUSH(map->ranges, (struct range){start, start + size, string_number(&map->names, line)});
+        ranges_add(&map->ranges, start, start + size, string_number(&map->names, line));
 }
 
 static void find_reaches(struct perf_map *map) {
@@ -42,7 +42,7 @@ static void find_reaches(struct perf_map *map) {
         bool is_rival = range->owner != before.owner && nearer_end > map->rival_ends[i - 1];
         map->rival_ends[i] = is_rival ? nearer_end : map->rival_ends[i - 1];
         if (before.end > range->end)
-            *range = (struct range){range->start, before.end, before.owner};
+            *range = (struct range){range->start, before.end, before.owner, 0};
     }
 }
 

@@ -11,7 +11,7 @@ typedef VECTOR(const char *) directory_list;
 
 struct search {
     directory_list directories; // that the user named; borrowed
-    char process[32];           // "/proc/PID" for a process that was named by pid, else empty
+    char process[32];           // "/proc/PID" for a process that still runs, else empty
 };
 
 // Sets `process`. The pid may be zero.

@@ -1,5 +1,7 @@
 #include "report/symbolize/symbol_table.h"
 
+#include "report/base/text.h"
+
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,8 +20,8 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Data *data, si
             continue;
         const char *name = elf_strptr(elf, names, entry.st_name);
         if (!name || !*name) continue;
-        PUSH(table->ranges,
-             (struct range){entry.st_value, entry.st_value + entry.st_size, table->symbols.count});
+        ranges_add(&table->ranges, entry.st_value, entry.st_value + entry.st_size,
+                   table->symbols.count);
         PUSH(table->symbols, (struct symbol){name, GELF_ST_BIND(entry.st_info) == STB_LOCAL});
     }
 }
@@ -43,18 +45,31 @@ static bool is_more_familiar(const struct symbol *a, const struct symbol *b) {
 }
 
 const struct range *symbol_table_range(const struct symbol_table *table, uint64_t address) {
-    const struct range *last = ranges_last_from(&table->ranges, address);
-    if (!last) return NULL;
-    const struct range *best = NULL;
-    for (size_t i = (size_t)(last - table->ranges.items) + 1; i--;) {
-        const struct range *range = &table->ranges.items[i];
-        if (range->start != last->start) break;
-        const struct symbol *symbol = &table->symbols.items[range->owner];
-        if (address < range->end &&
-            (!best || !is_more_familiar(&table->symbols.items[best->owner], symbol)))
+    const struct range *best = ranges_holding(&table->ranges, address, NULL), *range = best;
+    for (; range && range->start == best->start;
+         range = ranges_holding(&table->ranges, address, range))
+        if (!is_more_familiar(&table->symbols.items[best->owner],
+                              &table->symbols.items[range->owner]))
             best = range;
-    }
     return best;
+}
+
+// Whether it is the function, or a piece of it such as "f.cold".
+static bool is_named(const char *symbol, const char *function) {
+    return starts_with(symbol, function) && strchr(".@", symbol[strlen(function)]);
+}
+
+const char *symbol_table_alias(const struct symbol_table *table, uint64_t address,
+                               const char *function) {
+    const char *familiar = symbol_table_find(table, address);
+    if (!familiar || !function || strspn(function, "_") > strspn(familiar, "_") ||
+        is_named(familiar, function))
+        return familiar;
+    for (const struct range *range = NULL;
+         (range = ranges_holding(&table->ranges, address, range));)
+        if (is_named(table->symbols.items[range->owner].name, function))
+            return table->symbols.items[range->owner].name;
+    return familiar;
 }
 
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address) {

@@ -30,6 +30,11 @@ const struct range *symbol_table_range(const struct symbol_table *table, uint64_
 // That symbol's name, or NULL.
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
 
+// Likewise, but prefers the function that the debug information names, which may be NULL, unless
+// that is a private alias. Functions that were folded into one share an address too.
+const char *symbol_table_alias(const struct symbol_table *table, uint64_t address,
+                               const char *function);
+
 void symbol_table_free(struct symbol_table *table);
 
 #endif

@@ -1,12 +1,23 @@
 #include "report/symbolize/symbolizer.h"
 
+static const char *problem_of(const struct module_files *files) {
+    if (files->dwarf) return NULL;
+    if (files->lacks_shared)
+        return "the file into which dwz moved part of its debug information is missing, unreadable "
+               "or of another build. Name a copy of it with --symbols DIR";
+    if (section_bytes(files->first.elf, ".debug_info").left ||
+        section_bytes(files->richer.elf, ".debug_info").left)
+        return "its debug information is damaged, or compressed in an unknown way";
+    return NULL;
+}
+
 void symbolizer_open(struct symbolizer *symbolizer, const struct hs_module *module,
                      const struct search *search) {
     *symbolizer = (struct symbolizer){.is_open = true};
     struct module_files *files = &symbolizer->files;
     module_files_open(files, module, search, NEED_DEBUG_INFO);
-    symbol_table_add(&symbolizer->symbols, files->first.elf);
-    symbol_table_add(&symbolizer->symbols, files->richer.elf);
+    module_files_add_symbols(files, &symbolizer->symbols);
+    symbolizer->lines_problem = problem_of(files);
     if (files->dwarf)
         symbolizer->debug_info = debug_info_new(files->dwarf);
     else if (files->first.elf)
@@ -17,11 +28,15 @@ void symbolizer_open(struct symbolizer *symbolizer, const struct hs_module *modu
 
 void symbolizer_find(struct symbolizer *symbolizer, uint64_t address, source_lines *lines) {
     lines->count = 0;
-    if (symbolizer->debug_info) debug_info_find(symbolizer->debug_info, address, lines);
+    if (symbolizer->debug_info &&
+        !debug_info_find(symbolizer->debug_info, &symbolizer->symbols, address, lines))
+        symbolizer->lines_problem = "its split debug information was not found. Put its .dwo files "
+                                    "where the compiler left them";
     if (!lines->count) PUSH(*lines, (struct source_line){0});
     // The symbol table has the public alias, and the scope of a C++ function that is not exported.
-    const char *symbol = symbol_table_find(&symbolizer->symbols, address);
-    if (symbol) lines->items[lines->count - 1].symbol = symbol;
+    struct source_line *outermost = &lines->items[lines->count - 1];
+    const char *symbol = symbol_table_alias(&symbolizer->symbols, address, outermost->symbol);
+    if (symbol) outermost->symbol = symbol;
 }
 
 void symbolizer_close(struct symbolizer *symbolizer) {

@@ -9,6 +9,7 @@
 
 struct symbolizer {
     enum symbol_quality quality;
+    const char *lines_problem; // why debug information that exists gave no lines, or NULL
     bool is_open;
     struct module_files files;
     struct symbol_table symbols;
