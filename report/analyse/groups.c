@@ -69,12 +69,17 @@ static void add_site(struct grouper *grouper, const struct wrappers *wrappers, u
 static void add_threads(struct grouper *grouper, enum view view) {
     for (size_t i = 0; i < grouper->model->parts.count; i++) {
         const struct site_part *part = &grouper->model->parts.items[i];
-        if (!has_anything(&part->sums, view)) continue;
         uint32_t number =
             group_at(grouper, part->thread && *part->thread ? part->thread : NULL, NONE, 0, 0);
         sums_add(&grouper->groups.list.items[number].flat, &part->sums);
         sums_add(&grouper->groups.list.items[number].cumulative, &part->sums);
     }
+    // A part with nothing in the view still widens its thread's interval at the peak.
+    size_t kept = 0;
+    for (size_t i = 0; i < grouper->groups.list.count; i++)
+        if (has_anything(&grouper->groups.list.items[i].flat, view))
+            grouper->groups.list.items[kept++] = grouper->groups.list.items[i];
+    grouper->groups.list.count = kept;
 }
 
 struct groups groups_find(const struct wrappers *wrappers, enum view view, enum grouping grouping,
@@ -91,6 +96,15 @@ struct groups groups_find(const struct wrappers *wrappers, enum view view, enum 
     free(grouper.frame_groups);
     index_free(&grouper.index);
     return grouper.groups;
+}
+
+uint32_t *number_functions(const struct model *model) {
+    struct grouper grouper = {.model = model, .grouping = GROUP_FUNCTION};
+    uint32_t *numbers = zeroed(model->frames.count, sizeof *numbers);
+    for (uint32_t i = 0; i < model->frames.count; i++) numbers[i] = find_group(&grouper, i);
+    index_free(&grouper.index);
+    groups_free(&grouper.groups);
+    return numbers;
 }
 
 ranking rank_groups(const struct groups *groups, enum view view, bool by_cumulative) {

@@ -28,6 +28,9 @@ struct groups groups_find(const struct wrappers *wrappers, enum view view, enum 
 // Heaviest first. The other figure breaks ties.
 ranking rank_groups(const struct groups *groups, enum view view, bool by_cumulative);
 
+// For each frame, a number that those of one GROUP_FUNCTION share. The caller frees it.
+uint32_t *number_functions(const struct model *model);
+
 void groups_free(struct groups *groups);
 
 #endif

@@ -154,6 +154,7 @@ static void examine(struct leaks *leaks, struct leak_search *search) {
     const struct run *run = &search->run;
     struct resident resident = resident_of(leaks->model, run->process);
     size_t earlier = leaks->suspects.count;
+    struct examination own = {.first_notice = leaks->notices.count};
     find_outside_growth(search, &resident);
     if (!run->is_too_short) {
         size_t first_in_heap = leaks->suspects.count;
@@ -173,6 +174,9 @@ static void examine(struct leaks *leaks, struct leak_search *search) {
         double outside = least_outside_bytes(run, &resident);
         if (!(outside <= leaks->least_outside_bytes) && !isnan(leaks->least_outside_bytes))
             leaks->least_outside_bytes = outside;
+        own.least_bytes = bytes;
+        own.least_bytes_per_second = bytes / seconds;
+        own.least_outside_bytes = outside;
         leaks->least_bytes = fmax(leaks->least_bytes, bytes);
         leaks->least_bytes_per_second = fmax(leaks->least_bytes_per_second, bytes / seconds);
     }
@@ -180,9 +184,11 @@ static void examine(struct leaks *leaks, struct leak_search *search) {
     bool is_watched =
         !run->is_too_short && !search->needs_stacks && !isnan(least_outside_bytes(run, &resident));
     if (run->process->footprint.unseen_bytes > 0 && !is_watched)
-        leaks->blind_spot = blind_spot(leaks->model, VIEW_LIVE);
+        leaks->blind_spot = own.blind_spot = blind_spot(leaks->model, VIEW_LIVE);
     add_notices_of(leaks, run, leaks->suspects.count > earlier);
     if (run->has_exited) find_unfreed_stacks(search);
+    own.end_notice = leaks->notices.count;
+    PUSH(leaks->examinations, own);
     resident_free(&resident);
 }
 
@@ -223,12 +229,38 @@ struct leaks leaks_find(const struct model *model, const struct leak_options *op
     return leaks;
 }
 
+struct leaks leaks_of_process(const struct leaks *leaks, uint32_t process) {
+    const struct examination *own = &leaks->examinations.items[process];
+    struct leaks part = {.model = leaks->model,
+                         .wrappers = leaks->wrappers,
+                         .least_bytes = own->least_bytes,
+                         .least_bytes_per_second = own->least_bytes_per_second,
+                         .least_outside_bytes = own->least_outside_bytes,
+                         .blind_spot = own->blind_spot};
+    if (leaks->blind_spot && !own->blind_spot)
+        part.blind_spot = missed_allocations(leaks->model, VIEW_LIVE);
+    if (own->end_notice > own->first_notice) {
+        part.notices.items = leaks->notices.items + own->first_notice;
+        part.notices.count = own->end_notice - own->first_notice;
+    }
+    for (size_t i = 0; i < leaks->suspects.count; i++)
+        if (leaks->suspects.items[i].process == process)
+            PUSH(part.suspects, leaks->suspects.items[i]);
+    for (size_t i = 0; i < leaks->accounts.count; i++) {
+        if (leaks->accounts.items[i].process != process) continue;
+        part.accounts.items = &leaks->accounts.items[i];
+        part.accounts.count = 1;
+    }
+    return part;
+}
+
 void leaks_free(struct leaks *leaks) {
     for (size_t i = 0; i < leaks->notices.count; i++) free(leaks->notices.items[i]);
     for (size_t i = 0; i < leaks->suspects.count; i++) free(leaks->suspects.items[i].stacks.items);
     free((void *)leaks->notices.items);
     free(leaks->suspects.items);
     free(leaks->accounts.items);
+    free(leaks->examinations.items);
     free(leaks->samples.items);
     wrappers_free(&leaks->wrappers);
 }

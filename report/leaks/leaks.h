@@ -7,6 +7,13 @@
 #include "report/leaks/old_samples.h"
 #include "report/leaks/suppressions.h"
 
+// One process's part in the like members of struct leaks.
+struct examination {
+    double least_bytes, least_bytes_per_second, least_outside_bytes;
+    const char *blind_spot;
+    size_t first_notice, end_notice;
+};
+
 struct leaks {
     const struct model *model;
     struct wrappers wrappers;
@@ -18,6 +25,7 @@ struct leaks {
     double
         least_outside_bytes; // likewise outside the heap; NAN if the resident size has no history
     const char *blind_spot;  // why a leak may not show, to follow "the profile"; or NULL
+    VECTOR(struct examination) examinations; // one for each process
     bool lists_samples;
     old_sample_list samples; // by process, oldest first
     VECTOR(char *) notices;  // the model's come first
@@ -35,6 +43,10 @@ struct leak_options {
 // Stacks that are suppressed or filtered out are never suspects, but still explain growth.
 struct leaks leaks_find(const struct model *model, const struct leak_options *options);
 void leaks_free(struct leaks *leaks);
+
+// The suspects, account, limits and own notices of one process. The result borrows from `leaks`:
+// free only its list of suspects.
+struct leaks leaks_of_process(const struct leaks *leaks, uint32_t process);
 
 // Of the suspects that are sure to grow, in the processes that lived at one time.
 double growing_bytes_per_second(const struct leaks *leaks);

@@ -1,5 +1,6 @@
 // The report for people: the overview, what it lacks, the top sites and what to try next.
 #include "report/base/text.h"
+#include "report/render/advice.h"
 #include "report/render/formats.h"
 #include "report/render/text/parts.h"
 #include "report/render/text/tables.h"
@@ -13,27 +14,18 @@ enum {
     MIN_TABLE_LINES = 10,
     SUMMARY_SITES = 3,
     PROCESS_ROWS = 4,
-    FEW_SAMPLES = 20,
 };
 
 static void put_notices(struct page *page, const struct model *model) {
     for (size_t i = 0; i < model->notices.count; i++) page_note(page, model->notices.items[i]);
 }
 
-static bool has_few_samples(const struct model *model, enum view view) {
-    const struct sums *sums = &model->sums;
-    struct interval interval = sums_interval(sums, view);
-    return sums->views[view].samples < FEW_SAMPLES && interval.high > 1.2 * sums->views[view].bytes;
-}
-
 static void put_hints(struct page *page, const struct model *model, enum view view,
                       const struct module *unnamed) {
-    if (has_few_samples(model, view))
-        page_line(page, "Few samples. For more, run again with --interval 4K or --interval exact.");
-    if (!unnamed) return;
-    char *name = text_fitted(file_name(unnamed->path), 24);
-    page_line(page, "To name %s+0x..., install its debug package or build with -g.", name);
-    free(name);
+    if (has_few_samples(model, view)) page_line(page, FEW_SAMPLES_ADVICE);
+    char *advice = unnamed ? naming_advice(unnamed) : NULL;
+    if (advice) page_line(page, "%s", advice);
+    free(advice);
 }
 
 static void put_sites(struct page *page, const struct model *model,
@@ -43,9 +35,8 @@ static void put_sites(struct page *page, const struct model *model,
     page_gap(page);
     if (hotspots.list.count)
         unnamed = put_site_table(page, model, &hotspots, options, rows);
-    else if (is_mapped_view(options->view) && !(first_process(model)->header.flags & HS_FLAG_MMAP))
-        page_line(page,
-                  "Mappings were not recorded. Run again with HEAPSIEVE_MMAP=1, or --mmap 1.");
+    else if (recording_advice(model, options->view))
+        page_line(page, "%s", recording_advice(model, options->view));
     else
         page_line(page, "No site has anything in the %s view.", view_names[options->view]);
     page_gap(page);

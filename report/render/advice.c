@@ -1,0 +1,26 @@
+#include "report/render/advice.h"
+
+#include "report/base/text.h"
+
+#include <stdlib.h>
+
+enum { FEW_SAMPLES = 20, MODULE_COLUMNS = 24 };
+
+bool has_few_samples(const struct model *model, enum view view) {
+    const struct sums *sums = &model->sums;
+    struct interval interval = sums_interval(sums, view);
+    return sums->views[view].samples < FEW_SAMPLES && interval.high > 1.2 * sums->views[view].bytes;
+}
+
+const char *recording_advice(const struct model *model, enum view view) {
+    if (!is_mapped_view(view) || first_process(model)->header.flags & HS_FLAG_MMAP) return NULL;
+    return "Mappings were not recorded. Run again with HEAPSIEVE_MMAP=1, or --mmap 1.";
+}
+
+char *naming_advice(const struct module *module) {
+    if (!module->path || module->quality > SYMBOLS_NAMES) return NULL;
+    char *name = text_fitted(file_name(module->path), MODULE_COLUMNS);
+    char *text = text_format("To name %s+0x..., install its debug package or build with -g.", name);
+    free(name);
+    return text;
+}
