@@ -1,9 +1,9 @@
 #include "preload/attach/bindings.h"
 
 #include "preload/attach/hook_table.h"
-#include "preload/attach/patch.h"
 #include "preload/runtime/lookup.h"
 #include "sampler/format/attach.h"
+#include "unwind/elf/patch.h"
 
 #include <string.h>
 

@@ -237,6 +237,37 @@ static bool is_size_limited(const struct model *model) {
     return false;
 }
 
+// The module with the last frame of most of the bytes whose stacks are broken; or NULL.
+static const char *module_that_breaks(const struct model *model) {
+    double *bytes = zeroed(model->modules.count + 1, sizeof *bytes), all = 0;
+    for (size_t i = 0; i < model->sites.count; i++) {
+        const struct site *site = &model->sites.items[i];
+        if (site->stack_end != HS_STACK_BROKEN || site->node == NONE) continue;
+        const struct node *node = &model->nodes.items[site->node];
+        while (node->caller != NONE) node = &model->nodes.items[node->caller];
+        uint32_t module = model->frames.items[node->frame].module;
+        if (module != NONE) bytes[module] += site->sums.views[VIEW_TOTAL].bytes;
+        all += site->sums.views[VIEW_TOTAL].bytes;
+    }
+    const char *path = NULL;
+    for (size_t i = 0; i < model->modules.count; i++)
+        if (bytes[i] > all / 2) path = model->modules.items[i].path;
+    free(bytes);
+    return path ? file_name(path) : NULL;
+}
+
+static void check_broken_stacks(struct notices *notices) {
+    char share[16];
+    if (!share_ending(notices->model, HS_STACK_BROKEN, share)) return;
+    const char *module = module_that_breaks(notices->model);
+    add(notices,
+        "The stacks of %s of the allocated bytes were cut at code that could not be unwound%s%s, "
+        "so they lack their outer callers. Build it with -fasynchronous-unwind-tables, since the "
+        ".debug_frame of -g is not loaded. Or have a JIT compiler keep frame pointers (java "
+        "-XX:+PreserveFramePointer).",
+        share, module ? ", mostly in " : "", module ? module : "");
+}
+
 static void check_stacks(struct notices *notices) {
     const struct model *model = notices->model;
     char share[16];
@@ -245,12 +276,7 @@ static void check_stacks(struct notices *notices) {
             "The stacks of %s of the allocated bytes were cut at %" PRIu32 " frames, so they "
             "lack their outermost callers. Raise HEAPSIEVE_DEPTH.",
             share, first_process(model)->header.depth);
-    if (share_ending(model, HS_STACK_BROKEN, share))
-        add(notices,
-            "The stacks of %s of the allocated bytes were cut at code that could not be unwound, "
-            "so they lack their outer callers. Build it with -fasynchronous-unwind-tables, or "
-            "have a JIT compiler keep frame pointers (java -XX:+PreserveFramePointer).",
-            share);
+    check_broken_stacks(notices);
     if (share_ending(model, HS_STACK_OVERFLOW, share))
         add(notices,
             "The [overflow] site holds %s of the allocated bytes, whose stacks found no room in "

@@ -25,8 +25,10 @@ enum {
     VAL_OFFSET = 0x14,
     VAL_OFFSET_SF = 0x15,
     VAL_EXPRESSION = 0x16,
+    NEGATE_RA_STATE_WITH_PC = 0x2c,
     NEGATE_RA_STATE = 0x2d,
     GNU_ARGS_SIZE = 0x2e,
+    GNU_NEGATIVE_OFFSET = 0x2f,
     ADVANCE_LOC = 0x40,
     OFFSET = 0x80,
     RESTORE = 0xc0,
@@ -80,6 +82,9 @@ static struct hs_place take_place(struct machine *machine, uint8_t opcode, uint6
     case OFFSET_EXTENDED_SF:
         return (struct hs_place){HS_AT_OFFSET,
                                  take_factored(machine, opcode == OFFSET_EXTENDED_SF)};
+    case GNU_NEGATIVE_OFFSET:
+        return (struct hs_place){HS_AT_OFFSET,
+                                 narrow(machine, -(uint64_t)take_factored(machine, false))};
     case VAL_OFFSET:
     case VAL_OFFSET_SF:
         return (struct hs_place){HS_IS_OFFSET, take_factored(machine, opcode == VAL_OFFSET_SF)};
@@ -105,6 +110,7 @@ static inline void execute(struct machine *machine) {
     uint8_t byte = hs_take_byte(code), opcode = byte >= ADVANCE_LOC ? byte & 0xc0 : byte;
     switch (opcode) {
     case NOP:
+    case NEGATE_RA_STATE_WITH_PC:
     case NEGATE_RA_STATE: break;
     case ADVANCE_LOC: machine->location += (byte & 0x3fU) * code_factor; break;
     case ADVANCE_LOC1: machine->location += hs_take_unsigned(code, 1) * code_factor; break;

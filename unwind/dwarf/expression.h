@@ -1,4 +1,4 @@
-// Evaluates the DWARF expressions that unwind tables use. There are no jumps, so it always ends.
+// Evaluates the DWARF expressions that unwind tables use. One that loops for long fails.
 #ifndef HEAPSIEVE_UNWIND_DWARF_EXPRESSION_H
 #define HEAPSIEVE_UNWIND_DWARF_EXPRESSION_H
 

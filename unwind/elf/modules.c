@@ -9,6 +9,8 @@
 // Short, since the same sample may yet have to wait for the recorder.
 enum { TIMEOUT_NS = HS_SHORT_TIMEOUT_NS / 4 };
 
+enum { LEAST_LINK_MAP_BYTES = 1000 }; // glibc's has more
+
 uint32_t hs_modules_unloaded;
 
 static uint32_t list_readers;
@@ -36,6 +38,32 @@ static bool read_header(uintptr_t address, bool known_readable, struct hs_image 
 static void read_program(struct hs_image *image) {
     image->segments = (const void *)hs_auxiliary(AT_PHDR);
     image->segment_count = hs_auxiliary(AT_PHNUM);
+}
+
+// The loader knows where the program headers are when a tool such as BOLT or patchelf has moved
+// them. Past the public part of a link_map it keeps their address, the entry point and their count.
+// The program's own link_map, for which those are known, shows where.
+HS_COLD static bool ask_loader(struct hs_image *image) {
+    const struct loaders_record {
+        const ElfW(Phdr) *segments;
+        uintptr_t entry;
+        uint16_t segment_count;
+    } * record;
+    struct hs_image program;
+    read_program(&program);
+    for (size_t at = sizeof *image->map; _r_debug.r_map && at < LEAST_LINK_MAP_BYTES;
+         at += sizeof at) {
+        record = (const void *)((uintptr_t)_r_debug.r_map + at);
+        if (record->segments != program.segments || record->segment_count != program.segment_count)
+            continue;
+        record = (const void *)((uintptr_t)image->map + at);
+        if (!record->segments || hs_try_reading((uintptr_t)record->segments) == -EFAULT)
+            return false;
+        image->segments = record->segments;
+        image->segment_count = record->segment_count;
+        return true;
+    }
+    return false;
 }
 
 void hs_modules_open(struct hs_free_watch watch) {
@@ -72,7 +100,8 @@ bool hs_image_at(uintptr_t address, struct hs_image *image) {
     bool is_readable =
         start == map->l_addr && (hs_table_get(&watched, (uintptr_t)map) ||
                                  hs_seccomp_is_inherited() || hs_try_reading(start) != -EFAULT);
-    return read_header(start, is_readable, image) || read_header(map->l_addr, false, image);
+    return read_header(start, is_readable, image) || read_header(map->l_addr, false, image) ||
+           ask_loader(image);
 }
 
 #else
@@ -117,7 +146,8 @@ bool hs_image_at(uintptr_t address, struct hs_image *image) {
     image->map = search_list(address);
     __atomic_fetch_sub(&list_readers, 1, __ATOMIC_RELEASE);
     return image->map && hs_try_reading(image->map->l_addr) != -EFAULT &&
-           read_header(image->map->l_addr, true, image) && hs_image_segment_at(image, address);
+           (read_header(image->map->l_addr, true, image) || ask_loader(image)) &&
+           hs_image_segment_at(image, address);
 }
 
 #endif

@@ -2,6 +2,9 @@
 #ifndef HEAPSIEVE_UNWIND_MACHINE_AARCH64_H
 #define HEAPSIEVE_UNWIND_MACHINE_AARCH64_H
 
+#include "sampler/os/system.h"
+
+#include <elf.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -34,6 +37,16 @@ enum {
                      : "=r"(pc)                                                   \
                      : "r"(values)                                                \
                      : "x16", "x17", "memory")
+
+// A frame that holds SVE vectors has a size in terms of VG, their length in words.
+static inline bool hs_constant_register(uint64_t number, uintptr_t *value) {
+    enum { VG = 46, HAS_SVE = 1 << 22 };
+    if (number != VG || !(hs_auxiliary(AT_HWCAP) & HAS_SVE)) return false;
+    register uintptr_t x0 __asm__("x0");
+    __asm__ volatile(".inst 0x04e0e3e0" : "=r"(x0)); // cntd x0
+    *value = x0;
+    return true;
+}
 
 // xpaclri, which processors without pointer authentication pass over.
 static inline uintptr_t hs_plain_address(uintptr_t address) {

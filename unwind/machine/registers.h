@@ -5,6 +5,7 @@
 //   HS_RECORD_TOPS_FRAME        whether the caller's stack pointer is just above a frame record
 //   HS_SP_ON_ENTRY()            the stack pointer of the current function's caller
 //   HS_SAVE_REGISTERS()         stores the preserved registers and sp, and gives the pc
+//   hs_constant_register()      the value of a register that is the same in every frame
 //   hs_plain_address()          a return address without its signature
 //   HS_BARE_SIGNAL_RETURN       the code that handlers return to if it has no unwind tables, or
 //                               zero; the registers, then the pc, lie HS_SIGNAL_REGISTERS above sp

@@ -2,6 +2,7 @@
 #ifndef HEAPSIEVE_UNWIND_MACHINE_X86_64_H
 #define HEAPSIEVE_UNWIND_MACHINE_X86_64_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { HS_FP = 6, HS_SP = 7, HS_REGISTERS = 17, HS_RECORD_TOPS_FRAME = 1, HS_SIGNAL_REGISTERS = 0 };
@@ -18,6 +19,12 @@ enum { HS_FP = 6, HS_SP = 7, HS_REGISTERS = 17, HS_RECORD_TOPS_FRAME = 1, HS_SIG
                      : "=&a"(pc)                                                             \
                      : "d"(values)                                                           \
                      : "memory")
+
+// NOLINTNEXTLINE(readability-non-const-parameter): other processors have one
+static inline bool hs_constant_register(uint64_t number, uintptr_t *value) {
+    (void)number, (void)value;
+    return false;
+}
 
 static inline uintptr_t hs_plain_address(uintptr_t address) {
     return address;

@@ -1,6 +1,6 @@
 // Changes words in loaded modules, also read-only ones, while other threads use them.
-#ifndef HEAPSIEVE_PRELOAD_ATTACH_PATCH_H
-#define HEAPSIEVE_PRELOAD_ATTACH_PATCH_H
+#ifndef HEAPSIEVE_UNWIND_ELF_PATCH_H
+#define HEAPSIEVE_UNWIND_ELF_PATCH_H
 
 #include "unwind/elf/modules.h"
 

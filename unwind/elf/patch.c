@@ -1,4 +1,4 @@
-#include "preload/attach/patch.h"
+#include "unwind/elf/patch.h"
 
 #include <sys/mman.h>
 
