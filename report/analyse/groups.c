@@ -22,6 +22,7 @@ static uint32_t group_at(struct grouper *grouper, const char *name, uint32_t fra
 }
 
 // Overloads and a template's instances are one function, since they would look alike.
+// Python's functions of one name are as many as their files.
 static uint32_t find_group(struct grouper *grouper, uint32_t index) {
     const struct frame *frame = &grouper->model->frames.items[index];
     const char *module = grouper->model->modules.items[frame->module].path;
@@ -32,7 +33,7 @@ static uint32_t find_group(struct grouper *grouper, uint32_t index) {
     free(shortened);
     return grouper->grouping == GROUP_LINE
                ? group_at(grouper, name, index, (uintptr_t)frame->file, frame->line)
-               : group_at(grouper, name, index, 0, 0);
+               : group_at(grouper, name, index, frame->is_python ? (uintptr_t)frame->file : 0, 0);
 }
 
 static struct group *group_of(struct grouper *grouper, uint32_t frame) {

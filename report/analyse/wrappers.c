@@ -1,5 +1,6 @@
 #include "report/analyse/wrappers.h"
 
+#include "report/analyse/python_blame.h"
 #include "report/model/short_name.h"
 
 #include <fnmatch.h>
@@ -55,11 +56,13 @@ static bool matches_any(const char *const *lists, size_t count, const char *text
     return false;
 }
 
-static bool is_users(const struct string_pool *patterns, const char *function, const char *name) {
+static bool is_users(const struct string_pool *patterns, const struct frame *frame,
+                     const char *name) {
     for (size_t i = 0; patterns && i < patterns->strings.count; i++) {
         const char *pattern = patterns->strings.items[i];
-        if (strcmp(pattern, function) == 0 || fnmatch(pattern, function, 0) == 0 ||
-            fnmatch(pattern, name, 0) == 0)
+        if (strcmp(pattern, frame->function) == 0 || fnmatch(pattern, frame->function, 0) == 0 ||
+            fnmatch(pattern, name, 0) == 0 ||
+            (frame->is_python && python_frame_matches(frame, pattern)))
             return true;
     }
     return false;
@@ -69,8 +72,10 @@ static enum kind classify(const struct wrappers *wrappers, const struct frame *f
     if (!frame->function) return KIND_UNNAMED;
     char *name = short_name(frame->function);
     enum kind kind = KIND_CALLER;
-    if (is_users(wrappers->patterns, frame->function, name))
+    if (is_users(wrappers->patterns, frame, name))
         kind = KIND_USERS_WRAPPER;
+    else if (frame->is_python)
+        kind = is_python_machinery(frame) ? KIND_WRAPPER : KIND_CALLER;
     else if (matches_any(start_names, COUNT_OF(start_names), name))
         kind = KIND_START;
     else if (matches_any(wrapper_names, COUNT_OF(wrapper_names), name) ||
@@ -114,10 +119,31 @@ static bool is_passed_over(const struct wrappers *wrappers, struct walk walk) {
     return false;
 }
 
+// Native code takes the blame only if it runs inside the innermost Python frame.
+static struct walk best_in_python(const struct wrappers *wrappers, struct walk walk) {
+    const struct model *model = wrappers->model;
+    struct walk best = walk;
+    uint8_t best_rank = RANK_UNASKED;
+    for (bool is_in_python = false; walk.frame != NONE && best_rank < RANK_USERS;
+         walk = next_caller(wrappers, walk)) {
+        bool is_python = model->frames.items[walk.frame].is_python;
+        if (is_in_python && !is_python) continue;
+        is_in_python = is_python;
+        uint8_t *rank = &wrappers->python_ranks[walk.frame];
+        if (*rank == RANK_UNASKED) *rank = (uint8_t)python_rank_of(model, walk.frame);
+        if (*rank <= best_rank) continue;
+        best = walk;
+        best_rank = *rank;
+    }
+    return best;
+}
+
 struct walk blamed_position(const struct wrappers *wrappers, uint32_t node) {
     struct walk innermost = walk_from(wrappers->model, node);
     struct walk walk = past_users_wrappers(wrappers, innermost);
     while (walk.frame != NONE && is_passed_over(wrappers, walk)) walk_out(wrappers->model, &walk);
+    if (walk.frame != NONE && wrappers->model->nodes.items[walk.node].has_python)
+        return best_in_python(wrappers, walk);
     return walk.frame == NONE || kind_of(wrappers, walk.frame) == KIND_START ? innermost : walk;
 }
 
@@ -135,8 +161,9 @@ struct walk informative_caller(const struct wrappers *wrappers, struct walk walk
     struct walk unnamed = {NONE, NONE};
     while ((walk = next_caller(wrappers, walk)).frame != NONE) {
         const struct frame *frame = &frames[walk.frame];
-        if (frame->function && (frame->function != callee->function || is_anonymous_frame(frame)))
-            return walk;
+        bool is_another = frame->function != callee->function || is_anonymous_frame(frame) ||
+                          (frame->is_python && frame->file != callee->file);
+        if (frame->function && is_another) return walk;
         // A library with no names that calls named code, and has no named caller, only starts it.
         bool tells = !frame->function && (!callee->function || wrappers->is_program[frame->module]);
         if (tells && unnamed.frame == NONE) unnamed = walk;
@@ -158,10 +185,11 @@ struct wrappers wrappers_new(const struct model *model, const struct string_pool
         if (model->processes.items[i].program != NONE)
             is_program[model->processes.items[i].program] = true;
     return (struct wrappers){model, patterns, zeroed(model->frames.count, sizeof(uint8_t)),
-                             is_program};
+                             zeroed(model->frames.count, sizeof(uint8_t)), is_program};
 }
 
 void wrappers_free(struct wrappers *wrappers) {
     free(wrappers->kinds);
+    free(wrappers->python_ranks);
     free(wrappers->is_program);
 }

@@ -8,6 +8,7 @@ struct wrappers {
     const struct model *model;
     const struct string_pool *patterns; // the user's own, or NULL
     uint8_t *kinds;                     // of each frame, once asked
+    uint8_t *python_ranks;              // likewise
     bool *is_program;                   // for each module
 };
 

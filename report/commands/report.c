@@ -21,6 +21,7 @@ struct request {
     const char *output;          // or NULL
     const char *epoch;           // or NULL
     bool has_view;
+    bool shows_interpreter;
     bool wants_descendants;
     struct limit budget;
     int verdict;     // on the budget, as an exit status
@@ -108,6 +109,13 @@ static bool set_sizes(const struct flag *flag, const char *value, void *data) {
     return true;
 }
 
+static bool set_interpreter(const struct flag *flag, const char *value, void *data) {
+    (void)flag;
+    (void)value;
+    ((struct request *)data)->shows_interpreter = true;
+    return true;
+}
+
 static bool add_pattern(const struct flag *flag, const char *value, void *data) {
     return site_filter_add(&((struct request *)data)->filter, value,
                            strcmp(flag->name, "ignore") == 0);
@@ -154,6 +162,8 @@ static const struct flag flags[] = {
      "in text and html, blame the callers of this function, as for malloc; may hold * and be "
      "repeated",
      add_alloc_fn, NULL},
+    {"interpreter", 0, NULL, "show the C frames of Python's interpreter too, as JSON always does",
+     set_interpreter, NULL},
     {"fail-above", 0, "SIZE",
      "exit with 1 if the view is larger than this, and with 2 if the profile cannot tell",
      set_budget, NULL},
@@ -207,6 +217,7 @@ static const char *suppress(const struct request *request, struct model *model) 
 
 // Suppressions may well leave nothing, whereas a filter that does so is probably mistyped.
 static bool narrow(const struct request *request, struct model *model) {
+    model->shows_interpreter = request->shows_interpreter;
     char *attach = describe_attach(model);
     if (attach) repeat_notice(request, attach);
     free(attach);

@@ -1,6 +1,7 @@
 #include "report/diff/matching.h"
 
 #include "report/base/text.h"
+#include "report/model/python.h"
 #include "report/model/short_name.h"
 
 #include <stdlib.h>
@@ -59,7 +60,9 @@ static const char *module_name(const struct model models[SIDES], enum side side,
 static const char *frame_name(const struct frame *frame, const struct file *file,
                               struct matching *matching, struct string_pool *strings) {
     char *text;
-    if (frame->function && !file->lost_names) {
+    if (frame->is_python) {
+        text = python_label(frame);
+    } else if (frame->function && !file->lost_names) {
         text = lasting_name(frame->function);
     } else if (file->is_rebuilt) {
         text = text_format("[%s]", file->name);
@@ -94,7 +97,7 @@ static void qualify_inlined(const struct model models[SIDES], struct matching *m
             const struct frame *frame = &models[side].frames.items[i];
             const char **name = &matching->names[side][i];
             bool is_full = strchr(*name, '(');
-            if (!frame->file || is_full != is_collecting) continue;
+            if (!frame->file || frame->is_python || is_full != is_collecting) continue;
             if (!is_full && frame->inlined_into == NONE) continue;
             uint32_t number;
             number_stem(&stems, *name, frame->file, strings, &number);

@@ -68,6 +68,12 @@ char *python_label(const struct frame *frame) {
     return text_format("%s@%s", frame->function, name);
 }
 
+bool has_python_frames(const struct model *model) {
+    for (size_t i = 0; i < model->frames.count; i++)
+        if (model->frames.items[i].is_python) return true;
+    return false;
+}
+
 struct node node_new(const struct model *model, uint32_t caller, uint32_t frame) {
     bool is_called_by_python = caller != NONE && model->nodes.items[caller].has_python;
     return (struct node){.caller = caller,

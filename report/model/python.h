@@ -23,6 +23,8 @@ bool is_interpreter_frame(const struct model *model, uint32_t frame);
 // frees it.
 char *python_label(const struct frame *frame);
 
+bool has_python_frames(const struct model *model);
+
 // A node for the model, whose frames have all been named.
 struct node node_new(const struct model *model, uint32_t caller, uint32_t frame);
 

@@ -42,8 +42,10 @@ static char *describe_group(const struct model *model, const struct group *group
     if (grouping == GROUP_MODULE)
         return text_copy(group->name ? file_name(group->name) : "[generated code]");
     const struct frame *frame = &model->frames.items[group->frame];
-    return grouping == GROUP_LINE ? fitted_frame(model, frame, room)
-                                  : fitted_name(model, frame, room);
+    if (grouping == GROUP_LINE) return fitted_frame(model, frame, room);
+    struct frame whole = *frame;
+    whole.line = 0;
+    return frame->is_python ? fitted_frame(model, &whole, room) : fitted_name(model, frame, room);
 }
 
 static void put_group(struct page *page, const struct model *model, const struct group *group,

@@ -27,9 +27,10 @@ struct listing {
 };
 
 static bool is_called(const struct model *model, const struct group *group, const char *name) {
-    if (!strcmp(group->name, name) || !strcmp(model->frames.items[group->frame].function, name))
-        return true;
-    char *scoped = text_format("::%s", name);
+    const struct frame *frame = &model->frames.items[group->frame];
+    if (!strcmp(group->name, name) || !strcmp(frame->function, name)) return true;
+    if (frame->is_python && !strcmp(file_name(frame->file), name)) return true;
+    char *scoped = text_format("%s%s", frame->is_python ? "." : "::", name);
     bool found = ends_with(group->name, scoped);
     free(scoped);
     return found;
@@ -97,7 +98,7 @@ static double built_unix_seconds(const struct model *model, const struct frame *
         seconds = fmax(seconds, (double)header->started_unix_ns / 1e9);
     }
     struct stat status;
-    if (!path || stat(path, &status) != 0) return seconds;
+    if (frame->is_python || !path || stat(path, &status) != 0) return seconds;
     return fmin(seconds, (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9);
 }
 
@@ -112,8 +113,10 @@ static void put_source_note(const struct listing *listing, const struct source_f
                            "where that is with --source DIR.",
                            last->line);
     else if (source->modified_unix_seconds > built_unix_seconds(listing->model, last))
-        text = text_copy("The source is newer than the binary, so lines may have moved. Say where "
-                         "the version that was built is with --source DIR.");
+        text =
+            text_format("The source is newer than the %s, so lines may have moved. Say where "
+                        "the version that %s is with --source DIR.",
+                        last->is_python ? "run" : "binary", last->is_python ? "ran" : "was built");
     if (text) page_note(listing->page, text);
     free(text);
 }
@@ -166,6 +169,7 @@ static void put_function(const struct listing *listing, const struct group *func
         const struct group *group = &listing->lines.list.items[i];
         if (!group->name || strcmp(group->name, function->name) != 0) continue;
         const struct frame *frame = &model->frames.items[group->frame];
+        if (frame->is_python && frame->file != model->frames.items[function->frame].file) continue;
         if (frame->file) PUSH(lines, (struct listed_line){frame, group});
     }
     SORT(lines, by_place);

@@ -1,6 +1,8 @@
+#include "report/analyse/python_blame.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
 #include "report/model/labels.h"
+#include "report/model/python.h"
 #include "report/render/text/parts.h"
 #include "report/render/text/tables.h"
 
@@ -10,17 +12,24 @@
 
 enum { FIGURES_COLUMNS = 33, PATH_INDENT = 8 };
 
+#define LEAST_CALLEE_SHARE 0.2
+
 struct table {
     struct page *page;
     const struct model *model;
     enum view view;
     const struct module *unnamed;
+    bool has_python; // its lines say more than the interpreter's names would
 };
 
 static const struct frame *shown_frame(struct table *table, uint32_t index) {
     const struct frame *frame = &table->model->frames.items[index];
     const struct module *module = &table->model->modules.items[frame->module];
-    if (!frame->function && !table->unnamed && module->path && module->quality <= SYMBOLS_NAMES)
+    bool is_explained =
+        table->has_python && (module->runs_python || module->is_interpreter ||
+                              (module->path && python_home_of(module->path) != HOME_ELSEWHERE));
+    if (!frame->function && !table->unnamed && module->path && module->quality <= SYMBOLS_NAMES &&
+        !is_explained)
         table->unnamed = module;
     return frame;
 }
@@ -63,11 +72,43 @@ static void put_path(struct table *table, const struct call_path *path, double b
     free(text);
 }
 
+// What a Python line called, where the blame has passed over that.
+static void put_callee(const struct table *table, const struct hotspots *hotspots,
+                       const struct hotspot *hotspot) {
+    struct string_pool names = {0};
+    VECTOR(double) bytes = {0};
+    size_t most = 0;
+    for (uint32_t i = hotspot->last_member; i != NONE; i = hotspots->members.items[i].previous) {
+        const struct member *member = &hotspots->members.items[i];
+        char *name = python_callee(table->model, table->model->sites.items[member->site].node,
+                                   member->position);
+        if (!name) continue;
+        uint32_t number = string_number(&names, name);
+        free(name);
+        if (number >= bytes.count) PUSH(bytes, 0);
+        bytes.items[number] += member->bytes;
+        if (bytes.items[number] > bytes.items[most]) most = number;
+    }
+    double whole = hotspot->sums.views[table->view].bytes;
+    if (bytes.count && bytes.items[most] >= LEAST_CALLEE_SHARE * whole) {
+        bool is_all = bytes.items[most] >= 0.995 * whole;
+        char *name = text_fitted(names.strings.items[most],
+                                 table->page->columns - PATH_INDENT - strlen("99% in "));
+        page_line(table->page, "%*s%s%sin %s", PATH_INDENT, "",
+                  is_all ? "" : say_percent(bytes.items[most], whole).text, is_all ? "" : " ",
+                  name);
+        free(name);
+    }
+    free(bytes.items);
+    string_pool_free(&names);
+}
+
 void put_hotspot_callers(struct page *page, const struct model *model,
                          const struct hotspots *hotspots, const struct hotspot *hotspot,
                          enum view view) {
     struct call_path path = hotspot_path(model, hotspots, hotspot);
-    put_path(&(struct table){page, model, view, NULL}, &path, hotspot->sums.views[view].bytes);
+    put_path(&(struct table){page, model, view, NULL, false}, &path,
+             hotspot->sums.views[view].bytes);
 }
 
 void put_whole_stack(struct page *page, const struct model *model, uint32_t site_index,
@@ -113,7 +154,7 @@ const struct module *put_site_table(struct page *page, const struct model *model
                                     const struct render_options *options, size_t rows) {
     enum view view = options->view;
     struct site_classes classes = site_classes_new(model);
-    struct table table = {page, model, view, NULL};
+    struct table table = {page, model, view, NULL, has_python_frames(model)};
     page_styled(page, STYLE_HEADING, "%s %6s  %s, by site",
                 say_cell_headings(model, view, "bytes").text,
                 is_mapped_view(view) ? "ranges" : "blocks", view_title(model, view));
@@ -122,6 +163,7 @@ const struct module *put_site_table(struct page *page, const struct model *model
         char *label = describe_hotspot(&table, hotspot, page->columns - FIGURES_COLUMNS);
         put_row(&table, &hotspot->sums, STYLE_NAME, label);
         free(label);
+        put_callee(&table, hotspots, hotspot);
         struct call_path path = hotspot_path(model, hotspots, hotspot);
         put_path(&table, &path, hotspot->sums.views[view].bytes);
         if (options->shows_histograms) put_hotspot_histograms(page, &classes, hotspots, hotspot);
