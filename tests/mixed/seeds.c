@@ -110,8 +110,8 @@ static bool write_commands(unsigned long seed, struct run *bare, struct run *pro
     const char *interval = ONE_OF(&random, "auto", "2048", "exact", "exact");
     const char *mmap = ONE_OF(&random, "0", "0", "1"), *live = ONE_OF(&random, "1", "1", "1", "0");
     const char *host = BUILD_DIR "/tests/mixed/mixed_host";
-    snprintf(bare->command, sizeof bare->command, "env LD_PRELOAD='%s' '%s' %lu", allocator, host,
-             seed);
+    snprintf(bare->command, sizeof bare->command, "env %sLD_PRELOAD='%s' '%s' %lu",
+             attaches ? "LINGER=0 " : "", allocator, host, seed);
     snprintf(profiled->command, sizeof profiled->command,
              "env LD_PRELOAD='%s %s' HEAPSIEVE_INTERVAL=%s HEAPSIEVE_MMAP=%s HEAPSIEVE_LIVE=%s "
              "HEAPSIEVE_SEED=%lu %s '%s' %lu",

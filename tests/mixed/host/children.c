@@ -37,7 +37,10 @@ static void become_child(struct script *script) {
 void fork_child(struct script *script) {
     enum { WITHOUT_HANDLERS, RAW_CLONE, KINDS = 4 };
     unsigned kind = pick(script, KINDS);
-    bool may_go_on = is_alone(script) || (kind > RAW_CLONE && image.has_fork_handlers);
+    // An attach borrows a blocked thread, which then holds the loader's lock and the allocator's.
+    bool may_be_locked = image.may_be_attached && syscall(SYS_gettid) != getpid();
+    bool may_go_on =
+        (is_alone(script) && !may_be_locked) || (kind > RAW_CLONE && image.has_fork_handlers);
     lock_loader();
     pid_t child = kind > RAW_CLONE           ? fork()
                   : kind == WITHOUT_HANDLERS ? _Fork()

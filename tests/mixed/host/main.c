@@ -1,6 +1,6 @@
 // usage: mixed_host SEED
 // The images that it starts are also given their depth, and whether they may print. With LINGER=1
-// the first process takes its time.
+// the first process takes its time. LINGER=0 takes the same steps at once.
 #include "tests/mixed/host/script.h"
 
 extern char mallocx __attribute__((weak)), tc_malloc __attribute__((weak)),
@@ -26,8 +26,10 @@ static void before_libraries(int count, char **arguments, char **environment) {
                            .is_first = count == 2 || arguments[3][0] == '1',
                            .has_glibc_malloc = !&mallocx && !&tc_malloc && !&mi_malloc,
                            .has_fork_handlers = !&tc_malloc && !&mi_malloc};
-    for (char **variable = environment; *variable; variable++)
+    for (char **variable = environment; *variable; variable++) {
         image.lingers |= strcmp(*variable, "LINGER=1") == 0;
+        image.may_be_attached |= strncmp(*variable, "LINGER=", strlen("LINGER=")) == 0;
+    }
     outermost.random = strtoull(arguments[1], NULL, 10);
     outermost.depth = count == 2 ? 0 : (unsigned)strtoul(arguments[2], NULL, 10);
     choose_weights(next_random(&outermost.random));

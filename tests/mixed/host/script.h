@@ -35,6 +35,7 @@ extern struct image {
     char **environment;
     bool is_first; // has the pid that the run began with, and so may print
     bool lingers;
+    bool may_be_attached;
     bool has_glibc_malloc;
     bool has_fork_handlers; // its allocator works in the child of a busy process
     unsigned forks;         // between the exec and this process
