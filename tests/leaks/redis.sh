@@ -18,20 +18,21 @@ load() {
     done
 }
 
-# The guide's shell blocks, one command a line. The first starts the service.
+# The guide's shell blocks, one command a line. The first attaches to the service.
 mapfile -t guide < <(awk '/^## / { under = $0 == "## My service keeps growing" }
     /^```/ { on = $0 == "```sh"; next } under && on' "$SOURCE/docs/leaks.md")
 
 # Redis is one binary that acts by its name, and redis-tools has it under another.
 ln -s "$(command -v redis-check-rdb)" redis-server
 printf 'port 0\nunixsocket redis.sock\nsave ""\nlogfile redis.log\n' >redis.conf
-eval "${guide[0]//\/path\/to/$BUILD}"
+redis-server redis.conf &
 PID=$!
 trap 'kill "$PID"' EXIT
 until client ping >/dev/null 2>&1; do
     kill -0 "$PID"
     sleep 0.02
 done
+eval "${guide[0]} --output ."
 
 SECONDS=0
 load | client --pipe >/dev/null 2>&1 &
