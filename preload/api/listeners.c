@@ -41,7 +41,7 @@ static int64_t hold(struct listener *listener) {
 
 static struct heapsieve_sample public_sample(const struct hs_attachment *attachment) {
     return (struct heapsieve_sample){sizeof(struct heapsieve_sample),
-                                     (void *)(attachment->address & ~HS_POOL_BIT),
+                                     (void *)(attachment->address & ~(HS_POOL_BIT | HS_PYTHON_BIT)),
                                      attachment->size_bytes, attachment->count};
 }
 

@@ -11,6 +11,7 @@
 #include "preload/hooks/operators.h"
 #include "preload/hooks/prepare.h"
 #include "preload/hooks/privileges.h"
+#include "preload/hooks/python_binding.h"
 #include "preload/hooks/sandbox.h"
 #include "preload/runtime/finish.h"
 #include "preload/runtime/next.h"
@@ -107,6 +108,7 @@ static int create_file(const char *outputs) {
 }
 
 static int unbind(void) {
+    if (is_bound) hs_python_unbind();
     int error = is_bound ? hs_unbind() : 0;
     is_bound = error;
     return error;
@@ -130,7 +132,8 @@ static enum hs_attach_result open_and_bind(struct hs_attach_request *request) {
         return HS_ATTACH_UNBINDABLE;
     }
     if (hs_bindings_take_bypass()) hs_process.blind_spots |= HS_NOTICE_DEEP_BOUND;
-    hs_store_notice(&recorder->store, hs_process.blind_spots);
+    hs_python_bind();
+    hs_record_blind_spots(NULL);
     hs_recorder_publish_losses(recorder);
     tell_path(request);
     return HS_ATTACH_DONE;

@@ -1,6 +1,5 @@
 #include "preload/hooks/blind_spots.h"
 
-#include "preload/runtime/environment.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/process.h"
 #include "unwind/elf/modules.h"
@@ -74,23 +73,12 @@ static void find_own_apis(const struct link_map *first_map) {
         hs_process.blind_spots |= HS_NOTICE_PREFIXED_API;
 }
 
-// Only a free-threaded build has shared reference counts. It cannot be made to use malloc.
-static void find_python_heap(void) {
-    if (!hs_look_up_unlikely(RTLD_DEFAULT, "PyObject_Malloc")) return;
-    const char *allocator = hs_environment_get("PYTHONMALLOC");
-    if (hs_look_up_unlikely(RTLD_DEFAULT, "_Py_DecRefShared"))
-        hs_process.blind_spots |= HS_NOTICE_PYTHON_HEAP;
-    else if (!allocator || strncmp(allocator, "malloc", strlen("malloc")) != 0)
-        hs_process.blind_spots |= HS_NOTICE_PYTHON_POOLS;
-}
-
 void hs_blind_spots_find(void) {
     // What another constructor has loaded by now may be unloaded, so only our own link is kept.
     struct hs_image ours;
     if (hs_image_at((uintptr_t)hs_blind_spots_find, &ours)) our_map = ours.map;
     for (const struct link_map *map = our_map; map; map = map->l_next) modules_at_start++;
     find_shadowing_allocator();
-    find_python_heap();
     struct hs_image program;
     if (!hs_image_at(hs_auxiliary(AT_ENTRY), &program)) return;
     find_own_apis(program.map);

@@ -5,6 +5,7 @@
 #include "preload/hooks/forward.h"
 #include "preload/hooks/mmap.h"
 #include "preload/hooks/operators.h"
+#include "preload/hooks/python_binding.h"
 #include "preload/hooks/sandbox.h"
 #include "preload/runtime/clear.h"
 #include "preload/runtime/next.h"
@@ -30,6 +31,7 @@ __attribute__((constructor)) static void install(void) {
         hs_reporter_open(hs_process.settings.report);
         hs_exits_open();
         hs_blind_spots_find();
+        hs_python_bind();
         hs_submit((struct hs_request){.change = hs_record_blind_spots, .data = &hs_process});
     }
     hs_leave_libc(libc_call);

@@ -53,7 +53,8 @@ static bool is_allocator(uintptr_t code) {
 
 static inline bool only_forwards(const void *caller) {
     if (HS_UNLIKELY(HS_LOAD(state, ACQUIRE) == UNRESOLVED)) hs_mmap_prepare();
-    return HS_LIKELY(state == FORWARDING) || is_allocator((uintptr_t)caller);
+    return HS_LIKELY(state == FORWARDING) || is_allocator((uintptr_t)caller) ||
+           hs_self.is_in_python_pool;
 }
 
 #define ONLY_FORWARDS only_forwards(__builtin_return_address(0))

@@ -33,6 +33,8 @@ struct hs_process {
     const struct hs_listener_calls *listener_calls; // set before a listener is counted
     uint32_t blind_spots;                           // notices that forked children inherit
     const char *shadowing_path;                     // with HS_NOTICE_ALLOCATOR_AHEAD
+    bool samples_python_pools;
+    void (*check_python)(uintptr_t caller); // for a slow path to call, while HS_RECORDING
     struct hs_recorder recorder;
     struct hs_settings settings;
 };

@@ -45,6 +45,7 @@ struct hs_self {
     bool is_leaving : 1;     // no hook will tell of its end, so it keeps no `data` and no buffer
     bool is_resolving : 1;   // inside dlsym, looking for the next allocator
     bool is_in_callback : 1; // one of the C API's
+    bool is_in_python_pool;  // kept only while mappings are recorded
 };
 
 _Static_assert(sizeof(struct hs_self) <= 128, "keep TLS to two cache lines");

@@ -22,7 +22,12 @@ static uint64_t inherited_bytes;
 void hs_record_blind_spots(void *unused) {
     (void)unused;
     const char *path = hs_process.shadowing_path;
-    if (path)
+    uint32_t *flags = &recorder->store.header->flags;
+    if (hs_process.samples_python_pools)
+        __atomic_fetch_or(flags, HS_FLAG_PYTHON_POOLS, __ATOMIC_RELAXED);
+    else
+        __atomic_fetch_and(flags, ~(uint32_t)HS_FLAG_PYTHON_POOLS, __ATOMIC_RELAXED);
+    if (path && !recorder->store.header->shadowing_path)
         recorder->store.header->shadowing_path =
             hs_store_text(&recorder->store, path, strlen(path));
     hs_store_notice(&recorder->store, hs_process.blind_spots);

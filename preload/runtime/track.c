@@ -221,6 +221,8 @@ HS_FLAT void *hs_track(const struct hs_call *call, void *block) {
     } else if (HS_LIKELY(hs_join_profile())) {
         hs_allow_rounding(&guard);
         count = record(call, block);
+        void (*check_python)(uintptr_t) = HS_LOAD(hs_process.check_python, RELAXED);
+        if (check_python) check_python(call->caller.record->return_address);
     } else {
         (HS_ATTACHES ? ignore_for_now : ignore)(call->bytes);
     }

@@ -83,7 +83,7 @@ static double pooled_bytes(const struct model *model, const struct process *proc
     double bytes = 0;
     for (size_t i = 0; i < model->live_samples.count; i++) {
         const struct sample *sample = &model->live_samples.items[i];
-        if (sample->address & HS_POOL_BIT &&
+        if ((sample->address & (HS_POOL_BIT | HS_PYTHON_BIT)) == HS_POOL_BIT &&
             &model->processes.items[model->parts.items[sample->part].process] == process)
             bytes += (double)sample->size_bytes * sample->count;
     }

@@ -93,7 +93,9 @@ char *heap_find(const struct image *image, const loaded_modules *modules,
     if (problem) return problem;
     exclude_library(image, modules, heap);
     bool python_uses_malloc =
-        profile && !(profile->header.notices & (HS_NOTICE_PYTHON_POOLS | HS_NOTICE_PYTHON_HEAP));
+        profile && !(profile->header.flags & HS_FLAG_PYTHON_POOLS) &&
+        !(profile->header.notices &
+          (HS_NOTICE_PYTHON_POOLS | HS_NOTICE_PYTHON_HEAP | HS_NOTICE_PYTHON_ALLOCATOR));
     note_other_heaps(image, modules, &allocator, python_uses_malloc, heap);
     return NULL;
 }

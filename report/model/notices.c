@@ -63,6 +63,9 @@ static const struct {
     {HS_NOTICE_PYTHON_UNKNOWN,
      "This version or build of Python is not one that heapsieve knows, so stacks show its C code "
      "and no Python lines. Use CPython 3.9 to 3.14, or a newer heapsieve."},
+    {HS_NOTICE_PYTHON_ALLOCATOR,
+     "Something has replaced or wrapped Python's allocator, as another memory profiler does, so "
+     "small objects may not be seen. Run the program without it."},
     {HS_NOTICE_DEEP_BOUND,
      "A library was loaded with RTLD_DEEPBIND, so its allocations are not seen, and what it frees "
      "still looks live. Load it without that flag."},

@@ -59,12 +59,13 @@ enum hs_end {
 
 // Bits of hs_header.flags.
 enum {
-    HS_FLAG_FORKED = 1 << 0,      // began as a fork of parent_pid, with inherited_bytes live
-    HS_FLAG_MEMORY_ONLY = 1 << 1, // recorded in memory and written at the end
-    HS_FLAG_COPY = 1 << 2,        // written by heapsieve_snapshot, while the process went on
-    HS_FLAG_MMAP = 1 << 3,        // the host's own mappings are recorded
-    HS_FLAG_ATTACHED = 1 << 4,    // began at `heapsieve attach`, or at a later fork
-    HS_FLAG_PYTHON = 1 << 5,      // Python's frames are recorded
+    HS_FLAG_FORKED = 1 << 0,       // began as a fork of parent_pid, with inherited_bytes live
+    HS_FLAG_MEMORY_ONLY = 1 << 1,  // recorded in memory and written at the end
+    HS_FLAG_COPY = 1 << 2,         // written by heapsieve_snapshot, while the process went on
+    HS_FLAG_MMAP = 1 << 3,         // the host's own mappings are recorded
+    HS_FLAG_ATTACHED = 1 << 4,     // began at `heapsieve attach`, or at a later fork
+    HS_FLAG_PYTHON = 1 << 5,       // Python's frames are recorded
+    HS_FLAG_PYTHON_POOLS = 1 << 6, // Python uses its own pools, and their blocks are sampled
 };
 
 // Bits of hs_header.notices: what the library knows that this profile lacks.
@@ -72,7 +73,7 @@ enum {
     HS_NOTICE_ALLOCATOR_IN_PROGRAM = 1 << 0, // the executable defines malloc itself
     HS_NOTICE_ALLOCATOR_AHEAD = 1 << 1,      // a library ahead of ours does; see shadowing_path
     HS_NOTICE_JEMALLOC_API = 1 << 2,         // the host calls mallocx under the plain library
-    HS_NOTICE_PYTHON_POOLS = 1 << 3,         // Python, without PYTHONMALLOC=malloc
+    HS_NOTICE_PYTHON_POOLS = 1 << 3,         // Python uses pools that are not sampled
     HS_NOTICE_GO_HEAP = 1 << 4,              // a Go program: only its C heap is seen
     HS_NOTICE_SIZE_LIMIT = 1 << 5,           // MAX_SIZE sent new stacks to the overflow site
     HS_NOTICE_CANNOT_GROW = 1 << 6,          // so did a failure to grow; see failure_errno
@@ -84,8 +85,9 @@ enum {
     HS_NOTICE_POOL_OVERLAP = 1 << 12, // a pool's object lay in a sampled block, and both count
     HS_NOTICE_DEEP_BOUND = 1 << 13,   // a library that was loaded later is bound past us to malloc
     HS_NOTICE_LEFT_FILE = 1 << 14,    // the disk nearly filled, so this file stopped at updated_ns
-    HS_NOTICE_PYTHON_HEAP = 1 << 15,  // free-threaded Python, whose objects never come from malloc
-    HS_NOTICE_PYTHON_UNKNOWN = 1 << 16, // a version or build of Python that gets only C stacks
+    HS_NOTICE_PYTHON_HEAP = 1 << 15,  // likewise, in a free-threaded build
+    HS_NOTICE_PYTHON_UNKNOWN = 1 << 16,   // a version or build of Python that gets only C stacks
+    HS_NOTICE_PYTHON_ALLOCATOR = 1 << 20, // something else has replaced or wrapped Python's pools
 };
 
 // The moment that a mark closed an epoch.
@@ -300,6 +302,8 @@ struct hs_site {
 
 // A pool's object is known by its address with this bit set, which no block from malloc has.
 #define HS_POOL_BIT ((uintptr_t)1 << 62)
+// Set with it if the pool is Python's.
+#define HS_PYTHON_BIT ((uintptr_t)1 << 61)
 
 // One live sample. When it is freed, the record waits with no site for another.
 struct hs_sample_record {

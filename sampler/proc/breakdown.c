@@ -34,10 +34,12 @@ void hs_breakdown_add_mapping(struct hs_breakdown_builder *builder, uintptr_t st
 void hs_breakdown_add_sample(struct hs_breakdown_builder *builder, uintptr_t address,
                              uint64_t bytes, double count) {
     struct hs_regions *regions = &builder->regions;
+    bool is_pythons = address & HS_PYTHON_BIT; // whose pools count as the allocator's
+    if (is_pythons) address &= ~(HS_POOL_BIT | HS_PYTHON_BIT);
     struct hs_region *region = hs_regions_from(regions, address);
     if (region == regions->items + regions->count || region->start > address) return;
     bool has_own_mapping = region->owner != HS_OWNER_ALLOCATOR && !regions->has_pooling_allocator &&
-                           bytes >= LEAST_MMAPPED_BYTES;
+                           !is_pythons && bytes >= LEAST_MMAPPED_BYTES;
     if (!has_own_mapping && !region->inode) region->owner = HS_OWNER_ALLOCATOR;
     // A small block shares its page with others, of which some are nearly always in use.
     if (bytes < HS_PAGE_BYTES) return;

@@ -12,7 +12,7 @@ static const struct {
     {"$HOSTS/own_api extended", BEHIND("libjemalloc.so.2"), EXACT, "libheapsieve-jemalloc.so"},
     {"$HOSTS/own_api prefixed", BEHIND("libtcmalloc_minimal.so.4"), EXACT, "tc_malloc"},
     {"$HOSTS/own_api prefixed", BEHIND("libmimalloc.so.2"), EXACT, "mi_malloc"},
-    {"/usr/bin/python3 -S -c pass", "PYTHONMALLOC=", "PYTHONMALLOC=malloc", "PYTHONMALLOC=malloc"},
+    {"/usr/bin/python3 -S -c pass", "HEAPSIEVE_PYTHON=0", "PYTHONMALLOC=", "PYTHONMALLOC=malloc"},
     {"$HOSTS/lifecycle plain", EXACT " HEAPSIEVE_DEPTH=2", EXACT, "cut at 2 frames"},
     {"$HOSTS/allocating zeroed", BEHIND(SIMPLE) " " SAMPLED, BEHIND(SIMPLE), "counted twice"},
 };
