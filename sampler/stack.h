@@ -7,6 +7,26 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+// A string as Python keeps it, with 1, 2 or 4 bytes to a letter.
+struct hs_python_text {
+    const void *data;
+    uint32_t letters;
+    uint32_t width;
+};
+
+static inline size_t hs_python_text_bytes(struct hs_python_text text) {
+    return (size_t)text.letters * text.width;
+}
+
+struct hs_python_frame {
+    uint64_t function; // an odd hash of the name and the file
+    struct hs_python_text name, file;
+    uint32_t line; // zero if unknown
+};
+
+// Among a stack's addresses, a Python frame is this bit with a hash of its function and line.
+#define HS_PYTHON_FRAME ((uintptr_t)1 << 63)
+
 struct hs_stack {
     const uintptr_t *frames; // outermost first, each inside its call instruction
     uint32_t depth;
@@ -15,7 +35,13 @@ struct hs_stack {
     bool has_new_frames; // the walk may have read a module's tables
     bool is_saved;       // its modules may be gone, and are known from `codes` alone
     const struct hs_saved_code *codes;
+    uint32_t python_count;
+    const struct hs_python_frame *python; // innermost first
 };
+
+static inline bool hs_is_python_frame(const struct hs_stack *stack, uint32_t i) {
+    return stack->frames[i] & HS_PYTHON_FRAME && stack->python_count;
+}
 
 // A loaded module. The pointers lead into it or into the loader, and last while it is loaded.
 struct hs_code {

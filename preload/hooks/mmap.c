@@ -3,6 +3,7 @@
 #include "preload/hooks/forward.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/lookup.h"
+#include "preload/runtime/python_stack.h"
 #include "preload/runtime/resident.h"
 #include "preload/runtime/thread.h"
 #include "unwind/elf/modules.h"
@@ -157,6 +158,8 @@ static void record(struct change *change, const struct hs_caller *caller) {
     hs_buffer_close(&hs_self.buffer);
     struct hs_stack walked;
     change->stack = caller && walk(caller, &walked) ? &walked : NULL;
+    struct hs_python_use python = {0};
+    if (change->stack) python = hs_python_stack_begin(&walked);
     struct hs_update update = hs_thread_begin_update(hs_now_ns(), HS_SHORT_TIMEOUT_NS);
     change->thread = hs_thread_name();
     if (update.is_locked)
@@ -164,6 +167,7 @@ static void record(struct change *change, const struct hs_caller *caller) {
     else if (!hs_defer(HS_REQUEST(apply, *change, HS_MAY_DROP, .stack = &change->stack)))
         hs_mappings_miss(&recorder->store);
     change->stack = NULL;
+    hs_python_stack_end(python);
     hs_end_update(update);
     if (hs_self.is_leaving) hs_thread_stop();
     hs_leave(guard);

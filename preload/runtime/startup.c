@@ -3,6 +3,7 @@
 #include "preload/runtime/disk_wait.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/lookup.h"
+#include "preload/runtime/python_stack.h"
 #include "sampler/os/warn.h"
 #include "sampler/proc/self.h"
 #include "sampler/record/filter.h"
@@ -104,6 +105,7 @@ static void forget_parent(void) {
     hs_syscall_after_fork();
     hs_proc_after_fork();
     hs_walk_after_fork();
+    hs_python_stack_after_fork();
     hs_thread_data_after_fork();
     hs_disk_wait_recover(true);
     if (hs_process.listener_calls) hs_process.listener_calls->after_fork();

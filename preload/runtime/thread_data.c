@@ -57,6 +57,7 @@ void hs_thread_data_unmap_all(uint32_t depth) {
     for (struct hs_thread_data *next; data; data = next) {
         next = data->next;
         hs_unmap(data->memo, HS_MEMO_BYTES);
+        hs_unmap(data->merge, hs_merge_bytes(depth));
         hs_unmap(data, sizeof *data + hs_last_walk_bytes(depth));
     }
 }

@@ -7,6 +7,7 @@
 #include "preload/runtime/self.h"
 #include "sampler/throttle.h"
 #include "unwind/cache/memo.h"
+#include "unwind/merge.h"
 
 // What getrusage said of a thread.
 struct hs_usage {
@@ -25,9 +26,10 @@ struct hs_thread_data {
     struct hs_throttle throttle;
     uint64_t name_due_ns;
     struct hs_last_walk *last_walk; // in the memory that follows
-    struct hs_memo *memo; // of stacks with their sites; NULL until the thread has repeated some
-    uint32_t repeats;     // walks that found a known stack, while it has no memo
-    bool is_renamed;      // the owner's record is not yet that of `name`
+    struct hs_memo *memo;   // of stacks with their sites; NULL until the thread has repeated some
+    struct hs_merge *merge; // NULL until the thread has run Python
+    uint32_t repeats;       // walks that found a known stack, while it has no memo
+    bool is_renamed;        // the owner's record is not yet that of `name`
     struct hs_usage usage;
     uint32_t tid;
     uint64_t started_ns;

@@ -1,6 +1,7 @@
 #include "preload/runtime/track.h"
 
 #include "preload/runtime/cost.h"
+#include "preload/runtime/python_stack.h"
 #include "preload/runtime/recovery.h"
 #include "preload/runtime/thread.h"
 
@@ -44,11 +45,13 @@ HS_COLD static void create_memo(struct hs_thread_data *data) {
 }
 
 // The site of the stack that was just walked, under the recorder's lock.
-__attribute__((noinline)) static hs_ref find_site(const struct hs_stack *stack) {
+__attribute__((noinline)) static hs_ref find_site(const struct hs_stack *stack, bool may_memoize) {
     struct hs_thread_data *data = hs_self.data;
     size_t used_bytes = recorder->store.used_bytes;
     hs_ref site = hs_sites_find(&recorder->sites, stack, hs_self.thread);
-    if (recorder->store.used_bytes != used_bytes || site == recorder->sites.overflow) return site;
+    if (!may_memoize || recorder->store.used_bytes != used_bytes ||
+        site == recorder->sites.overflow)
+        return site;
     if (data->memo)
         hs_memo_put(data->memo, data->last_walk, site);
     else if (++data->repeats == REPEATS_FOR_A_MEMO)
@@ -67,9 +70,11 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
     hs_thread_refresh_name(now_ns);
     uint64_t start_ns = hs_cost_start(), update_ns = now_ns;
     struct hs_stack stack;
+    struct hs_python_use python = {0};
     if (hs_self.data->memo) sample.site = hs_memo_get(hs_self.data->memo, &call->caller);
     if (!sample.site) {
         hs_walk(&hs_self.stack, hs_self.data->last_walk, &call->caller, &stack);
+        python = hs_python_stack_begin(&stack);
         // A module's tables may have had to be read from some other disk.
         if (stack.has_new_frames) update_ns = hs_now_ns();
     }
@@ -77,7 +82,7 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
     struct hs_update update = hs_begin_update(update_ns, HS_SHORT_TIMEOUT_NS);
     if (HS_LIKELY(update.is_locked)) {
         hs_thread_publish(now_ns);
-        if (!sample.site) sample.site = find_site(&stack);
+        if (!sample.site) sample.site = find_site(&stack, !python.is_on_stack);
         hs_recorder_add(recorder, &sample);
         hs_process_want_file();
         hs_cost_add(HS_COST_WALK, start_ns, walked_ns);
@@ -85,6 +90,7 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
     } else {
         defer_sample(sample, sample.site ? NULL : &stack);
     }
+    hs_python_stack_end(python);
     hs_end_update(update);
 }
 

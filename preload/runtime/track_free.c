@@ -1,5 +1,6 @@
 // The half of track.h that records frees.
 #include "preload/runtime/cost.h"
+#include "preload/runtime/python_stack.h"
 #include "preload/runtime/thread.h"
 #include "preload/runtime/track.h"
 #include "unwind/elf/modules.h"
@@ -123,6 +124,7 @@ static inline struct hs_resize begin_release(void *block, bool is_resize) {
 
 HS_FLAT bool hs_track_free(void *block) {
     if (!block) return true;
+    hs_python_stack_on_free((uintptr_t)block);
     bool may_free = hs_modules_on_free((uintptr_t)block);
     if (begin_release(block, false).number) hs_notify_listeners();
     return may_free;

@@ -64,11 +64,17 @@ void hs_table_release(struct hs_table *table) {
     table->slots = table->entries = 0;
 }
 
+static uint64_t word_at(const uint8_t *at) {
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
 uint64_t hs_hash_bytes(uint64_t hash, const void *data, size_t bytes) {
-    for (size_t at = 0; at < bytes; at += 16) {
-        uint64_t words[2] = {0};
-        memcpy(words, (const char *)data + at, bytes - at < 16 ? bytes - at : 16);
-        hash = hs_hash(hash, words[0], words[1]);
-    }
-    return hs_hash(hash, bytes, 0);
+    const uint8_t *at = data, *end = at + bytes;
+    for (; end - at > 16; at += 16) hash = hs_hash(hash, word_at(at), word_at(at + 8));
+    // The last words may overlap what came before.
+    uint64_t last = bytes >= 8 ? word_at(end - 8) : 0;
+    for (size_t i = 0; bytes < 8 && i < bytes; i++) last = last << 8 | at[i];
+    return hs_hash(hs_hash(hash, end - at > 8 ? word_at(at) : 0, last), bytes, 0);
 }

@@ -76,6 +76,24 @@ static bool save_code(struct hs_backlog *backlog, const struct hs_code *code, ui
     return true;
 }
 
+static bool save_text(struct hs_backlog *backlog, struct hs_python_text *text) {
+    size_t bytes = hs_python_text_bytes(*text);
+    void *saved = allocate(backlog, bytes + 1);
+    if (saved) text->data = memcpy(saved, text->data, bytes);
+    return saved;
+}
+
+static bool save_python_frames(struct hs_backlog *backlog, struct hs_stack *copy) {
+    size_t bytes = copy->python_count * sizeof *copy->python;
+    struct hs_python_frame *saved = allocate(backlog, bytes);
+    if (!saved) return false;
+    copy->python = memcpy(saved, copy->python, bytes);
+    for (uint32_t i = 0; i < copy->python_count; i++)
+        if (!save_text(backlog, &saved[i].name) || !save_text(backlog, &saved[i].file))
+            return false;
+    return true;
+}
+
 const struct hs_stack *hs_backlog_save_stack(struct hs_backlog *backlog,
                                              const struct hs_stack *stack,
                                              hs_find_code *find_code) {
@@ -86,7 +104,9 @@ const struct hs_stack *hs_backlog_save_stack(struct hs_backlog *backlog,
     copy->frames = memcpy(copy + 1, stack->frames, stack->depth * sizeof *stack->frames);
     copy->is_saved = true;
     copy->codes = HS_LOAD(backlog->codes, SEQ_CST);
+    if (copy->python_count && !save_python_frames(backlog, copy)) return &lost;
     for (uint32_t i = 0; i < copy->depth; i++) {
+        if (hs_is_python_frame(copy, i)) continue;
         struct hs_code code;
         if (hs_saved_code_at(copy, copy->frames[i]) || !find_code(copy->frames[i], &code)) continue;
         if (!save_code(backlog, &code, copy->generation)) return &lost;

@@ -47,8 +47,8 @@ struct hs_deferred *hs_backlog_create(struct hs_backlog *backlog, hs_change *cha
                                       const void *data, size_t bytes);
 
 // Returns a copy, for an entry that is not pushed yet, of the caller's own stack and of what is
-// known of its modules, which may be unloaded before the replay. Without memory, that is a stack
-// for the overflow site.
+// known of its modules and Python functions, which may be gone before the replay. Without memory,
+// that is a stack for the overflow site.
 const struct hs_stack *hs_backlog_save_stack(struct hs_backlog *backlog,
                                              const struct hs_stack *stack, hs_find_code *find_code);
 

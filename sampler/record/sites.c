@@ -2,6 +2,7 @@
 
 #include "sampler/format/options.h"
 #include "sampler/proc/self.h"
+#include "sampler/record/python_text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -159,6 +160,48 @@ static hs_ref find_frame(struct hs_sites *sites, hs_ref caller, hs_ref module, u
     return find_under(sites, caller, &frame, sizeof frame, sizeof frame);
 }
 
+HS_COLD static hs_ref add_python_function(struct hs_sites *sites,
+                                          const struct hs_python_frame *frame) {
+    size_t name_bytes = hs_python_text_encode(frame->name, NULL),
+           bytes = offsetof(struct hs_python_function, text) + name_bytes +
+                   hs_python_text_encode(frame->file, NULL);
+    struct hs_python_function *function = reserve(sites, HS_KIND_PYTHON_FUNCTION, bytes);
+    if (!function) return 0;
+    function->name_bytes = (uint32_t)name_bytes - 1;
+    hs_python_text_encode(frame->name, function->text);
+    hs_python_text_encode(frame->file, function->text + name_bytes);
+    __atomic_fetch_or(&sites->store->header->flags, HS_FLAG_PYTHON, __ATOMIC_RELAXED);
+    return publish(sites, frame->function, bytes);
+}
+
+// UTF-8 takes at most twice the bytes that Python does.
+void hs_sites_expect(struct hs_sites *sites, const struct hs_stack *stack) {
+    size_t bytes = 0, known_bytes = HS_LOAD(sites->store->python_bytes, RELAXED);
+    for (const struct hs_python_frame *frame = stack->python;
+         frame < stack->python + stack->python_count; frame++)
+        bytes += sizeof(struct hs_python_function) + 2 * HS_WORD_BYTES +
+                 2 * (hs_python_text_bytes(frame->name) + hs_python_text_bytes(frame->file));
+    while (bytes > known_bytes)
+        if (__atomic_compare_exchange_n(&sites->store->python_bytes, &known_bytes, bytes, false,
+                                        __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+            hs_store_request_maintenance(sites->store);
+}
+
+static hs_ref find_python_frame(struct hs_sites *sites, hs_ref caller,
+                                const struct hs_python_frame *frame) {
+    hs_ref function = (hs_ref)hs_table_get(&sites->records, frame->function);
+    if (!function) function = add_python_function(sites, frame);
+    return function ? find_frame(sites, caller, function, frame->line) : 0;
+}
+
+// How many of the stack's Python frames lie inside its first `depth` frames.
+static uint32_t python_frames_after(const struct hs_stack *stack, uint32_t depth) {
+    uint32_t count = 0;
+    for (uint32_t i = depth; stack->python_count && i < stack->depth; i++)
+        count += hs_is_python_frame(stack, i);
+    return count;
+}
+
 // NULL if its module finds no room.
 static const struct hs_segment *find_segment(struct hs_sites *sites, const struct hs_stack *stack,
                                              uintptr_t address) {
@@ -174,21 +217,31 @@ static const struct hs_segment *find_segment(struct hs_sites *sites, const struc
     return segment;
 }
 
+// The profiler's own frames are left out.
+static bool enter_native_frame(struct hs_sites *sites, const struct hs_segment *segment,
+                               uintptr_t address, hs_ref *innermost) {
+    if (!segment->module) return true;
+    *innermost =
+        find_frame(sites, *innermost, segment->module, (uint32_t)(address - segment->module_start));
+    return *innermost;
+}
+
 static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs_ref *innermost) {
     struct hs_recent *recent = &sites->recent;
     uint32_t i = 0;
     while (i < recent->depth && i < stack->depth && recent->addresses[i] == stack->frames[i]) i++;
     if (i) *innermost = recent->frames[i - 1];
     const struct hs_segment *segment = recent->segments;
+    uint32_t python_left = python_frames_after(stack, i);
     for (recent->depth = i; i < stack->depth; i++) {
         uintptr_t address = stack->frames[i];
-        if (address - segment->start >= segment->bytes)
-            segment = find_segment(sites, stack, address);
-        if (!segment) return false;
-        if (segment->module) {
-            *innermost = find_frame(sites, *innermost, segment->module,
-                                    (uint32_t)(address - segment->module_start));
+        if (python_left && hs_is_python_frame(stack, i)) {
+            *innermost = find_python_frame(sites, *innermost, &stack->python[--python_left]);
             if (!*innermost) return false;
+        } else {
+            if (address - segment->start >= segment->bytes)
+                segment = find_segment(sites, stack, address);
+            if (!segment || !enter_native_frame(sites, segment, address, innermost)) return false;
         }
         if (i >= HS_RECENT_FRAMES) continue;
         recent->addresses[i] = address;

@@ -33,6 +33,8 @@ struct hs_store {
     size_t used_bytes;
     size_t room_bytes;   // up to here, the records may be written to
     size_t margin_bytes; // the most that one change adds
+    size_t
+        python_bytes; // and on top of that in Python's functions; it only rises, without the lock
     size_t lead_bytes;
     size_t history_bytes;   // what the sites that have no history yet would add
     bool needs_histories;   // a change may come that touches many sites
@@ -69,7 +71,7 @@ static inline void hs_store_notice(struct hs_store *store, uint32_t notice) {
 
 // The size that leaves room for any one change.
 static inline size_t hs_store_wanted_bytes(const struct hs_store *store) {
-    return store->used_bytes + store->margin_bytes +
+    return store->used_bytes + store->margin_bytes + HS_LOAD(store->python_bytes, RELAXED) +
            (HS_LOAD(store->needs_histories, RELAXED) ? store->history_bytes : 0);
 }
 

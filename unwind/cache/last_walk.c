@@ -49,10 +49,14 @@ void hs_last_walk_extend(struct hs_last_walk *last, uint32_t kept, uint32_t visi
                          struct hs_stack *stack) {
     stack->frames = last->frames;
     stack->depth = kept + visited;
+    stack->python_count = 0;
     if (HS_LIKELY(is_plain)) {
         cache_frames(last, kept, last->walked + visited);
         return;
     }
     last->depth = 0;
-    while (visited--) last->frames[kept++] = last->walked[visited].pc;
+    for (; visited--; kept++) {
+        last->frames[kept] = last->walked[visited].pc;
+        last->cached[kept].sp = last->walked[visited].sp;
+    }
 }

@@ -68,6 +68,7 @@ static inline uint32_t hs_last_walk_check(const struct hs_last_walk *last) {
 
 // Makes the stack of the first `kept` frames and `visited` new ones inside them.
 // If `is_plain`, which means that it meets the invariant, it is kept for the next walk.
+// Either way, `cached` has the `sp` of each frame.
 void hs_last_walk_extend(struct hs_last_walk *last, uint32_t kept, uint32_t visited, bool is_plain,
                          struct hs_stack *stack);
 

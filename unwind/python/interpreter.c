@@ -40,12 +40,11 @@ static bool agrees_with_published(const struct hs_python *python,
     return true;
 }
 
-// Only a free-threaded build has shared reference counts. The other two names are of builds that
-// debug or trace references.
+// Only a free-threaded build has shared reference counts. Only a debug build checks for negative
+// ones.
 static const struct hs_python_layout *find_layout(const struct hs_python *python) {
     if (python->version >> 24 != 3 || (python->version & 0xff) != FINAL_RELEASE ||
-        hs_python_symbol(python, "_Py_NegativeRefcount") ||
-        hs_python_symbol(python, "_Py_ForgetReference"))
+        hs_python_symbol(python, "_Py_NegativeRefcount"))
         return NULL;
     bool is_free_threaded = hs_python_symbol(python, "_Py_DecRefShared");
     for (const struct hs_python_layout *layout = hs_python_layouts; layout->minor; layout++)
@@ -55,19 +54,28 @@ static const struct hs_python_layout *find_layout(const struct hs_python *python
     return NULL;
 }
 
+static hs_python_getter *find_getter(const struct hs_python *python, const char *name) {
+    return (hs_python_getter *)hs_python_symbol(python, name);
+}
+
+// A build that traces references has a longer object header before 3.13, which the size betrays.
 static void describe(struct hs_python *python) {
     python->version = find_version(python);
     const struct hs_python_layout *layout = find_layout(python);
     const char *code_type = hs_python_symbol(python, "PyCode_Type");
-    void *is_initialized = hs_python_symbol(python, "Py_IsInitialized"),
-         *thread_state = hs_python_symbol(python, "PyGILState_GetThisThreadState");
-    if (!layout || !code_type || !is_initialized || !thread_state ||
+    void *is_initialized = hs_python_symbol(python, "Py_IsInitialized");
+    python->thread_state = find_getter(python, "PyGILState_GetThisThreadState");
+    if (!layout || !code_type || !is_initialized || !python->thread_state ||
         *(const size_t *)(code_type + layout->type_bytes) != layout->code_bytes)
         return;
     python->is_initialized = (int (*)(void))is_initialized;
-    python->thread_state = (uintptr_t(*)(void))thread_state;
     python->code_type_name = *(const uintptr_t *)(code_type + layout->type_name);
     python->layout = layout;
+    if (layout->minor >= 12) return;
+    python->newest_interpreter = find_getter(python, "PyInterpreterState_Head");
+    python->main_interpreter = find_getter(python, "PyInterpreterState_Main");
+    if (python->newest_interpreter && python->main_interpreter)
+        python->gil_holder = find_getter(python, "_PyThreadState_UncheckedGet");
 }
 
 static bool is_same(const struct hs_python *one, const struct hs_python *other) {
@@ -78,7 +86,7 @@ static bool is_same(const struct hs_python *one, const struct hs_python *other) 
 }
 
 // Threads that race here have found the same thing, and the loser's copy is dropped.
-static void publish(const struct hs_python *python) {
+static void publish(const struct hs_image *image, const struct hs_python *python) {
     struct hs_python *known = HS_LOAD(hs_python_found, ACQUIRE);
     if (known && is_same(known, python)) {
         HS_STORE(known->generation, python->generation, RELAXED);
@@ -87,6 +95,7 @@ static void publish(const struct hs_python *python) {
     struct hs_python *copy = hs_map(sizeof *copy);
     if (!copy) return;
     *copy = *python;
+    if (python->layout) copy->evaluator = hs_evaluator_find(image, python->code);
     if (!__atomic_compare_exchange_n(&hs_python_found, &known, copy, false, __ATOMIC_RELEASE,
                                      __ATOMIC_RELAXED))
         hs_unmap(copy, sizeof *copy);
@@ -99,19 +108,19 @@ HS_COLD static void examine(const struct hs_image *image, uint32_t generation) {
                                .map = image->map,
                                .code = {image->map->l_addr + segment->p_vaddr, segment->p_memsz}};
     describe(&python);
-    publish(&python);
+    // A module that only borrows the name must not hide an interpreter.
+    if (python.layout || !hs_python_current()) publish(image, &python);
 }
 
 void hs_python_consider(const struct hs_image *image) {
-    if (!is_searching || hs_python_current()) return;
+    const struct hs_python *current = hs_python_current();
+    if (!is_searching || (current && current->layout)) return;
     uint32_t generation = hs_modules_generation();
     uintptr_t map = (uintptr_t)image->map, mark = map ^ (uintptr_t)generation << 48;
     uintptr_t *slot = &passed[map / 16 % PASSED_SLOTS];
-    if (HS_LOAD(*slot, RELAXED) == mark) return;
-    if (find_landmark(image->map))
-        examine(image, generation);
-    else
-        HS_STORE(*slot, mark, RELAXED);
+    if (HS_LOAD(*slot, ACQUIRE) == mark) return;
+    if (find_landmark(image->map)) examine(image, generation);
+    HS_STORE(*slot, mark, RELEASE);
 }
 
 void hs_python_search(void) {

@@ -6,9 +6,10 @@
 #ifndef HEAPSIEVE_UNWIND_PYTHON_INTERPRETER_H
 #define HEAPSIEVE_UNWIND_PYTHON_INTERPRETER_H
 
-#include "unwind/elf/modules.h"
-#include "unwind/machine/window.h"
+#include "unwind/python/evaluator.h"
 #include "unwind/python/layout.h"
+
+typedef uintptr_t hs_python_getter(void);
 
 // It is never unmapped or changed, but for `generation`.
 struct hs_python {
@@ -19,8 +20,11 @@ struct hs_python {
     struct hs_range code; // its executable segment
     // The rest are set only with `layout`. The functions neither allocate nor lock.
     int (*is_initialized)(void);
-    uintptr_t (*thread_state)(void);
+    hs_python_getter *thread_state;
     uintptr_t code_type_name; // PyCode_Type.tp_name, which a copy relocation of the type keeps
+    // Before 3.12 only, when there was one GIL and no thread-local variable to reach it through.
+    hs_python_getter *gil_holder, *newest_interpreter, *main_interpreter;
+    struct hs_evaluator evaluator;
 };
 
 extern HS_HIDDEN struct hs_python *hs_python_found;

@@ -1,0 +1,72 @@
+#include "preload/runtime/python_stack.h"
+
+#include "preload/runtime/process.h"
+#include "preload/runtime/thread_data.h"
+#include "sampler/os/clock.h"
+#include "sampler/record/filter.h"
+
+enum { BUCKET_BITS = 6, BUCKET_SLOTS = 8, SLEEP_NS = 100000 };
+
+// A state lies in any slot of its bucket.
+static _Alignas(64) uintptr_t pins[1 << BUCKET_BITS][BUCKET_SLOTS];
+
+// The slot that held `from`, and now holds `to`; or NULL.
+static uintptr_t *replace_pin(uintptr_t state, uintptr_t from, uintptr_t to) {
+    uintptr_t *bucket = pins[hs_hash(0, state, 0) >> (64 - BUCKET_BITS)];
+    for (uintptr_t *slot = bucket; slot < bucket + BUCKET_SLOTS; slot++)
+        if (HS_LOAD(*slot, SEQ_CST) == from &&
+            __atomic_compare_exchange_n(slot, &(uintptr_t){from}, to, false, __ATOMIC_SEQ_CST,
+                                        __ATOMIC_SEQ_CST))
+            return slot;
+    return NULL;
+}
+
+// With its bucket full, a reader goes on without.
+static void pin(uintptr_t state) {
+    hs_filter_add(state);
+    replace_pin(state, 0, state);
+}
+
+void hs_python_unpin(uintptr_t state) {
+    replace_pin(state, state, 0);
+    hs_filter_remove(state);
+}
+
+// A signal handler may have jumped out of the reader, which then never unpins.
+void hs_python_wait_for_reader(uintptr_t block) {
+    for (uint64_t ns = 0; HS_UNLIKELY(replace_pin(block, block, block)); ns += SLEEP_NS) {
+        if (ns >= HS_LONG_TIMEOUT_NS || !hs_process_is_profiled())
+            replace_pin(block, block, 0);
+        else
+            hs_sleep(SLEEP_NS);
+    }
+}
+
+void hs_python_stack_after_fork(void) {
+    if (HS_LOAD(hs_python_found, RELAXED)) memset(pins, 0, sizeof pins);
+}
+
+HS_COLD static bool create_merge(struct hs_thread_data *data) {
+    uint32_t depth = data->last_walk->most_frames;
+    void *memory = hs_map(hs_merge_bytes(depth));
+    if (memory) data->merge = hs_merge_open(memory, depth);
+    return memory;
+}
+
+__attribute__((noinline)) struct hs_python_use hs_python_add_frames(struct hs_stack *stack) {
+    const struct hs_python *python = hs_python_on(stack);
+    struct hs_python_use use = {.is_on_stack = python};
+    if (!python) return use;
+    if (!python->layout) {
+        hs_store_notice(&recorder->store, HS_NOTICE_PYTHON_UNKNOWN);
+        return use;
+    }
+    struct hs_thread_data *data = hs_self.data;
+    if (!python->is_initialized() || (!data->merge && !create_merge(data))) return use;
+    use.pinned = hs_python_thread_state(python, hs_self.stack.known);
+    if (!use.pinned) return use;
+    pin(use.pinned);
+    if (python->is_initialized()) hs_merge(data->merge, python, use.pinned, data->last_walk, stack);
+    if (stack->python_count) hs_sites_expect(&recorder->sites, stack);
+    return use;
+}
