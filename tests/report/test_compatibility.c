@@ -61,11 +61,11 @@ START_TEST(every_kind_has_a_length_below_which_it_is_refused) {
 }
 END_TEST
 
-// Debian 10 has the headers of Linux 4.19, whose last system call is rseq. Both headers are far
+// Debian 10 has the headers of Linux 4.19, whose last system call is rseq. These headers are far
 // older.
 START_TEST(the_command_needs_no_recent_kernel_header) {
     ck_assert_str_eq(shell_ok("cd $SOURCE; grep -rhoE '<(linux|asm)/.*>' report | sort -u"),
-                     "<linux/capability.h>\n<linux/magic.h>\n");
+                     "<linux/audit.h>\n<linux/capability.h>\n<linux/futex.h>\n<linux/magic.h>\n");
     shell_ok("(echo '#include <sys/syscall.h>'; grep -rhoE '\\<SYS_[a-z0-9_]+' $SOURCE/report | "
              "sed 's/.*/#if \\0 > SYS_rseq\\n#error \\0\\n#endif/') | cc -E - >/dev/null");
 }

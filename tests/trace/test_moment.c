@@ -95,7 +95,8 @@ static int sleep_over_jemalloc(int unused) {
 START_TEST(an_allocators_idle_thread_is_no_obstacle) {
     pid_t pid = start_target(sleep_over_jemalloc, 0);
     struct image image = {0};
-    while (image.threads.count < 2) {
+    while (image.threads.count < 2 ||
+           !strcmp(image.threads.items[1].name, "sleep")) { // until it is named
         image_free(&image);
         freeze(pid, &image);
     }
