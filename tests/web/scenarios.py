@@ -137,8 +137,7 @@ def mouse() -> None:
         expect(rows(page)["load_config"], "1.00 MiB")
         click_box(page, "load_config")
         expect(page.value("flame.zoom.path.map((b) => b.name)"), ["all", "main", "load_config"])
-        expect(sorted(page.texts("#callees .row > :nth-child(odd)")),
-               ["1.00 MiB", "1.00 MiB", "load_config", "remember"])
+        expect(page.texts("#callees .row > :nth-child(odd)"), ["remember", "1.00 MiB"])
         page.click("#unzoom")
         page.click("#invert")
         click_box(page, "serve")
@@ -168,9 +167,9 @@ def steps() -> None:
             levels = page.value("timeline.curve.moments.map((m) => m.live.bytes >> 20)")
             expect(set(levels) - {0}, {1, 101})
         for offset_ns, amount in ((-1e8, "1.00 MiB live"), (1e8, "101 MiB live")):
-            page.value(f"moveTimeCursor({step}.startNs + {step}.peakNs + {offset_ns})")
+            page.value(f"moveTimeCursor({step}.peakNs + {offset_ns})")
             expect(page.texts("#tooltip p")[1], amount)
-        expect(page.value(f"momentAt({step}.startNs + {step}.peakNs - 1e8).highest"), 1 << 20)
+        expect(page.value(f"momentAt({step}.peakNs - 1e8).highest"), 1 << 20)
 
 
 def keyboard() -> None:
@@ -204,7 +203,7 @@ def keyboard() -> None:
         expect(rows(page), {"remember": "4.00 MiB", "back_up": "512 KiB"})
 
         # The selects come before the search, and list the heaviest first.
-        page.press("Escape", "/")
+        page.press("Escape", "2", "/")
         page.press("Tab", modifiers=SHIFT)
         page.press("ArrowDown")
         expect(page.text("#thread :checked"), "first · 3.0 MiB")
@@ -233,7 +232,7 @@ def hostile() -> None:
         for selector in ("title", "h1", "#epochs", "#thread"):
             assert "</script><!--\"" in page.text(selector), page.text(selector)
         assert "\\x0a\\x1b[1m\\xff" in page.text("h1")
-        assert page.value("document.querySelector('#sites .clip').title").startswith(PRINTED)
+        assert page.value("document.querySelector('#sites .where').title").startswith(PRINTED)
         page.press("f", "ArrowDown", "ArrowDown")
         assert PRINTED in page.text("#tooltip")
 

@@ -20,6 +20,11 @@ START_TEST(scenario_passes) {
 }
 END_TEST
 
+START_TEST(each_choice_on_the_page_agrees_with_the_text_and_stays) {
+    shell_ok("PYTHONPATH=$SOURCE/scripts python3 -B $SOURCE/tests/web/choices.py");
+}
+END_TEST
+
 // A line: an expression for the page, a tab, and what the command says.
 #define PUT_CASE(out, phrase, format, ...) fprintf(out, format "\t%s\n", __VA_ARGS__, (phrase).text)
 
@@ -68,6 +73,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, the_page_of_a_scan_shows_what_is_lost_and_held);
+    tcase_add_test(tests, each_choice_on_the_page_agrees_with_the_text_and_stays);
     tcase_add_loop_test(tests, scenario_passes, 0, COUNT_OF(scenarios));
     tcase_add_test(tests, the_page_spells_numbers_as_the_command_does);
 }

@@ -3,7 +3,8 @@
 #include "report/base/text.h"
 #include "report/render/html/data.h"
 
-enum { MOST_SUSPECTS = 50 };
+// Of one list. Many processes share a budget for their own lists.
+enum { MOST_SUSPECTS = 50, FEWEST_SUSPECTS = 3, SUSPECTS_OF_PROCESSES = 2000 };
 
 static void put_estimate(struct json *json, const char *name, double bytes,
                          struct interval interval) {
@@ -34,20 +35,35 @@ static void put_suspect(struct json *json, const struct model *model,
     json_end_object(json);
 }
 
+static void put_findings(struct json *json, const char *name, const struct leaks *leaks,
+                         size_t first_notice, size_t most) {
+    size_t count = leaks->suspects.count;
+    open_table(json, name, count);
+    put_text_member(json, "answer", describe_answer(leaks));
+    put_text_member(json, "account", leaks->model->is_filtered ? NULL : describe_account(leaks));
+    PUT_LIST(json, "notices", leaks->notices.count - first_notice,
+             put_page_string(json, NULL, leaks->notices.items[first_notice + i]));
+    PUT_LIST(json, "suspects", count < most ? count : most,
+             put_suspect(json, leaks->model, &leaks->suspects.items[i]));
+    json_end_object(json);
+}
+
+static void put_process_findings(struct json *json, const struct leaks *leaks, size_t process) {
+    size_t most = FEWEST_SUSPECTS + SUSPECTS_OF_PROCESSES / leaks->model->processes.count;
+    struct leaks own = leaks_of_process(leaks, (uint32_t)process);
+    put_findings(json, NULL, &own, 0, most < MOST_SUSPECTS ? most : MOST_SUSPECTS);
+    free(own.suspects.items);
+}
+
 void put_page_leaks(struct json *json, const struct model *model,
                     const struct render_options *options) {
     if (options->is_one_epoch) return; // the live sums no longer continue the histories
     struct leak_options leak_options = {0};
     if (options->alloc_fns) leak_options.alloc_fns = *options->alloc_fns;
     struct leaks leaks = leaks_find(model, &leak_options);
-    size_t count = leaks.suspects.count, common_notices = model->notices.count;
-    open_table(json, "leaks", count);
-    put_text_member(json, "answer", describe_answer(&leaks));
-    put_text_member(json, "account", model->is_filtered ? NULL : describe_account(&leaks));
-    PUT_LIST(json, "notices", leaks.notices.count - common_notices,
-             put_page_string(json, NULL, leaks.notices.items[common_notices + i]));
-    PUT_LIST(json, "suspects", count < MOST_SUSPECTS ? count : MOST_SUSPECTS,
-             put_suspect(json, model, &leaks.suspects.items[i]));
-    json_end_object(json);
+    put_findings(json, "leaks", &leaks, model->notices.count, MOST_SUSPECTS);
+    if (model->processes.count > 1)
+        PUT_LIST(json, "processLeaks", model->processes.count,
+                 put_process_findings(json, &leaks, i));
     leaks_free(&leaks);
 }

@@ -8,8 +8,8 @@
 EMBED(web_frame, WEB("page.html"));
 EMBED(web_flame, WEB("flame.html"));
 EMBED(web_style, WEB("page.css"));
-EMBED(web_script,
-      WEB("interval.js") WEB("words.js") WEB("dom.js") WEB("profile.js") WEB("state.js"));
+EMBED(web_script, WEB("interval.js") WEB("words.js") WEB("dom.js") WEB("profile.js") WEB("names.js")
+                      WEB("state.js") WEB("search.js"));
 
 // Writes the text up to the next hole, and returns that hole; or writes it all, and returns NULL.
 static const char *put_until_hole(FILE *out, const char **rest) {

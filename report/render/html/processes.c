@@ -38,6 +38,7 @@ static void put_process(struct json *json, const struct model *model,
         json, "startNs",
         (double)(header->started_unix_ns - first_process(model)->header.started_unix_ns));
     json_put_number(json, "seenNs", (double)process->seen_ns);
+    json_put_number(json, "updatedNs", (double)header->updated_ns);
     json_put_number(json, "peakNs", (double)header->peak_ns);
     json_put_number(json, "peakBytes", header->peak_bytes);
     json_put_number(json, "size", process_bytes(model, process));

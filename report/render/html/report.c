@@ -1,5 +1,6 @@
 // The report as a page.
 #include "report/model/labels.h"
+#include "report/render/advice.h"
 #include "report/render/html/data.h"
 #include "report/render/html/page.h"
 
@@ -8,7 +9,7 @@ EMBED(web_report_keys, WEB("report_keys.html"));
 // clang-format off
 EMBED(web_report_script, WEB("views.js") WEB("overview.js") WEB("toolbar.js") WEB("curve.js")
       WEB("timeline.js") FLAME_SCRIPTS WEB("table.js") WEB("details.js") WEB("histograms.js")
-      WEB("main.js"));
+      WEB("advice.js") WEB("main.js"));
 // clang-format on
 
 static void put_data(struct json *json, const struct model *model,
@@ -18,6 +19,8 @@ static void put_data(struct json *json, const struct model *model,
     PUT_LIST(json, "views", VIEW_COUNT, put_page_string(json, NULL, view_names[i]));
     PUT_LIST(json, "notices", model->notices.count,
              put_page_string(json, NULL, model->notices.items[i]));
+    put_page_string(json, "fewSamplesAdvice", FEW_SAMPLES_ADVICE);
+    put_page_string(json, "mappingAdvice", recording_advice(model, VIEW_MAPPED));
     put_page_processes(json, model);
     put_page_leaks(json, model, options);
     put_page_stacks(json, model, options);

@@ -1,25 +1,25 @@
 // The page's stacks. A site is a call, a call is a line and the call that led to it, and a line is
-// a place in a function. An inlined call is like any other.
-#include "report/analyse/wrappers.h"
+// a place in one module. An inlined call is like any other. Lines join into functions and hotspots
+// as they do in text.
+#include "report/analyse/groups.h"
+#include "report/analyse/hotspots.h"
 #include "report/base/text.h"
 #include "report/model/labels.h"
-#include "report/model/short_name.h"
+#include "report/render/advice.h"
 #include "report/render/html/data.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-struct function {
-    const char *name;
-    uint32_t module;
-};
 
 struct line {
+    const char *name; // whole
     uint32_t function;
+    uint32_t hotspot;
+    uint32_t module;
     uint32_t file;
     uint32_t number;
     bool is_wrapper;
     bool is_start;
+    bool is_unnamed;
 };
 
 struct call {
@@ -31,8 +31,9 @@ struct stacks {
     const struct model *model;
     struct wrappers wrappers;
     struct string_pool names, modules, files;
-    struct index function_index, line_index, call_index;
-    VECTOR(struct function) functions;
+    struct index function_index, hotspot_index, line_index, call_index;
+    VECTOR(const char *) functions; // their short names
+    VECTOR(char *) advice;          // for each of `modules`, or NULL
     VECTOR(struct line) lines;
     VECTOR(struct call) calls;
     uint32_t *frame_lines;
@@ -40,29 +41,56 @@ struct stacks {
     VECTOR(struct walk) pending; // scratch
 };
 
-static uint32_t line_in(struct stacks *stacks, const char *name, const char *module,
-                        const char *file, uint32_t number) {
-    struct function function = {intern(&stacks->names, name),
-                                string_number(&stacks->modules, module ? file_name(module) : "")};
-    struct line line = {.file = string_number(&stacks->files, file ? file : ""), .number = number};
-    if (INDEX_ADD(&stacks->function_index, &line.function, (uintptr_t)function.name,
-                  function.module))
-        PUSH(stacks->functions, function);
-    uint32_t found;
-    if (INDEX_ADD(&stacks->line_index, &found, line.function, (uint64_t)line.file << 32 | number))
-        PUSH(stacks->lines, line);
-    return found;
+static uint32_t module_in(struct stacks *stacks, const struct module *module) {
+    uint32_t number = string_number(&stacks->modules, module && module->path ? module->path : "");
+    if (number == stacks->advice.count) PUSH(stacks->advice, NULL);
+    if (module && !stacks->advice.items[number])
+        stacks->advice.items[number] = naming_advice(module);
+    return number;
 }
 
-static uint32_t line_of(struct stacks *stacks, uint32_t index) {
-    const struct frame *frame = &stacks->model->frames.items[index];
-    char *label = frame_label(stacks->model, frame);
-    uint32_t line = line_in(stacks, label, stacks->model->modules.items[frame->module].path,
-                            frame->file, frame->line);
+static uint32_t function_in(struct stacks *stacks, uint64_t key, const char *name) {
+    uint32_t number;
+    if (INDEX_ADD(&stacks->function_index, &number, key))
+        PUSH(stacks->functions, intern(&stacks->names, name));
+    return number;
+}
+
+static uint32_t line_in(struct stacks *stacks, struct line line) {
+    uint32_t number;
+    if (INDEX_ADD(&stacks->line_index, &number, (uint64_t)line.hotspot << 32 | line.module,
+                  line.function, line.is_wrapper * 2U + line.is_start))
+        PUSH(stacks->lines, line);
+    return number;
+}
+
+static uint32_t line_of(struct stacks *stacks, uint32_t index, uint32_t function) {
+    const struct model *model = stacks->model;
+    const struct frame *frame = &model->frames.items[index];
+    char *label = frame_label(model, frame), *name = frame_name(model, frame);
+    struct line line = {.name = intern(&stacks->names, label),
+                        .function = function_in(stacks, function, name),
+                        .module = module_in(stacks, &model->modules.items[frame->module]),
+                        .file = string_number(&stacks->files, frame->file ? frame->file : ""),
+                        .number = frame->line,
+                        .is_wrapper = is_wrapper_frame(&stacks->wrappers, index),
+                        .is_start = is_start_frame(&stacks->wrappers, index),
+                        .is_unnamed = !frame->function};
+    number_line(&stacks->hotspot_index, model, index, HS_STACK_WHOLE, &line.hotspot);
+    free(name);
     free(label);
-    stacks->lines.items[line].is_wrapper = is_wrapper_frame(&stacks->wrappers, index);
-    stacks->lines.items[line].is_start = is_start_frame(&stacks->wrappers, index);
-    return line;
+    return line_in(stacks, line);
+}
+
+// Stands for the frames that a stack lacks.
+static uint32_t line_of_end(struct stacks *stacks, const char *label, enum hs_stack_end end) {
+    const char *name = intern(&stacks->names, label);
+    struct line line = {.name = name,
+                        .function = function_in(stacks, ~(uint64_t)(uintptr_t)name, name),
+                        .module = module_in(stacks, NULL),
+                        .file = string_number(&stacks->files, "")};
+    number_line(&stacks->hotspot_index, stacks->model, NONE, end, &line.hotspot);
+    return line_in(stacks, line);
 }
 
 static uint32_t call_to(struct stacks *stacks, uint32_t caller, uint32_t line) {
@@ -80,8 +108,8 @@ static uint32_t call_of(struct stacks *stacks, const struct site *site) {
     for (; walk.frame != NONE && !known[walk.node]; walk_out(model, &walk))
         PUSH(stacks->pending, walk);
     uint32_t call = walk.frame != NONE ? known[walk.node] - 1
-                    : end              ? call_to(stacks, NONE, line_in(stacks, end, NULL, NULL, 0))
-                                       : NONE;
+                    : end ? call_to(stacks, NONE, line_of_end(stacks, end, site->stack_end))
+                          : NONE;
     while (stacks->pending.count) {
         walk = stacks->pending.items[--stacks->pending.count];
         call = call_to(stacks, call, stacks->frame_lines[walk.frame]);
@@ -98,11 +126,29 @@ static size_t count_wrappers(const struct wrappers *wrappers, uint32_t node) {
     return count;
 }
 
-// Empty if it is the name itself.
-static void put_short_name(struct json *json, const char *name) {
-    char *shortened = short_name(name);
-    put_page_string(json, NULL, strcmp(shortened, name) == 0 ? "" : shortened);
-    free(shortened);
+// Empty if it is its function's short name.
+static const char *whole_name(const struct stacks *stacks, const struct line *line) {
+    return line->name == stacks->functions.items[line->function] ? "" : line->name;
+}
+
+static void put_lines(struct json *json, const struct stacks *stacks) {
+    const struct line *lines = stacks->lines.items;
+    size_t count = stacks->lines.count;
+    struct string_pool names = {0};
+    open_table(json, "lines", count);
+    PUT_COLUMN(json, "fn", count, lines[i].function);
+    PUT_COLUMN(json, "hotspot", count, lines[i].hotspot);
+    PUT_COLUMN(json, "name", count, string_number(&names, whole_name(stacks, &lines[i])));
+    PUT_COLUMN(json, "module", count, lines[i].module);
+    PUT_COLUMN(json, "file", count, lines[i].file);
+    PUT_COLUMN(json, "number", count, lines[i].number);
+    PUT_COLUMN(json, "isWrapper", count, lines[i].is_wrapper);
+    PUT_COLUMN(json, "isStart", count, lines[i].is_start);
+    PUT_COLUMN(json, "isUnnamed", count, lines[i].is_unnamed);
+    json_end_object(json);
+    PUT_LIST(json, "wholeNames", names.strings.count,
+             put_page_string(json, NULL, names.strings.items[i]));
+    string_pool_free(&names);
 }
 
 static void put_names(struct json *json, const struct stacks *stacks) {
@@ -110,20 +156,10 @@ static void put_names(struct json *json, const struct stacks *stacks) {
              put_page_string(json, NULL, stacks->modules.strings.items[i]));
     PUT_LIST(json, "files", stacks->files.strings.count,
              put_page_string(json, NULL, stacks->files.strings.items[i]));
-    const struct function *functions = stacks->functions.items;
-    size_t count = stacks->functions.count;
-    open_table(json, "functions", count);
-    PUT_LIST(json, "name", count, put_page_string(json, NULL, functions[i].name));
-    PUT_LIST(json, "shortName", count, put_short_name(json, functions[i].name));
-    PUT_COLUMN(json, "module", count, functions[i].module);
-    json_end_object(json);
-    open_table(json, "lines", stacks->lines.count);
-    PUT_COLUMN(json, "fn", stacks->lines.count, stacks->lines.items[i].function);
-    PUT_COLUMN(json, "file", stacks->lines.count, stacks->lines.items[i].file);
-    PUT_COLUMN(json, "number", stacks->lines.count, stacks->lines.items[i].number);
-    PUT_COLUMN(json, "isWrapper", stacks->lines.count, stacks->lines.items[i].is_wrapper);
-    PUT_COLUMN(json, "isStart", stacks->lines.count, stacks->lines.items[i].is_start);
-    json_end_object(json);
+    PUT_LIST(json, "namingAdvice", stacks->advice.count,
+             put_page_string(json, NULL, stacks->advice.items[i]));
+    PUT_LIST(json, "functions", stacks->functions.count,
+             put_page_string(json, NULL, stacks->functions.items[i]));
 }
 
 static void stacks_free(struct stacks *stacks) {
@@ -134,7 +170,10 @@ static void stacks_free(struct stacks *stacks) {
     index_free(&stacks->function_index);
     index_free(&stacks->line_index);
     index_free(&stacks->call_index);
-    free(stacks->functions.items);
+    index_free(&stacks->hotspot_index);
+    for (size_t i = 0; i < stacks->advice.count; i++) free(stacks->advice.items[i]);
+    free((void *)stacks->advice.items);
+    free((void *)stacks->functions.items);
     free(stacks->lines.items);
     free(stacks->calls.items);
     free(stacks->frame_lines);
@@ -150,7 +189,10 @@ void put_page_stacks(struct json *json, const struct model *model,
                             .frame_lines = zeroed(model->frames.count, sizeof(uint32_t)),
                             .node_calls = {zeroed(model->nodes.count, sizeof(uint32_t)),
                                            zeroed(model->nodes.count, sizeof(uint32_t))}};
-    for (uint32_t i = 0; i < model->frames.count; i++) stacks.frame_lines[i] = line_of(&stacks, i);
+    uint32_t *functions = number_functions(model);
+    for (uint32_t i = 0; i < model->frames.count; i++)
+        stacks.frame_lines[i] = line_of(&stacks, i, functions[i]);
+    free(functions);
     const struct site *sites = model->sites.items;
     open_table(json, "sites", model->sites.count);
     PUT_COLUMN(json, "call", model->sites.count, call_of(&stacks, &sites[i]));
@@ -161,6 +203,7 @@ void put_page_stacks(struct json *json, const struct model *model,
     PUT_COLUMN(json, "caller", stacks.calls.count, page_index(stacks.calls.items[i].caller));
     PUT_COLUMN(json, "line", stacks.calls.count, stacks.calls.items[i].line);
     json_end_object(json);
+    put_lines(json, &stacks);
     put_names(json, &stacks);
     stacks_free(&stacks);
 }

@@ -26,14 +26,20 @@ static int shade_of(const struct change *change) {
     return before >= MUCH * after ? SHRANK_MUCH : SHRANK;
 }
 
+static char *describe_figure(const struct change *change) {
+    if (!change->is_real) return NULL;
+    char *text = text_copy(say_change(change->bytes).text);
+    if (margin_bytes(change) > 0) text_append(&text, " ±%s", say_bytes(margin_bytes(change)).text);
+    return text;
+}
+
 // The drawn tree has the comparison's branches in their order, after its root.
 static struct flame_look look_of(uint32_t branch, void *context) {
     const struct comparison *comparison = context;
     const struct change *change = branch == CALL_TREE_ROOT
                                       ? &comparison->whole
                                       : &comparison->stacks.branches.items[branch - 1].change;
-    return (struct flame_look){keys[shade_of(change)].colour,
-                               change->is_real ? text_copy(say_change(change->bytes).text) : NULL,
+    return (struct flame_look){keys[shade_of(change)].colour, describe_figure(change),
                                describe_change(change)};
 }
 

@@ -1,7 +1,9 @@
 // One view as a flame graph, coloured by module.
+#include "report/analyse/uncounted.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
 #include "report/model/labels.h"
+#include "report/render/advice.h"
 #include "report/render/formats.h"
 #include "report/render/svg/flame_graph.h"
 
@@ -19,6 +21,7 @@ static const char *const view_meanings[VIEW_COUNT] = {
 struct branch_facts {
     struct sums sums;
     const struct module *module; // or NULL
+    bool is_unnamed;
 };
 
 struct drawing {
@@ -38,6 +41,7 @@ static void add_facts(struct drawing *drawing, const struct site *site, uint32_t
         if (walk.frame == NONE) continue;
         drawing->facts[branch].module =
             &model->modules.items[model->frames.items[walk.frame].module];
+        drawing->facts[branch].is_unnamed = !model->frames.items[walk.frame].function;
         walk_out(model, &walk);
     }
 }
@@ -90,9 +94,22 @@ static struct flame_look look_of(uint32_t branch, void *context) {
     return look;
 }
 
+// Processes count every byte that they allocate, but only samples have stacks.
+static char *describe_whole(const struct model *model, enum view view) {
+    char *estimate = describe_bytes(&model->sums, view);
+    if (view != VIEW_TOTAL || model->is_filtered || model->sums.max_interval_bytes == 0)
+        return estimate;
+    double bytes = (double)model->allocated_bytes;
+    bool is_short = uncounted_bytes(model->processes.items, model->processes.count) > bytes / 100;
+    char *text = text_format("%s %s, and %s by the samples that are drawn", say_bytes(bytes).text,
+                             is_short ? "or more" : "counted", estimate);
+    free(estimate);
+    return text;
+}
+
 static char *describe_view(const struct drawing *drawing) {
     size_t profiles = drawing->model->processes.count;
-    char *bytes = describe_bytes(&drawing->model->sums, drawing->view);
+    char *bytes = describe_whole(drawing->model, drawing->view);
     char *text = text_format("%s: %s", view_meanings[drawing->view], bytes);
     if (profiles > 1) text_append(&text, ", summed over %zu profiles", profiles);
     text_append(&text, ". Width is bytes, and callers are above what they call.");
@@ -100,7 +117,32 @@ static char *describe_view(const struct drawing *drawing) {
     return text;
 }
 
-static void put_drawing(FILE *out, struct drawing *drawing) {
+// Of the widest unnamed box that allocates by itself, or NULL.
+static char *advise_on_names(const struct drawing *drawing, const uint32_t *leaves) {
+    const struct call_branch *branches = drawing->tree.branches.items;
+    uint32_t widest = NONE;
+    for (size_t i = 0; i < drawing->model->sites.count; i++)
+        if (leaves[i] != NONE && drawing->facts[leaves[i]].is_unnamed &&
+            (widest == NONE || branches[leaves[i]].weight > branches[widest].weight))
+            widest = leaves[i];
+    return widest == NONE ? NULL : naming_advice(drawing->facts[widest].module);
+}
+
+static struct string_pool gather_notes(const struct drawing *drawing, const uint32_t *leaves) {
+    const struct model *model = drawing->model;
+    struct string_pool notes = {0};
+    for (size_t i = 0; i < model->notices.count; i++) intern(&notes, model->notices.items[i]);
+    char *naming = advise_on_names(drawing, leaves);
+    const char *advice[] = {recording_advice(model, drawing->view),
+                            has_few_samples(model, drawing->view) ? FEW_SAMPLES_ADVICE : NULL,
+                            naming};
+    for (size_t i = 0; i < COUNT_OF(advice); i++)
+        if (advice[i]) intern(&notes, advice[i]);
+    free(naming);
+    return notes;
+}
+
+static void put_drawing(FILE *out, struct drawing *drawing, const struct string_pool *notes) {
     const struct model *model = drawing->model;
     struct flame_key keys[NAMED_MODULES + 1];
     size_t named = name_modules(drawing);
@@ -110,8 +152,9 @@ static void put_drawing(FILE *out, struct drawing *drawing) {
     keys[named] = (struct flame_key){OTHER_COLOUR, "other"};
     char *title = command_label(model, first_process(model)), *subtitle = describe_view(drawing);
     put_flame_graph(out,
-                    &(struct flame_graph){&drawing->tree, title, subtitle, model->notices.items,
-                                          model->notices.count, keys, named + 1, look_of, drawing});
+                    &(struct flame_graph){&drawing->tree, title, subtitle,
+                                          (const char *const *)notes->strings.items,
+                                          notes->strings.count, keys, named + 1, look_of, drawing});
     for (size_t i = 0; i < named; i++) free((void *)keys[i].meaning);
     free(subtitle);
     free(title);
@@ -123,7 +166,10 @@ void render_svg(FILE *out, const struct model *model, const struct render_option
     drawing.facts = zeroed(drawing.tree.branches.count, sizeof *drawing.facts);
     for (size_t i = 0; i < model->sites.count; i++)
         add_facts(&drawing, &model->sites.items[i], leaves[i]);
-    put_drawing(out, &drawing);
+    drawing.facts[CALL_TREE_ROOT].sums = model->sums;
+    struct string_pool notes = gather_notes(&drawing, leaves);
+    put_drawing(out, &drawing, &notes);
+    string_pool_free(&notes);
     free(drawing.facts);
     free(leaves);
     call_tree_free(&drawing.tree);

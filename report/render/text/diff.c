@@ -17,8 +17,7 @@ struct phrase say_change(double bytes) {
     return phrase;
 }
 
-// The wider side of the interval.
-static double margin_bytes(const struct change *change) {
+double margin_bytes(const struct change *change) {
     struct interval interval = change_interval(change);
     return fmax(interval.high - change->bytes, change->bytes - interval.low);
 }

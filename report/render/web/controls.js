@@ -21,10 +21,10 @@ function showControls() {
 watch(['view', 'inverted', 'whole', 'search'], showControls);
 
 $('process').onchange = ({target}) =>
-    change({process: Number(target.value), thread: ALL, stretch: null, selection: null});
+    change({process: Number(target.value), thread: ALL, ...noStretch(), selection: null});
 $('search').oninput = ({target}) => change({search: target.value, selection: null});
 $('invert').onchange = ({target}) => change({inverted: target.checked});
-$('whole').onchange = ({target}) => change({whole: target.checked, selection: null});
+$('whole').onchange = ({target}) => change({whole: target.checked});
 
 function setTheme(theme) {
     document.documentElement.dataset.theme = theme;
@@ -32,18 +32,16 @@ function setTheme(theme) {
 }
 
 const switchTheme = () => setTheme(state.theme === 'dark' ? 'light' : 'dark');
-const showKeys = () => $('keys').open || $('keys').showModal();
+const showKeys = () => $('keys').showModal();
 
 function goBack() {
-    if ($('keys').open) return false;
     if (state.search)
         change({search: ''});
     else if (flame.zoom.parent)
         zoomTo(flame.zoom.path[0]);
     else
-        change({stretch: null, selection: null});
+        change({...noStretch(), selection: null});
     if (document.activeElement === $('search')) $('search').blur();
-    return true;
 }
 
 function focusFlame() {
@@ -57,11 +55,14 @@ const shortcuts = {
     'f': focusFlame,
     'i': () => change({inverted: !state.inverted}),
     't': switchTheme,
-    'w': () => change({whole: !state.whole, selection: null}),
+    'w': () => change({whole: !state.whole}),
     'Escape': goBack,
 };
 Object.keys(VIEWS).forEach((view, i) => shortcuts[i + 1] = () => chooseView(view));
 onKeys(document, shortcuts);
+
+// The page behind the dialog takes no keys, wherever the focus is.
+addEventListener('keydown', (event) => $('keys').open && event.stopPropagation(), {capture: true});
 
 // What is typed into a field is no shortcut.
 for (const field of document.querySelectorAll('#toolbar input, #toolbar select'))

@@ -1,4 +1,4 @@
-// The chosen processes' heaps over time, on the clock of the first process.
+// The chosen processes' heaps over time, on the clock that startOf gives.
 'use strict';
 
 const CURVE_STEPS = 400;
@@ -26,7 +26,7 @@ processes.forEach(holdResident);
 // A reading holds until the next, so no size is made up between two. A point's highest is of the
 // time since the one before.
 function addMoment(moment, process) {
-    const {points} = process, ns = moment.ns - process.startNs;
+    const {points} = process, ns = moment.ns - startOf(process);
     if (ns < 0 || ns > process.seenNs) return;
     const after = pointAfter(process, ns), held = points.ns[after] > ns ? after - 1 : after;
     const live = points.live[held] ?? 0;
@@ -46,8 +46,8 @@ function momentAt(ns) {
 // Several processes' highs came at different times, so only one process has a `peak` and highs.
 function traceCurve() {
     const among = chosenProcesses();
-    const fromNs = among.reduce((ns, process) => Math.min(ns, process.startNs), Infinity);
-    const toNs = among.reduce((ns, p) => Math.max(ns, p.startNs + p.seenNs), fromNs + 1);
+    const fromNs = among.reduce((ns, process) => Math.min(ns, startOf(process)), Infinity);
+    const toNs = among.reduce((ns, p) => Math.max(ns, startOf(p) + p.seenNs), fromNs + 1);
     const moments = Array.from(
         {length: CURVE_STEPS + 1},
         (_, i) => momentAt(fromNs + (toNs - fromNs) * (i / CURVE_STEPS)));
@@ -65,7 +65,7 @@ function traceCurve() {
 function chosenEpochs() {
     const marked = chosenProcesses().filter((process) => process.epochs.length);
     if (marked.length !== 1) return [];
-    const [{epochs, startNs}] = marked, process = processes.indexOf(marked[0]);
+    const [{epochs}] = marked, startNs = startOf(marked[0]), process = processes.indexOf(marked[0]);
     return epochs.name.map((name, epoch) => ({
                                name,
                                process,

@@ -3,35 +3,36 @@
 
 const MOST_NEIGHBOURS = 8;
 
-// The functions next to `fn` on these sites' stacks, outwards for a `step` of 1 and inwards for -1,
-// heaviest first. A line's neighbours are only those of its innermost call.
-function neighboursOf({fn, line}, sites, step) {
+// The functions next to the selection, outwards for a `step` of 1 and inwards for -1, heaviest
+// first. A stack gives one at most, and never the function itself, so the shares add up.
+function neighboursOf({fn, find}, sites, step) {
     const found = new Map();
     for (const site of sites) {
-        const start = stacks.starts[site], end = stacks.starts[site + 1];
-        for (let at = start; at < end; at++) {
-            if (line === undefined ? functionAt(at) !== fn : stacks.lines[at] !== line) continue;
-            if (at + step >= start && at + step < end) {
-                const other = functionAt(at + step);
-                if (!found.has(other)) found.set(other, new Row(other));
-                const row = found.get(other);
-                if (row.site !== site) row.add(weights, row.site = site);
-            }
-            if (line !== undefined) break;
-        }
+        const isInStack = (at) => at >= stacks.starts[site] && at < stacks.starts[site + 1];
+        let at = find(site);
+        while (isInStack(at) && functionAt(at) === fn) at += step;
+        if (!isInStack(at)) continue;
+        const other = functionAt(at);
+        if (!found.has(other)) found.set(other, new Row(other));
+        found.get(other).add(weights, site);
     }
     return [...found.values()].sort((a, b) => b.bytes - a.bytes);
 }
 
+function selectFunction(fn) {
+    change({selection: functionSelection(fn)});
+    $('details').querySelector('h2').focus();
+}
+
 function makeNeighbours(title, rows, whole) {
-    const select = (fn) => {
-        change({selection: functionSelection(fn)});
-        $('details').querySelector('h2').focus();
-    };
     const makeNeighbour = (row) => make(
-        'button.row', {onclick: () => select(row.fn), title: fitText(functions.name[row.fn])},
-        make('span.name.clip', {}, nameOf(row.fn)), makeBar(row, whole.high),
-        make('span', {}, sayEstimate(row)), make('span.quiet', {}, sayErrorCell(row)));
+        'button.row', {
+            'data-key': `${title} ${row.fn}`,
+            'title': sayWholeNames(linesOfFunction[row.fn]),
+            'onclick': () => selectFunction(row.fn),
+        },
+        makeName(row.fn), makeBar(row, whole.high), make('span', {}, sayEstimate(row)),
+        make('span.quiet', {}, sayErrorCell(row)));
     const more = rows.length - MOST_NEIGHBOURS;
     return make(
         'div', {id: title.toLowerCase()}, rows.length && make('h3', {}, title),
@@ -39,8 +40,19 @@ function makeNeighbours(title, rows, whole) {
         more > 0 && make('p.quiet', {}, `and ${more} more`));
 }
 
+// A box is only a part of its function, if that is also called in other ways.
+function makeRestOfFunction({fn, route}, sites) {
+    const all = route ? weights.sites.filter(functionSelection(fn).includes) : sites;
+    if (all.length === sites.length) return '';
+    return make(
+        'p.quiet', {id: 'box-only'}, 'This is only the chosen box. ',
+        make(
+            'button', {onclick: () => selectFunction(fn)},
+            `Show all its stacks: ${sayAmount(sumOf(all))}`));
+}
+
 function makeHeaviestStack(sites, whole) {
-    const site = sites.reduce((a, b) => weights.bytes[b] > weights.bytes[a] ? b : a);
+    const site = sites.reduce(heavierSite);
     const stack = stackOf(site);
     const share = sayPercent(weights.bytes[site], whole.bytes);
     const title =
@@ -59,9 +71,10 @@ function showDetails() {
     const {fn, line} = selection, isSearched = line !== undefined;
     const sites = (isSearched ? matchingSites() : weights.sites).filter(selection.includes);
     const sum = sumOf(sites), share = sayPercent(sum.bytes, weights.whole.bytes);
+    const title = sayWholeNames(line === undefined ? linesOfFunction[fn] : [line]);
     $('details').replaceChildren(
-        make('h2', {tabIndex: -1, title: fitText(functions.name[fn])}, nameOf(fn)),
-        make('p.quiet', {}, line === undefined ? moduleOf(fn) : placeOf(line, true)));
+        make('h2', {tabIndex: -1, title}, fitText(nameOf(fn))),
+        make('p.quiet', {}, line === undefined ? sayHome(fn) : placeOf(line, true)));
     if (!sites.length) {
         $('details').append(make('p', {}, 'No sample of it falls in this view.'));
         return;
@@ -69,8 +82,9 @@ function showDetails() {
     $('details').append(
         make('p', {}, make('b', {}, sayAmount(sum)), ` · ${share} of all`),
         make('p.quiet', {}, `${sayRange(sum)}, from ${sayMany(sum.samples, 'sample')}`),
+        makeRestOfFunction(selection, sites),
         makeNeighbours('Callers', neighboursOf(selection, sites, 1), sum),
         makeNeighbours('Callees', neighboursOf(selection, sites, -1), sum),
         makeHeaviestStack(sites, sum));
 }
-watch([...TABLE_INPUTS, 'selection'], showDetails);
+watch([...TABLE_INPUTS, 'selection', 'inverted'], showDetails);

@@ -44,6 +44,17 @@ function showChoices(container, labels, pressed, choose) {
         button.setAttribute('aria-pressed', button.value === pressed);
 }
 
+// If `redraw` removes the element that has the keyboard's focus, gives that to the one with the
+// same data-key, or else to the nearest thing in its panel.
+function keepFocus(redraw) {
+    const was = document.activeElement, panel = was.closest('.panel'), {key} = was.dataset;
+    redraw();
+    if (!panel || (was.isConnected && was !== panel && !was.hidden)) return;
+    const same = key && panel.querySelector(`[data-key="${key}"]`);
+    panel.tabIndex = -1;
+    (same || panel.querySelector('[tabindex="0"]') || panel).focus({preventScroll: true});
+}
+
 // Clears a canvas, and returns a context that draws in CSS pixels.
 function freshContext(canvas) {
     canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);

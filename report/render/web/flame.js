@@ -7,6 +7,7 @@ const MODULE_HUES = [28, 210, 145, 268, 50, 180];
 const flame = {
     canvas: $('flame'),
     scroll: $('flame-scroll'),
+    route: [],  // to the box that was zoomed into, even while a view lacks it
     zoom: null,
     boxes: [],
     cursor: null
@@ -15,7 +16,7 @@ const flame = {
 // The modules on the most stacks have a hue each, which no filter changes.
 const hueOfModule = (() => {
     const uses = profile.modules.map(() => 0);
-    for (let at = 0; at < stacks.lines.length; at++) uses[functions.module[functionAt(at)]]++;
+    for (let at = 0; at < stacks.lines.length; at++) uses[lines.module[stacks.lines[at]]]++;
     const ranked = [...uses.keys()].filter((module) => profile.modules[module] && uses[module]);
     ranked.sort((a, b) => uses[b] - uses[a]).splice(MODULE_HUES.length);
     return new Map(ranked.map((module, i) => [module, MODULE_HUES[i]]));
@@ -33,7 +34,7 @@ function moduleColour(module, shade = 0.5) {
 // A name that is too long loses its module or its outer scopes before its end.
 function fitName(name, columns) {
     if (name.length > columns) name = name.replace(/^.*\+(?=0x[0-9a-f]+$)/, '');
-    while (name.length > columns && name.includes('::')) name = name.slice(name.indexOf('::') + 2);
+    while (name.length > columns && /::(?!\{)/.test(name)) name = name.replace(/^.*?::(?!\{)/s, '');
     return name.length > columns ? `${name.slice(0, columns - 1)}…` : name;
 }
 
@@ -56,19 +57,19 @@ function drawFlame() {
                  column = context.measureText('m').width;
     context.strokeStyle = cssValue('text');
     for (const box of flame.boxes) {
-        const {fn, depth} = box.branch, y = boxTop(box), width = Math.max(box.width - 1, 0.6);
+        const {fn, depth, line} = box.branch, y = boxTop(box), width = Math.max(box.width - 1, 0.6);
         if (y < -ROW_PIXELS || y > height) continue;
-        const isFaded = depth < flame.zoom.depth || (matches && !matches[fn]);
+        const isMatch = matches && [...box.branch.lines].some((other) => matches.lines[other]);
+        const isFaded = depth < flame.zoom.depth || (matches && !isMatch);
         context.globalAlpha = isFaded ? 0.4 : 1;
-        context.fillStyle =
-            matches?.[fn] ? match : moduleColour(functions.module[fn], (fn * 0.618) % 1);
+        context.fillStyle = isMatch ? match : moduleColour(lines.module[line], (fn * 0.618) % 1);
         context.fillRect(box.x, y, width, ROW_PIXELS - 1);
         context.globalAlpha = 1;
         context.lineWidth = 1.5;
         if (box.branch === flame.cursor)
             context.strokeRect(box.x + 1, y + 1, width - 2, ROW_PIXELS - 3);
         context.fillStyle = isFaded ? context.strokeStyle : text;
-        context.globalAlpha = fn !== null && isUnnamed(fn) ? 0.75 : 1;
+        context.globalAlpha = lines.isUnnamed[line] ? 0.75 : 1;
         drawLabel(context, box, y, column);
     }
 }
@@ -86,15 +87,29 @@ function fitFlame() {
     drawFlame();
 }
 
+// The zoom, the cursor and a chosen box outlast all changes but an inversion.
+function replant(changes) {
+    const root = Branch.root(), isInverted = 'inverted' in changes;
+    const routeOf = (branch) => 'whole' in changes ? reroute(branch) : branch.route;
+    if (isInverted)
+        flame.route = [];
+    else if ('whole' in changes)
+        flame.route = reroute(flame.zoom);
+    if (state.selection?.route && (isInverted || 'whole' in changes))
+        state.selection =
+            isInverted ? functionSelection(state.selection.fn) : routeSelection(flame.route);
+    flame.cursor = flame.cursor && !isInverted ? root.nearest(routeOf(flame.cursor)) : null;
+    flame.zoom = root.nearest(flame.route);
+}
+
 function showFlame(changes) {
-    const root = Branch.root(), keepsZoom = flame.zoom && !('inverted' in changes);
-    flame.zoom = keepsZoom ? root.nearest(flame.zoom) : root;
-    flame.cursor = null;
-    const isSumOfPeaks = state.view === 'peak' && chosenProcesses().length > 1;
+    replant(changes);
+    const isSumOfPeaks = state.view.endsWith('peak') && chosenProcesses().length > 1;
     $('flame-title').textContent = state.stretch ?
         `Allocated ${sayStretch(state.stretch)} and still live` :
-        isSumOfPeaks ? 'Live at each process\'s peak, summed' :
-                       VIEWS[state.view].meaning;
+        isSumOfPeaks ?
+        `${state.view === 'peak' ? 'Live' : 'Mapped'} at each process's peak, summed` :
+        VIEWS[state.view].meaning;
     $('flame-figure').textContent = sayAmount(weights.whole);
     hideTooltip();
     fitFlame();
@@ -104,27 +119,35 @@ function showFlameKeys() {
     const hint = flame.zoom.bytes ? `Width is bytes. Each function is above its ${
                                         state.inverted ? 'callers' : 'callees'}. Click to zoom.` :
                                     'No sample falls here.';
-    const makeModuleKey = (module) => makeKey(moduleColour(module), profile.modules[module]);
+    const makeModuleKey = (module) =>
+        makeKey(moduleColour(module), fileName(profile.modules[module]));
     $('flame-keys')
         .replaceChildren(...[...hueOfModule.keys()].map(makeModuleKey), make('div.hint', {}, hint));
-    const found = matches && sumOf(matchingSites());
-    $('matched').textContent = !found ?
-        '' :
-        !found.bytes ?
-        'No match' :
-        `Matches hold ${sayAmount(found)}, ${sayPercent(found.bytes, weights.whole.bytes)} of all`;
+    $('matched').textContent = matches ? sayMatches() : '';
+}
+
+function sayMatches() {
+    const sites = matchingSites(), sum = sumOf(sites);
+    if (!sites.length) return matches.sites.includes(1) ? 'No match in this view' : 'No match';
+    return `Matches hold ${sayAmount(sum)}, ${sayPercent(sum.bytes, weights.whole.bytes)} of all` +
+        (matches.isHidden ? '. Whole stacks shows more of them.' : '');
 }
 watch([...FILTERS, 'inverted', 'whole'], showFlame);
 watch([...FILTERS, 'inverted', 'whole', 'search', 'theme'], showFlameKeys);
 watch(['search', 'theme'], drawFlame);
 
 function zoomTo(branch) {
-    flame.zoom = branch;
+    Object.assign(flame, {zoom: branch, route: branch.route});
     fitFlame();
     const top = (branch.depth - 2) * ROW_PIXELS;
     if (top < flame.scroll.scrollTop || top > flame.scroll.scrollTop + MOST_FLAME_PIXELS / 2)
         flame.scroll.scrollTop = top;
-    change({selection: branch.parent && functionSelection(branch.fn)});
+    change({selection: routeSelection(flame.route)});
+}
+
+function sayPlaces(some) {
+    const places = sayDistinct(some, (line) => profile.files[lines.file[line]] && placeOf(line));
+    return [places, sayDistinct(some, moduleOf)].filter((text) => text).join(' in ');
 }
 
 function pointAtBox(box, x = box.x) {
@@ -135,10 +158,10 @@ function pointAtBox(box, x = box.x) {
     const blocks = `${sayBlocks(sum)} blocks`;
     showTooltip(
         flame.canvas, x, boxTop(box) + ROW_PIXELS / 2,
-        make('p.name', {}, branch.parent ? fitText(functions.name[branch.fn]) : 'all'),
+        make('p.name', {}, branch.parent ? sayWholeNames(branch.lines) : 'all'),
         make('p', {}, make('b', {}, sayAmount(sum)), ` · ${share} · ${blocks}`),
         make('p.quiet', {}, `${sayRange(sum)}, from ${sayMany(sum.samples, 'sample')}`),
-        branch.parent && make('p.quiet', {}, moduleOf(branch.fn)));
+        branch.parent && make('p.quiet', {}, sayPlaces(branch.lines)));
 }
 
 function boxAt({offsetX: x, offsetY: y}) {
@@ -148,7 +171,8 @@ function boxAt({offsetX: x, offsetY: y}) {
 
 // `choose` takes the index of the cursor's box, and returns the box to move to, if any.
 function moveFlameCursor(choose) {
-    const cursor = flame.cursor ?? flame.zoom;
+    const isDrawn = flame.boxes.some((box) => box.branch === flame.cursor);
+    const cursor = isDrawn ? flame.cursor : flame.zoom;
     const index = flame.boxes.findIndex((box) => box.branch === cursor);
     if (index < 0) return;
     const box = choose(index, cursor) ?? flame.boxes[index], top = box.branch.depth * ROW_PIXELS;
@@ -168,6 +192,7 @@ function zoomByKey(branch) {
     moveFlameCursor(() => null);
 }
 
+const boxesBeside = (branch) => flame.boxes.filter((box) => box.branch.depth === branch.depth);
 const beside = (step) => (index, cursor) =>
     flame.boxes[index + step]?.branch.depth === cursor.depth ? flame.boxes[index + step] : null;
 
@@ -189,6 +214,8 @@ onKeys(flame.canvas, {
     ArrowDown: () => moveFlameCursor((_, at) => flame.boxes.find((b) => b.branch.parent === at)),
     ArrowLeft: () => moveFlameCursor(beside(-1)),
     ArrowRight: () => moveFlameCursor(beside(1)),
+    Home: () => moveFlameCursor((_, at) => boxesBeside(at)[0]),
+    End: () => moveFlameCursor((_, at) => boxesBeside(at).at(-1)),
     Enter: () => zoomByKey(flame.cursor ?? flame.zoom),
     Backspace: () => zoomByKey(flame.zoom.parent ?? flame.zoom),
 });

@@ -5,14 +5,12 @@ Object.assign(shortcuts, {
     l: () => timeline.canvas.focus(),
     s: () => tableBody.querySelector('[tabindex="0"]')?.focus(),
     Escape() {
-        if (!goBack()) return false;
+        goBack();
         timeline.anchorNs = null;
         drawTimeline();
-        return true;
     },
 });
 addEventListener('resize', () => drawTimeline());
 
-showFacts();
-showLeaks();
+showNotices();
 change({...state});

@@ -1,14 +1,23 @@
 // The answer that the page opens on: what ran, notices, totals and leak suspects.
 'use strict';
 
+// Of the chosen process, or else of the first.
 function showFacts() {
-    const first = processes[profile.first];
-    const pids = new Set(processes.map((process) => process.pid)).size;
+    const among = chosenProcesses(),
+          process = among.length > 1 ? processes[profile.first] : among[0];
+    const pids = new Set(among.map(({pid}) => pid)).size;
+    const started = new Date(profile.startedMs + process.startNs / 1e6);
     const facts = [
-        `pid ${first.pid}`, first.end, sayDuration(first.seenNs), pids > 1 && `${pids} processes`,
-        profile.startedMs && `started ${new Date(profile.startedMs).toLocaleString()}`
+        `pid ${process.pid}`, process.end, sayDuration(process.updatedNs),
+        pids > 1 && `${pids} processes`, profile.startedMs && `started ${started.toLocaleString()}`
     ];
     $('facts').textContent = facts.filter((fact) => fact).join(' · ');
+    Object.assign(
+        document.querySelector('h1'), {textContent: process.command, title: process.command});
+}
+watch(['process'], showFacts);
+
+function showNotices() {
     $('notices').append(...profile.notices.map((text) => make('p.notice', {}, text)));
     $('footer').textContent =
         `heapsieve ${profile.version}. Sizes are the bytes that the program ` +
@@ -21,8 +30,9 @@ function totalOf(view, among) {
     if (state.thread === ALL) return sum;
     const share = new Sum();
     for (let part = 0; part < parts.length; part++)
-        if (isChosenPart(part) && among.includes(processes[parts.process[part]]))
-            share.add(parts[view], part, sum.interval);
+        if (isChosenPart(part))
+            share.add(parts[view], part, intervalIn(view, parts.interval[part]));
+    if (!share.count) share.interval = sum.interval;
     return share;
 }
 
@@ -35,10 +45,14 @@ function makeTotal(view, sum, remark, error = sayError(sum)) {
 
 function makePeak(among) {
     const largest = among.reduce((a, b) => b.size > a.size ? b : a);
-    const when = among.length > 1 ? `of the largest process, ${largest.name}` :
-                                    `at ${sayDuration(largest.startNs + largest.peakNs)}`;
-    const whose = state.thread === ALL ? '' : 'this thread\'s share, ';
-    return makeTotal('peak', totalOf('peak', [largest]), whose + when);
+    const when = `at ${sayDuration(largest.peakNs)}`;
+    if (state.thread !== ALL)
+        return makeTotal(
+            'peak', totalOf('peak', among),
+            `this thread's share ${among.length > 1 ? 'of each process\'s peak, summed' : when}`);
+    return makeTotal(
+        'peak', totalOf('peak', [largest]),
+        among.length > 1 ? `of the largest process, ${largest.name}` : when);
 }
 
 function makeLive(among) {
@@ -86,7 +100,7 @@ function selectSuspect(suspect) {
         thread: ALL,
         stretch: null,
         search: '',
-        selection: {fn: lines.fn[line], line, includes: (site) => sites.has(site)},
+        selection: lineSelection(line, (site) => sites.has(site)),
     });
     $('details').scrollIntoView({block: 'nearest'});
 }
@@ -105,29 +119,33 @@ function makeSuspect(suspect) {
     const size = suspect.freedAtExit ? `reached about ${sayBytes(suspect.mostBytes, 2)}` :
                                        `${suspect.isMapping ? 'has mapped' : 'holds'} ${
                                            (hasRate ? sayEstimate : sayAmount)(suspect.live)}`;
-    const whose = processes.length > 1 ? `${processes[suspect.process].name}: ` : '';
-    const origin = sayOrigin(suspect);
+    const {name, pid} = processes[suspect.process];
+    const whose = chosenProcesses().length > 1 ? `${name} (${pid}): ` : '';
+    const origin = sayOrigin(suspect), key = `${suspect.process} ${sites[0]}`;
     return make(
-        sites.length ? 'button.row' : 'div.row',
-        sites.length ? {onclick: () => selectSuspect(suspect)} : {},
+        `${sites.length ? 'button' : 'div'}.row${hasRate ? '' : '.rateless'}`,
+        sites.length ? {'data-key': key, 'onclick': () => selectSuspect(suspect)} : {},
         make(`span.verdict.${suspect.verdict}`, {}, suspect.verdict),
         title ? make('span.name', {}, title) : makeLineName(blamedLine(sites[0])),
-        make('span', {}, hasRate ? `+${sayEstimate(rate)}/s ${sayError(rate)}` : size),
-        make('span'),
+        make('span', {}, hasRate && `+${sayEstimate(rate)}/s ${sayError(rate)}`), make('span'),
         make(sites.length ? 'span.quiet.clip' : 'span.quiet', {title: origin}, whose + origin),
-        make('span.quiet', {}, hasRate && size));
+        make('span.quiet', {}, size));
 }
 
 function showLeaks() {
-    const {leaks} = profile;
+    const leaks = profile.processLeaks?.[state.process] ?? profile.leaks;
     if (!leaks) {
-        $('leaks').append('Leaks are judged on a whole profile, and this page shows one epoch.');
+        $('leaks').replaceChildren(
+            'Leaks are judged on a whole profile, and this page shows one epoch.');
         return;
     }
     const more = leaks.length - leaks.suspects.length;
-    $('leaks').append(
-        make('p', {}, leaks.answer), ...leaks.notices.map((text) => make('p.notice', {}, text)),
+    const scope = state.thread === ALL ? '' : 'Of all threads: ';
+    $('leaks').replaceChildren(
+        make('p', {}, scope + leaks.answer),
+        ...leaks.notices.map((text) => make('p.notice', {}, text)),
         ...leaks.suspects.map(makeSuspect));
     if (more) $('leaks').append(make('p.quiet', {}, `heapsieve leaks lists ${more} more.`));
     if (leaks.account) $('leaks').append(make('p.quiet', {}, leaks.account));
 }
+watch(['process', 'thread'], showLeaks);

@@ -63,31 +63,6 @@ const stackOf = (site, from = stacks) =>
     from.lines.subarray(from.starts[site], from.starts[site + 1]);
 const blamedLine = (site) => briefStacks.lines[briefStacks.starts[site]];
 const functionAt = (position) => lines.fn[stacks.lines[position]];
-const nameOf = (fn) => functions.shortName[fn] || functions.name[fn];
-const moduleOf = (fn) => profile.modules[functions.module[fn]];
-const isUnnamed = (fn) => nameOf(fn).startsWith(`${moduleOf(fn)}+0x`);
-
-// "server.c:120", or else the module.
-function placeOf(line, isWholePath = false) {
-    const path = profile.files[lines.file[line]], fn = lines.fn[line];
-    if (!path) return isUnnamed(fn) ? '' : moduleOf(fn);
-    const file = isWholePath ? path : path.slice(path.lastIndexOf('/') + 1);
-    return lines.number[line] ? `${file}:${lines.number[line]}` : file;
-}
-
-function makeLineName(line, ...more) {
-    const fn = lines.fn[line], title = `${fitText(functions.name[fn])}\n${placeOf(line, true)}`;
-    return make(
-        'div.clip', {title}, make('span.name', {}, nameOf(fn)),
-        make('span.quiet', {}, ` ${placeOf(line)} `, ...more));
-}
-
-// The first few callers of the line that is to blame.
-function sayCallers(site) {
-    const names =
-        Array.from(stackOf(site, briefStacks).subarray(1, 7), (line) => nameOf(lines.fn[line]));
-    return names.length ? `from ${names.join(' < ')}` : '';
-}
 
 const MAPPED_VIEWS = ['mapped', 'mapped_peak'];
 

@@ -35,10 +35,10 @@ function findLines() {
     const table = parts[state.view], found = new Map(), sites = new Set(matchingSites());
     for (let part = 0; part < parts.length; part++) {
         if (!isChosenPart(part) || !table.bytes[part] || !sites.has(parts.site[part])) continue;
-        const line = blamedLine(parts.site[part]);
-        if (!found.has(line)) found.set(line, {line, sum: new Sum(), members: []});
-        found.get(line).sum.add(table, part, parts.interval[part]);
-        found.get(line).members.push(part);
+        const line = blamedLine(parts.site[part]), hotspot = lines.hotspot[line];
+        if (!found.has(hotspot)) found.set(hotspot, {line, sum: new Sum(), members: []});
+        found.get(hotspot).sum.add(table, part, parts.interval[part]);
+        found.get(hotspot).members.push(part);
     }
     return [...found.values()].sort((a, b) => b.sum.bytes - a.sum.bytes);
 }

@@ -8,11 +8,12 @@ const state = {
     process: ALL,
     thread: ALL,
     stretch: null,  // {fromNs, toNs}, and for an epoch also {process, epoch, name}
+    viewBeforeStretch: null,
     search: '',
     inverted: false,
     whole: false,  // stacks keep their wrappers and start-up code
     grouping: 'line',
-    selection: null,  // {fn, line, includes(site)}; the heaviest row of the table if null
+    selection: null,  // as in functionSelection; the heaviest row of the table if null
     theme: matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light',
 };
 
@@ -27,9 +28,17 @@ function watch(names, action) {
 
 function change(changes) {
     Object.assign(state, changes);
-    for (const {names, action} of watchers)
-        if (names.some((name) => name in changes)) action(changes);
+    keepFocus(() => {
+        for (const {names, action} of watchers)
+            if (names.some((name) => name in changes)) action(changes);
+    });
 }
+
+// The changes that end a stretch, which is always shown in the live view.
+const noStretch = () => state.stretch ? {stretch: null, view: state.viewBeforeStretch} : {};
+
+// Time counts from the start of the chosen process, or else from that of the first.
+const startOf = (process) => state.process === ALL ? process.startNs : 0;
 
 const chosenProcesses = () => state.process === ALL ? processes : [processes[state.process]];
 
@@ -42,11 +51,11 @@ function isInStretch(cohort) {
     const {cohorts} = profile, {stretch} = state, process = parts.process[cohorts.part[cohort]];
     if ('epoch' in stretch)
         return process === stretch.process && cohorts.epoch[cohort] === stretch.epoch;
-    const ns = processes[process].startNs + cohorts.bornNs[cohort];
+    const ns = startOf(processes[process]) + cohorts.bornNs[cohort];
     return ns >= stretch.fromNs && ns <= stretch.toNs;
 }
 
-// Has the columns of a Sum for each site, the `sites` that have any bytes, and their `whole` sum.
+// Has the columns of a Sum for each site, the `sites` that have anything, and their `whole` sum.
 let weights;
 
 function sumOf(sites) {
@@ -54,6 +63,8 @@ function sumOf(sites) {
     for (const site of sites) sum.add(weights, site);
     return sum;
 }
+
+const heavierSite = (a, b) => weights.bytes[b] > weights.bytes[a] ? b : a;
 
 function weigh() {
     const summed = ['bytes', 'count', 'variance', 'countVariance', 'samples', ...MARGINS];
@@ -71,10 +82,12 @@ function weigh() {
         interval[site] = Math.max(interval[site], intervalIn(state.view, parts.interval[part]));
     }
     for (let site = 0; site < bytes.length; site++)
-        if (bytes[site] + weights.excess[site] > 0) weights.sites.push(site);
-    weights.whole = Object.assign(
-        sumOf(weights.sites), {isWhole: state.thread === ALL && processes[0].isWhole});
-    for (const process of chosenProcesses())
+        if (bytes[site] >= 0.5 || weights.count[site] >= 0.5) weights.sites.push(site);
+    weights.whole =
+        Object.assign(sumOf(bytes.keys()), {isWhole: state.thread === ALL && processes[0].isWhole});
+    // With no sample to go by, the processes' intervals bound what was missed.
+    const isOfProcesses = state.thread === ALL || !weights.sites.length;
+    for (const process of isOfProcesses ? chosenProcesses() : [])
         weights.whole.interval =
             Math.max(weights.whole.interval, intervalIn(state.view, process.interval));
 }
@@ -82,39 +95,24 @@ watch(FILTERS, weigh);
 
 watch(['whole'], () => stacks = state.whole ? flattenStacks(false) : briefStacks);
 
-function stackHas(site, isWanted) {
-    for (let at = stacks.starts[site]; at < stacks.starts[site + 1]; at++)
-        if (isWanted(functionAt(at))) return true;
-    return false;
+// The outermost position in a site's stack that has a function, or -1.
+function findFunction(site, fn) {
+    for (let at = stacks.starts[site + 1] - 1; at >= stacks.starts[site]; at--)
+        if (functionAt(at) === fn) return at;
+    return -1;
 }
 
-const functionSelection = (fn) => ({fn, includes: (site) => stackHas(site, (f) => f === fn)});
+// A selection has a function, and perhaps a `line`. It `includes` some sites, and can `find` its
+// position in the stack of each. Its `key` is that of its row in the table, if it has one.
+const functionSelection = (fn) => ({
+    fn,
+    key: `function ${fn}`,
+    find: (site) => findFunction(site, fn),
+    includes: (site) => findFunction(site, fn) >= 0,
+});
 
-// For each function, whether the search finds it; or null if there is no search.
-let matches;
-
-// A search is plain text, and also a regular expression if it is a valid one.
-function findMatches() {
-    matches = state.search ? new Uint8Array(functions.length) : null;
-    if (!matches) return;
-    let pattern = null;
-    try {
-        pattern = new RegExp(state.search, 'i');
-    } catch {
-    }
-    const plain = state.search.toLowerCase();
-    const finds = (text) => text && (text.toLowerCase().includes(plain) || pattern?.test(text));
-    const files = profile.files.map(finds), modules = profile.modules.map(finds);
-    for (let fn = 0; fn < functions.length; fn++)
-        if (modules[functions.module[fn]] || finds(functions.name[fn]) ||
-            finds(functions.shortName[fn]))
-            matches[fn] = 1;
-    for (let line = 0; line < lines.length; line++)
-        if (files[lines.file[line]]) matches[lines.fn[line]] = 1;
-}
-watch(['search'], findMatches);
-
-function matchingSites() {
-    const isMatch = (fn) => matches[fn];
-    return matches ? weights.sites.filter((site) => stackHas(site, isMatch)) : weights.sites;
+// Of sites that one line is blamed for.
+function lineSelection(line, includes, key) {
+    const find = (site) => stacks.starts[site] + (state.whole ? profile.sites.wrappers[site] : 0);
+    return {fn: lines.fn[line], line, key, find, includes};
 }

@@ -1,7 +1,7 @@
 // The sortable table of sites, grouped by the line to blame, by function or not at all.
 'use strict';
 
-const ROWS_AT_A_TIME = 100;
+const ROWS_AT_A_TIME = 100, MOST_ROWS_AT_ONCE = 1000;
 const GROUPINGS = {
     line: 'By line',
     function: 'By function',
@@ -23,10 +23,14 @@ class Row extends Sum {
     get selection() {
         const {fn, line, site} = this;
         if (line === undefined) return functionSelection(fn);
-        const isOfLine = (other) => stacks.lines[stacks.starts[other]] === line;
-        return {fn, line, includes: site === undefined ? isOfLine : (other) => other === site};
+        if (site !== undefined)
+            return lineSelection(line, (other) => other === site, `site ${site}`);
+        const hotspot = lines.hotspot[line];
+        return lineSelection(line, (other) => hotspotOf(other) === hotspot, `line ${hotspot}`);
     }
 }
+
+const hotspotOf = (site) => lines.hotspot[blamedLine(site)];
 
 // A function's row holds all that was allocated in it or under it, once however it recurses.
 function rowsOfFunctions() {
@@ -37,32 +41,41 @@ function rowsOfFunctions() {
             if (lastSite[fn] !== site) (rows[fn] ??= new Row(fn)).add(weights, site);
             lastSite[fn] = site;
         }
-        rows[functionAt(stacks.starts[site])].ownBytes += weights.bytes[site];
+        rows[lines.fn[blamedLine(site)]].ownBytes += weights.bytes[site];
     }
-    return rows.filter((row) => !matches || matches[row.fn]);
+    return rows.filter(
+        ({fn}) => !matches || linesOfFunction[fn].some((line) => matches.lines[line]));
 }
 
-function rowsOfSites(isByStack) {
-    const rows = new Array(isByStack ? profile.sites.length : lines.length);
-    for (const site of matchingSites()) {
-        const line = stacks.lines[stacks.starts[site]];
-        rows[isByStack ? site : line] ??=
-            new Row(lines.fn[line], line, isByStack ? site : undefined);
-        rows[isByStack ? site : line].add(weights, site);
+function rowsOfLines(sites) {
+    const rows = new Map();
+    for (const site of sites) {
+        const line = blamedLine(site), hotspot = lines.hotspot[line];
+        if (!rows.has(hotspot)) rows.set(hotspot, new Row(lines.fn[line], line));
+        rows.get(hotspot).add(weights, site);
     }
-    return rows.filter(() => true);  // drops the holes
+    return [...rows.values()];
+}
+
+function rowOfStack(site) {
+    const line = blamedLine(site);
+    return new Row(lines.fn[line], line, site).add(weights, site);
+}
+
+function findRows() {
+    if (state.grouping === 'function') return rowsOfFunctions();
+    return state.grouping === 'line' ? rowsOfLines(matchingSites()) :
+                                       matchingSites().map(rowOfStack);
 }
 
 function makeRowName({fn, line, site}) {
     if (line !== undefined) return makeLineName(line, site !== undefined && sayCallers(site));
-    return make(
-        'div.clip', {title: fitText(functions.name[fn])}, make('span.name', {}, nameOf(fn)),
-        make('span.quiet', {}, ` ${moduleOf(fn)}`));
+    return makeWhere(fn, sayHome(fn), sayWholeNames(linesOfFunction[fn]));
 }
 
 const meanSize = (row) => row.bytes / row.count || 0;
 
-// A narrow page leaves out the columns of the kind 'extra'.
+// A narrow page leaves out the columns of the kind 'spare', and then those of the kind 'extra'.
 const COLUMNS = [
     {
         label: 'Share',
@@ -71,7 +84,7 @@ const COLUMNS = [
         key: (r) => r.bytes,
         cell: (r) => sayPercent(r.bytes, weights.whole.bytes)
     },
-    {label: '', kind: 'extra', width: 84, cell: (r) => makeBar(r, table.fullBytes)},
+    {label: '', kind: 'spare', width: 84, cell: (r) => makeBar(r, table.fullBytes)},
     {label: 'Bytes', width: 78, key: (r) => r.bytes, cell: sayEstimate},
     {
         label: 'Error',
@@ -102,7 +115,8 @@ const table = {
     rows: [],
     heaviest: null,
     fullBytes: 0,
-    shown: 0,
+    first: 0,  // the rows from here are in the page
+    end: 0,    // up to here
     column: COLUMNS[2],
     sign: -1
 };
@@ -115,43 +129,51 @@ const currentSelection = () => state.selection ?? table.heaviest?.selection ?? n
 function sortBy(column) {
     table.sign = column === table.column ? -table.sign : column.kind === 'left' ? 1 : -1;
     table.column = column;
-    showRows();
-    $('sites').querySelector('[aria-sort] button').focus();
+    keepFocus(showRows);
 }
 
 function makeHeader(column) {
     const cell = make(
         `th.${column.kind ?? 'figure'}`, {scope: 'col'},
-        column.key && make('button', {onclick: () => sortBy(column)}, column.label));
+        column.key &&
+            make(
+                'button', {'data-key': column.label, 'onclick': () => sortBy(column)},
+                column.label));
     if (column.width) cell.style.width = `${column.width}px`;
     if (column === table.column)
         cell.setAttribute('aria-sort', table.sign < 0 ? 'descending' : 'ascending');
     return cell;
 }
 
-function highlightRow(element) {
-    for (const other of tableBody.rows) {
-        other.setAttribute('aria-selected', other === element);
-        other.tabIndex = other === (element ?? tableBody.rows[0]) ? 0 : -1;
+// Tab and the key `s` lead to the selected row, or else to the first.
+function highlightRow() {
+    const key = currentSelection()?.key, elements = [...tableBody.rows];
+    const selected = elements.find((element) => element.dataset.key === key);
+    for (const element of elements) {
+        element.setAttribute('aria-selected', element === selected);
+        element.tabIndex = element === (selected ?? elements[0]) ? 0 : -1;
     }
-}
-
-function highlightDefaultRow() {
-    highlightRow(state.selection ? null : tableBody.rows[table.rows.indexOf(table.heaviest)]);
 }
 
 function makeRow(row) {
     const cells = shownColumns().map((c) => make(`td.${c.kind ?? 'figure'}`, {}, c.cell(row)));
-    const onfocus = ({target}) => {
-        change({selection: row.selection});
-        highlightRow(target);
-    };
-    return make('tr', {tabIndex: -1, onfocus}, ...cells);
+    const {selection} = row;
+    return make('tr', {'data-key': selection.key, 'onclick': () => change({selection})}, ...cells);
 }
 
-function showMoreRows() {
-    tableBody.append(...table.rows.slice(table.shown, table.shown += ROWS_AT_A_TIME).map(makeRow));
-    $('more-rows').hidden = table.shown >= table.rows.length;
+function drawRows(first, end) {
+    Object.assign(table, {first: Math.max(first, 0), end: Math.min(end, table.rows.length)});
+    tableBody.replaceChildren(...table.rows.slice(table.first, table.end).map(makeRow));
+    $('earlier-rows').hidden = !table.first;
+    $('more-rows').hidden = table.end === table.rows.length;
+    highlightRow();
+}
+
+// Returns a row's element. Far down the table, the rows long before it are left out.
+function revealRow(index) {
+    if (index < table.first || index >= table.end)
+        drawRows(index < MOST_ROWS_AT_ONCE ? 0 : index - ROWS_AT_A_TIME, index + ROWS_AT_A_TIME);
+    return tableBody.rows[index - table.first];
 }
 
 function showRows() {
@@ -162,29 +184,29 @@ function showRows() {
             a.key < b.key         ? -table.sign :
                                     table.sign);
     $('sites').tHead.replaceChildren(make('tr', {}, ...shownColumns().map(makeHeader)));
-    tableBody.replaceChildren();
-    table.shown = 0;
-    showMoreRows();
-    highlightDefaultRow();
+    drawRows(0, ROWS_AT_A_TIME);
 }
 
 function showTable() {
-    const {grouping} = state;
-    table.rows = grouping === 'function' ? rowsOfFunctions() : rowsOfSites(grouping === 'stack');
+    const {grouping, selection} = state, hasFocus = tableBody.contains(document.activeElement);
+    table.rows = findRows();
     table.heaviest = table.rows.reduce((a, b) => b.bytes > a.bytes ? b : a, table.rows[0]);
     table.fullBytes = table.heaviest?.high;
     showChoices($('groupings'), GROUPINGS, grouping, (g) => change({grouping: g, selection: null}));
     $('row-count').textContent = sayMany(table.rows.length, grouping);
     showRows();
+    if (!hasFocus || !selection) return;
+    const index = table.rows.findIndex((row) => row.selection.key === selection.key);
+    if (index >= 0) revealRow(index).scrollIntoView({block: 'nearest'});
 }
 const TABLE_INPUTS = [...FILTERS, 'whole', 'search', 'grouping'];
-watch(['selection'], highlightDefaultRow);
+watch(['selection'], highlightRow);
 watch(TABLE_INPUTS, showTable);
 
 function moveInTable({target}, step) {
-    const index = target.sectionRowIndex + step;
-    if (index >= table.shown) showMoreRows();
-    tableBody.rows[clamp(index, 0, tableBody.rows.length - 1)].focus();
+    const index = clamp(table.first + target.sectionRowIndex + step, 0, table.rows.length - 1);
+    revealRow(index).focus();
+    change({selection: table.rows[index].selection});
 }
 
 onKeys(tableBody, {
@@ -193,5 +215,9 @@ onKeys(tableBody, {
     PageUp: (event) => moveInTable(event, -10),
     PageDown: (event) => moveInTable(event, 10),
     Home: (event) => moveInTable(event, -Infinity),
+    End: (event) => moveInTable(event, Infinity),
+    Enter: (event) => moveInTable(event, 0),
 });
-$('more-rows').onclick = showMoreRows;
+$('earlier-rows').onclick = () =>
+    keepFocus(() => drawRows(table.first - ROWS_AT_A_TIME, table.end));
+$('more-rows').onclick = () => keepFocus(() => drawRows(table.first, table.end + ROWS_AT_A_TIME));

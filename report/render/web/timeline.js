@@ -1,6 +1,8 @@
 // Draws the heap over time, and lets the reader select a stretch or an epoch of it.
 'use strict';
 
+const LEAST_EPOCH_PERCENT = 5;
+
 const timeline = {
     canvas: $('timeline'),
     left: 62,  // margins, in pixels
@@ -118,19 +120,25 @@ function drawTimeline() {
     if (timeline.cursorNs !== null) upright('quiet', timeline.cursorNs);
 }
 
-const selectStretch = (stretch) => change({stretch, view: 'live', selection: null});
+function selectStretch(stretch) {
+    if (!state.stretch) state.viewBeforeStretch = state.view;
+    if (stretch || state.stretch)
+        change({...(stretch ? {stretch, view: 'live'} : noStretch()), selection: null});
+}
 
-// A button has a least width, so the narrow ones lie on top.
+// A button lies above its stretch of the timeline. Those too short for that are listed before.
 function makeEpoch(epoch) {
-    const from = 100 * timeline.share(epoch.fromNs), to = 100 * timeline.share(epoch.toNs);
+    const {name, fromNs, toNs} = epoch;
+    const from = 100 * timeline.share(fromNs), width = 100 * timeline.share(toNs) - from;
+    const isShort = width < LEAST_EPOCH_PERCENT;
     return make(
-        'button.clip', {
-            style:
-                `left: ${from}%; width: ${to - from}%; z-index: ${Math.round(100 - (to - from))}`,
-            title: `What epoch ${epoch.name} allocated that is still live`,
+        isShort ? 'button.clip' : 'button.clip.placed', {
+            style: isShort ? '' : `left: ${from}%; width: ${width}%`,
+            title:
+                `What epoch ${name} allocated, ${sayStretch({fromNs, toNs})}, that is still live`,
             onclick: () => selectStretch(state.stretch === epoch ? null : epoch),
         },
-        epoch.name);
+        name);
 }
 
 function showTimeline() {
@@ -200,7 +208,7 @@ Object.assign(timeline.canvas, {
     onpointerup() {
         const stretch = pendingStretch();
         timeline.anchorNs = null;
-        if (stretch || state.stretch) selectStretch(stretch);
+        selectStretch(stretch);
     },
     onpointerleave: leaveTimeline,
     onblur: leaveTimeline,

@@ -33,4 +33,4 @@ watch(['view', 'process', 'thread'], showFilters);
 watch(FILTERS, showStretch);
 
 $('thread').onchange = ({target}) => change({thread: Number(target.value), selection: null});
-$('stretch').onclick = () => change({stretch: null});
+$('stretch').onclick = () => change(noStretch());

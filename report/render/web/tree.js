@@ -2,9 +2,16 @@
 // what is on the screen and not the size of the profile.
 'use strict';
 
+// Where a site's stack has the frame that lies `depth` below the top of the graph, or -1.
+function positionAt(site, depth, isInverted = state.inverted) {
+    const start = stacks.starts[site], end = stacks.starts[site + 1];
+    return depth >= end - start ? -1 : isInverted ? start + depth : end - 1 - depth;
+}
+
 class Branch {
     sites = [];
     bytes = 0;
+    lines = new Set();  // of its function, in those sites
     #children = null;
     #sum = null;
 
@@ -23,6 +30,11 @@ class Branch {
         return this.parent ? nameOf(this.fn) : 'all';
     }
 
+    // The one that gives it its colour.
+    get line() {
+        return this.lines.values().next().value;
+    }
+
     get sum() {
         if (!this.parent) return weights.whole;
         const isAllOfParent = this.depth > 1 && this.sites.length === this.parent.sites.length;
@@ -38,12 +50,13 @@ class Branch {
         const children = new Map();
         let child = null;
         for (const site of this.sites) {
-            const start = stacks.starts[site], end = stacks.starts[site + 1];
-            if (this.depth >= end - start) continue;
-            const fn = functionAt(state.inverted ? start + this.depth : end - 1 - this.depth);
+            const at = positionAt(site, this.depth);
+            if (at < 0) continue;
+            const fn = functionAt(at);
             if (child?.fn !== fn) child = children.get(fn);
             if (!child) children.set(fn, child = new Branch(this, fn));
             child.sites.push(site);
+            child.lines.add(stacks.lines[at]);
             child.bytes += weights.bytes[site];
         }
         return [...children.values()].sort((a, b) => b.bytes - a.bytes);
@@ -56,16 +69,43 @@ class Branch {
         return path.reverse();
     }
 
-    // The branch of this tree that is nearest to one of another tree.
-    nearest(other) {
+    // The functions that lead to it, itself included.
+    get route() {
+        return this.path.slice(1).map((branch) => branch.fn);
+    }
+
+    // Follows a route for as far as this tree has it.
+    nearest(route) {
         let branch = this;
-        for (const {fn} of other.path.slice(1)) {
+        for (const fn of route) {
             const child = branch.children.find((candidate) => candidate.fn === fn);
             if (!child) break;
             branch = child;
         }
         return branch;
     }
+}
+
+// A branch's route, once the stacks have become whole or brief. One is a subsequence of the other.
+function reroute(branch) {
+    const old = branch.route, site = branch.sites.reduce(heavierSite, branch.sites[0]);
+    if (!old.length) return old;
+    const route = Array.from(stackOf(site), (line) => lines.fn[line]);
+    if (!state.inverted) route.reverse();
+    const [short, long] = state.whole ? [old, route] : [route, old];
+    let inShort = 0, inLong = 0;
+    while (inShort < short.length && inLong < long.length)
+        if (long[inLong++] === short[inShort]) inShort++;
+    return route.slice(0, state.whole ? inLong : inShort);
+}
+
+// The stacks that pass through one box, in any view.
+function routeSelection(route) {
+    if (!route.length) return null;
+    const {inverted} = state, find = (site) => positionAt(site, route.length - 1, inverted);
+    const includes = (site) => find(site) >= 0 &&
+        route.every((fn, depth) => functionAt(positionAt(site, depth, inverted)) === fn);
+    return {fn: route.at(-1), route, find, includes};
 }
 
 // The boxes that are wide enough to see when one branch fills the width, parents first.
