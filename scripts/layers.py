@@ -11,7 +11,8 @@ from pathlib import Path
 # A folder that is not listed is a fault, unless its parent is listed with a final slash.
 LIBRARY = [
     "sampler/os", "sampler/format", "sampler/proc", "sampler", "sampler/record",
-    "unwind/machine", "unwind/elf", "unwind/dwarf", "unwind/python", "unwind/cache", "unwind",
+    "unwind/machine", "unwind/elf", "unwind/dwarf", "unwind/python", "unwind/cache",
+    "unwind/libunwind", "unwind",
     "preload",  # heapsieve.h alone
     "preload/runtime", "preload/api", "preload/hooks", "preload/attach",
 ]

@@ -2,6 +2,7 @@
 
 #include "unwind/dwarf/step.h"
 #include "unwind/elf/modules.h"
+#include "unwind/libunwind/step.h"
 
 // A frame pointer farther than this from the stack pointer is taken for something else.
 enum { MOST_GUESSED_FRAME_BYTES = 1 << 20, MOST_OWN_FRAMES = 16 };
@@ -168,6 +169,13 @@ static enum hs_step leave(struct walk *walk, bool keep_registers) {
     return step;
 }
 
+static void end_with(struct walk *walk, enum hs_step step) {
+    walk->kept = 0;
+    if (step == HS_STEP_OUTERMOST) return;
+    walk->end = step == HS_STEPPED ? HS_STACK_DEEP : HS_STACK_BROKEN;
+    walk->is_plain = false;
+}
+
 static void finish(struct walk *walk, bool keep_registers) {
     const struct hs_registers *registers = &walk->registers;
     enum hs_step step = HS_STEPPED;
@@ -177,10 +185,7 @@ static void finish(struct walk *walk, bool keep_registers) {
             return;
         if (walk->visited == walk->last->most_frames) break;
     }
-    walk->kept = 0;
-    if (step == HS_STEP_OUTERMOST) return;
-    walk->end = step == HS_STEPPED ? HS_STACK_DEEP : HS_STACK_BROKEN;
-    walk->is_plain = false;
+    end_with(walk, step);
 }
 
 // Some frame finds its CFA through another register than the two that short rules follow. Start
@@ -194,6 +199,39 @@ HS_COLD static void walk_with_all_registers(struct walk *walk, const struct hs_c
         finish(walk, true);
         return;
     }
+}
+
+// Visits one frame and leaves it. Where there are no tables, both unwinders do the same.
+static enum hs_step leave_with_libunwind(struct walk *walk) {
+    struct hs_registers *registers = &walk->registers;
+    struct hs_walked_frame *frame = &walk->last->walked[walk->visited++];
+    *frame = (struct hs_walked_frame){
+        registers->pc, registers->value[HS_SP], registers->value[HS_FP], {.kind = HS_RULE_GENERAL}};
+    enum hs_step step = hs_libunwind_step(registers, &walk->window);
+    if (step != HS_STEP_NO_TABLES) return step;
+    if (rule_here(walk).kind != HS_RULE_FIBER_ENTRY) return guess(walk);
+    frame->pc++;
+    return HS_STEP_OUTERMOST;
+}
+
+// No walk is plain while libunwind is wanted, so none is kept, joined or put in a memo. It starts
+// from here, where all registers are known.
+HS_COLD static bool walk_with_libunwind(struct walk *walk, const struct hs_caller *caller) {
+    uint64_t signals;
+    walk->is_plain = false;
+    if (!hs_libunwind_begin(&signals)) return false;
+    hs_registers_here(&walk->registers);
+    for (int i = 0; walk->registers.value[HS_SP] != caller->sp; i++)
+        if (i == MOST_OWN_FRAMES ||
+            hs_libunwind_step(&walk->registers, &walk->window) != HS_STEPPED)
+            arrive(walk, hs_plain_address(caller->record->return_address) - 1, caller->sp,
+                   caller->record->fp);
+    enum hs_step step = HS_STEPPED;
+    for (walk->visited = 0; step == HS_STEPPED && walk->visited < walk->last->most_frames;)
+        step = leave_with_libunwind(walk);
+    hs_libunwind_end(signals);
+    end_with(walk, step);
+    return true;
 }
 
 static void start(struct walk *walk, const struct hs_caller *caller, uintptr_t slots,
@@ -211,6 +249,8 @@ static void start(struct walk *walk, const struct hs_caller *caller, uintptr_t s
 __attribute__((noinline)) static void go_on(struct walk *walk, const struct hs_caller *caller) {
     walk->window.copy = walk->last->window_copy;
     hs_window_open(&walk->window, (uintptr_t)caller->record);
+    if (HS_UNLIKELY(HS_LOAD(hs_libunwind_wanted, RELAXED)) && walk_with_libunwind(walk, caller))
+        return;
     finish(walk, false);
     if (HS_UNLIKELY(walk->lacked_registers)) walk_with_all_registers(walk, caller);
 }
@@ -251,4 +291,5 @@ void hs_walk_recover(void) {
 void hs_walk_after_fork(void) {
     hs_modules_after_fork();
     hs_rules_after_fork();
+    hs_libunwind_after_fork();
 }

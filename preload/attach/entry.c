@@ -21,6 +21,7 @@
 #include "sampler/format/attach.h"
 #include "sampler/proc/self.h"
 #include "sampler/record/output.h"
+#include "unwind/libunwind/step.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -114,6 +115,12 @@ static int unbind(void) {
     return error;
 }
 
+static void load_libunwind(void) {
+    struct hs_libc_call libc_call = hs_enter_libc();
+    hs_libunwind_open();
+    hs_leave_libc(libc_call);
+}
+
 // The file is made between the two steps of the binding, which gives a lazy call that has found the
 // original time to store it.
 static enum hs_attach_result open_and_bind(struct hs_attach_request *request) {
@@ -121,6 +128,7 @@ static enum hs_attach_result open_and_bind(struct hs_attach_request *request) {
     hs_blind_spots_find();
     if (!hs_start_attached(request->variables)) return HS_ATTACH_NO_MEMORY;
     record_size_and_age();
+    if (hs_libunwind_wanted) load_libunwind();
     unsigned kinds =
         HS_HOOK_HEAP | HS_HOOK_PROCESS | (hs_process.settings.mmap ? HS_HOOK_MAPPING : 0);
     hs_mmap_attach(hs_process.settings.mmap);

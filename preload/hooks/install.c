@@ -13,6 +13,7 @@
 #include "preload/runtime/reporter.h"
 #include "preload/runtime/startup.h"
 #include "preload/runtime/thread.h"
+#include "unwind/libunwind/step.h"
 
 #include <pthread.h>
 
@@ -25,6 +26,7 @@ __attribute__((constructor)) static void install(void) {
     hs_operators_prepare();
     hs_sandbox_prepare();
     if (hs_join_profile()) {
+        if (hs_libunwind_wanted) hs_libunwind_open();
         hs_clear_prepare();
         hs_threads_open();
         pthread_atfork(NULL, NULL, hs_recover_from_fork);

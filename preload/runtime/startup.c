@@ -10,6 +10,7 @@
 #include "sampler/record/output.h"
 #include "unwind/elf/modules.h"
 #include "unwind/elf/symbols.h"
+#include "unwind/libunwind/step.h"
 #include "unwind/python/interpreter.h"
 #include "unwind/walk.h"
 
@@ -47,6 +48,7 @@ static bool open_profile(uint32_t parent_pid, uint32_t flags) {
     header->flags = flags | (HS_ATTACHES ? HS_FLAG_ATTACHED : 0) |
                     (settings->live ? 0 : HS_FLAG_MEMORY_ONLY) |
                     (settings->mmap ? HS_FLAG_MMAP : 0);
+    if (settings->uses_libunwind) header->flags |= HS_FLAG_LIBUNWIND;
     header->inherited_bytes = inherited_bytes;
     struct hs_span command = hs_environment_command();
     header->command = hs_store_text(&recorder->store, command.text, command.bytes);
@@ -68,11 +70,16 @@ static void find_clock(void) {
     hs_clock_open((hs_clock_reader *)clock);
 }
 
+static void record_notice(uint32_t notice) {
+    hs_store_notice(&recorder->store, notice);
+}
+
 static bool open_first_profile(uint32_t parent_pid) {
     const struct hs_settings *settings = &hs_process.settings;
     hs_walk_open(settings->max_size_bytes / 8,
                  (struct hs_free_watch){hs_filter_add, hs_filter_remove});
     hs_python_open(settings->python);
+    HS_STORE(hs_libunwind_wanted, settings->uses_libunwind ? record_notice : NULL, RELAXED);
     find_clock();
     hs_process.seed = settings->seeded
                           ? settings->seed

@@ -141,10 +141,31 @@ static void check_file(struct notices *notices, const struct hs_header *header) 
             say_duration(header->updated_ns).text);
 }
 
+static void check_unwinder(struct notices *notices, const struct hs_header *header) {
+    if (!(header->flags & HS_FLAG_LIBUNWIND)) return;
+    if (header->notices & HS_NOTICE_LIBUNWIND_ABSENT) {
+        add(notices,
+            "libunwind could not be loaded, so the cached walker took the stacks. It needs "
+            "x86-64, and libunwind-x86_64.so.8 of version 1.6 or later (Debian's libunwind8), "
+            "within the program's reach.");
+        return;
+    }
+    add(notices, "libunwind took the stacks.%s%s",
+        header->notices & HS_NOTICE_LIBUNWIND_LATE
+            ? " The cached walker took those from before it could be loaded, as in libraries' "
+              "constructors."
+            : "",
+        header->notices & HS_NOTICE_LIBUNWIND_BUSY
+            ? " The cached walker took some or all in its place, because of a fork or a stop while "
+              "another thread was in libunwind, or a sandbox that forbids blocking signals."
+            : "");
+}
+
 static void check_process(struct notices *notices, const struct process *process) {
     uint32_t bits = process->header.notices;
     uint32_t known = HS_NOTICE_ALLOCATOR_AHEAD | HS_NOTICE_CANNOT_GROW | HS_NOTICE_NO_DETAILS |
-                     HS_NOTICE_LEFT_FILE;
+                     HS_NOTICE_LIBUNWIND_ABSENT | HS_NOTICE_LIBUNWIND_LATE |
+                     HS_NOTICE_LIBUNWIND_BUSY | HS_NOTICE_LEFT_FILE;
     for (size_t i = 0; i < COUNT_OF(fixed_notices); i++) {
         if (bits & fixed_notices[i].bit) add(notices, "%s", fixed_notices[i].text);
         known |= fixed_notices[i].bit;
@@ -154,6 +175,7 @@ static void check_process(struct notices *notices, const struct process *process
             "%s provides malloc ahead of heapsieve, so allocations are not seen. Put "
             "libheapsieve.so first in LD_PRELOAD.",
             process->shadowing_path ? process->shadowing_path : "Another library");
+    check_unwinder(notices, &process->header);
     check_file(notices, &process->header);
     check_sandbox(notices, process->header.sandbox_losses);
     if (process->header.missed_mappings)
@@ -267,8 +289,11 @@ static void check_broken_stacks(struct notices *notices) {
         "The stacks of %s of the allocated bytes were cut at code that could not be unwound%s%s, "
         "so they lack their outer callers. Build it with -fasynchronous-unwind-tables, since the "
         ".debug_frame of -g is not loaded. Or have a JIT compiler keep frame pointers (java "
-        "-XX:+PreserveFramePointer).",
-        share, module ? ", mostly in " : "", module ? module : "");
+        "-XX:+PreserveFramePointer).%s",
+        share, module ? ", mostly in " : "", module ? module : "",
+        first_process(notices->model)->header.flags & HS_FLAG_LIBUNWIND
+            ? ""
+            : " For a second opinion, run with --unwinder libunwind.");
 }
 
 static void check_stacks(struct notices *notices) {

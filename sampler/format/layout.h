@@ -66,6 +66,7 @@ enum {
     HS_FLAG_ATTACHED = 1 << 4,     // began at `heapsieve attach`, or at a later fork
     HS_FLAG_PYTHON = 1 << 5,       // Python's frames are recorded
     HS_FLAG_PYTHON_POOLS = 1 << 6, // Python uses its own pools, and their blocks are sampled
+    HS_FLAG_LIBUNWIND = 1 << 8,    // libunwind took the stacks, but for what the notices say
 };
 
 // Bits of hs_header.notices: what the library knows that this profile lacks.
@@ -88,6 +89,11 @@ enum {
     HS_NOTICE_PYTHON_HEAP = 1 << 15,  // likewise, in a free-threaded build
     HS_NOTICE_PYTHON_UNKNOWN = 1 << 16,   // a version or build of Python that gets only C stacks
     HS_NOTICE_PYTHON_ALLOCATOR = 1 << 20, // something else has replaced or wrapped Python's pools
+
+    // With HS_FLAG_LIBUNWIND: why the cached walker took some stacks, or all.
+    HS_NOTICE_LIBUNWIND_ABSENT = 1 << 24, // it could not be loaded
+    HS_NOTICE_LIBUNWIND_LATE = 1 << 25,   // it was not loaded yet
+    HS_NOTICE_LIBUNWIND_BUSY = 1 << 26,   // a fork, a stopped thread or a sandbox kept it from us
 };
 
 // The moment that a mark closed an epoch.

@@ -140,6 +140,12 @@ static bool parse_depth(struct hs_span value, struct hs_settings *settings) {
     return read_number(value, 1, HS_MAX_DEPTH, &settings->depth);
 }
 
+static bool parse_unwinder(struct hs_span value, struct hs_settings *settings) {
+    if (!is_word(value, "libunwind") && !is_word(value, "cached")) return false;
+    settings->uses_libunwind = is_word(value, "libunwind");
+    return true;
+}
+
 static bool parse_max_size(struct hs_span value, struct hs_settings *settings) {
     return read_size(value, MIB, 16 * GIB, &settings->max_size_bytes);
 }
@@ -210,6 +216,8 @@ const struct hs_option hs_options[] = {
      "with a fixed interval, makes a single-threaded run repeat", parse_seed},
     {"DEPTH", "N", "128", "a whole number from 1 to 1024", "256", "frames kept of each stack",
      parse_depth},
+    {"UNWINDER", "NAME", "cached", "cached or libunwind", "libunwind",
+     "libunwind takes the stacks slowly, for a second opinion", parse_unwinder},
     {"MAX_SIZE", "SIZE", "64M", "a size from 1M to 16G", "256M",
      "bound on the profile and the profiler's tables", parse_max_size},
     {"ENABLED", "SWITCH", "1", "a switch", "1 or 0", "0 starts with sampling off", parse_enabled},

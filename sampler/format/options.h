@@ -30,6 +30,7 @@ struct hs_settings {
     bool live;
     bool mmap;
     bool python;
+    bool uses_libunwind;
     bool scans_at_exit;
     char output[HS_PATH_BYTES];
 };

@@ -32,7 +32,9 @@ static inline void assert_marks(json_t *report, int marks, bool is_exact) {
 
 static inline void assert_only_notice(json_t *report, const char *allowed) {
     for (char *rest = notices_of(report), *line; (line = strsep(&rest, "\n"));)
-        ck_assert_msg(!line[0] || (allowed && strstr(line, allowed)), "a notice: %s", line);
+        ck_assert_msg(!line[0] || (allowed && strstr(line, allowed)) ||
+                          strstr(line, "libunwind took the stacks."),
+                      "a notice: %s", line);
 }
 
 // Returns the report.
@@ -59,6 +61,15 @@ static inline void assert_hazard(const struct hazard *hazard, const char *alloca
         assert_only_notice(report, hazard->notice);
         if (is_exact && hazard->check) hazard->check(report);
     }
+}
+
+// The same with libunwind, in exact mode.
+static inline void assert_hazard_with_libunwind(const struct hazard *hazard) {
+    json_t *report = assert_unharmed(hazard, "", EXACT " HEAPSIEVE_UNWINDER=libunwind");
+    assert_marks(report, hazard->marks, true);
+    assert_contains(notices_of(report), "libunwind took the stacks.");
+    assert_only_notice(report, hazard->notice);
+    if (hazard->check) hazard->check(report);
 }
 
 // Defines a test of a table of hazards, whose index is the row times ALLOCATORS plus the allocator.

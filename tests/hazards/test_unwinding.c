@@ -53,8 +53,21 @@ static const struct hazard libraries[] = {
 };
 HAZARD_TEST(libraries_may_come_and_go, libraries)
 
+START_TEST(libunwind_can_walk_any_stack) {
+    assert_hazard_with_libunwind(&stacks[_i]);
+}
+END_TEST
+
+START_TEST(libunwind_lets_libraries_come_and_go) {
+    assert_hazard_with_libunwind(&libraries[_i]);
+}
+END_TEST
+
+static const char *const unwinders[] = {"cached", "libunwind"};
+
 START_TEST(a_sample_takes_under_three_kilobytes_of_stack) {
-    long bytes = atol(run_profiled(0, EXACT " LD_BIND_NOW=1", "$HOSTS/stacks depth").out);
+    char *settings = formatted(EXACT " LD_BIND_NOW=1 HEAPSIEVE_UNWINDER=%s", unwinders[_i]);
+    long bytes = atol(run_profiled(0, settings, "$HOSTS/stacks depth").out);
     ck_assert_int_gt(bytes, 0);
     ck_assert_int_lt(bytes, 3072);
 }
@@ -63,5 +76,9 @@ END_TEST
 void add_tests(TCase *tests) {
     add_hazard_test(tests, any_stack_can_be_walked, stacks);
     add_hazard_test(tests, libraries_may_come_and_go, libraries);
-    tcase_add_test(tests, a_sample_takes_under_three_kilobytes_of_stack);
+    add_rows(tests, libunwind_can_walk_any_stack, sizeof stacks / sizeof *stacks,
+             without_directories(stacks[_i].command));
+    add_rows(tests, libunwind_lets_libraries_come_and_go, sizeof libraries / sizeof *libraries,
+             without_directories(libraries[_i].command));
+    add_rows(tests, a_sample_takes_under_three_kilobytes_of_stack, 2, unwinders[_i]);
 }

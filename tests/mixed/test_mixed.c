@@ -21,6 +21,12 @@ START_TEST(a_mixed_host_is_unharmed_by_attaches_at_random_moments) {
 }
 END_TEST
 
+START_TEST(libunwind_leaves_a_mixed_host_as_it_is_bare) {
+    struct outcome outcome = shell(SEEDS " 1 15 HEAPSIEVE_UNWINDER=libunwind");
+    ck_assert_msg(outcome.status == 0, "%.6000s%.1000s", outcome.out, outcome.err);
+}
+END_TEST
+
 static const struct {
     const char *setting, *complaint;
 } faults[] = {
@@ -42,6 +48,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_mixed_host_runs_as_it_does_bare_and_its_profiles_are_right, 0,
                         BATCHES);
     tcase_add_test(tests, a_mixed_host_is_unharmed_by_attaches_at_random_moments);
+    tcase_add_test(tests, libunwind_leaves_a_mixed_host_as_it_is_bare);
     tcase_add_loop_test(tests, a_fault_is_seen_and_its_seed_is_named, 0,
                         sizeof faults / sizeof *faults);
 }

@@ -28,6 +28,8 @@ static void set_environment(void) {
         free(name);
     }
     unsetenv("DEBUGINFOD_URLS");
+    const char *unwinder = getenv("TEST_UNWINDER");
+    if (unwinder) setenv("HEAPSIEVE_UNWINDER", unwinder, 1);
     setenv("SOURCE", SOURCE_DIR, 1);
     const char *port = getenv("TEST_PORT"), *build = port ? port : BUILD_DIR;
     setenv("BUILD", build, 1);

@@ -41,6 +41,7 @@ START_TEST(a_library_with_only_debug_frame_is_named_in_the_advice) {
     assert_sum(report, "relay_inner", "live.bytes", 10000);
     assert_contains(notices_of(report), "could not be unwound, mostly in relay.so");
     assert_contains(notices_of(report), "-fasynchronous-unwind-tables");
+    assert_contains(notices_of(report), "--unwinder libunwind");
 }
 END_TEST
 

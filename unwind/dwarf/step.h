@@ -10,6 +10,7 @@ enum hs_step {
     HS_STEPPED,
     HS_STEP_OUTERMOST,
     HS_STEP_FAILED,
+    HS_STEP_NO_TABLES, // only from libunwind
 };
 
 // Replaces the registers with the caller's.

@@ -126,6 +126,11 @@ void put_json_process(struct json *json, const char *key, const struct model *mo
     json_put_nonzero(json, "attach_resident_bytes", header->attach_resident_bytes);
     json_put_nonzero(json, "attach_anonymous_bytes", header->attach_anonymous_bytes);
     json_put_nonzero(json, "attach_age_ns", header->attach_age_ns);
+    json_put_string(json, "unwinder",
+                    header->flags & HS_FLAG_LIBUNWIND &&
+                            !(header->notices & HS_NOTICE_LIBUNWIND_ABSENT)
+                        ? "libunwind"
+                        : "cached");
     json_put_bool(json, "exact",
                   header->interval_setting == HS_INTERVAL_EXACT && !header->changed_interval_bytes);
     json_put_seconds(json, "started_unix_seconds", header->started_unix_ns);
