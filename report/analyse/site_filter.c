@@ -3,6 +3,7 @@
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
+#include "report/model/labels.h"
 #include "report/model/notices.h"
 #include "report/model/short_name.h"
 
@@ -27,15 +28,19 @@ bool site_filter_add(site_filter *filter, const char *text, bool ignores) {
     return complain("%s %s is not a regular expression: %s", flag_of(ignores), text, reason);
 }
 
+// What a report prints may hold + or $, and matches as it is.
 static bool matches(const struct pattern *pattern, const char *text) {
-    return text && regexec(pattern->compiled, text, 0, NULL, 0) == 0;
+    return text &&
+           (strcmp(pattern->text, text) == 0 || regexec(pattern->compiled, text, 0, NULL, 0) == 0);
 }
 
 // Only a pattern with a slash sees directories, or a project's name would match all its code.
 static bool matches_frame(const struct pattern *pattern, const struct model *model,
                           const struct frame *frame) {
     const char *module = model->modules.items[frame->module].path;
-    char *name = frame->function ? short_name(frame->function) : NULL;
+    char *name = frame->function               ? short_name(frame->function)
+                 : strstr(pattern->text, "0x") ? frame_label(model, frame)
+                                               : NULL;
     bool takes_paths = strchr(pattern->text, '/');
     bool found =
         matches(pattern, name) || matches(pattern, frame->function) ||

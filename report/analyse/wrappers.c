@@ -1,6 +1,10 @@
 #include "report/analyse/wrappers.h"
 
 #include "report/analyse/python_blame.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
+#include "report/model/jit.h"
+#include "report/model/labels.h"
 #include "report/model/short_name.h"
 
 #include <fnmatch.h>
@@ -17,9 +21,9 @@ static const char *const wrapper_names[] = {
     "malloc calloc realloc reallocarray *memalign aligned_alloc strdup strndup wcsdup",
     "x[mcz]alloc xrealloc* xn[mr]*alloc x2*realloc xpalloc xstrdup xstrndup xmemdup*",
     "rpl_*alloc* g_*alloc g_*alloc0 g_*alloc_n g_*alloc0_n g_strdup g_strndup g_memdup*",
-    // C++ and Rust
+    // C++, and Rust's entries
     "operator?new* *::operator?new* std::* __gnu_cxx::* __cxa_allocate_exception",
-    "alloc::* core::* hashbrown::* __rust_*alloc* __rdl_*alloc* __rg_*alloc* __rustc::*",
+    "__rust_*alloc* __rdl_*alloc* __rg_*alloc* __rustc::*",
     // Well-known programs and libraries
     "z[mc]alloc* zrealloc* ztry*alloc* zstrdup CRYPTO_*alloc av_*alloc av_mallocz Perl_safesys*",
     "PyMem_*[Aa]lloc _PyMem_*[Aa]lloc PyObject_*[a-z]alloc _PyObject_*[a-z]alloc",
@@ -28,6 +32,10 @@ static const char *const wrapper_names[] = {
     "Perl_more_sv Perl_more_bodies Perl_savepv* av_*alloc_array av_fast_*alloc* av_buffer_*alloc*",
     "av_strdup x264_malloc ngx_*alloc ngx_palloc_* ngx_pstrdup do_xmalloc xmallocz",
     "_obstack_* call_chunkfun _objalloc_alloc bfd_*alloc bfd_hash_allocate ggc_internal_*alloc",
+    "ngx_create_pool ngx_pmemalign",
+    // PostgreSQL's memory contexts
+    "palloc palloc0 palloc_extended repalloc* pstrdup pnstrdup MemoryContextAlloc*",
+    "MemoryContextStrdup AllocSetAlloc* AllocSetRealloc AllocSetContextCreate*",
     // Redis's strings, which like std::string allocate only what their caller asks them to hold
     "_sdsnewlen sdsnew* sdstrynewlen sdsempty sdsdup *sdsMakeRoomFor* sdscat* sdscpy* sdsgrowzero",
     "sdsResize sdsRemoveFreeSpace sdsfromlonglong sdssplit* sdsjoin*",
@@ -36,12 +44,17 @@ static const char *const wrapper_names[] = {
     "v8::internal::*AllocWithRetry *ArrayBufferAllocator::*llocate* node::*::AllocFor*",
 };
 
+// In C++, anyone may have such a namespace.
+static const char *const rust_names[] = {"alloc::* core::* hashbrown::*"};
+
 // What lies beyond these is the same for every stack.
 static const char *const start_names[] = {"__libc_start_* start_thread std::rt::lang_start*"};
 
 // The standard libraries' sources. Their inlined functions may have no qualified name.
-static const char *const wrapper_files[] = {"*/include/c++/* /rustc/*/library/* "
-                                            "/usr/src/rustc-*/library/*"};
+static const char *const wrapper_files[] = {
+    "*/include/c++/* /rustc/*/library/* /usr/src/rustc-*/library/* /rust/deps/*",
+    "*library/alloc/src/*.rs *library/core/src/*.rs *library/std/src/*.rs */hashbrown*/src/*.rs",
+};
 
 static bool matches_any(const char *const *lists, size_t count, const char *text) {
     for (size_t i = 0; text && i < count; i++) {
@@ -56,30 +69,56 @@ static bool matches_any(const char *const *lists, size_t count, const char *text
     return false;
 }
 
+// Only a pattern that looks like an address sees one, or `app*` would match all of app+0x....
+static bool is_named_by(const char *pattern, const struct frame *frame, const char *name) {
+    if (!frame->function)
+        return (strchr(pattern, '+') || starts_with(pattern, "0x")) &&
+               (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0);
+    return strcmp(pattern, frame->function) == 0 || strcmp(pattern, name) == 0 ||
+           fnmatch(pattern, frame->function, 0) == 0 || fnmatch(pattern, name, 0) == 0 ||
+           (frame->is_python && python_frame_matches(frame, pattern));
+}
+
 static bool is_users(const struct string_pool *patterns, const struct frame *frame,
                      const char *name) {
-    for (size_t i = 0; patterns && i < patterns->strings.count; i++) {
-        const char *pattern = patterns->strings.items[i];
-        if (strcmp(pattern, frame->function) == 0 || fnmatch(pattern, frame->function, 0) == 0 ||
-            fnmatch(pattern, name, 0) == 0 ||
-            (frame->is_python && python_frame_matches(frame, pattern)))
-            return true;
-    }
+    for (size_t i = 0; patterns && i < patterns->strings.count; i++)
+        if (is_named_by(patterns->strings.items[i], frame, name)) return true;
     return false;
 }
 
+static char *name_of(const struct model *model, const struct frame *frame) {
+    return frame->function ? short_name(frame->function) : frame_label(model, frame);
+}
+
+// Rust's older symbols differ from C++'s only in ending with a hash.
+static bool is_rust(const struct frame *frame) {
+    return (frame->file && fnmatch("*.rs", frame->file, 0) == 0) ||
+           (frame->symbol && (starts_with(frame->symbol, "_R") ||
+                              fnmatch("_ZN*17h????????????????E*", frame->symbol, 0) == 0));
+}
+
+static bool is_known_wrapper(const struct frame *frame, const char *name) {
+    if (matches_any(wrapper_files, COUNT_OF(wrapper_files), frame->file)) return true;
+    if (!is_rust(frame)) return matches_any(wrapper_names, COUNT_OF(wrapper_names), name);
+    if (strstr(frame->function, "::GlobalAlloc>::")) return true;
+    // Outside the library's sources, this is the user's `impl` for one of its types.
+    if (frame->file && frame->function[0] == '<') return false;
+    return matches_any(rust_names, COUNT_OF(rust_names), name) ||
+           matches_any(wrapper_names, COUNT_OF(wrapper_names), name);
+}
+
 static enum kind classify(const struct wrappers *wrappers, const struct frame *frame) {
-    if (!frame->function) return KIND_UNNAMED;
-    char *name = short_name(frame->function);
+    char *name = name_of(wrappers->model, frame);
     enum kind kind = KIND_CALLER;
     if (is_users(wrappers->patterns, frame, name))
         kind = KIND_USERS_WRAPPER;
     else if (frame->is_python)
         kind = is_python_machinery(frame) ? KIND_WRAPPER : KIND_CALLER;
+    else if (!frame->function)
+        kind = frame->is_pool ? KIND_WRAPPER : KIND_UNNAMED;
     else if (matches_any(start_names, COUNT_OF(start_names), name))
         kind = KIND_START;
-    else if (matches_any(wrapper_names, COUNT_OF(wrapper_names), name) ||
-             matches_any(wrapper_files, COUNT_OF(wrapper_files), frame->file))
+    else if (frame->is_pool || is_known_wrapper(frame, name))
         kind = KIND_WRAPPER;
     free(name);
     return kind;
@@ -144,6 +183,7 @@ struct walk blamed_position(const struct wrappers *wrappers, uint32_t node) {
     while (walk.frame != NONE && is_passed_over(wrappers, walk)) walk_out(wrappers->model, &walk);
     if (walk.frame != NONE && wrappers->model->nodes.items[walk.node].has_python)
         return best_in_python(wrappers, walk);
+    walk = past_jit_runtime(wrappers->model, walk);
     return walk.frame == NONE || kind_of(wrappers, walk.frame) == KIND_START ? innermost : walk;
 }
 
@@ -161,14 +201,38 @@ struct walk informative_caller(const struct wrappers *wrappers, struct walk walk
     struct walk unnamed = {NONE, NONE};
     while ((walk = next_caller(wrappers, walk)).frame != NONE) {
         const struct frame *frame = &frames[walk.frame];
-        bool is_another = frame->function != callee->function || is_anonymous_frame(frame) ||
-                          (frame->is_python && frame->file != callee->file);
-        if (frame->function && is_another) return walk;
-        // A library with no names that calls named code, and has no named caller, only starts it.
-        bool tells = !frame->function && (!callee->function || wrappers->is_program[frame->module]);
-        if (tells && unnamed.frame == NONE) unnamed = walk;
+        if (frame == callee && !frame->function) continue;
+        if (!frame->function) {
+            if (unnamed.frame == NONE) unnamed = walk;
+            if (!callee->function || wrappers->is_program[frame->module]) return unnamed;
+        } else if (unnamed.frame != NONE) {
+            return unnamed;
+        } else if (frame->function != callee->function || is_anonymous_frame(frame) ||
+                   (frame->is_python && frame->file != callee->file)) {
+            return walk;
+        }
     }
-    return unnamed;
+    // A library with no names that calls named code, and has no other caller, only starts it.
+    return walk;
+}
+
+void warn_of_unused_patterns(const struct model *models, size_t count,
+                             const struct string_pool *patterns) {
+    for (size_t i = 0; i < patterns->strings.count; i++) {
+        const char *pattern = patterns->strings.items[i];
+        bool is_used = false;
+        for (const struct model *model = models; model < models + count; model++) {
+            for (size_t j = 0; !is_used && j < model->frames.count; j++) {
+                char *name = name_of(model, &model->frames.items[j]);
+                is_used = is_named_by(pattern, &model->frames.items[j], name);
+                free(name);
+            }
+        }
+        if (!is_used)
+            complain("--alloc-fn %s matches no frame, so it changes nothing. Write a name or an "
+                     "address as the report prints it.",
+                     pattern);
+    }
 }
 
 bool is_wrapper_frame(const struct wrappers *wrappers, uint32_t frame) {

@@ -20,13 +20,16 @@ struct walk blamed_position(const struct wrappers *wrappers, uint32_t node);
 // The next caller that is no wrapper. The code that starts a program or a thread ends the stack.
 struct walk next_caller(const struct wrappers *wrappers, struct walk walk);
 
-// Likewise, but also past a function's calls to itself, and past unnamed frames if a named one
-// follows.
+// Likewise, but also past a function's calls to itself.
 struct walk informative_caller(const struct wrappers *wrappers, struct walk walk);
 
 // Whether a frame is a wrapper wherever it stands, and whether it starts a program or a thread.
 bool is_wrapper_frame(const struct wrappers *wrappers, uint32_t frame);
 bool is_start_frame(const struct wrappers *wrappers, uint32_t frame);
+
+// Complains of each pattern that matches no frame in any of the models.
+void warn_of_unused_patterns(const struct model *models, size_t count,
+                             const struct string_pool *patterns);
 
 void wrappers_free(struct wrappers *wrappers);
 

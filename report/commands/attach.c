@@ -1,5 +1,6 @@
 // heapsieve attach and detach: profile a process that is already running, and end that.
 #include "sampler/format/attach.h"
+#include "report/analyse/pools.h"
 #include "report/attach/service.h"
 #include "report/base/clock.h"
 #include "report/base/error.h"
@@ -164,8 +165,9 @@ static bool put_report(const struct targets *profiles) {
     if (!profiles->paths.count)
         return complain("the profile is gone, so there is nothing to report");
     struct model model;
-    bool done = model_load(&model, profiles) &&
-                write_to_stdout((struct rendering){formats, &model, {.view = VIEW_PEAK}});
+    bool done = model_load(&model, profiles);
+    if (done) pass_over_pools(&model, NULL);
+    done = done && write_to_stdout((struct rendering){formats, &model, {.view = VIEW_PEAK}});
     model_free(&model);
     return done;
 }

@@ -1,6 +1,8 @@
 // heapsieve diff: what changed between two runs, beyond the noise.
 #include "report/render/diff.h"
 
+#include "report/analyse/pools.h"
+#include "report/analyse/wrappers.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/commands/commands.h"
@@ -27,6 +29,7 @@ struct request {
     struct limit limit;
     directory_list symbols;
     struct string_pool alloc_fns;
+    bool blames_pools;
 };
 
 static bool set_view(const struct flag *flag, const char *value, void *data) {
@@ -73,6 +76,7 @@ static const struct flag flags[] = {
     {"top", 'n', "N", "list this many sites in text, or all (default: 10)", set_top, NULL},
     {"alloc-fn", 0, "NAME", "blame the callers of this function, as for malloc", add_alloc_fn,
      NULL},
+    BLAME_POOLS_FLAG(struct request),
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
 };
 
@@ -91,10 +95,14 @@ static bool load(const struct request *request, const char *name, struct model *
     return is_sound;
 }
 
-static int compare(const struct request *request, const struct model models[SIDES]) {
+static int compare(const struct request *request, struct model models[SIDES]) {
     struct rendering rendering = request->rendering;
+    warn_of_unused_patterns(models, SIDES, &request->alloc_fns);
+    char *pools = request->blames_pools ? NULL : mark_pools(models, SIDES, &request->alloc_fns);
     struct comparison comparison =
         compare_models(models, rendering.options.view, &request->alloc_fns);
+    if (pools) PUSH(comparison.notices, intern(&comparison.strings, pools));
+    free(pools);
     rendering.model = &models[AFTER];
     rendering.options.comparison = &comparison;
     bool is_written =

@@ -55,6 +55,14 @@ bool set_switch(const struct flag *flag, const char *value, void *request);
         }                                                                                \
     }
 
+#define BLAME_POOLS_FLAG(request_type)                                                           \
+    {                                                                                            \
+        "blame-pools", 0, NULL, "do not pass over what looks like a pool allocator", set_switch, \
+            &(const size_t) {                                                                    \
+            offsetof(request_type, blames_pools)                                                 \
+        }                                                                                        \
+    }
+
 #define SCAN_SUPPRESSIONS_HELP \
     "do not count as lost what a leak:PATTERN line matches; may be repeated"
 #define SCAN_LIMIT_HELP \

@@ -1,6 +1,8 @@
 // heapsieve leaks: names the sites that keep growing.
 #include "report/render/leaks.h"
 
+#include "report/analyse/pools.h"
+#include "report/analyse/wrappers.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/commands/commands.h"
@@ -29,6 +31,7 @@ struct request {
     directory_list symbols;
     struct leak_limit limit;
     bool wants_scan;
+    bool blames_pools;
 };
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
@@ -90,6 +93,7 @@ static const struct flag flags[] = {
     {"top", 'n', "N", "list this many sites in text, and this many blocks; or all", set_top, NULL},
     {"alloc-fn", 0, "NAME", "blame the callers of this function, as for malloc", add_alloc_fn,
      NULL},
+    BLAME_POOLS_FLAG(struct request),
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
     COLOUR_FLAG,
 };
@@ -101,13 +105,14 @@ static const struct usage usage = {
     "descendants too.",
     flags, COUNT_OF(flags), false};
 
-static int judge(struct request *request, const struct model *model,
-                 const struct scan_summary *scan) {
+static int judge(struct request *request, struct model *model, const struct scan_summary *scan) {
     struct rendering rendering = request->rendering;
     rendering.options.scan = request->wants_scan ? scan : NULL;
     size_t top = rendering.options.top, *samples = &request->options.samples;
     if (*samples && rendering.format != leak_formats) *samples = SAMPLES_IN_JSON;
     if (*samples && top) *samples = top < MOST_SAMPLES ? top : MOST_SAMPLES;
+    warn_of_unused_patterns(model, 1, &request->options.alloc_fns);
+    if (!request->blames_pools) pass_over_pools(model, &request->options.alloc_fns);
     struct leaks leaks = leaks_find(model, &request->options);
     for (size_t i = 0; i < scan->notices.count; i++)
         PUSH(leaks.notices, text_copy(scan->notices.items[i]));

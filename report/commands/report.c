@@ -1,6 +1,8 @@
 // heapsieve report: renders profiles.
 #include "report/analyse/epoch_filter.h"
+#include "report/analyse/pools.h"
 #include "report/analyse/site_filter.h"
+#include "report/analyse/wrappers.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/commands/commands.h"
@@ -33,6 +35,7 @@ struct request {
     struct suppressions suppressions;
     struct text_layout layout;
     struct render_options options;
+    bool blames_pools;
 };
 
 static bool set_view(const struct flag *flag, const char *value, void *data) {
@@ -167,6 +170,7 @@ static const struct flag flags[] = {
     {"fail-above", 0, "SIZE",
      "exit with 1 if the view is larger than this, and with 2 if the profile cannot tell",
      set_budget, NULL},
+    BLAME_POOLS_FLAG(struct request),
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
     CHILDREN_FLAG(struct request, wants_descendants),
     {"run", 0, "ID", "from a directory, take only the profiles of this run", set_run, NULL},
@@ -232,12 +236,22 @@ static bool narrow(const struct request *request, struct model *model) {
     return request->layout.table != put_listing || check_listing(model, &request->options);
 }
 
+// The other formats keep every frame, and blame none.
+static void settle_blame(const struct request *request, struct model *model) {
+    unsigned chosen = request->beside ? request->beside : 1u << (request->format - formats);
+    bool blames = chosen & (1u | 1u << (format_named("html") - formats));
+    warn_of_unused_patterns(model, 1, &request->alloc_fns);
+    if (blames && !request->blames_pools) pass_over_pools(model, &request->alloc_fns);
+}
+
 static bool load(const struct request *request, const struct targets *targets,
                  struct model *model) {
     bool is_brief = request->format == formats && !request->beside && !request->epoch &&
                     !request->options.shows_histograms;
-    return (is_brief ? model_load_with : model_load_detailed)(model, targets, request->symbols) &&
-           (!request->epoch || keep_epoch(model, request->epoch)) && narrow(request, model);
+    if (!(is_brief ? model_load_with : model_load_detailed)(model, targets, request->symbols))
+        return false;
+    settle_blame(request, model);
+    return (!request->epoch || keep_epoch(model, request->epoch)) && narrow(request, model);
 }
 
 static bool write_report(struct request *request, const struct targets *targets) {

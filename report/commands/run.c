@@ -1,4 +1,5 @@
 // heapsieve run: profiles a process tree.
+#include "report/analyse/pools.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/commands/commands.h"
@@ -61,10 +62,12 @@ static int parse_run_flags(int argc, char **argv, struct request *request, int *
 
 static void put_summary(const struct targets *targets) {
     struct model model;
-    if (model_load(&model, targets))
+    if (model_load(&model, targets)) {
+        pass_over_pools(&model, NULL);
         render_summary(
             stderr, &model,
             &(struct render_options){.view = VIEW_PEAK, .columns = terminal_columns(stderr)});
+    }
     model_free(&model);
 }
 
@@ -76,6 +79,7 @@ static int put_scans(const struct request *request) {
     int status = STATUS_BAD_INPUT;
     if (model_load(&model, &request->targets) &&
         scan_summary_finish(&summary, &model, suppressions)) {
+        scan_summary_pass_over_pools(&summary, &model, NULL);
         render_scan_text(stderr, &model,
                          &(struct render_options){.scan = &summary,
                                                   .view = VIEW_LIVE,

@@ -1,6 +1,7 @@
 // heapsieve scan: says what is lost, and what holds the rest.
 #include "report/render/scan.h"
 
+#include "report/analyse/wrappers.h"
 #include "report/base/error.h"
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
@@ -31,6 +32,7 @@ struct request {
     struct scan_limit limit;
     struct string_pool alloc_fns;
     bool wants_descendants;
+    bool blames_pools;
 };
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
@@ -76,6 +78,7 @@ static const struct flag flags[] = {
     CHILDREN_FLAG(struct request, wants_descendants),
     {"alloc-fn", 0, "NAME", "blame the callers of this function, as for malloc", add_alloc_fn,
      NULL},
+    BLAME_POOLS_FLAG(struct request),
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
     COLOUR_FLAG,
 };
@@ -165,11 +168,16 @@ static int conclude(const struct request *request, struct gathering *gathering) 
     struct rendering rendering = request->rendering;
     rendering.model = gathering->profiled.paths.count ? &model : NULL;
     rendering.options.scan = &gathering->summary;
-    bool is_written =
-        (!rendering.model ||
-         model_load_with(&model, &gathering->profiled, request->options.symbols)) &&
-        scan_summary_finish(&gathering->summary, rendering.model, suppressions) &&
-        (request->output ? write_to_path(rendering, request->output) : write_to_stdout(rendering));
+    bool is_written = (!rendering.model ||
+                       model_load_with(&model, &gathering->profiled, request->options.symbols)) &&
+                      scan_summary_finish(&gathering->summary, rendering.model, suppressions);
+    if (is_written && rendering.model) {
+        warn_of_unused_patterns(&model, 1, &request->alloc_fns);
+        if (!request->blames_pools)
+            scan_summary_pass_over_pools(&gathering->summary, &model, &request->alloc_fns);
+    }
+    is_written = is_written && (request->output ? write_to_path(rendering, request->output)
+                                                : write_to_stdout(rendering));
     model_free(&model);
     return is_written ? gate_scan(&gathering->summary, request->limit, suppressions->patterns.count)
                       : STATUS_BAD_INPUT;

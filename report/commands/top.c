@@ -18,6 +18,7 @@ struct request {
     uint32_t count; // or zero
     directory_list symbols;
     bool wants_descendants;
+    bool blames_pools;
 };
 
 static bool set_order(const struct flag *flag, const char *value, void *data) {
@@ -51,6 +52,7 @@ static const struct flag flags[] = {
     {"delay", 'd', "SECONDS", "the time between refreshes (default: 1)", set_delay, NULL},
     {"count", 0, "N", "end after this many tables (default: 1 without a terminal)", set_count,
      NULL},
+    BLAME_POOLS_FLAG(struct request),
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
     CHILDREN_FLAG(struct request, wants_descendants),
 };
@@ -78,7 +80,8 @@ static bool top(const struct request *request, char **names) {
     if (!names[0] || names[1]) return complain("top needs the pid of one running process");
     struct watch watch;
     bool done =
-        watch_open(&watch, names[0], request->wants_descendants, request->symbols) &&
+        watch_open(&watch, names[0], request->wants_descendants, request->symbols,
+                   request->blames_pools) &&
         (screen_open() ? screen_run(&watch, request->order, request->delay_ns, request->count)
                        : print_tables(request, &watch));
     watch_close(&watch);

@@ -59,8 +59,10 @@ static uint32_t add_blame(struct name_tree *tree, const struct source *source,
                           const struct site *site, const char *end) {
     uint32_t at = site->node == NONE ? descend(tree, NONE, end, NULL) : NONE;
     struct walk walk = blamed_position(&source->wrappers, site->node);
-    for (int depth = 0; depth <= MAX_CALLERS && walk.frame != NONE; depth++) {
+    for (int depth = 0; depth <= MAX_CALLERS && walk.frame != NONE;) {
+        uint32_t callee = at;
         at = descend_to_frame(tree, at, source, walk.frame);
+        depth += at != callee;
         walk = informative_caller(&source->wrappers, walk);
     }
     return at;

@@ -2,6 +2,7 @@
 
 #include "report/base/text.h"
 #include "report/base/words.h"
+#include "report/model/jit.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -394,6 +395,8 @@ void add_notices(struct model *model) {
     check_losses(&notices);
     check_longest_wait(&notices);
     check_stacks(&notices);
+    char *jit = describe_unnamed_jit(model);
+    if (jit) add_notice(model, jit);
     for (size_t i = 0; i < model->modules.count; i++)
         check_module(&notices, &model->modules.items[i]);
     index_free(&notices.said);

@@ -50,8 +50,14 @@ static uint32_t from_perf_map(struct namer *namer, uint32_t module, uint32_t off
         perf_map_load(&namer->perf_map, namer->file, &namer->naming->search);
     namer->has_perf_map = true;
     struct frame frame = unnamed_frame(namer, module, offset);
-    frame.function = frame.symbol =
-        intern(&namer->naming->model->strings, perf_map_find(&namer->perf_map, frame.address));
+    struct string_pool *strings = &namer->naming->model->strings;
+    frame.symbol = intern(strings, perf_map_find(&namer->perf_map, frame.address));
+    if (frame.symbol) {
+        struct jit_place place = perf_map_place(frame.symbol, strings);
+        frame.function = place.function;
+        frame.file = place.file;
+        frame.line = place.line;
+    }
     return naming_add_frame(namer->naming, &frame, true);
 }
 

@@ -3,6 +3,7 @@
 #include "report/base/memory.h"
 #include "report/base/text.h"
 #include "report/model/python.h"
+#include "report/symbolize/perf_map.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,8 +21,8 @@ static const char *past_brackets(const char *text) {
 
 // The length of what must be kept whole here, although it holds brackets.
 static size_t literal_bytes(const char *text) {
-    static const char *const literals[] = {"operator()", "operator[]", "operator new[]",
-                                           "operator delete[]"};
+    static const char *const literals[] = {"operator()",        "operator[]", "operator new[]",
+                                           "operator delete[]", ".<init>",    ".<clinit>"};
     for (size_t i = 0; i < COUNT_OF(literals); i++)
         if (starts_with(text, literals[i])) return strlen(literals[i]);
     size_t word = strlen("operator");
@@ -48,13 +49,30 @@ static char *append_short(char *out, const char *text, const char *end) {
     return out;
 }
 
-// Of "Type as Trait", the type, unless it has no path, as with T or [u8].
+static bool is_standard_path(const char *path) {
+    return starts_with(path, "alloc::") || starts_with(path, "core::") ||
+           starts_with(path, "std::") || starts_with(path, "hashbrown::");
+}
+
+// The " as " that is outside any brackets, or NULL.
+static const char *find_as(const char *text, const char *end) {
+    while (text < end && !starts_with(text, " as ")) {
+        const char *past = strchr("<([", *text) ? past_brackets(text) : text;
+        text = past > text ? past : text + 1;
+    }
+    return text + strlen(" as ") <= end ? text : NULL;
+}
+
+// Of "Type as Trait", the type, unless it has no path, as with T or [u8], or only the trait is the
+// user's.
 static char *append_owner(char *out, const char *text, const char *end) {
-    const char *as = memmem(text, (size_t)(end - text), " as ", strlen(" as "));
+    const char *as = find_as(text, end);
     if (!as) return append_short(out, text, end);
+    const char *trait = as + strlen(" as ");
     char *type_end = append_short(out, text, as);
-    if (memchr(out, ':', (size_t)(type_end - out))) return type_end;
-    return append_short(out, as + strlen(" as "), end);
+    bool is_extension = is_standard_path(text) && !is_standard_path(trait);
+    if (!is_extension && memchr(out, ':', (size_t)(type_end - out))) return type_end;
+    return append_short(out, trait, end);
 }
 
 // In "<lambda>" and "outer.<locals>.inner", the brackets hold no template's arguments.
@@ -74,7 +92,9 @@ char *short_name(const char *function) {
 }
 
 bool is_anonymous_frame(const struct frame *frame) {
-    return frame->function && frame->file && strcmp(frame->function, "operator()") == 0;
+    return frame->function && frame->file &&
+           (strcmp(frame->function, "operator()") == 0 ||
+            strcmp(frame->function, ANONYMOUS_FUNCTION) == 0);
 }
 
 char *short_name_at(const struct frame *frame) {

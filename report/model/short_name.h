@@ -9,7 +9,8 @@
 // the result.
 char *short_name(const char *function);
 
-// Whether all that debug information calls the function is "operator()", as for most lambdas.
+// Whether all that debug information calls the function is "operator()", as for most lambdas, or
+// it is a script's function with no name.
 bool is_anonymous_frame(const struct frame *frame);
 
 // The short name of a named frame's function. An anonymous one is told apart by its place, as in

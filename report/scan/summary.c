@@ -1,5 +1,6 @@
 #include "report/scan/summary.h"
 
+#include "report/analyse/pools.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/scan/encoding.h"
@@ -206,6 +207,13 @@ bool scan_summary_finish(struct scan_summary *summary, const struct model *model
     index_free(&numbers);
     SORT(summary->sites, compare_sites);
     return true;
+}
+
+void scan_summary_pass_over_pools(struct scan_summary *summary, struct model *model,
+                                  const struct string_pool *alloc_fns) {
+    char *notice = mark_pools(model, 1, alloc_fns);
+    if (notice) add_notice(summary, notice);
+    free(notice);
 }
 
 void scan_summary_free(struct scan_summary *summary) {

@@ -62,6 +62,10 @@ void scan_summary_add_failures(struct scan_summary *summary, size_t count);
 bool scan_summary_finish(struct scan_summary *summary, const struct model *model,
                          const struct suppressions *suppressions);
 
+// As pass_over_pools, but the notice is the summary's.
+void scan_summary_pass_over_pools(struct scan_summary *summary, struct model *model,
+                                  const struct string_pool *alloc_fns);
+
 void scan_summary_free(struct scan_summary *summary);
 
 #endif

@@ -95,6 +95,50 @@ const char *perf_map_find(const struct perf_map *map, uint64_t address) {
     return map->names.strings.items[range->owner];
 }
 
+// The start of ":NUMBER" at the end of a text, or NULL.
+static const char *number_before(const char *text, const char *end) {
+    const char *digits = end;
+    while (digits > text && isdigit((unsigned char)digits[-1])) digits--;
+    return digits < end && digits > text && digits[-1] == ':' ? digits - 1 : NULL;
+}
+
+static const char *past_v8_tier(const char *name) {
+    static const char *const tags[] = {
+        "JS:", "LazyCompile:", "Function:", "Script:", "Eval:", "InterpretedFunction:"};
+    for (size_t i = 0; i < COUNT_OF(tags); i++)
+        if (starts_with(name, tags[i]))
+            return name + strlen(tags[i]) + strspn(name + strlen(tags[i]), "~^+*'");
+    return NULL;
+}
+
+// A path may hold spaces, and so may a name, as in "get size".
+static const char *space_before_file(const char *text) {
+    const char *space = strstr(text, " /");
+    return space ? space : strrchr(text, ' ');
+}
+
+static const char *past_return_type(const char *name) {
+    const char *space = strchr(name, ' ');
+    if (!space || memchr(name, '(', (size_t)(space - name))) return name;
+    size_t bytes = strcspn(space + 1, " (");
+    return space[1 + bytes] == '(' && memchr(space + 1, '.', bytes) ? space + 1 : name;
+}
+
+struct jit_place perf_map_place(const char *name, struct string_pool *strings) {
+    const char *function = past_v8_tier(name);
+    if (!function) return (struct jit_place){.function = intern(strings, past_return_type(name))};
+    const char *space = space_before_file(function);
+    const char *column = space ? number_before(space, space + strlen(space)) : NULL;
+    const char *line = column ? number_before(space, column) : NULL;
+    if (!line) return (struct jit_place){.function = intern(strings, name)};
+    const char *file = space + (starts_with(space, " file:///") ? strlen(" file://") : 1);
+    return (struct jit_place){
+        space > function ? intern_bytes(strings, function, (size_t)(space - function))
+                         : intern(strings, ANONYMOUS_FUNCTION),
+        file < line ? intern_bytes(strings, file, (size_t)(line - file)) : NULL,
+        (uint32_t)strtoul(line + 1, NULL, 10)};
+}
+
 void perf_map_free(struct perf_map *map) {
     string_pool_free(&map->names);
     free(map->ranges.items);

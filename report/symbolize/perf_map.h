@@ -27,6 +27,18 @@ void perf_map_parse(struct perf_map *map, FILE *in);
 // profile does not say which code was there at the time.
 const char *perf_map_find(const struct perf_map *map, uint64_t address);
 
+#define ANONYMOUS_FUNCTION "(anonymous)"
+
+struct jit_place {
+    const char *function;
+    const char *file; // or NULL
+    uint32_t line;    // where the function begins
+};
+
+// Takes apart a name of V8's, such as "JS:*load /app/a.js:3:14", whatever tier compiled it. Java's
+// lose their return type, and others stay whole. The parts are put in `strings`.
+struct jit_place perf_map_place(const char *name, struct string_pool *strings);
+
 void perf_map_free(struct perf_map *map);
 
 #endif

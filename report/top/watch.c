@@ -1,5 +1,6 @@
 #include "report/top/watch.h"
 
+#include "report/analyse/pools.h"
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/load/running.h"
@@ -151,6 +152,7 @@ static void take_reading(struct watch *watch) {
         model->dropped_samples += model->processes.items[i].header.dropped_samples;
     }
     add_notices(model);
+    if (!watch->blames_pools) pass_over_pools(model, NULL);
 }
 
 // From the last to the first, so that if all have ended, the one that stays is the first.
@@ -165,8 +167,9 @@ bool watch_refresh(struct watch *watch) {
 }
 
 bool watch_open(struct watch *watch, const char *target, bool wants_descendants,
-                directory_list symbols) {
-    *watch = (struct watch){.naming = {.model = &watch->model, .search.directories = symbols}};
+                directory_list symbols, bool blames_pools) {
+    *watch = (struct watch){.naming = {.model = &watch->model, .search.directories = symbols},
+                            .blames_pools = blames_pools};
     running_list found;
     bool is_open = running_find(target, wants_descendants, &found);
     if (is_open && wants_descendants && found.items->pid)

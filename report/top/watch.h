@@ -39,12 +39,13 @@ struct watch {
     struct hs_header origin; // of the first process, on whose clock the readings are
     struct reading readings[WATCH_READINGS]; // a ring, which begins with that process's start
     size_t reading_count;
+    bool blames_pools;
 };
 
 // Takes the first reading. Complains and returns false as running_find does. Call watch_close
 // whatever the result.
 bool watch_open(struct watch *watch, const char *target, bool wants_descendants,
-                directory_list symbols);
+                directory_list symbols, bool blames_pools);
 
 // Takes another. Complains and returns false if a profile cannot be read.
 bool watch_refresh(struct watch *watch);

@@ -85,7 +85,7 @@ static void assert_watched(struct watch *watch, size_t processes, int live_order
 START_TEST(top_follows_descendants_as_they_come_and_go) {
     struct host one = start_host("one", "a");
     struct watch watch;
-    ck_assert(watch_open(&watch, formatted("%d", getpid()), true, (directory_list){0}));
+    ck_assert(watch_open(&watch, formatted("%d", getpid()), true, (directory_list){0}, false));
     assert_watched(&watch, 1, 1, 1);
     struct host two = start_host("two", "a");
     assert_watched(&watch, 2, 2, 2);

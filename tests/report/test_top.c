@@ -132,7 +132,7 @@ START_TEST(each_order_has_its_own_leader) {
     struct watch watch;
     start_host(&session);
     for (int i = 0; i < 2; i++) order(&session, "b\n");
-    ck_assert(watch_open(&watch, formatted("%d", session.host), false, (directory_list){0}));
+    ck_assert(watch_open(&watch, formatted("%d", session.host), false, (directory_list){0}, false));
     order(&session, "c\n");
     for (int i = 0; i < 6; i++) order(&session, "s\n");
     ck_assert(watch_refresh(&watch));
