@@ -1,6 +1,7 @@
 #include "report/leaks/suppressions.h"
 
 #include "report/base/text.h"
+#include "report/symbolize/demangle.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -68,12 +69,18 @@ bool pattern_matches(const char *pattern, const char *text) {
 
 static bool is_suppressed(const struct suppressions *suppressions, const struct model *model,
                           const struct frame *frame) {
-    const char *names[] = {frame->function, frame->symbol, frame->file,
+    // Only a template's symbol holds a return type, and LeakSanitizer's names include it.
+    bool is_template = suppressions->patterns.count && frame->symbol && frame->function &&
+                       strchr(frame->function, '<');
+    char *typed = is_template ? name_with_return_type(frame->symbol) : NULL;
+    bool found = false;
+    const char *names[] = {frame->function, frame->symbol, typed, frame->file,
                            model->modules.items[frame->module].path};
     for (size_t i = 0; i < suppressions->patterns.count; i++)
         for (size_t j = 0; j < COUNT_OF(names); j++)
-            if (pattern_matches(suppressions->patterns.items[i], names[j])) return true;
-    return false;
+            found |= pattern_matches(suppressions->patterns.items[i], names[j]);
+    free(typed);
+    return found;
 }
 
 bool *suppressed_sites(const struct suppressions *suppressions, const struct model *model) {

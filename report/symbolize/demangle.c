@@ -79,3 +79,7 @@ char *function_name(const char *symbol) {
     free(name);
     return demangled;
 }
+
+char *name_with_return_type(const char *symbol) {
+    return cplus_demangle_v3(symbol, DMGL_PARAMS | DMGL_ANSI);
+}

@@ -6,4 +6,7 @@
 // give to pieces of a function, such as ".cold". The caller frees the result.
 char *function_name(const char *symbol);
 
+// A C++ symbol as c++filt prints it, for the caller to free, or NULL if it is none or is very long.
+char *name_with_return_type(const char *symbol);
+
 #endif

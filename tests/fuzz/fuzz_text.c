@@ -40,6 +40,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
         const char *found = perf_map_find(&map, map.ranges.items[i].start);
         assert(!found || !strchr(found, '\n'));
     }
+    struct string_pool parts = {0};
+    for (size_t i = 0; i < map.names.strings.count; i++)
+        assert(*perf_map_place(map.names.strings.items[i], &parts).function);
+    string_pool_free(&parts);
     perf_map_free(&map);
     return 0;
 }
