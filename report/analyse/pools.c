@@ -24,13 +24,13 @@ enum {
 #define NEARLY_ALL 0.9
 
 // A site, at some position in its stack.
-struct cursor {
+struct place {
     struct walk walk;
     const struct hs_tally *tally;
 };
-typedef VECTOR(struct cursor) cursor_list;
+typedef VECTOR(struct place) place_list;
 
-// What the cursors are at.
+// What the places are at.
 struct spread {
     size_t functions, named_functions;
     uint32_t heaviest; // a frame, or NONE
@@ -51,19 +51,19 @@ static uint64_t key_at(const struct model *model, uint32_t frame) {
     return function ? (uintptr_t)function : ~(uint64_t)frame;
 }
 
-static struct spread spread_of(const struct model *model, const cursor_list *cursors) {
+static struct spread spread_of(const struct model *model, const place_list *places) {
     struct spread spread = {.heaviest = NONE};
     struct index functions = {0};
-    struct hs_tally *sums = zeroed(cursors->count, sizeof *sums);
-    for (size_t i = 0; i < cursors->count; i++) {
-        const struct cursor *cursor = &cursors->items[i];
-        uint32_t frame = cursor->walk.frame, number;
-        spread.bytes += cursor->tally->bytes;
+    struct hs_tally *sums = zeroed(places->count, sizeof *sums);
+    for (size_t i = 0; i < places->count; i++) {
+        const struct place *place = &places->items[i];
+        uint32_t frame = place->walk.frame, number;
+        spread.bytes += place->tally->bytes;
         if (frame == NONE) continue;
         if (INDEX_ADD(&functions, &number, key_at(model, frame)))
             spread.named_functions += model->frames.items[frame].function != NULL;
-        sums[number].bytes += cursor->tally->bytes;
-        sums[number].count += cursor->tally->count;
+        sums[number].bytes += place->tally->bytes;
+        sums[number].count += place->tally->count;
         if (sums[number].bytes <= spread.heaviest_bytes) continue;
         spread.heaviest = frame;
         spread.heaviest_bytes = sums[number].bytes;
@@ -75,18 +75,18 @@ static struct spread spread_of(const struct model *model, const cursor_list *cur
     return spread;
 }
 
-// Keeps the cursors that are in the function of a frame, and moves them to its callers.
-static void step_out(const struct wrappers *wrappers, cursor_list *cursors, uint32_t frame) {
+// Keeps the places that are in the function of a frame, and moves them to its callers.
+static void step_out(const struct wrappers *wrappers, place_list *places, uint32_t frame) {
     size_t kept = 0;
-    for (size_t i = 0; i < cursors->count; i++) {
-        struct cursor cursor = cursors->items[i];
-        if (cursor.walk.frame == NONE ||
-            key_at(wrappers->model, cursor.walk.frame) != key_at(wrappers->model, frame))
+    for (size_t i = 0; i < places->count; i++) {
+        struct place place = places->items[i];
+        if (place.walk.frame == NONE ||
+            key_at(wrappers->model, place.walk.frame) != key_at(wrappers->model, frame))
             continue;
-        cursor.walk = informative_caller(wrappers, cursor.walk);
-        cursors->items[kept++] = cursor;
+        place.walk = informative_caller(wrappers, place.walk);
+        places->items[kept++] = place;
     }
-    cursors->count = kept;
+    places->count = kept;
 }
 
 static bool are_many(const struct frame *callee, struct spread callers) {
@@ -106,14 +106,14 @@ static bool may_be_layer(const struct frame *frame) {
 }
 
 // A pool often takes its chunks in a helper, which only its entry calls.
-static bool find_entry(const struct wrappers *wrappers, cursor_list *cursors, struct spread blamed,
+static bool find_entry(const struct wrappers *wrappers, place_list *places, struct spread blamed,
                        struct pool *pool) {
     const struct frame *frames = wrappers->model->frames.items;
     bool takes_chunks = blamed.heaviest_bytes >= MIN_CHUNK_BYTES * blamed.heaviest_blocks;
     for (uint32_t frame = blamed.heaviest; pool->layer_count < MAX_LAYERS;) {
         pool->layers[pool->layer_count++] = frame;
-        step_out(wrappers, cursors, frame);
-        struct spread callers = spread_of(wrappers->model, cursors);
+        step_out(wrappers, places, frame);
+        struct spread callers = spread_of(wrappers->model, places);
         pool->callers = callers.functions;
         if (are_many(&frames[frame], callers)) return true;
         if (!takes_chunks || callers.heaviest_bytes <= NEARLY_ALL * callers.bytes) return false;
@@ -132,19 +132,19 @@ static bool may_be_pool(const struct model *model, const struct frame *frame) {
 // Callers count whether or not they have anything in the view.
 static bool find_pool(const struct wrappers *wrappers, enum view view, struct pool *pool) {
     const struct model *model = wrappers->model;
-    cursor_list cursors = {0};
+    place_list places = {0};
     for (size_t i = 0; i < model->sites.count; i++) {
         const struct site *site = &model->sites.items[i];
         if (site->sums.views[VIEW_TOTAL].bytes > 0)
-            PUSH(cursors,
-                 (struct cursor){blamed_position(wrappers, site->node), &site->sums.views[view]});
+            PUSH(places,
+                 (struct place){blamed_position(wrappers, site->node), &site->sums.views[view]});
     }
-    struct spread blamed = spread_of(model, &cursors);
+    struct spread blamed = spread_of(model, &places);
     *pool = (struct pool){.model = model, .bytes = blamed.heaviest_bytes, .view = view};
     bool found = blamed.heaviest_bytes > MOST * blamed.bytes &&
                  may_be_pool(model, &model->frames.items[blamed.heaviest]) &&
-                 find_entry(wrappers, &cursors, blamed, pool);
-    free(cursors.items);
+                 find_entry(wrappers, &places, blamed, pool);
+    free(places.items);
     return found;
 }
 

@@ -77,7 +77,8 @@ static char *append_owner(char *out, const char *text, const char *end) {
 
 // In "<lambda>" and "outer.<locals>.inner", the brackets hold no template's arguments.
 static bool is_pythons(const char *function) {
-    return !strstr(function, "::") && (function[0] == '<' || strstr(function, ".<"));
+    return !strstr(function, "::") && !strchr(function, '(') &&
+           (function[0] == '<' || strstr(function, ".<"));
 }
 
 char *short_name(const char *function) {
@@ -87,6 +88,7 @@ char *short_name(const char *function) {
     const char *rest = function[0] == '<' ? past_brackets(function) : function;
     if (rest - function > 2) out = append_owner(out, function + 1, rest - 1);
     out = append_short(out, rest, function + bytes);
+    while (out > name && out[-1] == ' ') out--;
     *out = '\0';
     return *name ? name : memcpy(name, function, bytes + 1);
 }

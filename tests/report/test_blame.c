@@ -106,6 +106,7 @@ static const struct {
 } jit_names[] = {
     {"void Leak$Upload.<init>(int)", "Leak$Upload.<init>", NULL, 0},
     {"void a.B.<clinit>()", "a.B.<clinit>", NULL, 0},
+    {"StubRoutines (1)", "StubRoutines", NULL, 0},
     {"I2C/C2I adapters", "I2C/C2I adapters", NULL, 0},
     {"JS:*load /my app/a.js:3:20", "load", "/my app/a.js", 3},
     {"LazyCompile:~get size node:buffer:391:30", "get size", "node:buffer", 391},

@@ -48,7 +48,7 @@ END_TEST
 START_TEST(every_command_agrees_and_says_so) {
     record("p", "-g");
     static const char *const commands[] = {"report p --view total", "report p --focus use_0",
-                                           "report p --by function", "leaks p"};
+                                           "report p --by line", "leaks p"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         assert_contains(output_of(commands[i]), UNDO);
         assert_lacks(output_of(commands[i]), "grab pool.c");
