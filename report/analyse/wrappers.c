@@ -36,6 +36,9 @@ static const char *const wrapper_names[] = {
     // PostgreSQL's memory contexts
     "palloc palloc0 palloc_extended repalloc* pstrdup pnstrdup MemoryContextAlloc*",
     "MemoryContextStrdup AllocSetAlloc* AllocSetRealloc AllocSetContextCreate*",
+    // Arrow's pools and buffers
+    "AllocateAligned ReallocateAligned arrow::*::*llocateAligned arrow::*MemoryPool*::*llocate",
+    "arrow::PoolBuffer::* arrow::Allocate*Buffer",
     // Redis's strings, which like std::string allocate only what their caller asks them to hold
     "_sdsnewlen sdsnew* sdstrynewlen sdsempty sdsdup *sdsMakeRoomFor* sdscat* sdscpy* sdsgrowzero",
     "sdsResize sdsRemoveFreeSpace sdsfromlonglong sdssplit* sdsjoin*",
