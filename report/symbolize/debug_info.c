@@ -2,6 +2,7 @@
 
 #include "report/base/text.h"
 #include "report/symbolize/line_table.h"
+#include "report/symbolize/package.h"
 #include "report/symbolize/sections.h"
 
 #include <dwarf.h>
@@ -23,7 +24,8 @@ struct unit {
     Dwarf_Die die;
     bool indexed;
     bool lacks_split;
-    uint64_t discarded_end; // code that the linker discarded seems to lie below this
+    struct packaged_unit *packaged; // or NULL
+    uint64_t discarded_end;         // code that the linker discarded seems to lie below this
     range_list code;
     VECTOR(struct scope) scopes;
     range_list ranges; // of the scopes
@@ -33,6 +35,7 @@ struct unit {
 
 struct debug_info {
     struct cursor line_section;
+    Elf *package;
     VECTOR(struct unit) units;
     range_list ranges;
 };
@@ -55,8 +58,9 @@ static void add_unit(struct debug_info *info, Dwarf_Die *die) {
     if (unit.code.count) PUSH(info->units, unit);
 }
 
-struct debug_info *debug_info_new(Dwarf *dwarf) {
+struct debug_info *debug_info_new(Dwarf *dwarf, Elf *package) {
     struct debug_info *info = zeroed(1, sizeof *info);
+    info->package = package;
     info->line_section = section_bytes(dwarf_getelf(dwarf), ".debug_line");
     Dwarf_Die die;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;)
@@ -73,14 +77,26 @@ static bool is_live_function(const struct unit *unit, const struct symbol_table 
     return symbol && symbol->start == start && symbol->end == end;
 }
 
+static range_list ranges_of(const struct unit *unit, Dwarf_Die *die) {
+    range_list ranges = {0};
+    if (unit->packaged && packaged_unit_ranges(unit->packaged, die, &ranges)) return ranges;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        ranges_add(&ranges, start, end, 0);
+    return ranges;
+}
+
 // Returns whether the entry has any live code.
 static bool add_scope(struct unit *unit, const struct symbol_table *symbols, struct scope scope) {
     size_t before = unit->ranges.count;
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(&scope.die, next, &base, &start, &end)) > 0;)
+    range_list ranges = ranges_of(unit, &scope.die);
+    for (size_t i = 0; i < ranges.count; i++) {
+        uint64_t start = ranges.items[i].start, end = ranges.items[i].end;
         if (!is_discarded(start, end) &&
             (scope.inlined_into != NO_SCOPE || is_live_function(unit, symbols, start, end)))
             ranges_add(&unit->ranges, start, end, unit->scopes.count);
+    }
+    free(ranges.items);
     if (unit->ranges.count == before) return false;
     PUSH(unit->scopes, scope);
     return true;
@@ -115,6 +131,8 @@ static void index_unit(const struct debug_info *info, const struct symbol_table 
     bool is_skeleton =
         dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
         type == DW_UT_skeleton;
+    if (is_skeleton && !split.addr)
+        unit->packaged = packaged_unit_open(info->package, &unit->die, &split);
     index_children(unit, symbols, is_skeleton && split.addr ? &split : &unit->die, NO_SCOPE, 0);
     ranges_sort(&unit->ranges);
     unit->lacks_split = is_skeleton && !split.addr && !unit->scopes.count;
@@ -242,6 +260,7 @@ bool debug_info_find(struct debug_info *info, const struct symbol_table *symbols
 void debug_info_free(struct debug_info *info) {
     if (!info) return;
     for (size_t i = 0; i < info->units.count; i++) {
+        packaged_unit_close(info->units.items[i].packaged);
         line_table_free(&info->units.items[i].lines);
         free(info->units.items[i].code.items);
         free(info->units.items[i].scopes.items);

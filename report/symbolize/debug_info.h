@@ -20,7 +20,8 @@ typedef VECTOR(struct source_line) source_lines;
 
 struct debug_info;
 
-struct debug_info *debug_info_new(Dwarf *dwarf);
+// The package of split units may be NULL.
+struct debug_info *debug_info_new(Dwarf *dwarf, Elf *package);
 
 // Appends the functions at an address: those inlined first, innermost outwards, and last the one
 // that holds the code. Appends nothing for an address that no unit covers, or where the linker

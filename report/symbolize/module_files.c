@@ -2,6 +2,7 @@
 
 #include "report/base/text.h"
 #include "report/symbolize/debuginfod.h"
+#include "report/symbolize/package.h"
 
 #include <dirent.h>
 #include <elfutils/libdwelf.h>
@@ -17,9 +18,11 @@ struct finder {
     enum module_need need;
     const GElf_Word *checksum; // that a .gnu_debuglink gives, while we follow one
     struct build_id shared_id; // while we look for dwz's file
+    bool wants_package;
 };
 
 static bool is_done(const struct finder *finder) {
+    if (finder->wants_package) return finder->files->package.elf;
     if (finder->shared_id.count) return finder->files->shared.elf;
     if (finder->need == NEED_ANY_FILE) return finder->files->first.elf;
     if (finder->need == NEED_DEBUG_INFO) return finder->files->dwarf;
@@ -29,6 +32,7 @@ static bool is_done(const struct finder *finder) {
 // Where the file belongs, or NULL if it is the wrong one or adds nothing.
 static struct elf_file *place_for(const struct finder *finder, const struct elf_file *file) {
     struct module_files *files = finder->files;
+    if (finder->wants_package) return is_package(file->elf) ? &files->package : NULL;
     if (finder->shared_id.count)
         return file->dwarf && elf_file_is_supplement(file, finder->shared_id) ? &files->shared
                                                                               : NULL;
@@ -46,7 +50,7 @@ static void consider(const struct finder *finder, int descriptor) {
     elf_file_close(place ? place : &file);
     if (!place) return;
     *place = file;
-    if (!finder->shared_id.count) finder->files->dwarf = file.dwarf;
+    if (!finder->shared_id.count && !finder->wants_package) finder->files->dwarf = file.dwarf;
 }
 
 // Tries a path under each root from `first_root` on, and frees it. Returns whether any had it.
@@ -115,6 +119,17 @@ static void attach_shared_part(struct finder finder) {
     files->lacks_shared = !files->dwarf;
 }
 
+// A package has no build id. Each unit in it has an id of its own, which is checked.
+static void find_package(struct finder finder) {
+    if (!finder.files->dwarf) return;
+    finder.wants_package = true;
+    try_path(&finder, finder.first_user_root,
+             text_format("%s.dwp", file_name(finder.module->path)));
+    try_path(&finder, 0, text_format("%s.dwp", finder.module->path));
+    if (finder.files->first.path)
+        try_path(&finder, 0, text_format("%s.dwp", finder.files->first.path));
+}
+
 // The kernel keeps a running program's file, even once it is deleted.
 static void try_running_program(const struct finder *finder, const char *process) {
     if (!*process || finder->files->first.elf) return;
@@ -162,6 +177,7 @@ void module_files_open(struct module_files *files, const struct hs_module *modul
     try_debug_link(finder);
     try_servers(&finder, build_id_of(module));
     attach_shared_part(finder);
+    find_package(finder);
     free((void *)finder.roots.items);
     free(process_root);
 }
@@ -175,4 +191,5 @@ void module_files_close(struct module_files *files) {
     elf_file_close(&files->richer);
     elf_file_close(&files->first);
     elf_file_close(&files->shared);
+    elf_file_close(&files->package);
 }

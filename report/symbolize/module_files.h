@@ -8,12 +8,13 @@
 #include "report/symbolize/symbol_table.h"
 
 struct module_files {
-    struct elf_file first;  // the first found, which is the binary if that is still there
-    struct elf_file richer; // one with the symbols or debug information that `first` lacks
-    struct elf_file shared; // what dwz moved out of the debug information
-    Dwarf *dwarf;           // complete debug information, or NULL
-    bool has_changed;       // another build is at the module's path
-    bool lacks_shared;      // so `dwarf` is NULL
+    struct elf_file first;   // the first found, which is the binary if that is still there
+    struct elf_file richer;  // one with the symbols or debug information that `first` lacks
+    struct elf_file shared;  // what dwz moved out of the debug information
+    struct elf_file package; // the .dwp file
+    Dwarf *dwarf;            // complete debug information, or NULL
+    bool has_changed;        // another build is at the module's path
+    bool lacks_shared;       // so `dwarf` is NULL
 };
 
 // The search ends once this is found. Debug information is opened only if it is needed.

@@ -19,7 +19,7 @@ void symbolizer_open(struct symbolizer *symbolizer, const struct hs_module *modu
     module_files_add_symbols(files, &symbolizer->symbols);
     symbolizer->lines_problem = problem_of(files);
     if (files->dwarf)
-        symbolizer->debug_info = debug_info_new(files->dwarf);
+        symbolizer->debug_info = debug_info_new(files->dwarf, files->package.elf);
     else if (files->first.elf)
         symbolizer->quality = SYMBOLS_NAMES;
     else
@@ -30,8 +30,9 @@ void symbolizer_find(struct symbolizer *symbolizer, uint64_t address, source_lin
     lines->count = 0;
     if (symbolizer->debug_info &&
         !debug_info_find(symbolizer->debug_info, &symbolizer->symbols, address, lines))
-        symbolizer->lines_problem = "its split debug information was not found. Put its .dwo files "
-                                    "where the compiler left them";
+        symbolizer->lines_problem =
+            "its split debug information was not found. Put its .dwo files where the compiler left "
+            "them, or its .dwp file beside it or in a --symbols DIR";
     if (!lines->count) PUSH(*lines, (struct source_line){0});
     // The symbol table has the public alias, and the scope of a C++ function that is not exported.
     struct source_line *outermost = &lines->items[lines->count - 1];

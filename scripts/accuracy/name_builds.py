@@ -57,12 +57,13 @@ def builds_of(compiler: str) -> list[Build]:
             if linker != "bfd":
                 add(f"{version} {linker} icf", sections, f"{use} -Wl,--icf=all", plain)
         split = f"-g{version} -gsplit-dwarf"
-        add(f"{version} dwo", split)
-        # llvm-dwp 14 does not finish on gcc's DWARF 5.
+        # llvm-symbolizer 14 misplaces inlined calls in split units.
+        whole = f"{compiled(compiler, f'-g{version}')}; {compiler} *.o -o truth"
+        add(f"{version} dwo", split, then=f"mkdir whole; cd whole; {whole}; mv truth ..")
+        # dwp knows only DWARF 4, and llvm-dwp 14 only clang's DWARF 5.
         if compiler.startswith("clang") or version == "dwarf-4":
             packer = "llvm-dwp" if compiler.startswith("clang") else "dwp"
-            add(f"{version} dwp", split, then=f"{packer} -e app -o app.dwp; rm *.dwo; {SAME}; "
-                                              "cp app.dwp truth.dwp")
+            add(f"{version} dwp", split, then=f"{packer} -e app -o app.dwp; rm *.dwo; {whole}")
     add("O0 no-pie", "-O0", "-no-pie")
     add("g1", "-g1")
     add("dwarf64", "-gdwarf-5 -gdwarf64")
@@ -89,17 +90,23 @@ def rust_builds() -> list[Build]:
             for name, flags in variants.items()]
 
 
+def packaged(packages: str, path: str) -> str:
+    """Unpacks a file and its debug file, since installing them might upgrade the system's own."""
+    return (f"apt-get -qq -o APT::Sandbox::User=$(id -un) download {packages}; "
+            f"for p in *.deb; do dpkg -x $p root; done; cp root/{path} app; ln -s app truth; "
+            "id=$(readelf -n app | sed -n 's/.*Build ID: ..//p'); "
+            "find root -name $id.debug -exec cp {} . ';' -exec cp {} app.dbg ';'")
+
+
 def library_builds() -> list[Build]:
-    """Debian's own, with the debug packages libc6-dbg, libstdc++6-12-dbg and python3-dbg."""
-    paths = {
-        "libc": "$(gcc -print-file-name=libc.so.6)",
-        "libm": "$(gcc -print-file-name=libm.so.6)",
-        "libstdc++": "/usr/lib/$(gcc -dumpmachine)/debug/libstdc++.so.6",
-        "libasan": "$(gcc -print-file-name=libasan.so)",
-        "python3": "/usr/bin/python3",
+    scripts = {
+        "libc": packaged("libc6 libc6-dbg", "lib/*/libc.so.6"),
+        "libm": packaged("libc6 libc6-dbg", "lib/*/libm.so.6"),
+        "libstdc++": packaged("libstdc++6-12-dbg", "usr/lib/*/debug/libstdc++.so.6"),
+        "libasan": packaged("libasan8", "usr/lib/*/libasan.so.8"),
+        "python3": packaged("python3.11-minimal python3.11-dbg", "usr/bin/python3.11"),
     }
-    return [Build(name, f"library {name}", f"ln -s {path} app; ln -s {path} truth")
-            for name, path in paths.items()]
+    return [Build(name, f"library {name}", script) for name, script in scripts.items()]
 
 
 BUILDS = [build for compiler in ("gcc", "clang", "g++", "clang++")

@@ -34,19 +34,17 @@ class Symbol(NamedTuple):
 
 
 def output_of(command: list[str], text: str = "") -> str:
-    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True,
+    return subprocess.run(command, input=text, capture_output=True, text=True, check=True,
                           env={**os.environ, "DEBUGINFOD_URLS": ""}).stdout
 
 
 class Symbols:
-    """A file's functions, from its debug package if it has one."""
+    """A file's functions, from its debug file if it has one."""
 
     def __init__(self, path: Path):
-        files = [path, *path.parent.glob(f"{path.name}.dbg")]
-        if found := re.search(r"Build ID: (..)(\w+)", output_of(["readelf", "-nW", str(path)])):
-            files += Path("/usr/lib/debug/.build-id", found[1]).glob(f"{found[2]}.debug")
-        listing = output_of(["llvm-readelf", "-sW", *map(str, files)])
-        rows = re.findall(r"(?m)^ *\d+: (\w+) +(\d+) I?FUNC +\w+ +\w+ +\d+ (\S+)", listing)
+        files = [path, *path.parent.glob(f"{path.resolve().name}.dbg")]
+        listing = output_of(["llvm-readelf", "-sW", str(files[-1])])
+        rows = re.findall(r"(?m)^ *\d+: (\w+) +(\d+) I?FUNC +\w+ +\w+ +\d+ ([^@\s]+)", listing)
         self.all = sorted({Symbol(int(start, 16), int(start, 16) + int(size), name)
                            for start, size, name in rows if size != "0"})
         self.starts = [symbol.start for symbol in self.all]
@@ -112,10 +110,10 @@ def judge(frames: str, build: Build, directory: Path) -> Counter[str]:
     places = {call: [(symbol.name, place) for symbol in in_app.at(call)
                      for place in in_truth_of(call, symbol)]
               for call in calls_in(app) if in_app.at(call)}
-    ours = frames_from([frames, str(app)], list(places), r"(?m)^(.*)\t(.*)\t(\d+)$")
+    ours = frames_from([frames, str(app)], list(places), r"(?m)^([^@\n]*).*\t(.*)\t(\d+)$")
     theirs = frames_from(["llvm-symbolizer", "--no-demangle", f"--obj={truth.resolve()}"],
                          sorted({place for pairs in places.values() for _, place in pairs}),
-                         r"(.*)\n(.*):(\d+):\d+")
+                         r"([^@\n]*).*\n(.*):(\d+):\d+")
     counts: Counter[str] = Counter()
     for call, pairs in places.items():
         truths = {name: theirs[place] for name, place in pairs}
@@ -124,7 +122,7 @@ def judge(frames: str, build: Build, directory: Path) -> Counter[str]:
         if verdict in ("wrong", "lacking") and counts[verdict] <= 2:
             print(f"{build.name}: {call:#x} is {verdict}\n  ours: {ours[call]}\n  theirs: {truths}")
     if not counts["frames"]:
-        print(f"{build.name}: no frame has a line. Is its debug package installed?")
+        print(f"{build.name}: no frame has a line.")
         counts["lacking"] += 1
     return counts
 

@@ -27,6 +27,8 @@ static const char *const with_lines[] = {
     BUILD "-gdwarf-4 -no-pie -Wl,--build-id=none; " SPLIT "; mkdir .debug; mv app.dbg .debug",
     BUILD "-gsplit-dwarf",
     COPY "cp app twin; dwz -m common app twin",
+    COPY "cp app twin; dwz --dwarf-5 -m common app twin",
+    COPY "objcopy --compress-debug-sections=zstd app",
 };
 
 START_TEST(inlined_frames_have_files_and_lines) {
@@ -37,6 +39,28 @@ START_TEST(inlined_frames_have_files_and_lines) {
     ck_assert_str_eq(string_at(frames, "1.function"), "app::outer()");
     ck_assert_double_eq(number_at(frames, "1.line"), line_of("outer's line"));
     ck_assert_str_eq(string_at(frames, "2.function"), "main");
+}
+END_TEST
+
+// How to build, and why there are then no lines.
+static const char *const without_lines[][2] = {
+    {COPY "cp app twin; dwz --dwarf-5 -m common app twin; rm common", "dwz moved"},
+    {BUILD "-gsplit-dwarf; rm *.dwo", ".dwo files"},
+    {COPY "echo damaged >junk; objcopy --update-section .debug_info=junk app", "is damaged"},
+};
+
+START_TEST(a_notice_says_why_lines_are_lacking) {
+    json_t *report = profile(without_lines[_i][0]);
+    ck_assert_str_eq(string_at(report, "sites.0.frames.0.function"), "app::outer()");
+    assert_contains(notices_of(report), without_lines[_i][1]);
+    assert_lacks(shell_ok("$HEAPSIEVE report p"), "report_names.cpp");
+}
+END_TEST
+
+START_TEST(compressed_symbols_name_a_stripped_program) {
+    json_t *report = profile(COPY "objcopy --only-keep-debug app mini; strip -g mini; xz -0 mini; "
+                                  "objcopy -S --add-section .gnu_debugdata=mini.xz app");
+    ck_assert_str_eq(string_at(report, "sites.0.frames.0.function"), "app::outer()");
 }
 END_TEST
 
@@ -94,6 +118,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, inlined_frames_have_files_and_lines, 0, COUNT_OF(with_lines));
+    tcase_add_loop_test(tests, a_notice_says_why_lines_are_lacking, 0, COUNT_OF(without_lines));
+    tcase_add_test(tests, compressed_symbols_name_a_stripped_program);
     tcase_add_test(tests, pprof_sees_the_names);
     tcase_add_test(tests, a_stripped_function_does_not_take_its_neighbours_name);
     tcase_add_loop_test(tests, another_build_gives_no_name, 0, 4);
