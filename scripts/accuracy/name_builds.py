@@ -34,10 +34,11 @@ DWZ = {
 
 def compiled(compiler: str, flags: str) -> str:
     command = f"{compiler} -O2 -g -I{ROOT} {flags} -c"
-    if "++" not in compiler:
-        return f"{command} {SOURCES}/main.c {SOURCES}/other.c"
-    return (f"{command} -xc++ {SOURCES}/main.c {SOURCES}/other.c {SOURCES}/containers.cpp; "
-            f"{command} -Dcontainers=again {SOURCES}/containers.cpp -o twice.o")
+    units = [f"{SOURCES}/main.c", f"{SOURCES}/other.c"]
+    if "++" in compiler:
+        units = [f"-xc++ {unit}" for unit in units] + [
+            f"{SOURCES}/containers.cpp", f"-Dcontainers=again {SOURCES}/containers.cpp -o twice.o"]
+    return "; ".join(f"{command} {unit}" for unit in units)
 
 
 def builds_of(compiler: str) -> list[Build]:

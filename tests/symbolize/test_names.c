@@ -53,7 +53,7 @@ START_TEST(a_running_process_keeps_its_library) {
     build_program(losses[_i][1]);
     json_t *report = parse_json(
         shell_ok(START "%s; $HEAPSIEVE report %s --format json", "", losses[_i][2], losses[_i][3]));
-    if (shell("set -- /proc/$$/map_files/*; head -c1 $1").status) { // it takes privilege
+    if (shell("set -- /proc/$$/map_files/*; head -c1 $1 || exit").status) { // it takes privilege
         assert_contains(notices_of(report), "so its frames have no names");
         return;
     }
@@ -87,8 +87,7 @@ static const char *const scans[][2] = {
 
 START_TEST(a_scan_finds_a_library_whose_headers_moved) {
     build_program("");
-    shell_ok("python3 $SOURCE/tests/unwind/move_headers.py lib/libwork.so moved && mv moved "
-             "lib/libwork.so");
+    shell_ok("python3 $SOURCE/tests/unwind/move_headers.py lib/libwork.so 65536");
     assert_contains(shell_ok(START "%s", "", scans[_i][1]), "held");
 }
 END_TEST
