@@ -1,0 +1,2 @@
+$(BUILD)/tests/hosts/future_python: HOST_LIBS = -rdynamic
+$(BUILD)/tests/hosts/embedding: HOST_LIBS = -ldl
