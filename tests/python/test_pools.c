@@ -1,0 +1,188 @@
+// The blocks of Python's pools are sampled, and each counts once. $PYTHON picks the interpreter.
+#include "tests/support/profiling.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PYTHON "${PYTHON:-/usr/bin/python3}"
+#define LINES PYTHON " -S $SOURCE/tests/python/lines.py "
+#define SAMPLED "HEAPSIEVE_INTERVAL=4K HEAPSIEVE_SEED=1"
+#define ROWS(table) (sizeof(table) / sizeof *(table))
+
+enum { INTERVAL_BYTES = 4096 };
+
+static char *ask(const char *expression) {
+    return shell_ok(PYTHON " -c 'import sys; from sysconfig import get_config_var as v; "
+                           "print(%s, end=\"\")'",
+                    expression);
+}
+
+// A free-threaded build has no other allocator than its own.
+static const char *allowed(const char *settings) {
+    return strstr(settings, "=malloc") && *ask("sys.abiflags") == 't' ? "" : settings;
+}
+
+static const struct {
+    const char *function;
+    int blocks, bytes;
+} calls[] = {
+    {"small_objects", 1, 100},     {"zeroed_buffers", 1, 100},      {"largest_pooled", 1, 512},
+    {"smallest_unpooled", 1, 513}, {"in_place", 2, 204},            {"between_pools", 2, 400},
+    {"out_of_the_pools", 2, 1000}, {"below_the_boundary", 2, 1000},
+};
+
+static json_t *embed(const char *settings, bool is_linked, int blocks) {
+    const char *library = ask("v(\"LIBDIR\") + \"/libpython\" + v(\"LDVERSION\") + \".so.1.0\"");
+    return profile_of(0,
+                      formatted("%s PYTHONHOME=%s LD_PRELOAD=\"$LIBRARY %s\"", settings,
+                                ask("sys.base_prefix"), is_linked ? library : ""),
+                      formatted("$HOSTS/python_embedding %s %d", library, blocks));
+}
+
+static const struct {
+    const char *name, *settings;
+    bool is_linked;
+} embeddings[] = {
+    {"loaded later", "", false},
+    {"linked", "", true},
+    {"reset at each start", "PYTHONMALLOC=default", true},
+    {"malloc", "PYTHONMALLOC=malloc", true},
+    {"debug hooks", "PYTHONMALLOC=debug", true},
+    {"with mappings", "HEAPSIEVE_MMAP=1", false},
+};
+
+START_TEST(each_call_counts_once) {
+    const char *settings = allowed(embeddings[_i].settings);
+    json_t *report = embed(formatted(EXACT " %s", settings), embeddings[_i].is_linked, 100);
+    for (size_t i = 0; i < ROWS(calls); i++) {
+        assert_sum(report, calls[i].function, "total.count", 200 * calls[i].blocks);
+        assert_sum(report, calls[i].function, "live.count", 0);
+        if (!strstr(settings, "debug"))
+            assert_sum(report, calls[i].function, "total.bytes", 200 * calls[i].bytes);
+    }
+    assert_sum(report, "kept", "live.count", 100);
+    assert_lacks(notices_of(report), "Python");
+}
+END_TEST
+
+START_TEST(the_fast_paths_count_each_call_once) {
+    json_t *report = embed(SAMPLED, false, 20000);
+    for (size_t i = 0; i < ROWS(calls); i++) {
+        double bytes = 40000.0 * calls[i].bytes;
+        ck_assert_double_eq_tol(sum_under(report, calls[i].function, "total.bytes"), bytes,
+                                5 * sqrt(bytes * INTERVAL_BYTES));
+        assert_sum(report, calls[i].function, "live.count", 0);
+    }
+}
+END_TEST
+
+// Of the sites whose innermost Python frame is at that line of lines.py.
+static double live_bytes_at(json_t *report, long line) {
+    double bytes = 0;
+    size_t i, j;
+    json_t *site, *frame;
+    json_array_foreach(value_at(report, "sites"), i, site) {
+        json_array_foreach(value_at(site, "frames"), j, frame) {
+            if (strcmp(string_at(frame, "language"), "python") != 0) continue;
+            if (strstr(string_at(frame, "file"), "/lines.py") &&
+                json_integer_value(json_object_get(frame, "line")) == line)
+                bytes += number_at(site, "live.bytes");
+            break;
+        }
+    }
+    return bytes;
+}
+
+static const struct {
+    const char *name, *settings, *mode;
+} runs[] = {
+    {"exact", EXACT, "plain"},
+    {"sampled", SAMPLED, "plain"},
+    {"malloc", SAMPLED " PYTHONMALLOC=malloc", "plain"},
+    {"after tracemalloc", SAMPLED, "stopped"},
+    {"in a thread", SAMPLED, "threaded"},
+    {"in a child", SAMPLED, "forked"},
+};
+
+// An object from one of Python's free lists is no new block, but tracemalloc moves it to its new
+// line. That is the 1%.
+START_TEST(each_line_agrees_with_tracemalloc) {
+    json_t *truth = parse_json(shell_ok(LINES "truth")), *bytes;
+    json_t *report = profile_of(0, formatted(SAMPLED " %s", allowed(runs[_i].settings)),
+                                formatted(LINES "%s", runs[_i].mode));
+    ck_assert_uint_eq(json_object_size(truth), 7);
+    const char *line;
+    json_object_foreach(truth, line, bytes) {
+        double expected = json_number_value(bytes);
+        double found = live_bytes_at(report, strtol(line, NULL, 10));
+        double noise = _i ? 4 * sqrt(expected * INTERVAL_BYTES) : 0;
+        ck_assert_msg(fabs(found - expected) <= expected / 100 + noise,
+                      "line %s has %.0f bytes, not %.0f", line, found, expected);
+    }
+}
+END_TEST
+
+START_TEST(tracemalloc_sees_what_it_would_alone) {
+    ck_assert_str_eq(run_profiled(0, SAMPLED, LINES "truth").out, shell_ok(LINES "truth"));
+}
+END_TEST
+
+#define HOLDS_40_MB                                                      \
+    " -S -c 'import gc, os; x = [bytes(367) for _ in range(100_000)]; " \
+    "gc.collect(); os._exit(0)'"
+
+static const char *const holders[] = {PYTHON, PYTHON " -X dev", PYTHON " -X tracemalloc"};
+
+START_TEST(pools_are_heap_and_not_mappings) {
+    json_t *report = profile_of(0, "HEAPSIEVE_MMAP=1 HEAPSIEVE_SEED=1 HEAPSIEVE_INTERVAL=16K",
+                                formatted("%s" HOLDS_40_MB, holders[_i]));
+    ck_assert_double_eq_tol(sum_under(report, NULL, "live.bytes"), 46e6, 9e6);
+    ck_assert_double_lt(number_at(report, "totals.mapped_bytes"), 2e6);
+    ck_assert_str_eq(notices_of(report), "");
+}
+END_TEST
+
+START_TEST(the_option_leaves_the_pools_alone) {
+    json_t *report = profile_of(0, "HEAPSIEVE_PYTHON=0", PYTHON HOLDS_40_MB);
+    ck_assert_double_lt(sum_under(report, NULL, "live.bytes"), 5e6);
+    assert_contains(notices_of(report), "not seen");
+}
+END_TEST
+
+static const char *const tracings[] = {"plain", "before", "during"};
+
+START_TEST(an_attach_samples_the_pools_and_a_detach_restores_them) {
+    double bytes =
+        5000 * strtod(shell_ok(PYTHON " $SOURCE/tests/python/attached.py $HEAPSIEVE %s", tracings[_i]), NULL);
+    for (int i = 0; i < 2; i++) {
+        json_t *report = report_of(i ? "second" : "first");
+        // The rest is the list, and tracemalloc's records.
+        ck_assert_double_ge(sum_under(report, NULL, "live.bytes"), bytes);
+        ck_assert_double_le(sum_under(report, NULL, "live.bytes"), bytes * (_i ? 1.8 : 1.15));
+    }
+}
+END_TEST
+
+START_TEST(a_scan_loses_no_pooled_block_and_owns_up) {
+    json_t *scan = parse_json(shell_ok(
+        "$HEAPSIEVE run -o profiles/ -- " PYTHON " -c 'import ctypes, os, subprocess, sys; "
+        "ctypes.CDLL(None).prctl(0x59616d61, ctypes.c_ulong(-1), 0, 0, 0); "
+        "x = [bytes(200) for _ in range(50_000)]; "
+        "subprocess.run([sys.argv[1], \"scan\", str(os.getpid()), \"--format=json\"])' $HEAPSIEVE"));
+    ck_assert_double_lt(number_at(scan, "lost.bytes"), 100000);
+    ck_assert_double_lt(sum_under(scan, NULL, "lost.bytes"), 500000);
+    assert_contains(all_notices_of(scan), "Python keeps its small objects in pools");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    add_rows(tests, each_call_counts_once, ROWS(embeddings), embeddings[_i].name);
+    tcase_add_test(tests, the_fast_paths_count_each_call_once);
+    add_rows(tests, each_line_agrees_with_tracemalloc, ROWS(runs), runs[_i].name);
+    tcase_add_test(tests, tracemalloc_sees_what_it_would_alone);
+    add_rows(tests, pools_are_heap_and_not_mappings, ROWS(holders), holders[_i] + strlen(PYTHON));
+    tcase_add_test(tests, the_option_leaves_the_pools_alone);
+    add_rows(tests, an_attach_samples_the_pools_and_a_detach_restores_them, ROWS(tracings), tracings[_i]);
+    tcase_add_test(tests, a_scan_loses_no_pooled_block_and_owns_up);
+}
