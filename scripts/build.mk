@@ -79,8 +79,8 @@ bench: $(LIBRARIES) $(COMMAND) $(BENCH_PROGRAMS) ## Measure the cost against the
 SOAK_SEEDS ?= 1 10000
 SOAK_ATTACHED_SEEDS ?= 1 1000
 
-.PHONY: soak soak-programs soak-seeds soak-scans soak-attach soak-servers
-soak: soak-programs $(if $(ARGS),,soak-seeds soak-scans soak-attach soak-servers) ## Run all parts of the soak
+.PHONY: soak soak-programs soak-seeds soak-scans soak-attach soak-servers soak-python
+soak: soak-programs $(if $(ARGS),,soak-seeds soak-scans soak-attach soak-servers soak-python) ## Run all parts of the soak
 
 soak-programs: $(LIBRARIES) $(COMMAND) ## Run real programs under the profiler; ARGS='git node' picks some
 	@scripts/setup soak
@@ -97,6 +97,10 @@ soak-attach: $(LIBRARIES) $(COMMAND) $(BUILD)/tests/attach/busy ## Attach and de
 soak-servers: $(LIBRARIES) $(COMMAND) ## Attach to real servers under load; ARGS='redis java' picks some
 	@scripts/setup soak
 	@PYTHONPATH=scripts python3 -B -m soak.attached --build $(BUILD) $(ARGS)
+
+soak-python: $(LIBRARIES) $(COMMAND) ## Run CPython's own tests, bare and profiled; ARGS='test_gc' picks some
+	@scripts/setup soak
+	@PYTHONPATH=scripts python3 -B -m soak.cpython --build $(BUILD) $(ARGS)
 
 soak-seeds: $(LIBRARIES) $(COMMAND) ## Run generated programs under it; SOAK_SEEDS='FIRST LAST' picks some
 	@scripts/setup test

@@ -20,7 +20,7 @@ static struct {
     uintptr_t start, end; // of the interpreter's variables
     void *(*raw_malloc)(void *, size_t);
     allocator *tops[HS_PYTHON_DOMAINS]; // NULL if there is nothing to watch
-    void *seen[HS_PYTHON_DOMAINS];      // their malloc, at the last look
+    void *seen[HS_PYTHON_DOMAINS];      // the malloc at the bottom of each, at the last look
     allocator pools[HS_PYTHON_DOMAINS]; // what the hooks forward to
     bool has_chosen;
 } python;
@@ -142,11 +142,15 @@ static bool bind_bottoms(void) {
     return true;
 }
 
+static void *bottom_malloc(int domain) {
+    const allocator *bottom = bottom_of(python.tops[domain]);
+    return bottom ? HS_LOAD(bottom->malloc, RELAXED) : NULL;
+}
+
 static bool has_changed(void) {
-    bool is_new = false;
     for (int i = 0; python.tops[0] && i < HS_PYTHON_DOMAINS; i++)
-        is_new |= HS_LOAD(python.tops[i]->malloc, RELAXED) != python.seen[i];
-    return is_new;
+        if (bottom_malloc(i) != python.seen[i]) return true;
+    return false;
 }
 
 // A free-threaded build, known by its shared reference counts, cannot be made to use malloc.
@@ -169,9 +173,8 @@ static void rebind(const struct hs_python *interpreter) {
                 notice_if_unbound(hs_python_symbol(interpreter, "_Py_DecRefShared"));
     }
     if (python.tops[0]) {
-        for (int i = 0; i < HS_PYTHON_DOMAINS; i++)
-            python.seen[i] = HS_LOAD(python.tops[i]->malloc, RELAXED);
         sees_all = bind_bottoms();
+        for (int i = 0; i < HS_PYTHON_DOMAINS; i++) python.seen[i] = bottom_malloc(i);
     }
     if (!sees_all) hs_process.blind_spots |= HS_NOTICE_PYTHON_ALLOCATOR;
 }

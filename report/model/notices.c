@@ -55,12 +55,12 @@ static const struct {
      "A pool reports blocks that lie inside others from malloc, so those bytes are counted twice. "
      "Get the pool's memory through heapsieve_pool_chunk."},
     {HS_NOTICE_PYTHON_POOLS,
-     "Python keeps small objects in its own pools, so most of them are not seen. Set "
-     "PYTHONMALLOC=malloc."},
+     "Python's pools were not sampled, so most of its small objects are not seen. Leave "
+     "HEAPSIEVE_PYTHON on with a release of CPython 3.9 to 3.14, or set PYTHONMALLOC=malloc."},
     {HS_NOTICE_PYTHON_HEAP,
-     "Free-threaded Python keeps its objects in a heap of its own, so they are not seen. Set "
-     "HEAPSIEVE_MMAP=1 to see that heap whole in the mapped view, or profile a build with the "
-     "GIL."},
+     "Free-threaded Python's own heap was not sampled, so its objects are not seen. Leave "
+     "HEAPSIEVE_PYTHON on with a release of CPython 3.13 or 3.14, or set HEAPSIEVE_MMAP=1 to see "
+     "that heap whole in the mapped view."},
     {HS_NOTICE_PYTHON_UNKNOWN,
      "This version or build of Python is not one that heapsieve knows, so stacks show its C code "
      "and no Python lines. Use CPython 3.9 to 3.14, or a newer heapsieve."},

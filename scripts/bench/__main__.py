@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import attach, longest, micro, reader, real, scan
+from . import attach, longest, micro, python, reader, real, scan
 from .configs import all_configs
 from .output import Verdict, paragraph, progress, verdict_table
 from .process import BadRun
@@ -18,6 +18,7 @@ from .workloads import REAL, SIZES
 
 ROWS: dict[str, Callable[[Runner], Iterator[Verdict]]] = {
     **{name: partial(real.real_program, name) for name in REAL},
+    "python-pools": python.pools,
     "small-blocks": real.small_blocks,
     "large-buffers": real.large_buffers,
     "exact-threads": real.exact_threads,

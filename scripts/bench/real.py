@@ -6,7 +6,7 @@ from dataclasses import replace
 from . import workloads
 from .figures import Metric, Series, cpu, resident_mib, wall
 from .output import Verdict, paragraph, table
-from .runner import Runner
+from .runner import Counts, Runner
 from .workloads import Workload
 
 SAMPLING = ("floor", "512K", "default", "jemalloc-floor", "jemalloc-512K", "jemalloc-default",
@@ -66,12 +66,16 @@ def time_verdicts(what: str, timed: dict[str, Series]) -> Iterator[Verdict]:
             yield Verdict(f"{what}, {name}: memory", "≤ 4 MiB", f"{added:+.1f} MiB", added <= 4)
 
 
-def instructions(runner: Runner, name: str, counted: Iterable[str]) -> Iterator[Verdict]:
-    workload = workloads.REAL[name](runner.counted_size)
-    counts = runner.count(workload, counted)
+def count_instructions(runner: Runner, workload: Workload, names: Iterable[str]) -> Counts:
+    counts = runner.count(workload, names)
     table([f"`{workload.label}`", "Instructions", "Added"],
           [[config, f"{count:,}", f"{count / base - 1:+.2%}" * (count != base)]
            for config, (count, base) in counts.items()])
+    return counts
+
+
+def instructions(runner: Runner, name: str, counted: Iterable[str]) -> Iterator[Verdict]:
+    counts = count_instructions(runner, workloads.REAL[name](runner.counted_size), counted)
     for config, (count, base) in counts.items():
         if config.endswith("default"):
             yield Verdict(f"{name}, {config}: instructions", "≤ 1%",

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent.parent / "workloads"
@@ -36,6 +36,12 @@ def python(size: str) -> Workload:
     return Workload("python3 records.py " + " ".join(arguments),
                     (interpreter, str(SOURCES / "records.py"), *arguments),
                     {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"})
+
+
+def default_python(size: str) -> Workload:
+    workload = python(size)
+    return replace(workload, label=workload.label + ", in its pools",
+                   environment={"PYTHONHASHSEED": "0"})
 
 
 def sqlite_orders(rows: int) -> Workload:

@@ -19,3 +19,7 @@ test-old-glibc: $(PORTED_TESTS) $(BUILD)/tests/ports/names $(BUILD)/tests/names 
 
 $(BUILD)/tests/ports/exchange: %: %.o $(BUILD)/tests/support.a
 	$(CC) $^ $(TEST_LIBS) -o $@
+
+.PHONY: test-pythons
+test-pythons: $(filter $(BUILD)/tests/python/%,$(TESTS)) $(TEST_INPUTS) ## Test CPython 3.9 to 3.14; needs micromamba
+	@scripts/ports/pythons $(BUILD) $(call chosen,$(filter $(BUILD)/tests/python/%,$(TESTS)))

@@ -20,12 +20,12 @@ if tracing == "before":
     tracemalloc.start()
 for directory in "first/", "second/":
     subprocess.run([heapsieve, "attach", str(os.getpid()), "--interval", "exact", "-o", directory],
-                   check=True)
+                   check=True, stdout=subprocess.DEVNULL)
     if tracing == "during":
         tracemalloc.start()
     kept = [bytes(200) for _ in range(10_000)]
     del kept[::2]
-    subprocess.run([heapsieve, "detach", str(os.getpid())], check=True)
+    subprocess.run([heapsieve, "detach", str(os.getpid())], check=True, stdout=subprocess.DEVNULL)
     del kept
 tracemalloc.stop()
 assert before and allocator_name() == before, (before, allocator_name())

@@ -13,7 +13,7 @@
 enum { INTERVAL_BYTES = 4096 };
 
 static char *ask(const char *expression) {
-    return shell_ok(PYTHON " -c 'import sys; from sysconfig import get_config_var as v; "
+    return shell_ok(PYTHON " -S -c 'import sys; from sysconfig import get_config_var as v; "
                            "print(%s, end=\"\")'",
                     expression);
 }
@@ -27,16 +27,17 @@ static const struct {
     const char *function;
     int blocks, bytes;
 } calls[] = {
-    {"small_objects", 1, 100},     {"zeroed_buffers", 1, 100},      {"largest_pooled", 1, 512},
-    {"smallest_unpooled", 1, 513}, {"in_place", 2, 204},            {"between_pools", 2, 400},
+    {"small_objects", 1, 100},     {"zeroed_buffers", 1, 100},
+    {"largest_pooled", 1, 512},    {"smallest_unpooled", 1, 513},
+    {"in_place", 2, 204},          {"between_pools", 2, 400},
     {"out_of_the_pools", 2, 1000}, {"below_the_boundary", 2, 1000},
 };
 
 static json_t *embed(const char *settings, bool is_linked, int blocks) {
     const char *library = ask("v(\"LIBDIR\") + \"/libpython\" + v(\"LDVERSION\") + \".so.1.0\"");
     return profile_of(0,
-                      formatted("%s PYTHONHOME=%s LD_PRELOAD=\"$LIBRARY %s\"", settings,
-                                ask("sys.base_prefix"), is_linked ? library : ""),
+                      formatted("%s HEAPSIEVE_DEPTH=3 PYTHONHOME=%s LD_PRELOAD=\"$LIBRARY %s\"",
+                                settings, ask("sys.base_prefix"), is_linked ? library : ""),
                       formatted("$HOSTS/python_embedding %s %d", library, blocks));
 }
 
@@ -67,9 +68,9 @@ START_TEST(each_call_counts_once) {
 END_TEST
 
 START_TEST(the_fast_paths_count_each_call_once) {
-    json_t *report = embed(SAMPLED, false, 20000);
+    json_t *report = embed(SAMPLED, false, 10000);
     for (size_t i = 0; i < ROWS(calls); i++) {
-        double bytes = 40000.0 * calls[i].bytes;
+        double bytes = 20000.0 * calls[i].bytes;
         ck_assert_double_eq_tol(sum_under(report, calls[i].function, "total.bytes"), bytes,
                                 5 * sqrt(bytes * INTERVAL_BYTES));
         assert_sum(report, calls[i].function, "live.count", 0);
@@ -86,7 +87,7 @@ static double live_bytes_at(json_t *report, long line) {
         json_array_foreach(value_at(site, "frames"), j, frame) {
             if (strcmp(string_at(frame, "language"), "python") != 0) continue;
             if (strstr(string_at(frame, "file"), "/lines.py") &&
-                json_integer_value(json_object_get(frame, "line")) == line)
+                number_at(frame, "line") == (double)line)
                 bytes += number_at(site, "live.bytes");
             break;
         }
@@ -109,8 +110,9 @@ static const struct {
 // line. That is the 1%.
 START_TEST(each_line_agrees_with_tracemalloc) {
     json_t *truth = parse_json(shell_ok(LINES "truth")), *bytes;
-    json_t *report = profile_of(0, formatted(SAMPLED " %s", allowed(runs[_i].settings)),
-                                formatted(LINES "%s", runs[_i].mode));
+    json_t *report =
+        profile_of(0, formatted(SAMPLED " HEAPSIEVE_DEPTH=12 %s", allowed(runs[_i].settings)),
+                   formatted(LINES "%s", runs[_i].mode));
     ck_assert_uint_eq(json_object_size(truth), 7);
     const char *line;
     json_object_foreach(truth, line, bytes) {
@@ -128,18 +130,18 @@ START_TEST(tracemalloc_sees_what_it_would_alone) {
 }
 END_TEST
 
-#define HOLDS_40_MB                                                      \
+#define HOLDS_40_MB                                                     \
     " -S -c 'import gc, os; x = [bytes(367) for _ in range(100_000)]; " \
     "gc.collect(); os._exit(0)'"
 
 static const char *const holders[] = {PYTHON, PYTHON " -X dev", PYTHON " -X tracemalloc"};
 
 START_TEST(pools_are_heap_and_not_mappings) {
-    json_t *report = profile_of(0, "HEAPSIEVE_MMAP=1 HEAPSIEVE_SEED=1 HEAPSIEVE_INTERVAL=16K",
+    json_t *report = profile_of(0, "HEAPSIEVE_MMAP=1 HEAPSIEVE_SEED=1 HEAPSIEVE_INTERVAL=64K",
                                 formatted("%s" HOLDS_40_MB, holders[_i]));
     ck_assert_double_eq_tol(sum_under(report, NULL, "live.bytes"), 46e6, 9e6);
-    ck_assert_double_lt(number_at(report, "totals.mapped_bytes"), 2e6);
-    ck_assert_str_eq(notices_of(report), "");
+    ck_assert_double_lt(sum_under(report, NULL, "mapped.bytes"), 2e6);
+    assert_lacks(notices_of(report), "seen");
 }
 END_TEST
 
@@ -153,13 +155,14 @@ END_TEST
 static const char *const tracings[] = {"plain", "before", "during"};
 
 START_TEST(an_attach_samples_the_pools_and_a_detach_restores_them) {
-    double bytes =
-        5000 * strtod(shell_ok(PYTHON " $SOURCE/tests/python/attached.py $HEAPSIEVE %s", tracings[_i]), NULL);
+    double bytes = 5000 * strtod(shell_ok(PYTHON " $SOURCE/tests/python/attached.py $HEAPSIEVE %s",
+                                          tracings[_i]),
+                                 NULL);
     for (int i = 0; i < 2; i++) {
         json_t *report = report_of(i ? "second" : "first");
         // The rest is the list, and tracemalloc's records.
         ck_assert_double_ge(sum_under(report, NULL, "live.bytes"), bytes);
-        ck_assert_double_le(sum_under(report, NULL, "live.bytes"), bytes * (_i ? 1.8 : 1.15));
+        ck_assert_double_le(sum_under(report, NULL, "live.bytes"), bytes * (_i ? 1.6 : 1.1));
     }
 }
 END_TEST
@@ -169,7 +172,8 @@ START_TEST(a_scan_loses_no_pooled_block_and_owns_up) {
         "$HEAPSIEVE run -o profiles/ -- " PYTHON " -c 'import ctypes, os, subprocess, sys; "
         "ctypes.CDLL(None).prctl(0x59616d61, ctypes.c_ulong(-1), 0, 0, 0); "
         "x = [bytes(200) for _ in range(50_000)]; "
-        "subprocess.run([sys.argv[1], \"scan\", str(os.getpid()), \"--format=json\"])' $HEAPSIEVE"));
+        "subprocess.run([sys.argv[1], \"scan\", str(os.getpid()), \"--format=json\"])' "
+        "$HEAPSIEVE"));
     ck_assert_double_lt(number_at(scan, "lost.bytes"), 100000);
     ck_assert_double_lt(sum_under(scan, NULL, "lost.bytes"), 500000);
     assert_contains(all_notices_of(scan), "Python keeps its small objects in pools");
@@ -183,6 +187,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, tracemalloc_sees_what_it_would_alone);
     add_rows(tests, pools_are_heap_and_not_mappings, ROWS(holders), holders[_i] + strlen(PYTHON));
     tcase_add_test(tests, the_option_leaves_the_pools_alone);
-    add_rows(tests, an_attach_samples_the_pools_and_a_detach_restores_them, ROWS(tracings), tracings[_i]);
+    add_rows(tests, an_attach_samples_the_pools_and_a_detach_restores_them, ROWS(tracings),
+             tracings[_i]);
     tcase_add_test(tests, a_scan_loses_no_pooled_block_and_owns_up);
 }

@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # Regroups records, then compresses on a pool of processes and a pool of threads.
-export PYTHONMALLOC=malloc
 profiled python3 "$SOURCE/scripts/workloads/records.py" 2 20000
 profiled python3 - <<'PYTHON'
 import hashlib, lzma, multiprocessing, multiprocessing.pool
