@@ -261,7 +261,19 @@ START_TEST(a_mistake_is_named) {
 }
 END_TEST
 
+START_TEST(libunwind_serves_one_attach_and_not_the_next) {
+    script(START ATTACH "--unwinder libunwind -o first.heap; order k; $hs detach $pid; " ATTACH
+                        "-o second.heap; order k; $hs detach $pid");
+    json_t *first = report_of("first.heap"), *second = report_of("second.heap");
+    assert_contains(notices_of(first), "libunwind took the stacks.\n");
+    assert_lacks(notices_of(second), "libunwind");
+    assert_sum(first, "keep_blocks", "live.bytes", KEPT_BYTES);
+    assert_sum(second, "keep_blocks", "live.bytes", KEPT_BYTES);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, libunwind_serves_one_attach_and_not_the_next);
     tcase_add_test(tests, a_profile_runs_from_the_attach_to_the_detach);
     tcase_add_test(tests, doing_it_twice_is_harmless_and_said);
     tcase_add_test(tests, a_preloaded_process_is_left_alone);

@@ -91,6 +91,18 @@ START_TEST(libunwind_comes_too_late_for_constructors_and_that_is_reported) {
 }
 END_TEST
 
+START_TEST(libunwind_leaves_no_block_that_looks_lost) {
+    double bytes[2];
+    for (int i = 0; i < 2; i++) {
+        shell("$HEAPSIEVE run --scan --unwinder %s -o %d/ -- $HOSTS/odd_frames",
+              i ? "libunwind" : "cached", i);
+        bytes[i] =
+            number_at(parse_json(shell_ok("$HEAPSIEVE scan %d --format json", i)), "lost.bytes");
+    }
+    ck_assert_double_eq(bytes[1], bytes[0]);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_rows(tests, libunwind_gives_the_stacks_of_the_cached_walker,
              sizeof programs / sizeof *programs, without_directories(programs[_i]));
@@ -98,5 +110,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, libunwind_is_loaded_only_when_wanted_and_holds_no_descriptor);
     add_rows(tests, libunwind_that_cannot_be_loaded_is_reported, 2,
              without_directories(impostors[_i]));
+    tcase_add_test(tests, libunwind_leaves_no_block_that_looks_lost);
     tcase_add_test(tests, libunwind_comes_too_late_for_constructors_and_that_is_reported);
 }

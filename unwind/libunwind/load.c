@@ -17,6 +17,7 @@ static struct {
     int (*mincore)(void *address, size_t bytes, unsigned char *pages);
     void *(*mmap)(void *address, size_t bytes, int protection, int flags, int file, off_t offset);
     void *(*malloc)(size_t bytes);
+    void *(*calloc)(size_t count, size_t bytes);
 } real;
 
 // It would block signals several times a step. They are blocked for the whole walk.
@@ -48,6 +49,10 @@ static void *our_malloc(size_t bytes) {
     return hs_lock_is_mine(&hs_unw_lock) ? hs_map(bytes) : real.malloc(bytes);
 }
 
+static void *our_calloc(size_t count, size_t bytes) {
+    return hs_lock_is_mine(&hs_unw_lock) ? hs_map(count * bytes) : real.calloc(count, bytes);
+}
+
 static void replace(struct hs_patch *patch, const struct hs_image *image, const char *name,
                     void *original, uintptr_t ours) {
     struct hs_symbols symbols = hs_symbols_of(image->map);
@@ -74,6 +79,7 @@ static bool replace_imports(const struct hs_image *image) {
     REPLACE(mincore);
     REPLACE(mmap);
     REPLACE(malloc);
+    REPLACE(calloc);
     return hs_patch_end(&patch) == 0;
 }
 
