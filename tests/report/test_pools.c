@@ -98,7 +98,17 @@ START_TEST(diff_makes_one_choice_for_both_sides) {
 }
 END_TEST
 
+START_TEST(diff_passes_over_an_address_only_in_one_build) {
+    record("p", "-s");
+    record("q", "-s");
+    assert_contains(output_of("diff p q"), UNDO);
+    record("r", "-s -DCALLERS=3");
+    assert_lacks(output_of("diff p r"), UNDO);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, diff_passes_over_an_address_only_in_one_build);
     add_rows(tests, a_pool_has_most_bytes_and_many_callers, COUNT_OF(shapes), shapes[_i].flags);
     tcase_add_test(tests, every_command_agrees_and_says_so);
     tcase_add_test(tests, top_agrees);
