@@ -103,6 +103,16 @@ START_TEST(libunwind_leaves_no_block_that_looks_lost) {
 }
 END_TEST
 
+START_TEST(libunwind_has_pythons_frames_merged_in) {
+    shell_ok("printf 'def inner(n): return bytearray(n)\\ndef outer(): return list(map(inner, "
+             "[30000000]))\\nouter()' >t.py");
+    json_t *report = profile_of(0, "HEAPSIEVE_UNWINDER=libunwind", "/usr/bin/python3 -S t.py");
+    assert_contains(notices_of(report), "libunwind took the stacks.");
+    assert_contains(shell_ok("$HEAPSIEVE report profiles"),
+                    "inner  t.py:1\n        from outer < <module>");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     add_rows(tests, libunwind_gives_the_stacks_of_the_cached_walker,
              sizeof programs / sizeof *programs, without_directories(programs[_i]));
@@ -111,5 +121,6 @@ void add_tests(TCase *tests) {
     add_rows(tests, libunwind_that_cannot_be_loaded_is_reported, 2,
              without_directories(impostors[_i]));
     tcase_add_test(tests, libunwind_leaves_no_block_that_looks_lost);
+    tcase_add_test(tests, libunwind_has_pythons_frames_merged_in);
     tcase_add_test(tests, libunwind_comes_too_late_for_constructors_and_that_is_reported);
 }

@@ -49,7 +49,8 @@ static bool begins_section(const struct hs_image *image, uintptr_t address,
 static uintptr_t find_section(const struct hs_image *image, struct hs_function *scratch) {
     size_t left_bytes = MOST_SEARCHED_BYTES;
     for (size_t i = 0; i < 2 * image->segment_count; i++) {
-        const ElfW(Phdr) *segment = &image->segments[i % image->segment_count];
+        const ElfW(Phdr) *segment =
+            &image->segments[i < image->segment_count ? i : i - image->segment_count];
         if (segment->p_type != PT_LOAD ||
             segment->p_flags != (i < image->segment_count ? PF_R : PF_R | PF_X))
             continue;

@@ -155,7 +155,7 @@ enum hs_step hs_libunwind_step(struct hs_registers *registers, struct hs_window 
 __attribute__((noinline)) static bool leaves_this_frame(void) {
     struct hs_own_stack own = {0};
     struct hs_window window = {.copy = stack, .own = &own}; // the far end, which it never reaches
-    struct hs_registers registers;
+    struct hs_registers registers = {0};
     hs_registers_here(&registers);
     hs_window_open(&window, registers.value[HS_SP]);
     return hs_libunwind_step(&registers, &window) == HS_STEPPED &&
