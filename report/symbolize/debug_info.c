@@ -218,19 +218,19 @@ static void add_functions(const struct unit *unit, uint64_t address, struct sour
     }
 }
 
+static const char *function_at(const struct unit *unit, uint64_t address) {
+    size_t index = innermost_scope(unit, address);
+    if (index == NO_SCOPE) return NULL;
+    struct scope *scopes = unit->scopes.items;
+    while (scopes[index].inlined_into != NO_SCOPE) index = scopes[index].inlined_into;
+    return symbol_of(&scopes[index].die);
+}
+
 // Each unit that had a copy of an inline function may claim the one that was kept, which is the
 // first unit's. Other copies may have been compiled differently, so they cannot contradict it.
 static bool is_copy(const struct unit *a, const struct unit *b, uint64_t address) {
-    const struct unit *const units[] = {a, b};
-    const char *names[COUNT_OF(units)];
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        size_t index = innermost_scope(units[i], address);
-        if (index == NO_SCOPE) return false;
-        struct scope *scopes = units[i]->scopes.items;
-        while (scopes[index].inlined_into != NO_SCOPE) index = scopes[index].inlined_into;
-        names[i] = symbol_of(&scopes[index].die);
-    }
-    return names[0] && names[1] && starts_with(names[0], "_Z") && strcmp(names[0], names[1]) == 0;
+    const char *one = function_at(a, address), *other = function_at(b, address);
+    return one && other && starts_with(one, "_Z") && strcmp(one, other) == 0;
 }
 
 bool debug_info_find(struct debug_info *info, const struct symbol_table *symbols, uint64_t address,

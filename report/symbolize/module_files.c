@@ -183,8 +183,9 @@ void module_files_open(struct module_files *files, const struct hs_module *modul
 }
 
 void module_files_add_symbols(const struct module_files *files, struct symbol_table *table) {
-    Elf *const sources[] = {files->first.elf, files->richer.elf, files->first.debugdata};
-    for (size_t i = 0; i < COUNT_OF(sources); i++) symbol_table_add(table, sources[i]);
+    symbol_table_add(table, files->first.elf);
+    symbol_table_add(table, files->richer.elf);
+    symbol_table_add(table, files->first.debugdata);
 }
 
 void module_files_close(struct module_files *files) {

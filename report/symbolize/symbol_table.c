@@ -54,22 +54,31 @@ const struct range *symbol_table_range(const struct symbol_table *table, uint64_
     return best;
 }
 
-// Whether it is the function, or a piece of it such as "f.cold".
+// Whether it is the function, or a piece of it such as "f.cold". gcc gives a C++ function that is
+// not exported only its bare name.
 static bool is_named(const char *symbol, const char *function) {
-    return starts_with(symbol, function) && strchr(".@", symbol[strlen(function)]);
+    if (starts_with(symbol, function) && strchr(".@", symbol[strlen(function)])) return true;
+    if (!starts_with(symbol, "_Z")) return false;
+    int length = (int)strcspn(function, "<");
+    char *mangled = text_format("%d%.*s", length, length, function);
+    bool is_inside = strstr(symbol, mangled);
+    free(mangled);
+    return is_inside;
 }
 
 const char *symbol_table_alias(const struct symbol_table *table, uint64_t address,
                                const char *function) {
-    const char *familiar = symbol_table_find(table, address);
-    if (!familiar || !function || strspn(function, "_") > strspn(familiar, "_") ||
-        is_named(familiar, function))
-        return familiar;
+    const char *alias = symbol_table_find(table, address);
+    if (!alias || !function) return alias;
+    if (!starts_with(alias, "_Z") && !starts_with(function, "_Z") &&
+        strspn(function, "_") > strspn(alias, "_"))
+        return alias;
+    // This ends at the first in the table, which is the one that a linker keeps.
     for (const struct range *range = NULL;
          (range = ranges_holding(&table->ranges, address, range));)
         if (is_named(table->symbols.items[range->owner].name, function))
-            return table->symbols.items[range->owner].name;
-    return familiar;
+            alias = table->symbols.items[range->owner].name;
+    return alias;
 }
 
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address) {
