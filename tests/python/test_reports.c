@@ -84,7 +84,7 @@ START_TEST(top_and_scan_name_the_line_of_a_running_process) {
     write_file("app.py", program);
     shell_ok("HEAPSIEVE_OUTPUT=p LD_PRELOAD=$LIBRARY " PYTHON " app.py 32 wait & "
              "trap \"kill $!\" EXIT; until [ -e ready ]; do kill -0 $! || exit; sleep 0.02; done; "
-             "$HEAPSIEVE top $! -n 1 >top && $HEAPSIEVE scan $! --format json >scan");
+             "$HEAPSIEVE top $! --count 1 >top && $HEAPSIEVE scan $! --format json >scan");
     assert_contains(read_file("top"), "fill  app.py:3");
     json_t *site = value_at(parse_json(read_file("scan")), "sites.0");
     ck_assert(site_has(site, "fill"));
