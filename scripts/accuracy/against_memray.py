@@ -21,13 +21,14 @@ LEAST_SHARE = 0.02
 SLACK = 0.02
 
 # Prints the bytes of each line of a file, at the heap's peak, by the innermost frame in that file.
+# memray counts mappings with the heap. They are kept apart, since our heap has none.
 READ_MEMRAY = """
 import collections, json, memray, sys
-lines = collections.Counter()
+lines, mapped = collections.Counter(), collections.Counter()
 for record in memray.FileReader(sys.argv[1]).get_high_watermark_allocation_records():
     line = next((n for _, file, n in record.stack_trace() if file == sys.argv[2]), 0)
-    lines[line] += record.size
-json.dump(lines, sys.stdout)
+    (mapped if record.allocator == memray.AllocatorType.MMAP else lines)[line] += record.size
+json.dump([lines, mapped], sys.stdout)
 """
 
 
@@ -60,7 +61,7 @@ def our_lines(tools: Tools, profile: Path, source: Path) -> dict[int, Estimate]:
 
 def compare(tools: Tools, profile: Path, capture: Path, source: Path) -> bool:
     ours = our_lines(tools, profile, source)
-    read = json.loads(output_of(tools.python, "-c", READ_MEMRAY, str(capture), str(source)))
+    read, mapped = json.loads(output_of(tools.python, "-c", READ_MEMRAY, str(capture), str(source)))
     theirs: dict[int, float] = {int(line): size for line, size in read.items() if line != "0"}
     ours.pop(0, None)
     lines = sorted({*ours, *theirs}, key=lambda line: -theirs.get(line, 0))
@@ -75,8 +76,8 @@ def compare(tools: Tools, profile: Path, capture: Path, source: Path) -> bool:
         agrees &= is_close
         rows.append([f"{source.name}:{line}", f"`{code[line - 1].strip()}`",
                      f"{size / 2**20:.1f} ±{1.96 * deviation / 2**20:.1f}", f"{truth / 2**20:.1f}",
-                     "yes" if is_close else "**no**"])
-    table(["Line", "Code", "heapsieve, MiB", "memray, MiB", "Agree"], rows)
+                     f"{mapped.get(str(line), 0) / 2**20:.1f}", "yes" if is_close else "**no**"])
+    table(["Line", "Code", "heapsieve, MiB", "memray, MiB", "and its mappings", "Agree"], rows)
     return agrees
 
 

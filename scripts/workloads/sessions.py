@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 
 SESSIONS: list[object] = []
+CART = json.dumps([{"item": f"item {i}", "price": i / 4} for i in range(100)])
 
 
 def remember(text: str) -> None:
@@ -12,7 +13,6 @@ def remember(text: str) -> None:
 
 def application(environ: dict[str, object],
                 start_response: Callable[[str, list[tuple[str, str]]], object]) -> list[bytes]:
-    text = json.dumps([{"path": environ["PATH_INFO"], "item": f"item {i}"} for i in range(100)])
-    remember(text)
+    remember(CART)
     start_response("200 OK", [("Content-Type", "application/json")])
-    return [text.encode()]
+    return [CART.encode()]

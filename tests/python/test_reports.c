@@ -11,7 +11,7 @@
 // Each block is so much larger than the interval that it is always sampled.
 static const char program[] = "import os, sys, time\n"
                               "def fill(megabytes):\n"
-                              "    return bytearray(megabytes << 20)  # the peak\n"
+                              "    return bytearray(megabytes << 20)\n"
                               "def main():\n"
                               "    kept = fill(int(sys.argv[1]))\n"
                               "    if 'die' in sys.argv: os.kill(os.getpid(), 9)\n"
@@ -38,7 +38,7 @@ static const struct {
     {"report p --by line", " fill  app.py:3\n"},
     {"report p --by module", " app.py\n"},
     {"report p --by stack", "> fill  app.py:3\n        main  app.py:5\n"},
-    {"report p --list fill", "3      return bytearray(megabytes << 20)  # the peak\n"},
+    {"report p --list fill", "3      return bytearray(megabytes"},
     {"report p --list app.py", "5      kept = fill("},
     {"report p --format folded", ";<module>@app.py;main;fill 3355"},
     {"report p --format svg", "&lt;module&gt;@app.py"},
