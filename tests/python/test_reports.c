@@ -41,7 +41,7 @@ static const struct {
     {"report p --list fill", "3      return bytearray(megabytes"},
     {"report p --list app.py", "5      kept = fill("},
     {"report p --format folded", ";<module>@app.py;main;fill 3355"},
-    {"report p --format svg", "&lt;module&gt;@app.py"},
+    {"report p --format svg", "&#60;module&#62;@app.py"},
     {"report p --format html", "\"fill\""},
     {"report p --format pprof | gunzip | tr -cd '[:print:]'", "/app.py"},
     {"report p --alloc-fn fill", "  main  app.py:5\n        in fill (app.py)\n"},
