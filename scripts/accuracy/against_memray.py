@@ -16,6 +16,7 @@ from accuracy.gunicorn import WORKLOADS, serve
 from bench.output import paragraph, table
 
 REQUESTS = 3000
+DEPTH = "1024"  # nested imports make deep stacks
 LEAST_SHARE = 0.02
 # memray's own hooks change what a program allocates a little.
 SLACK = 0.02
@@ -88,8 +89,9 @@ def memray_command(tools: Tools, capture: Path) -> list[str]:
 
 def pandas_peak(tools: Tools, directory: Path) -> bool:
     source, profile, capture = WORKLOADS / "frames.py", directory / "pandas", directory / "pandas.bin"
-    output_of(tools.heapsieve, "run", "-o", f"{profile}/", "--", tools.python, str(source))
-    output_of(*memray_command(tools, capture), str(source))
+    output_of(tools.heapsieve, "run", "--depth", DEPTH, "-o", f"{profile}/", "--", tools.python, str(source))
+    # Without native stacks, memray sums a line's mappings and blocks as one.
+    output_of(*memray_command(tools, capture), "--native", str(source))
     paragraph("### A pandas peak")
     paragraph(f"```\n{output_of(tools.heapsieve, 'report', str(profile), '--top', '5')}```")
     return compare(tools, profile, capture, source)
@@ -97,7 +99,8 @@ def pandas_peak(tools: Tools, directory: Path) -> bool:
 
 def gunicorn_leak(tools: Tools, directory: Path) -> bool:
     profile, capture = directory / "gunicorn", directory / "gunicorn.bin"
-    serve([tools.heapsieve, "run", "-o", f"{profile}/", "--", tools.python, "-m", "gunicorn"], REQUESTS)
+    serve([tools.heapsieve, "run", "--depth", DEPTH, "-o", f"{profile}/", "--", tools.python, "-m", "gunicorn"],
+          REQUESTS)
     serve([*memray_command(tools, capture), "-m", "gunicorn"], REQUESTS)
     paragraph("### A gunicorn leak")
     paragraph(f"```\n{output_of(tools.heapsieve, 'leaks', str(profile))}```")
