@@ -21,6 +21,9 @@ LEAST_SHARE = 0.02
 # memray's own hooks change what a program allocates a little.
 SLACK = 0.02
 
+# What memray has imported for itself, `import pandas` does not import again.
+AFTER_MEMRAYS_IMPORTS = "import memray.commands, runpy, sys; runpy.run_path(sys.argv[1])"
+
 # Prints the bytes of each line of a file, at the heap's peak, by the innermost frame in that file.
 # memray counts mappings with the heap. They are kept apart, since our heap has none.
 READ_MEMRAY = """
@@ -49,6 +52,15 @@ def output_of(*command: str) -> str:
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
 
 
+def variance_of(view: dict[str, float]) -> float:
+    """As if the site's blocks were of one size. If they are not, its interval bounds that."""
+    if not view["samples"] or not view["count"]:
+        return 0
+    unsampled = max(1 - view["samples"] / view["count"], 0)
+    return min(view["bytes"] ** 2 / view["samples"] * unsampled,
+               ((view["bytes_high"] - view["bytes"]) / 1.96) ** 2)
+
+
 def our_lines(tools: Tools, profile: Path, source: Path) -> dict[int, Estimate]:
     lines: dict[int, Estimate] = defaultdict(Estimate)
     report = json.loads(output_of(tools.heapsieve, "report", str(profile), "--format", "json"))
@@ -56,7 +68,7 @@ def our_lines(tools: Tools, profile: Path, source: Path) -> dict[int, Estimate]:
         line = next((frame["line"] for frame in site["frames"] if frame["file"] == str(source)), 0)
         peak = site["peak"]
         lines[line].size += peak["bytes"]
-        lines[line].variance += ((peak["bytes"] - peak["bytes_low"]) / 1.96) ** 2
+        lines[line].variance += variance_of(peak)
     return lines
 
 
@@ -89,7 +101,8 @@ def memray_command(tools: Tools, capture: Path) -> list[str]:
 
 def pandas_peak(tools: Tools, directory: Path) -> bool:
     source, profile, capture = WORKLOADS / "frames.py", directory / "pandas", directory / "pandas.bin"
-    output_of(tools.heapsieve, "run", "--depth", DEPTH, "-o", f"{profile}/", "--", tools.python, str(source))
+    output_of(tools.heapsieve, "run", "--depth", DEPTH, "-o", f"{profile}/", "--", tools.python,
+              "-c", AFTER_MEMRAYS_IMPORTS, str(source))
     # Without native stacks, memray sums a line's mappings and blocks as one.
     output_of(*memray_command(tools, capture), "--native", str(source))
     paragraph("### A pandas peak")
