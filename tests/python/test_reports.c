@@ -9,13 +9,12 @@
 #define RUN "$HEAPSIEVE run --interval 16K"
 
 // Each block is so much larger than the interval that it is always sampled.
-static const char program[] = "import os, sys, time\n"
+static const char program[] = "import os, sys\n"
                               "def fill(megabytes):\n"
                               "    return bytearray(megabytes << 20)\n"
                               "def main():\n"
                               "    kept = fill(int(sys.argv[1]))\n"
                               "    if 'die' in sys.argv: os.kill(os.getpid(), 9)\n"
-                              "    if 'wait' in sys.argv: open('ready', 'w'); time.sleep(60)\n"
                               "main()\n";
 
 static void write_file(const char *path, const char *text) {
@@ -58,7 +57,7 @@ START_TEST(every_format_has_the_lines) {
                       outputs[i].command, outputs[i].expected, text);
     }
     assert_lacks(shell_ok("$HEAPSIEVE report p --top all"), "debug package");
-    assert_lacks(shell_ok("$HEAPSIEVE report p --format folded | grep fill"), "PyEval");
+    assert_lacks(shell_ok("$HEAPSIEVE report p --format folded | grep ';fill '"), "PyEval");
     assert_contains(shell_ok("$HEAPSIEVE report p --format folded --interpreter"), "PyEval");
 }
 END_TEST
@@ -80,9 +79,12 @@ START_TEST(a_diff_names_the_function_that_grew) {
 }
 END_TEST
 
+// A scan sees only what came from malloc, which a free-threaded build's objects never do.
 START_TEST(top_and_scan_name_the_line_of_a_running_process) {
-    write_file("app.py", program);
-    shell_ok("HEAPSIEVE_OUTPUT=p LD_PRELOAD=$LIBRARY " PYTHON " app.py 32 wait & "
+    write_file("app.py",
+               "import ctypes, time\ndef fill():\n    ctypes.CDLL(None).malloc(32 << 20)\n"
+               "fill(); open('ready', 'w'); time.sleep(60)\n");
+    shell_ok("HEAPSIEVE_OUTPUT=p LD_PRELOAD=$LIBRARY " PYTHON " app.py & "
              "trap \"kill $!\" EXIT; until [ -e ready ]; do kill -0 $! || exit; sleep 0.02; done; "
              "$HEAPSIEVE top $! --count 1 >top && $HEAPSIEVE scan $! --format json >scan");
     assert_contains(read_file("top"), "fill  app.py:3");

@@ -74,6 +74,8 @@ START_TEST(only_json_and_the_flag_show_the_interpreter) {
     ck_assert_str_eq(
         shell_ok("$HEAPSIEVE report a.heap --format folded --interpreter | sed 's/lib[^;]*0x/C/g'"),
         "C10;<module>@app.py;C10;fill;C20 4096\n");
+    const char *pprof = "$HEAPSIEVE report a.heap --format pprof | gunzip | tr -cd '[:print:]'";
+    assert_lacks(shell_ok("%s", pprof), "+0x");
     json_t *frames = value_at(report_of("a.heap"), "sites.0.frames");
     ck_assert_uint_eq(json_array_size(frames), 5);
     ck_assert_str_eq(string_at(frames, "0.language"), "native");

@@ -130,8 +130,11 @@ static void put_samples(struct writer *writer) {
     message packed = {0};
     for (size_t i = 0; i < model->sites.count; i++) {
         const struct site *site = &model->sites.items[i];
-        for (uint32_t node = site->node; node != NONE; node = model->nodes.items[node].caller)
-            proto_varint(&packed, frame_location(writer, model->nodes.items[node].frame));
+        // A location holds its inlined calls.
+        for (struct walk walk = walk_from(model, site->node); walk.frame != NONE;
+             walk_out(model, &walk))
+            if (walk.frame == model->nodes.items[walk.node].frame)
+                proto_varint(&packed, frame_location(writer, walk.frame));
         const char *end = stack_end_label(site->stack_end, site->node != NONE);
         if (end) proto_varint(&packed, label_location(writer, end));
         proto_nest(&writer->item, SAMPLE_LOCATION_ID, &packed);
