@@ -159,7 +159,7 @@ static void record(struct change *change, const struct hs_caller *caller) {
     struct hs_stack walked;
     change->stack = caller && walk(caller, &walked) ? &walked : NULL;
     struct hs_python_use python = {0};
-    if (change->stack) python = hs_python_stack_begin(&walked);
+    if (change->stack) python = hs_python_stack_begin(caller, &walked);
     struct hs_update update = hs_thread_begin_update(hs_now_ns(), HS_SHORT_TIMEOUT_NS);
     change->thread = hs_thread_name();
     if (update.is_locked)

@@ -4,6 +4,7 @@
 #include "preload/runtime/thread_data.h"
 #include "sampler/os/clock.h"
 #include "sampler/record/filter.h"
+#include "unwind/walk.h"
 
 enum { BUCKET_BITS = 6, BUCKET_SLOTS = 8, SLEEP_NS = 100000 };
 
@@ -46,14 +47,16 @@ void hs_python_stack_after_fork(void) {
     if (HS_LOAD(hs_python_found, RELAXED)) memset(pins, 0, sizeof pins);
 }
 
-HS_COLD static bool create_merge(struct hs_thread_data *data) {
-    uint32_t depth = data->last_walk->most_frames;
-    void *memory = hs_map(hs_merge_bytes(depth));
-    if (memory) data->merge = hs_merge_open(memory, depth);
-    return memory;
+// The thread's walks may go deeper from now on, so this one is made again.
+HS_COLD static bool create_merge(const struct hs_caller *caller, struct hs_stack *stack) {
+    if (!hs_thread_data_add_merge(hs_self.data, (uint32_t)hs_process.settings.python_depth))
+        return false;
+    hs_walk(&hs_self.stack, hs_self.data->last_walk, caller, stack);
+    return true;
 }
 
-__attribute__((noinline)) struct hs_python_use hs_python_add_frames(struct hs_stack *stack) {
+__attribute__((noinline)) struct hs_python_use hs_python_add_frames(const struct hs_caller *caller,
+                                                                    struct hs_stack *stack) {
     const struct hs_python *python = hs_python_on(stack);
     struct hs_python_use use = {.is_on_stack = python};
     if (!python) return use;
@@ -62,11 +65,11 @@ __attribute__((noinline)) struct hs_python_use hs_python_add_frames(struct hs_st
         return use;
     }
     struct hs_thread_data *data = hs_self.data;
-    if (!python->is_initialized() || (!data->merge && !create_merge(data))) return use;
+    if (!python->is_initialized() || (!data->merge && !create_merge(caller, stack))) return use;
     use.pinned = hs_python_thread_state(python, hs_self.stack.known);
     if (!use.pinned) return use;
     pin(use.pinned);
     if (python->is_initialized()) hs_merge(data->merge, python, use.pinned, data->last_walk, stack);
-    if (stack->python_count) hs_sites_expect(&recorder->sites, stack);
+    hs_sites_expect(&recorder->sites, stack);
     return use;
 }

@@ -6,6 +6,7 @@
 #ifndef HEAPSIEVE_PRELOAD_RUNTIME_PYTHON_STACK_H
 #define HEAPSIEVE_PRELOAD_RUNTIME_PYTHON_STACK_H
 
+#include "unwind/machine/registers.h"
 #include "unwind/merge.h"
 
 struct hs_python_use {
@@ -13,12 +14,13 @@ struct hs_python_use {
     uintptr_t pinned; // the thread's state, or zero
 };
 
-struct hs_python_use hs_python_add_frames(struct hs_stack *stack);
+struct hs_python_use hs_python_add_frames(const struct hs_caller *caller, struct hs_stack *stack);
 void hs_python_unpin(uintptr_t state);
 
 // For the stack that the thread has just walked. The second ends the use of the stack's names.
-static inline struct hs_python_use hs_python_stack_begin(struct hs_stack *stack) {
-    return HS_LOAD(hs_python_found, RELAXED) ? hs_python_add_frames(stack)
+static inline struct hs_python_use hs_python_stack_begin(const struct hs_caller *caller,
+                                                         struct hs_stack *stack) {
+    return HS_LOAD(hs_python_found, RELAXED) ? hs_python_add_frames(caller, stack)
                                              : (struct hs_python_use){0};
 }
 

@@ -34,6 +34,19 @@ struct hs_thread_data *hs_thread_data_acquire(uint32_t depth) {
     return data ? data : create(depth);
 }
 
+static size_t merge_bytes(uint32_t depth) {
+    return hs_merge_bytes(depth) + hs_last_walk_bytes(depth);
+}
+
+bool hs_thread_data_add_merge(struct hs_thread_data *data, uint32_t depth) {
+    char *memory = hs_map(merge_bytes(depth));
+    if (!memory) return false;
+    data->last_walk = hs_last_walk_open(memory + hs_merge_bytes(depth), depth);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); // a handler may jump away between the two
+    data->merge = hs_merge_open(memory, depth);
+    return true;
+}
+
 void hs_thread_data_release(struct hs_thread_data *data) {
     HS_STORE(data->owner, NULL, RELEASE);
     uint64_t seen = HS_LOAD(vacant, ACQUIRE);
@@ -57,7 +70,7 @@ void hs_thread_data_unmap_all(uint32_t depth) {
     for (struct hs_thread_data *next; data; data = next) {
         next = data->next;
         hs_unmap(data->memo, HS_MEMO_BYTES);
-        hs_unmap(data->merge, hs_merge_bytes(depth));
+        if (data->merge) hs_unmap(data->merge, merge_bytes(data->merge->python.most_frames));
         hs_unmap(data, sizeof *data + hs_last_walk_bytes(depth));
     }
 }

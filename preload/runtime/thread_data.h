@@ -25,7 +25,7 @@ struct hs_thread_data {
     uint64_t published_bytes; // stands in for the owner's, where other threads can reach it
     struct hs_throttle throttle;
     uint64_t name_due_ns;
-    struct hs_last_walk *last_walk; // in the memory that follows
+    struct hs_last_walk *last_walk; // in the memory that follows this, or else `merge`
     struct hs_memo *memo;   // of stacks with their sites; NULL until the thread has repeated some
     struct hs_merge *merge; // NULL until the thread has run Python
     uint32_t repeats;       // walks that found a known stack, while it has no memo
@@ -40,6 +40,9 @@ struct hs_thread_data {
 // One whose cached stack is empty and may have this depth, or NULL for want of memory.
 struct hs_thread_data *hs_thread_data_acquire(uint32_t depth);
 void hs_thread_data_release(struct hs_thread_data *data);
+
+// Gives it a merge, and a new cached stack, of this depth. False for want of memory.
+bool hs_thread_data_add_merge(struct hs_thread_data *data, uint32_t depth);
 
 // The first of all of them, vacant or not.
 struct hs_thread_data *hs_thread_data_first(void);

@@ -74,7 +74,7 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
     if (hs_self.data->memo) sample.site = hs_memo_get(hs_self.data->memo, &call->caller);
     if (!sample.site) {
         hs_walk(&hs_self.stack, hs_self.data->last_walk, &call->caller, &stack);
-        python = hs_python_stack_begin(&stack);
+        python = hs_python_stack_begin(&call->caller, &stack);
         // A module's tables may have had to be read from some other disk.
         if (stack.has_new_frames) update_ns = hs_now_ns();
     }

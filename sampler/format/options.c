@@ -137,7 +137,11 @@ static bool parse_seed(struct hs_span value, struct hs_settings *settings) {
 }
 
 static bool parse_depth(struct hs_span value, struct hs_settings *settings) {
-    return read_number(value, 1, HS_MAX_DEPTH, &settings->depth);
+    bool is_default = is_word(value, "auto");
+    if (!is_default && !read_number(value, 1, HS_MAX_DEPTH, &settings->depth)) return false;
+    if (is_default) settings->depth = 128;
+    settings->python_depth = is_default ? 512 : settings->depth;
+    return true;
 }
 
 static bool parse_unwinder(struct hs_span value, struct hs_settings *settings) {
@@ -214,8 +218,8 @@ const struct hs_option hs_options[] = {
      "a budget of samples a second, which lets the interval pass 512K", parse_max_rate},
     {"SEED", "N", "random", "a whole number", "1",
      "with a fixed interval, makes a single-threaded run repeat", parse_seed},
-    {"DEPTH", "N", "128", "a whole number from 1 to 1024", "256", "frames kept of each stack",
-     parse_depth},
+    {"DEPTH", "N", "auto", "auto or a whole number from 1 to 1024", "256",
+     "frames kept of each stack; auto is 128, or 512 in Python", parse_depth},
     {"UNWINDER", "NAME", "cached", "cached or libunwind", "libunwind",
      "libunwind takes the stacks slowly, for a second opinion", parse_unwinder},
     {"MAX_SIZE", "SIZE", "64M", "a size from 1M to 16G", "256M",

@@ -19,6 +19,7 @@ struct hs_settings {
     uint64_t max_rate;
     uint64_t seed;
     uint64_t depth;
+    uint64_t python_depth; // in a thread that has run Python
     uint64_t max_size_bytes;
     uint64_t report; // a bit for each of hs_report_formats
     uint64_t run_id;

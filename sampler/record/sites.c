@@ -176,11 +176,12 @@ HS_COLD static hs_ref add_python_function(struct hs_sites *sites,
 
 // UTF-8 takes at most twice the bytes that Python does.
 void hs_sites_expect(struct hs_sites *sites, const struct hs_stack *stack) {
-    size_t bytes = 0, known_bytes = HS_LOAD(sites->store->python_bytes, RELAXED);
-    for (const struct hs_python_frame *frame = stack->python;
-         frame < stack->python + stack->python_count; frame++)
+    size_t bytes = stack->depth * sizeof(struct hs_frame),
+           known_bytes = HS_LOAD(sites->store->python_bytes, RELAXED);
+    for (uint32_t i = 0; i < stack->python_count; i++)
         bytes += sizeof(struct hs_python_function) + 2 * HS_WORD_BYTES +
-                 2 * (hs_python_text_bytes(frame->name) + hs_python_text_bytes(frame->file));
+                 2 * (hs_python_text_bytes(stack->python[i].name) +
+                      hs_python_text_bytes(stack->python[i].file));
     while (bytes > known_bytes)
         if (__atomic_compare_exchange_n(&sites->store->python_bytes, &known_bytes, bytes, false,
                                         __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
@@ -253,6 +254,8 @@ static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs
 static hs_ref find_site(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
     hs_ref frame = 0;
     if (!find_frames(sites, stack, &frame)) return 0;
+    if (stack->end == HS_STACK_DEEP && stack->depth > sites->store->header->depth)
+        sites->store->header->depth = stack->depth; // a thread that runs Python may keep more
     const struct hs_site site = {.record = {HS_KIND_SITE, HS_WORDS(site)},
                                  .frame = frame,
                                  .thread = thread,

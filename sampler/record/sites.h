@@ -43,7 +43,7 @@ void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code 
                    size_t budget_bytes, size_t history_budget_bytes);
 
 // Comes before the update that may find a stack with Python frames, and needs no lock. The store
-// will then have room for their names.
+// will then have room for its frames and their names.
 void hs_sites_expect(struct hs_sites *sites, const struct hs_stack *stack);
 
 // Never fails: a stack that finds no room gets the overflow site.

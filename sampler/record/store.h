@@ -33,8 +33,7 @@ struct hs_store {
     size_t used_bytes;
     size_t room_bytes;   // up to here, the records may be written to
     size_t margin_bytes; // the most that one change adds
-    size_t
-        python_bytes; // and on top of that in Python's functions; it only rises, without the lock
+    size_t python_bytes; // and on top of that for a Python stack; it only rises, without the lock
     size_t lead_bytes;
     size_t history_bytes;   // what the sites that have no history yet would add
     bool needs_histories;   // a change may come that touches many sites

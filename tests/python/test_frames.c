@@ -1,4 +1,5 @@
-// Python's frames, against what Python itself says of the same stacks. $PYTHON picks the interpreter.
+// Python's frames, against what Python itself says of the same stacks. $PYTHON picks the
+// interpreter.
 #include "tests/support/profiling.h"
 
 #include <math.h>
@@ -66,8 +67,8 @@ static void assert_stacks_as_expected(json_t *report) {
     }
 }
 
-static const char *const scenarios[] = {"calls", "callback", "generators", "threads",    "forked",
-                                        "reused", "names",   "lines",      "long_names", "ending"};
+static const char *const scenarios[] = {"calls",  "callback", "generators", "threads",    "forked",
+                                        "reused", "names",    "lines",      "long_names", "ending"};
 
 START_TEST(stacks_are_those_of_pythons_traceback) {
     assert_stacks_as_expected(profile_of(0, SETTINGS, formatted(SCENARIO "%s", scenarios[_i])));
@@ -77,7 +78,8 @@ START_TEST(stacks_are_those_of_pythons_traceback) {
 static size_t place_of(json_t *site, size_t start, const char *part) {
     json_t *frames = value_at(site, "frames");
     for (size_t i = start; i < json_array_size(frames); i++) {
-        const char *name = json_string_value(json_object_get(json_array_get(frames, i), "function"));
+        const char *name =
+            json_string_value(json_object_get(json_array_get(frames, i), "function"));
         if (name && strstr(name, part)) return i;
     }
     ck_abort_msg("no %s from frame %zu of %.3000s", part, start, json_dumps(frames, 0));
@@ -86,8 +88,8 @@ static size_t place_of(json_t *site, size_t start, const char *part) {
 
 START_TEST(frames_stand_in_the_order_of_the_calls) {
     json_t *site = site_with(profile_of(0, SETTINGS, SCENARIO "callback"), 1);
-    const char *const order[] = {"ffi_call", "allocate", "<lambda>", "qsort", "ffi_call",
-                                 "callback", "<module>", "__libc_start_main"};
+    const char *const order[] = {"ffi_call", "allocate", "<lambda>", "qsort",
+                                 "ffi_call", "callback", "<module>", "__libc_start_main"};
     size_t place = 0;
     for (size_t i = 0; i < sizeof order / sizeof *order; i++)
         place = place_of(site, place, order[i]);
@@ -102,6 +104,23 @@ START_TEST(deep_recursion_keeps_the_innermost_frames) {
     ck_assert_int_le(count_lines(stack), 40);
     ck_assert_msg(strncmp(stack, whole, strlen(stack)) == 0, "%s", stack);
     assert_contains(notices_of(report), "DEPTH");
+}
+
+START_TEST(the_default_depth_is_higher_in_python) {
+    json_t *report = profile_of(0, "", SCENARIO "recursion");
+    ck_assert_int_ge(json_array_size(value_at(site_with(report, 1), "frames")), 500);
+    assert_contains(notices_of(report), "cut at 512 frames");
+}
+
+START_TEST(an_attached_process_has_python_frames) {
+    shell_ok(
+        "mkfifo go; printf 'import ctypes\\nctypes.CDLL(None).prctl(0x59616d61, -1, 0, 0, 0)\\n"
+        "def serve():\\n open(\"ready\", \"w\").close()\\n open(\"go\").read()\\n"
+        " bytes(16 << 20)\\nserve()' >app.py");
+    shell_ok("mkdir profiles; " PYTHON " - <app.py & until [ -e ready ]; do sleep 0.01; done; "
+             "$HEAPSIEVE attach $! --output profiles; status=$?; echo >go; wait; exit $status");
+    ck_assert_str_eq(python_stack_of(site_with(report_of("profiles"), 1)),
+                     "serve <stdin>:6\n<module> <stdin>:7\n");
 }
 
 START_TEST(a_subinterpreter_has_its_own_frames_or_none) {
@@ -124,11 +143,11 @@ START_TEST(mappings_have_python_frames) {
 START_TEST(a_library_is_found_each_time_that_it_is_loaded) {
     char *library = ask_python("\"%s/libpython%s.so.1.0\" % tuple(sysconfig.get_config_vars("
                                "\"LIBDIR\", \"LDVERSION\"))");
-    json_t *report = profile_of(
-        0, formatted(SETTINGS "PYTHONHOME=%s", ask_python("sys.base_prefix")),
-        formatted("$HOSTS/embedding %s $'def first():\\n bytes(16 << 20)\\nfirst()' "
-                  "$'def second():\\n\\n bytes(32 << 20)\\nsecond()'",
-                  library));
+    json_t *report =
+        profile_of(0, formatted(SETTINGS "PYTHONHOME=%s", ask_python("sys.base_prefix")),
+                   formatted("$HOSTS/embedding %s $'def first():\\n bytes(16 << 20)\\nfirst()' "
+                             "$'def second():\\n\\n bytes(32 << 20)\\nsecond()'",
+                             library));
     ck_assert_str_eq(python_stack_of(site_with(report, 1)),
                      "first <string>:2\n<module> <string>:3\n");
     ck_assert_str_eq(python_stack_of(site_with(report, 2)),
@@ -158,6 +177,8 @@ void add_tests(TCase *tests) {
              scenarios[_i]);
     tcase_add_test(tests, frames_stand_in_the_order_of_the_calls);
     tcase_add_test(tests, deep_recursion_keeps_the_innermost_frames);
+    tcase_add_test(tests, the_default_depth_is_higher_in_python);
+    tcase_add_test(tests, an_attached_process_has_python_frames);
     tcase_add_test(tests, a_subinterpreter_has_its_own_frames_or_none);
     tcase_add_test(tests, mappings_have_python_frames);
     tcase_add_test(tests, a_library_is_found_each_time_that_it_is_loaded);

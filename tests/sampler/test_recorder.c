@@ -163,7 +163,30 @@ START_TEST(a_frame_under_one_caller_has_one_record) {
 }
 END_TEST
 
+START_TEST(a_deferred_stack_outlives_pythons_names) {
+    static struct hs_recorder deferring;
+    open_recorder(&deferring, 64 << 20);
+    char name[] = "gr\xf6\xdf";
+    uint16_t file[] = {0x6587, 0xdcff, 0xd800, '.'};
+    const struct hs_python_frame python = {1, {name, 4, 1}, {file, 4, 2}, 7};
+    const uintptr_t frames[] = {0x100, HS_PYTHON_FRAME | 1};
+    const struct hs_stack stack = {
+        .frames = frames, .depth = 2, .python_count = 1, .python = &python};
+    const struct hs_stack *saved = hs_backlog_save_stack(&deferring.backlog, &stack, find_no_code);
+    memset(name, 0, sizeof name);
+    memset(file, 0, sizeof file);
+    make_room(&deferring);
+    const struct hs_site *site =
+        hs_store_at(&deferring.store, hs_sites_find(&deferring.sites, saved, 0));
+    const struct hs_frame *frame = hs_store_at(&deferring.store, site->frame);
+    const struct hs_python_function *function = hs_store_at(&deferring.store, frame->module);
+    ck_assert_uint_eq(frame->offset, 7);
+    ck_assert_str_eq(function->text, "größ");
+    ck_assert_str_eq(function->text + function->name_bytes + 1, "文\xff\ufffd.");
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_deferred_stack_outlives_pythons_names);
     tcase_add_test(tests, a_frame_under_one_caller_has_one_record);
     tcase_add_loop_test(tests, the_lazy_peak_equals_a_copy_taken_at_each_peak, 0, 5);
     tcase_add_test(tests, frees_take_back_exactly_what_was_added);

@@ -17,6 +17,10 @@ struct reader {
     const struct hs_python_layout *layout;
     struct hs_python_frames *frames;
     uintptr_t cframe; // of the evaluation that is being read, in the versions that have them
+    // Of the frame before. They are alive as well, so the same address is the same object.
+    uintptr_t code, file;
+    intptr_t offset;
+    uint64_t file_hash;
 };
 
 static bool is_pointer(uintptr_t word) {
@@ -89,22 +93,35 @@ static uint32_t find_line(const struct reader *reader, uintptr_t code, intptr_t 
     return line > 0 ? (uint32_t)line : 0;
 }
 
+static bool read_names(struct reader *reader, uintptr_t code, struct hs_python_frame *added) {
+    const struct hs_python_layout *layout = reader->layout;
+    uintptr_t file = FIELD(uintptr_t, code, layout->code_file);
+    if (!read_string(layout, FIELD(uintptr_t, code, layout->code_name), MOST_NAME_LETTERS,
+                     &added->name) ||
+        !read_string(layout, file, MOST_FILE_LETTERS, &added->file))
+        return false;
+    if (file != reader->file) reader->file_hash = hash_text(HS_KIND_PYTHON_FUNCTION, added->file);
+    reader->file = file;
+    added->function = hash_text(reader->file_hash, added->name) | 1;
+    return true;
+}
+
 // False if the frame looks wrong.
-static bool add_frame(const struct reader *reader, uintptr_t frame) {
+static bool add_frame(struct reader *reader, uintptr_t frame) {
     const struct hs_python_layout *layout = reader->layout;
     uintptr_t code = FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)STACK_REFERENCE_TAGS;
     if (!is_code(reader, code)) return false;
     intptr_t offset = find_offset(layout, frame, code);
     if (!has_begun(layout, frame, code, offset)) return true;
     struct hs_python_frame *added = &reader->frames->frames[reader->frames->frame_count++];
-    if (!read_string(layout, FIELD(uintptr_t, code, layout->code_name), MOST_NAME_LETTERS,
-                     &added->name) ||
-        !read_string(layout, FIELD(uintptr_t, code, layout->code_file), MOST_FILE_LETTERS,
-                     &added->file))
-        return false;
-    added->function = hash_text(hash_text(HS_KIND_PYTHON_FUNCTION, added->name), added->file) | 1;
+    if (code == reader->code && offset == reader->offset) {
+        *added = added[-1];
+        return true;
+    }
+    reader->code = code;
+    reader->offset = offset;
     added->line = find_line(reader, code, offset);
-    return true;
+    return read_names(reader, code, added);
 }
 
 static void end_evaluation(struct hs_python_frames *frames, uintptr_t anchor) {
@@ -141,9 +158,8 @@ static uintptr_t find_top_frame(const struct reader *reader, uintptr_t state) {
 HS_FLAT void hs_python_read_frames(const struct hs_python *python, uintptr_t state,
                                    struct hs_python_frames *frames) {
     const struct hs_python_layout *layout = python->layout;
-    struct reader reader = {python, layout, frames,
-                            layout->thread_cframe ? FIELD(uintptr_t, state, layout->thread_cframe)
-                                                  : 0};
+    struct reader reader = {.python = python, .layout = layout, .frames = frames};
+    if (layout->thread_cframe) reader.cframe = FIELD(uintptr_t, state, layout->thread_cframe);
     frames->frame_count = frames->evaluation_count = 0;
     frames->is_cut = false;
     uintptr_t frame = find_top_frame(&reader, state);
