@@ -37,7 +37,8 @@ bool format_by_name(struct rendering *rendering, const struct format *table, con
 
 bool format_by_output(struct rendering *rendering, const struct format *table, const char *output) {
     if (rendering->format) return true;
-    const struct format *implied = output ? format_of_path(output) : table;
+    if (!output) return format_by_name(rendering, table, table->name);
+    const struct format *implied = format_of_path(output);
     rendering->format = implied ? format_among(table, implied->name) : NULL;
     if (rendering->format) return true;
     char *suffixes = list_formats(table, true);

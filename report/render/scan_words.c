@@ -124,7 +124,7 @@ char *describe_class(const struct block_class *class) {
 
 static void drop_abi_tags(char *name) {
     for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']')); name = tag)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 // A name that is too long loses its templates and parameters, and then its outer scopes.

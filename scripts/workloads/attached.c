@@ -39,7 +39,7 @@ static void on_step(int number, siginfo_t *details, void *context) {
     steps++;
 #ifdef __x86_64__
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    if (memcmp((void *)registers[REG_RIP], "\x0f\x05", 2)) return;
+    if (memcmp((void *)registers[REG_RIP], "\x0f\x05", 2) != 0) return;
     registers[REG_EFL] &= ~TRAP_FLAG;
     steps = INT_MAX;
 #endif
