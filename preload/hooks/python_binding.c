@@ -13,9 +13,12 @@ typedef struct hs_python_allocator allocator;
 
 enum { RAW_DOMAIN, LONGEST_CHAIN = 4 }; // Python numbers our domains from the one after
 
-// All but `is_busy` belong to the thread that has set it.
+enum { EARLY_CHECKS = 1000 };
+
+// All but the first two belong to the thread that has set `is_busy`.
 static struct {
     bool is_busy;
+    uint32_t early_checks;
     const struct hs_python *interpreter;
     uintptr_t start, end; // of the interpreter's variables
     void *(*raw_malloc)(void *, size_t);
@@ -187,16 +190,29 @@ static void let_go(void) {
     HS_STORE(python.is_busy, false, RELEASE);
 }
 
+// After a reset, a free-threaded Python may call malloc too little to reach a safepoint of the
+// usual length. The count is for a host that never initializes it.
+static void watch_start(void) {
+    bool is_starting = python.tops[0] && !python.interpreter->is_initialized();
+    HS_STORE(python.early_checks, is_starting ? EARLY_CHECKS : 0, RELAXED);
+}
+
 // Only a caller in the interpreter keeps that from being unloaded.
-static void check(uintptr_t caller) {
+static bool check(uintptr_t caller) {
     const struct hs_python *interpreter = hs_python_current();
-    if (!interpreter || caller - interpreter->code.start >= interpreter->code.bytes || !claim())
-        return;
-    bool is_due = hs_process.check_python && (interpreter != python.interpreter || has_changed());
-    if (is_due) rebind(interpreter);
-    let_go();
-    if (is_due)
-        hs_submit((struct hs_request){.change = hs_record_blind_spots, .data = &hs_process});
+    if (!interpreter) return false;
+    if (caller - interpreter->code.start < interpreter->code.bytes && claim()) {
+        bool is_due =
+            hs_process.check_python && (interpreter != python.interpreter || has_changed());
+        if (is_due) rebind(interpreter);
+        if (interpreter == python.interpreter) watch_start();
+        let_go();
+        if (is_due)
+            hs_submit((struct hs_request){.change = hs_record_blind_spots, .data = &hs_process});
+    }
+    uint32_t left = HS_LOAD(python.early_checks, RELAXED);
+    if (left) HS_STORE(python.early_checks, left - 1, RELAXED);
+    return left;
 }
 
 void hs_python_bind(void) {
@@ -205,6 +221,7 @@ void hs_python_bind(void) {
     if (interpreter && claim()) {
         python.interpreter = NULL;
         rebind(interpreter);
+        watch_start();
         let_go();
     } else if (!interpreter && hs_look_up_unlikely(RTLD_DEFAULT, "PyObject_Malloc")) {
         hs_process.blind_spots |=

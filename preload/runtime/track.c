@@ -4,9 +4,10 @@
 #include "preload/runtime/python_stack.h"
 #include "preload/runtime/recovery.h"
 #include "preload/runtime/thread.h"
+#include "unwind/python/interpreter.h"
 
 enum { FILE_AFTER_BYTES = 1 << 20, REPEATS_FOR_A_MEMO = 16, LEAST_LIBC_LIST_BYTES = 512 };
-enum { LEFT_OUT_BUFFER_BYTES = 64 << 10 };
+enum { LEFT_OUT_BUFFER_BYTES = 64 << 10, WATCHFUL_BUFFER_BYTES = 2 << 10 };
 
 struct deferred_sample {
     struct hs_sample sample;
@@ -205,6 +206,11 @@ HS_COLD static void list_libc_block(const void *block, size_t bytes) {
     blocks->listed[place].bytes = bytes;
 }
 
+static inline bool check_python(const struct hs_call *call) {
+    bool (*check)(uintptr_t) = HS_LOAD(hs_process.check_python, RELAXED);
+    return hs_python_current() && check && check(call->caller.record->return_address);
+}
+
 HS_FLAT void *hs_track(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
     if (HS_UNLIKELY((int64_t)buffer->remaining < 0)) report_missed_blocks();
@@ -222,17 +228,20 @@ HS_FLAT void *hs_track(const struct hs_call *call, void *block) {
     struct hs_guard guard = hs_enter_anyway(HS_IN_HOST);
     hs_buffer_close(buffer);
     double count = 0;
+    bool is_watchful = false;
     if (is_plainly_exact(call->bytes)) {
         count = record_exactly(call, block);
+        is_watchful = !hs_process.samples_python_pools && check_python(call);
     } else if (HS_LIKELY(hs_join_profile())) {
         hs_allow_rounding(&guard);
         count = record(call, block);
-        void (*check_python)(uintptr_t) = HS_LOAD(hs_process.check_python, RELAXED);
-        if (check_python) check_python(call->caller.record->return_address);
+        is_watchful = check_python(call);
     } else {
         (HS_ATTACHES ? ignore_for_now : ignore)(call->bytes);
     }
     hs_self.last_block = (uintptr_t)block;
+    if (HS_UNLIKELY(is_watchful))
+        buffer->true_end = HS_MIN(buffer->true_end, hs_buffer_top(buffer) + WATCHFUL_BUFFER_BYTES);
     hs_buffer_open(buffer);
     hs_leave(guard);
     if (hs_has_listeners())

@@ -10,7 +10,7 @@
 #define SAMPLED "HEAPSIEVE_INTERVAL=4K HEAPSIEVE_SEED=1"
 #define ROWS(table) (sizeof(table) / sizeof *(table))
 
-enum { INTERVAL_BYTES = 4096 };
+enum { INTERVAL_BYTES = 4096, FREE_LIST_BYTES = 16 << 10 };
 
 static char *ask(const char *expression) {
     return shell_ok(PYTHON " -S -c 'import sys; from sysconfig import get_config_var as v; "
@@ -36,7 +36,7 @@ static const struct {
 static json_t *embed(const char *settings, bool is_linked, int blocks) {
     const char *library = ask("v(\"LIBDIR\") + \"/libpython\" + v(\"LDVERSION\") + \".so.1.0\"");
     return profile_of(0,
-                      formatted("%s HEAPSIEVE_DEPTH=3 PYTHONHOME=%s LD_PRELOAD=\"$LIBRARY %s\"",
+                      formatted("%s HEAPSIEVE_DEPTH=8 PYTHONHOME=%s LD_PRELOAD=\"$LIBRARY %s\"",
                                 settings, ask("sys.base_prefix"), is_linked ? library : ""),
                       formatted("$HOSTS/python_embedding %s %d", library, blocks));
 }
@@ -107,7 +107,7 @@ static const struct {
 };
 
 // An object from one of Python's free lists is no new block, but tracemalloc moves it to its new
-// line. That is the 1%.
+// line.
 START_TEST(each_line_agrees_with_tracemalloc) {
     json_t *truth = parse_json(shell_ok(LINES "truth")), *bytes;
     json_t *report =
@@ -119,7 +119,7 @@ START_TEST(each_line_agrees_with_tracemalloc) {
         double expected = json_number_value(bytes);
         double found = live_bytes_at(report, strtol(line, NULL, 10));
         double noise = _i ? 4 * sqrt(expected * INTERVAL_BYTES) : 0;
-        ck_assert_msg(fabs(found - expected) <= expected / 100 + noise,
+        ck_assert_msg(fabs(found - expected) <= FREE_LIST_BYTES + noise,
                       "line %s has %.0f bytes, not %.0f", line, found, expected);
     }
 }
