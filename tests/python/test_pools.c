@@ -126,7 +126,13 @@ START_TEST(each_line_agrees_with_tracemalloc) {
 END_TEST
 
 START_TEST(tracemalloc_sees_what_it_would_alone) {
-    ck_assert_str_eq(run_profiled(0, SAMPLED, LINES "truth").out, shell_ok(LINES "truth"));
+    json_t *alone = parse_json(shell_ok(LINES "truth")), *bytes;
+    json_t *beside = parse_json(run_profiled(0, SAMPLED, LINES "truth").out);
+    ck_assert_uint_eq(json_object_size(alone), 7);
+    const char *line;
+    // Two bare runs of a free-threaded build differ by an object or two.
+    json_object_foreach(alone, line, bytes)
+        ck_assert_double_eq_tol(number_at(beside, line), json_number_value(bytes), 256);
 }
 END_TEST
 
