@@ -113,7 +113,7 @@ def judge(frames: str, build: Build, directory: Path) -> Counter[str]:
     ours = frames_from([frames, str(app)], list(places), r"(?m)^([^@\n]*).*\t(.*)\t(\d+)$")
     theirs = frames_from(["llvm-symbolizer", "--no-demangle", f"--obj={truth.resolve()}"],
                          sorted({place for pairs in places.values() for _, place in pairs}),
-                         r"([^@\n]*).*\n(.*):(\d+):\d+")
+                         r"(?m)^([^@\n]*).*\n(.*):(\d+):\d+$")
     counts: Counter[str] = Counter()
     for call, pairs in places.items():
         truths = {name: theirs[place] for name, place in pairs}

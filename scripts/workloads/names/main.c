@@ -12,9 +12,13 @@ void unused_large(void) {
         TEN(keep_two(bytes++);)        \
     }
 UNUSED(a)
-UNUSED(b) UNUSED(c) UNUSED(d) UNUSED(e) UNUSED(f)
+UNUSED(b)
+UNUSED(c)
+UNUSED(d)
+UNUSED(e)
+UNUSED(f)
 
-    APART void left_twin(void) {
+APART void left_twin(void) {
     kept = malloc(77);
 }
 
@@ -30,7 +34,7 @@ APART static void loop(int count, size_t bytes) {
 }
 
 int main(int argc, char **argv) {
-    TEN(keep_two((size_t)argc++);)
+    TEN(keep_two((size_t)argc++);) // NOLINT(bugprone-macro-repeated-side-effects)
     left_twin();
     right_twin();
     far_twin();
