@@ -157,7 +157,8 @@ static void sleep_in_handler(int number) {
 
 // As PostgreSQL's workers do, it waits and allocates above a handler's frame.
 static void living_in_handler(void) {
-    REQUIRE(signal(SIGUSR1, sleep_in_handler) != SIG_ERR && raise(SIGUSR1) == 0);
+    const struct sigaction action = {.sa_handler = sleep_in_handler};
+    REQUIRE(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
 }
 
 // The kernel does not restart this call after a stop, nor the next.

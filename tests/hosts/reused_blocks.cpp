@@ -38,7 +38,7 @@ static long peak_kib() {
 
 int main(int argc, char **) {
     if (argc > 1 && write(STDOUT_FILENO, "\n", 1) != 1) return 1;
-    for (pthread_t thread; argc > 1; usleep(200)) {
+    for (pthread_t thread; argc > 1; usleep(200)) { // NOLINT(bugprone-infinite-loop): until killed
         pthread_create(
             &thread, nullptr, [](void *unused) { return unused; }, nullptr);
         pthread_join(thread, nullptr);
