@@ -22,6 +22,9 @@ static const struct {
 static const struct {
     const char *function, *notice;
 } runtimes[] = {
+    {"_Py_DecRefShared",
+     "Free-threaded Python keeps its objects in a heap of its own, where the scan "
+     "cannot tell the live from the dead, so it may miss leaks."},
     {"PyObject_Malloc", "Python keeps its small objects in pools, where the scan cannot tell the "
                         "live from the dead, so it may miss leaks. Start it under `heapsieve run` "
                         "with PYTHONMALLOC=malloc."},
@@ -30,7 +33,7 @@ static const struct {
     {"JNI_CreateJavaVM", "Java manages its own heap, so only its native blocks are seen, and a "
                          "dead Java object may hide a leak."},
 };
-enum { PYTHON };
+enum { FREE_THREADED_PYTHON, PYTHON };
 
 static bool exports(const struct image *image, const struct loaded_module *module,
                     const char *name) {
@@ -118,12 +121,14 @@ void note_other_heaps(const struct image *image, const loaded_modules *modules,
                       struct heap *heap) {
     for (size_t i = 0; i < modules->count; i++) {
         const struct loaded_module *module = &modules->items[i];
-        for (size_t j = 0; j < COUNT_OF(runtimes); j++)
-            if ((j != PYTHON || !python_uses_malloc) &&
-                exports(image, module, runtimes[j].function))
-                heap_may_miss_leaks(heap, "%s", runtimes[j].notice);
+        size_t runtime = 0;
+        while (runtime < COUNT_OF(runtimes) && !exports(image, module, runtimes[runtime].function))
+            runtime++;
+        if (runtime < COUNT_OF(runtimes) && (runtime != PYTHON || !python_uses_malloc))
+            heap_may_miss_leaks(heap, "%s", runtimes[runtime].notice);
         if (module == allocator->module) continue;
         enum allocator_kind kind = kind_of(image, module);
+        if (kind == ALLOCATOR_MIMALLOC && runtime <= PYTHON) continue; // only for Python's objects
         if (kind != ALLOCATOR_GLIBC && kind != ALLOCATOR_UNKNOWN)
             heap_may_miss_leaks(heap,
                                 "%s has %s, beside the allocator that serves malloc. Its blocks "

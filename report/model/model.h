@@ -32,8 +32,8 @@ struct frame {
     uint32_t line;
     uint32_t inlined_into; // a frame, or NONE
     uint32_t module;
-    bool is_pool;     // only mark_pools sets it
     uint64_t address; // in the ELF file; of several with the same names, the first seen
+    bool is_pool;     // only mark_pools sets it
     bool is_python;   // it then has a function, and no symbol or address
 };
 

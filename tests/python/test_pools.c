@@ -182,7 +182,10 @@ START_TEST(a_scan_loses_no_pooled_block_and_owns_up) {
         "$HEAPSIEVE"));
     ck_assert_double_lt(number_at(scan, "lost.bytes"), 100000);
     ck_assert_double_lt(sum_under(scan, NULL, "lost.bytes"), 500000);
-    assert_contains(all_notices_of(scan), "Python keeps its small objects in pools");
+    bool has_gil = *shell_ok(PYTHON " -c 'import sys; print(sys.abiflags)'") != 't';
+    assert_contains(all_notices_of(scan), has_gil ? "Python keeps its small objects in pools"
+                                                  : "Free-threaded Python keeps its objects");
+    assert_lacks(all_notices_of(scan), has_gil ? "mimalloc" : "PYTHONMALLOC");
 }
 END_TEST
 

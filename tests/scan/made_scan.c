@@ -7,16 +7,21 @@ enum { KIB = 1024, MIB = KIB * KIB, SITES = 3, SESSION_SITE = 2 };
 
 static struct model *make_model(double interval_bytes) {
     static const char *const functions[] = {"main", "retry", "handle", "xmalloc", "open_session"};
-    static const struct node nodes[] = {{NONE, 0}, {0, 2}, {1, 3}, {0, 1}, {3, 2}, {4, 3}, {0, 4}};
+    static const uint32_t nodes[][2] = {{NONE, 0}, {0, 2}, {1, 3}, {0, 1}, {3, 2}, {4, 3}, {0, 4}};
     static const uint32_t site_nodes[SITES] = {2, 5, 6};
     struct model *model = zeroed(1, sizeof *model);
     model->sums.max_interval_bytes = interval_bytes;
     PUSH(model->processes, (struct process){.program = 0});
     PUSH(model->modules, (struct module){.path = "/bin/server"});
     for (uint32_t i = 0; i < COUNT_OF(functions); i++)
-        PUSH(model->frames,
-             (struct frame){functions[i], functions[i], "server.c", 10 * (i + 1), NONE, 0, i});
-    for (size_t i = 0; i < COUNT_OF(nodes); i++) PUSH(model->nodes, nodes[i]);
+        PUSH(model->frames, (struct frame){.function = functions[i],
+                                           .symbol = functions[i],
+                                           .file = "server.c",
+                                           .line = 10 * (i + 1),
+                                           .inlined_into = NONE,
+                                           .address = i});
+    for (size_t i = 0; i < COUNT_OF(nodes); i++)
+        PUSH(model->nodes, (struct node){.caller = nodes[i][0], .frame = nodes[i][1]});
     for (size_t i = 0; i < SITES; i++) PUSH(model->sites, (struct site){.node = site_nodes[i]});
     return model;
 }
