@@ -1,6 +1,7 @@
 #include "report/render/advice.h"
 
 #include "report/base/text.h"
+#include "report/model/python.h"
 
 #include <stdlib.h>
 
@@ -17,8 +18,13 @@ const char *recording_advice(const struct model *model, enum view view) {
     return "Mappings were not recorded. Run again with HEAPSIEVE_MMAP=1, or --mmap 1.";
 }
 
+bool needs_names(const struct module *module, bool has_python) {
+    if (!module->path || module->quality > SYMBOLS_NAMES) return false;
+    return !has_python || !(module->runs_python || module->is_interpreter ||
+                            python_home_of(module->path) != HOME_ELSEWHERE);
+}
+
 char *naming_advice(const struct module *module) {
-    if (!module->path || module->quality > SYMBOLS_NAMES) return NULL;
     char *name = text_fitted(file_name(module->path), MODULE_COLUMNS);
     char *text = text_format("To name %s+0x..., install its debug package or build with -g.", name);
     free(name);

@@ -13,7 +13,11 @@ bool has_few_samples(const struct model *model, enum view view);
 // How to get the view recorded, or NULL if it was.
 const char *recording_advice(const struct model *model, enum view view);
 
-// How to name a module's unnamed frames, or NULL if there is no way. The caller frees it.
+// Whether a module's unnamed frames are worth naming, and can be. Python's lines say more than the
+// names of its interpreter and extensions would.
+bool needs_names(const struct module *module, bool has_python);
+
+// How to name a module's unnamed frames. The caller frees it.
 char *naming_advice(const struct module *module);
 
 #endif

@@ -24,7 +24,7 @@ struct call_tree call_tree_new(const char *root_name) {
 
 // `names` keeps the pooled name of each frame, once asked.
 static uint32_t add_site(struct call_tree *tree, const struct model *model, const struct site *site,
-                         const char **names) {
+                         frame_labeller *label_of, const char **names) {
     VECTOR(uint32_t) stack = {0};
     for (struct walk walk = walk_from(model, site->node); walk.frame != NONE;
          walk_out(model, &walk))
@@ -34,7 +34,8 @@ static uint32_t add_site(struct call_tree *tree, const struct model *model, cons
     while (stack.count) {
         uint32_t frame = stack.items[--stack.count];
         if (!names[frame]) {
-            char *label = frame_label(model, &model->frames.items[frame]);
+            char *label = label_of(model, &model->frames.items[frame]);
+            if (!label) continue;
             names[frame] = intern(&tree->names, label);
             free(label);
         }
@@ -44,12 +45,14 @@ static uint32_t add_site(struct call_tree *tree, const struct model *model, cons
     return branch;
 }
 
-uint32_t *call_tree_add_sites(struct call_tree *tree, const struct model *model, enum view view) {
+uint32_t *call_tree_add_sites(struct call_tree *tree, const struct model *model, enum view view,
+                              frame_labeller *label_of) {
     uint32_t *leaves = zeroed(model->sites.count, sizeof *leaves);
     const char **names = (const char **)zeroed(model->frames.count, sizeof *names);
     for (size_t i = 0; i < model->sites.count; i++) {
         const struct site *site = &model->sites.items[i];
-        leaves[i] = site->sums.views[view].bytes > 0 ? add_site(tree, model, site, names) : NONE;
+        leaves[i] =
+            site->sums.views[view].bytes > 0 ? add_site(tree, model, site, label_of, names) : NONE;
     }
     free((void *)names);
     return leaves;

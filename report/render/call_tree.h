@@ -24,9 +24,13 @@ struct call_tree call_tree_new(const char *root_name);
 // Finds or adds a branch.
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const char *name);
 
+// Returns a new name for a frame's branch, or NULL to leave the frame out.
+typedef char *frame_labeller(const struct model *model, const struct frame *frame);
+
 // Adds the stack of each site that has bytes in the view, and no weight. Returns each site's
 // innermost branch, or NONE, in an array that the caller frees.
-uint32_t *call_tree_add_sites(struct call_tree *tree, const struct model *model, enum view view);
+uint32_t *call_tree_add_sites(struct call_tree *tree, const struct model *model, enum view view,
+                              frame_labeller *label_of);
 
 // Adds to a branch and to all its ancestors.
 void call_tree_weigh(struct call_tree *tree, uint32_t branch, double weight);

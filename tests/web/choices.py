@@ -19,9 +19,9 @@ START = ("change({view: 'peak', process: ALL, thread: ALL, stretch: null, search
          " inverted: false, grouping: 'line', selection: null}); document.activeElement.blur()")
 
 
-def record(name: str, interval: str, server: str = HOST) -> subprocess.Popen[bytes]:
-    return subprocess.Popen([os.environ["HEAPSIEVE"], "run", "-o", f"{name}/", "--interval", interval,
-                             "--seed", "1", "--mmap", "1", "--", server, "./worker"],
+def record(name: str, interval: str, *command: str) -> subprocess.Popen[bytes]:
+    flags = ["-o", f"{name}/", "--interval", interval, "--seed", "1", "--mmap", "1"]
+    return subprocess.Popen([os.environ["HEAPSIEVE"], "run", *flags, "--", *command],
                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
@@ -52,7 +52,7 @@ def squeezed(text: str) -> str:
 def expect_rows(page: Page, text: str, cells: str, where: object) -> None:
     """Each row of the text's table is one of the page's: its share, figures and name."""
     ours = page.value(f"table.rows.map((r) => [{cells}].join(''))")
-    theirs = re.findall(r"^ *<?\d+% (?!from ).*", text, re.M)
+    theirs = re.findall(r"^ *<?\d+% (?!from |in ).*", text, re.M)
     expect((where, sorted(map(squeezed, ours))), (where, sorted(map(squeezed, theirs))))
 
 
@@ -60,7 +60,7 @@ def expect_sites(page: Page, target: str, view: str) -> None:
     text = text_of(target, "--view", view)
     page.value("change({grouping: 'line'})")
     expect_rows(page, text, "sayPercent(r.bytes, weights.whole.bytes), sayEstimate(r), "
-                "sayErrorCell(r), sayCount(r.count, r.low === r.high ? 3 : 2), nameOf(r.fn), "
+                "sayErrorCell(r), sayCount(r.count, r.low === r.high ? 3 : 2), lineNameOf(r.line), "
                 "placeOf(r.line)", (target, view))
     for advice in ("Few samples.", "The heap was about as large"):
         expect((target, view, advice in page.text("#advice")), (target, view, advice in text))
@@ -261,7 +261,35 @@ def images_give_counts_and_errors() -> None:
     assert counted in image_text("report", "sampled", "--view", "total")
     image = image_text("diff", "stripped", "sampled", "--view", "peak")
     assert re.search(r"bytes, [^:]+: [-+][\d.]+ \w+ \(.*?\) ±\d", image), image
-    assert re.search(r" burst \+32\.0 MiB ±\d", image), image
+    assert re.search(r" burst\(\) \+32\.0 MiB ±\d", image), image
+
+
+PYTHON_PROGRAM = """import json
+def parse():
+    return json.loads("[" + "[1000]," * 40000 + "0]")
+kept = parse()
+"""
+
+
+def python_is_shown_by_line(page: Page) -> None:
+    expect(page.texts("#sites tbody tr:first-child .where > *")[:2], ["parse", " app.py:3 "])
+    callee = page.text("#sites tbody tr:first-child .remark")
+    assert callee.endswith("in loads (json)") and callee in text_of("python"), callee
+    expect(page.texts("#callees .name")[0], "loads (json)")
+    click_box(page, "parse")
+    expect(page.value("flame.zoom.path.slice(1).map((b) => labelOf(b, 80))"),
+           ["<module>  app.py:4", "parse  app.py:3"])
+    expect(page.value("paint.names[paint.of[flame.zoom.line]]"), "your Python")
+    image = image_text("report", "python")
+    assert all(label in image for label in ("<module>@app.py:4", "parse app.py:3", "your Python")), image
+    assert "_find_and_load" not in Path("image.svg").read_text()
+    assert "To name" not in image + page.text("#advice")
+
+
+def a_pool_is_passed_over_as_in_text(page: Page) -> None:
+    assert "taken for a pool allocator" in page.text("#notices")
+    assert "grab" not in page.text("#sites")
+    expect_sites(page, "pool", "peak")
 
 
 ON_THE_EXACT_PAGE: list[Callable[[Page], None]] = [
@@ -276,8 +304,14 @@ def main() -> None:
     os.environ["COLUMNS"] = "250"
     subprocess.run(["objcopy", "--remove-section=.note.gnu.build-id", HOST, "worker"], check=True)
     subprocess.run(["objcopy", "--strip-all", HOST, "bare"], check=True)
-    runs = {"exact": record("exact", "exact"), "sampled": record("sampled", "64K"),
-            "stripped": record("stripped", "1M", "./bare")}
+    Path("app.py").write_text(PYTHON_PROGRAM)
+    subprocess.run(["gcc", "-g", os.environ["SOURCE"] + "/tests/report/sources/pool.c", "-o", "pooled"],
+                   check=True)
+    runs = {"exact": record("exact", "exact", HOST, "./worker"),
+            "sampled": record("sampled", "64K", HOST, "./worker"),
+            "stripped": record("stripped", "1M", "./bare", "./worker"),
+            "python": record("python", "64K", "/usr/bin/python3", "app.py"),
+            "pool": record("pool", "exact", "./pooled")}
     for name, run in runs.items():
         expect(run.wait(), 0)
         heapsieve("report", name, "-o", f"{name}.html")
@@ -292,6 +326,10 @@ def main() -> None:
         the_page_agrees_with_the_text(page, "sampled")
         page.open("stripped.html")
         all_give_the_same_advice(page)
+        page.open("python.html")
+        python_is_shown_by_line(page)
+        page.open("pool.html")
+        a_pool_is_passed_over_as_in_text(page)
 
 
 if __name__ == "__main__":

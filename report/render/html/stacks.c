@@ -3,9 +3,12 @@
 // as they do in text.
 #include "report/analyse/groups.h"
 #include "report/analyse/hotspots.h"
+#include "report/analyse/python_blame.h"
 #include "report/base/text.h"
 #include "report/model/labels.h"
+#include "report/model/python.h"
 #include "report/render/advice.h"
+#include "report/render/code_kind.h"
 #include "report/render/html/data.h"
 
 #include <stdlib.h>
@@ -17,6 +20,7 @@ struct line {
     uint32_t module;
     uint32_t file;
     uint32_t number;
+    enum code_kind kind;
     bool is_wrapper;
     bool is_start;
     bool is_unnamed;
@@ -29,8 +33,9 @@ struct call {
 
 struct stacks {
     const struct model *model;
+    bool has_python;
     struct wrappers wrappers;
-    struct string_pool names, modules, files;
+    struct string_pool names, modules, files, callees;
     struct index function_index, hotspot_index, line_index, call_index;
     VECTOR(const char *) functions; // their short names
     VECTOR(char *) advice;          // for each of `modules`, or NULL
@@ -44,7 +49,7 @@ struct stacks {
 static uint32_t module_in(struct stacks *stacks, const struct module *module) {
     uint32_t number = string_number(&stacks->modules, module && module->path ? module->path : "");
     if (number == stacks->advice.count) PUSH(stacks->advice, NULL);
-    if (module && !stacks->advice.items[number])
+    if (module && !stacks->advice.items[number] && needs_names(module, stacks->has_python))
         stacks->advice.items[number] = naming_advice(module);
     return number;
 }
@@ -73,6 +78,7 @@ static uint32_t line_of(struct stacks *stacks, uint32_t index, uint32_t function
                         .module = module_in(stacks, &model->modules.items[frame->module]),
                         .file = string_number(&stacks->files, frame->file ? frame->file : ""),
                         .number = frame->line,
+                        .kind = code_kind_of(model, index),
                         .is_wrapper = is_wrapper_frame(&stacks->wrappers, index),
                         .is_start = is_start_frame(&stacks->wrappers, index),
                         .is_unnamed = !frame->function};
@@ -88,6 +94,7 @@ static uint32_t line_of_end(struct stacks *stacks, const char *label, enum hs_st
     struct line line = {.name = name,
                         .function = function_in(stacks, ~(uint64_t)(uintptr_t)name, name),
                         .module = module_in(stacks, NULL),
+                        .kind = CODE_KINDS,
                         .file = string_number(&stacks->files, "")};
     number_line(&stacks->hotspot_index, stacks->model, NONE, end, &line.hotspot);
     return line_in(stacks, line);
@@ -126,6 +133,16 @@ static size_t count_wrappers(const struct wrappers *wrappers, uint32_t node) {
     return count;
 }
 
+// What the blamed line of Python called, if the blame has passed over that.
+static uint32_t callee_of(struct stacks *stacks, uint32_t node) {
+    char *name = stacks->has_python
+                     ? python_callee(stacks->model, node, blamed_position(&stacks->wrappers, node))
+                     : NULL;
+    uint32_t number = string_number(&stacks->callees, name ? name : "");
+    free(name);
+    return number;
+}
+
 // Empty if it is its function's short name.
 static const char *whole_name(const struct stacks *stacks, const struct line *line) {
     return line->name == stacks->functions.items[line->function] ? "" : line->name;
@@ -142,6 +159,8 @@ static void put_lines(struct json *json, const struct stacks *stacks) {
     PUT_COLUMN(json, "module", count, lines[i].module);
     PUT_COLUMN(json, "file", count, lines[i].file);
     PUT_COLUMN(json, "number", count, lines[i].number);
+    PUT_COLUMN(json, "kind", count, lines[i].kind);
+    PUT_COLUMN(json, "isPython", count, lines[i].kind < CODE_NATIVE);
     PUT_COLUMN(json, "isWrapper", count, lines[i].is_wrapper);
     PUT_COLUMN(json, "isStart", count, lines[i].is_start);
     PUT_COLUMN(json, "isUnnamed", count, lines[i].is_unnamed);
@@ -156,6 +175,10 @@ static void put_names(struct json *json, const struct stacks *stacks) {
              put_page_string(json, NULL, stacks->modules.strings.items[i]));
     PUT_LIST(json, "files", stacks->files.strings.count,
              put_page_string(json, NULL, stacks->files.strings.items[i]));
+    if (stacks->has_python)
+        PUT_LIST(json, "kinds", CODE_KINDS, put_page_string(json, NULL, code_kind_names[i]));
+    PUT_LIST(json, "callees", stacks->callees.strings.count,
+             put_page_string(json, NULL, stacks->callees.strings.items[i]));
     PUT_LIST(json, "namingAdvice", stacks->advice.count,
              put_page_string(json, NULL, stacks->advice.items[i]));
     PUT_LIST(json, "functions", stacks->functions.count,
@@ -167,6 +190,7 @@ static void stacks_free(struct stacks *stacks) {
     string_pool_free(&stacks->names);
     string_pool_free(&stacks->modules);
     string_pool_free(&stacks->files);
+    string_pool_free(&stacks->callees);
     index_free(&stacks->function_index);
     index_free(&stacks->line_index);
     index_free(&stacks->call_index);
@@ -185,6 +209,7 @@ static void stacks_free(struct stacks *stacks) {
 void put_page_stacks(struct json *json, const struct model *model,
                      const struct render_options *options) {
     struct stacks stacks = {.model = model,
+                            .has_python = has_python_frames(model),
                             .wrappers = wrappers_new(model, options->alloc_fns),
                             .frame_lines = zeroed(model->frames.count, sizeof(uint32_t)),
                             .node_calls = {zeroed(model->nodes.count, sizeof(uint32_t)),
@@ -196,6 +221,7 @@ void put_page_stacks(struct json *json, const struct model *model,
     const struct site *sites = model->sites.items;
     open_table(json, "sites", model->sites.count);
     PUT_COLUMN(json, "call", model->sites.count, call_of(&stacks, &sites[i]));
+    PUT_COLUMN(json, "callee", model->sites.count, callee_of(&stacks, sites[i].node));
     PUT_COLUMN(json, "wrappers", model->sites.count,
                count_wrappers(&stacks.wrappers, sites[i].node));
     json_end_object(json);

@@ -108,8 +108,11 @@ static size_t put_heading(FILE *out, const struct flame_graph *graph) {
     return put_legend(out, y, graph) + PADDING;
 }
 
-// A C++ or Rust name that is too long loses its outer scopes before its end.
+// A C++ or Rust name that is too long loses its outer scopes before its end, and an address its
+// module.
 static const char *within(const char *name, size_t columns) {
+    const char *address = strstr(name, "+0x");
+    if (address && text_columns(name) > columns) return address + 1;
     for (const char *scope; text_columns(name) > columns && (scope = strstr(name, "::"));)
         name = scope + 2;
     return name;

@@ -1,13 +1,18 @@
-// One view as a flame graph, coloured by module.
+// One view as a flame graph, coloured by module, or by kind of code if it has Python.
+#include "report/analyse/python_blame.h"
 #include "report/analyse/uncounted.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
 #include "report/model/labels.h"
+#include "report/model/python.h"
 #include "report/render/advice.h"
+#include "report/render/code_kind.h"
 #include "report/render/formats.h"
 #include "report/render/svg/flame_graph.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const uint32_t module_colours[] = {0xf6b26b, 0x9cc7f0, 0x9fd8b0, 0xd5b8f0, 0xf3dc84};
 enum { NAMED_MODULES = COUNT_OF(module_colours), OTHER_COLOUR = 0xd5d9de, KEY_COLUMNS = 24 };
@@ -21,16 +26,32 @@ static const char *const view_meanings[VIEW_COUNT] = {
 struct branch_facts {
     struct sums sums;
     const struct module *module; // or NULL
-    bool is_unnamed;
+    uint32_t frame;              // one of its frames, if it has a module
 };
 
 struct drawing {
     const struct model *model;
     enum view view;
+    bool has_python;
     struct call_tree tree;
     struct branch_facts *facts;
     const char *named_paths[NAMED_MODULES]; // NULL where unused
 };
+
+// Each import would take five rows.
+static bool is_left_out(const struct frame *frame) {
+    return frame->is_python && is_python_machinery(frame);
+}
+
+// Each line of Python has a box of its own.
+static char *label_box(const struct model *model, const struct frame *frame) {
+    if (is_left_out(frame)) return NULL;
+    char *label = frame_label(model, frame);
+    if (!frame->is_python) return label;
+    if (!strchr(label, '@')) text_append(&label, " %s", file_name(frame->file));
+    if (frame->line) text_append(&label, ":%" PRIu32, frame->line);
+    return label;
+}
 
 static void add_facts(struct drawing *drawing, const struct site *site, uint32_t branch) {
     const struct model *model = drawing->model;
@@ -38,10 +59,12 @@ static void add_facts(struct drawing *drawing, const struct site *site, uint32_t
     struct walk walk = walk_from(model, site->node);
     for (; branch != NONE; branch = drawing->tree.branches.items[branch].parent) {
         sums_add(&drawing->facts[branch].sums, &site->sums);
+        while (walk.frame != NONE && is_left_out(&model->frames.items[walk.frame]))
+            walk_out(model, &walk);
         if (walk.frame == NONE) continue;
         drawing->facts[branch].module =
             &model->modules.items[model->frames.items[walk.frame].module];
-        drawing->facts[branch].is_unnamed = !model->frames.items[walk.frame].function;
+        drawing->facts[branch].frame = walk.frame;
         walk_out(model, &walk);
     }
 }
@@ -87,6 +110,8 @@ static struct flame_look look_of(uint32_t branch, void *context) {
     struct flame_look look = {OTHER_COLOUR, describe_bytes(&facts->sums, drawing->view), NULL};
     for (size_t i = 0; path && i < NAMED_MODULES; i++)
         if (drawing->named_paths[i] == path) look.colour = module_colours[i];
+    if (drawing->has_python && facts->module)
+        look.colour = module_colours[code_kind_of(drawing->model, facts->frame)];
     double whole = drawing->tree.branches.items[CALL_TREE_ROOT].weight;
     look.tooltip = text_format("%s, %s of all", look.figure,
                                say_percent(facts->sums.views[drawing->view].bytes, whole).text);
@@ -121,10 +146,13 @@ static char *describe_view(const struct drawing *drawing) {
 static char *advise_on_names(const struct drawing *drawing, const uint32_t *leaves) {
     const struct call_branch *branches = drawing->tree.branches.items;
     uint32_t widest = NONE;
-    for (size_t i = 0; i < drawing->model->sites.count; i++)
-        if (leaves[i] != NONE && drawing->facts[leaves[i]].is_unnamed &&
+    for (size_t i = 0; i < drawing->model->sites.count; i++) {
+        const struct branch_facts *facts = leaves[i] == NONE ? NULL : &drawing->facts[leaves[i]];
+        if (facts && facts->module && !drawing->model->frames.items[facts->frame].function &&
+            needs_names(facts->module, drawing->has_python) &&
             (widest == NONE || branches[leaves[i]].weight > branches[widest].weight))
             widest = leaves[i];
+    }
     return widest == NONE ? NULL : naming_advice(drawing->facts[widest].module);
 }
 
@@ -145,10 +173,12 @@ static struct string_pool gather_notes(const struct drawing *drawing, const uint
 static void put_drawing(FILE *out, struct drawing *drawing, const struct string_pool *notes) {
     const struct model *model = drawing->model;
     struct flame_key keys[NAMED_MODULES + 1];
-    size_t named = name_modules(drawing);
-    for (size_t i = 0; i < named; i++)
-        keys[i] = (struct flame_key){module_colours[i],
-                                     text_fitted(file_name(drawing->named_paths[i]), KEY_COLUMNS)};
+    size_t named = drawing->has_python ? CODE_KINDS : name_modules(drawing);
+    for (size_t i = 0; i < named; i++) {
+        const char *name =
+            drawing->has_python ? code_kind_names[i] : file_name(drawing->named_paths[i]);
+        keys[i] = (struct flame_key){module_colours[i], text_fitted(name, KEY_COLUMNS)};
+    }
     keys[named] = (struct flame_key){OTHER_COLOUR, "other"};
     char *title = command_label(model, first_process(model)), *subtitle = describe_view(drawing);
     put_flame_graph(out,
@@ -161,8 +191,11 @@ static void put_drawing(FILE *out, struct drawing *drawing, const struct string_
 }
 
 void render_svg(FILE *out, const struct model *model, const struct render_options *options) {
-    struct drawing drawing = {.model = model, .view = options->view, .tree = call_tree_new("all")};
-    uint32_t *leaves = call_tree_add_sites(&drawing.tree, model, options->view);
+    struct drawing drawing = {.model = model,
+                              .view = options->view,
+                              .has_python = has_python_frames(model),
+                              .tree = call_tree_new("all")};
+    uint32_t *leaves = call_tree_add_sites(&drawing.tree, model, options->view, label_box);
     drawing.facts = zeroed(drawing.tree.branches.count, sizeof *drawing.facts);
     for (size_t i = 0; i < model->sites.count; i++)
         add_facts(&drawing, &model->sites.items[i], leaves[i]);

@@ -3,6 +3,7 @@
 #include "report/base/words.h"
 #include "report/model/labels.h"
 #include "report/model/python.h"
+#include "report/render/advice.h"
 #include "report/render/text/parts.h"
 #include "report/render/text/tables.h"
 
@@ -19,17 +20,13 @@ struct table {
     const struct model *model;
     enum view view;
     const struct module *unnamed;
-    bool has_python; // its lines say more than the interpreter's names would
+    bool has_python;
 };
 
 static const struct frame *shown_frame(struct table *table, uint32_t index) {
     const struct frame *frame = &table->model->frames.items[index];
     const struct module *module = &table->model->modules.items[frame->module];
-    bool is_explained =
-        table->has_python && (module->runs_python || module->is_interpreter ||
-                              (module->path && python_home_of(module->path) != HOME_ELSEWHERE));
-    if (!frame->function && !table->unnamed && module->path && module->quality <= SYMBOLS_NAMES &&
-        !is_explained)
+    if (!frame->function && !table->unnamed && needs_names(module, table->has_python))
         table->unnamed = module;
     return frame;
 }

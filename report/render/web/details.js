@@ -24,15 +24,17 @@ function selectFunction(fn) {
     $('details').querySelector('h2').focus();
 }
 
+// A row with a `name` in the place of a function leads nowhere.
 function makeNeighbours(title, rows, whole) {
+    const linkTo = (fn) => ({
+        'data-key': `${title} ${fn}`,
+        'title': sayWholeNames(linesOfFunction[fn]),
+        'onclick': () => selectFunction(fn),
+    });
     const makeNeighbour = (row) => make(
-        'button.row', {
-            'data-key': `${title} ${row.fn}`,
-            'title': sayWholeNames(linesOfFunction[row.fn]),
-            'onclick': () => selectFunction(row.fn),
-        },
-        makeName(row.fn), makeBar(row, whole.high), make('span', {}, sayEstimate(row)),
-        make('span.quiet', {}, sayErrorCell(row)));
+        row.name ? 'div.row' : 'button.row', row.name ? {title: row.name} : linkTo(row.fn),
+        makeName(row.name ?? nameOf(row.fn)), makeBar(row, whole.high),
+        make('span', {}, sayEstimate(row)), make('span.quiet', {}, sayErrorCell(row)));
     const more = rows.length - MOST_NEIGHBOURS;
     return make(
         'div', {id: title.toLowerCase()}, rows.length && make('h3', {}, title),
@@ -79,12 +81,13 @@ function showDetails() {
         $('details').append(make('p', {}, 'No sample of it falls in this view.'));
         return;
     }
+    const inPython = lines.isPython[line] && !state.whole;
+    const callees = inPython ? calleesInPython(sites) : neighboursOf(selection, sites, -1);
     $('details').append(
         make('p', {}, make('b', {}, sayAmount(sum)), ` · ${share} of all`),
         make('p.quiet', {}, `${sayRange(sum)}, from ${sayMany(sum.samples, 'sample')}`),
         makeRestOfFunction(selection, sites),
         makeNeighbours('Callers', neighboursOf(selection, sites, 1), sum),
-        makeNeighbours('Callees', neighboursOf(selection, sites, -1), sum),
-        makeHeaviestStack(sites, sum));
+        makeNeighbours('Callees', callees, sum), makeHeaviestStack(sites, sum));
 }
 watch([...TABLE_INPUTS, 'selection', 'inverted'], showDetails);

@@ -32,7 +32,8 @@ function makeBar(sum, fullBytes, chosenBytes = 0) {
 }
 
 function makeKey(colour, text) {
-    return make('span.clip', {}, make('i', {style: `background: ${colour}`}), text);
+    return make(
+        'span', {}, make('i', {style: `background: ${colour}`}), make('span.clip', {}, text));
 }
 
 // Fills a container with buttons of which one is pressed, and keeps the keyboard's focus.

@@ -2,7 +2,7 @@
 'use strict';
 
 const ROW_PIXELS = 20, MOST_FLAME_PIXELS = 480;
-const MODULE_HUES = [28, 210, 145, 268, 50, 180];
+const HUES = [28, 210, 145, 268, 50, 180];
 
 const flame = {
     canvas: $('flame'),
@@ -13,18 +13,23 @@ const flame = {
     cursor: null
 };
 
-// The modules on the most stacks have a hue each, which no filter changes.
-const hueOfModule = (() => {
-    const uses = profile.modules.map(() => 0);
-    for (let at = 0; at < stacks.lines.length; at++) uses[lines.module[stacks.lines[at]]]++;
-    const ranked = [...uses.keys()].filter((module) => profile.modules[module] && uses[module]);
-    ranked.sort((a, b) => uses[b] - uses[a]).splice(MODULE_HUES.length);
-    return new Map(ranked.map((module, i) => [module, MODULE_HUES[i]]));
+// A colour stands for a module, or in a profile of Python for a kind of code.
+const paint = profile.kinds ? {of: lines.kind, names: profile.kinds} :
+                              {of: lines.module, names: profile.modules.map(fileName)};
+
+// Those on the most stacks have a hue each, which no filter changes.
+const hues = (() => {
+    const uses = paint.names.map(() => 0);
+    for (const line of stacks.lines) uses[paint.of[line]]++;
+    const ranked =
+        [...paint.names.keys()].filter((i) => paint.names[i] && (profile.kinds || uses[i]));
+    if (!profile.kinds) ranked.sort((a, b) => uses[b] - uses[a]).splice(HUES.length);
+    return new Map(ranked.map((number, i) => [number, HUES[i]]));
 })();
 
 // `shade` is from 0 to 1, and sets neighbours apart.
-function moduleColour(module, shade = 0.5) {
-    const hue = hueOfModule.get(module), isDark = state.theme === 'dark';
+function colourOf(number, shade = 0.5) {
+    const hue = hues.get(number), isDark = state.theme === 'dark';
     const lightness = (isDark ? 58 : 72) + 9 * shade;
     if (hue === undefined) return `hsl(215 10% ${lightness + 7}%)`;
     return `hsl(${hue + 12 * (shade - 0.5)} ${(hue < 60 ? 88 : 62) - (isDark ? 16 : 0)}% ${
@@ -38,8 +43,15 @@ function fitName(name, columns) {
     return name.length > columns ? `${name.slice(0, columns - 1)}…` : name;
 }
 
+// Python's names are short and common, so they come with their place where there is room.
+function labelOf({name, line, lines: some}, columns) {
+    if (!lines.isPython[line]) return name;
+    const label = `${lineNameOf(line)}  ${some.size > 1 ? homeOf(line) : placeOf(line)}`;
+    return label.length <= columns ? label : name;
+}
+
 function drawLabel(context, {branch, x, width}, y, columnPixels) {
-    const columns = Math.floor((width - 9) / columnPixels), name = branch.name;
+    const columns = Math.floor((width - 9) / columnPixels), name = labelOf(branch, columns);
     if (columns < 3) return;
     context.textAlign = 'left';
     context.fillText(fitName(name, columns), x + 4, y + ROW_PIXELS / 2, width - 8);
@@ -62,7 +74,7 @@ function drawFlame() {
         const isMatch = matches && [...box.branch.lines].some((other) => matches.lines[other]);
         const isFaded = depth < flame.zoom.depth || (matches && !isMatch);
         context.globalAlpha = isFaded ? 0.4 : 1;
-        context.fillStyle = isMatch ? match : moduleColour(lines.module[line], (fn * 0.618) % 1);
+        context.fillStyle = isMatch ? match : colourOf(paint.of[line], (fn * 0.618) % 1);
         context.fillRect(box.x, y, width, ROW_PIXELS - 1);
         context.globalAlpha = 1;
         context.lineWidth = 1.5;
@@ -119,10 +131,8 @@ function showFlameKeys() {
     const hint = flame.zoom.bytes ? `Width is bytes. Each function is above its ${
                                         state.inverted ? 'callers' : 'callees'}. Click to zoom.` :
                                     'No sample falls here.';
-    const makeModuleKey = (module) =>
-        makeKey(moduleColour(module), fileName(profile.modules[module]));
-    $('flame-keys')
-        .replaceChildren(...[...hueOfModule.keys()].map(makeModuleKey), make('div.hint', {}, hint));
+    const keys = [...hues.keys()].map((number) => makeKey(colourOf(number), paint.names[number]));
+    $('flame-keys').replaceChildren(...keys, make('div.hint', {}, hint));
     $('matched').textContent = matches ? sayMatches() : '';
 }
 
@@ -147,7 +157,9 @@ function zoomTo(branch) {
 
 function sayPlaces(some) {
     const places = sayDistinct(some, (line) => profile.files[lines.file[line]] && placeOf(line));
-    return [places, sayDistinct(some, moduleOf)].filter((text) => text).join(' in ');
+    const module = sayDistinct(
+        some, (line) => !placeOf(line).startsWith(`${moduleOf(line)}:`) && moduleOf(line));
+    return [places, module].filter((text) => text).join(' in ');
 }
 
 function pointAtBox(box, x = box.x) {

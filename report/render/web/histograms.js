@@ -47,7 +47,7 @@ function showHistograms() {
     showHistogram($('lifetimes'), profile.lifetimeNames, all.lifetimes, chosen?.lifetimes);
     for (const keys of document.querySelectorAll('.histogram-keys')) {
         keys.replaceChildren(makeKey('var(--bar)', 'all bytes allocated'));
-        if (selection) keys.append(makeKey('var(--accent)', makeName(selection.fn)));
+        if (selection) keys.append(makeKey('var(--accent)', makeName(nameOf(selection.fn))));
     }
 }
 watch([...TABLE_INPUTS, 'selection', 'inverted'], showHistograms);

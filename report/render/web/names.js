@@ -19,13 +19,21 @@ function placeOf(line, isWholePath = false) {
     return lines.number[line] ? `${file}:${lines.number[line]}` : file;
 }
 
+// Beside its place, "<module>@app.py" is only "<module>".
+function lineNameOf(line) {
+    const name = nameOf(lines.fn[line]), suffix = `@${fileName(profile.files[lines.file[line]])}`;
+    return name.endsWith(suffix) ? name.slice(0, -suffix.length) : name;
+}
+
 // The first few of the different things that `say` makes of some lines.
 function sayDistinct(some, say) {
     const texts = [...new Set(Array.from(some, (line) => say(line)))].filter((text) => text);
     return texts.slice(0, MOST_PLACES).join(', ') + (texts.length > MOST_PLACES ? ', …' : '');
 }
 
-const sayHome = (fn) => sayDistinct(linesOfFunction[fn], moduleOf);
+const homeOf = (line) =>
+    lines.isPython[line] ? fileName(profile.files[lines.file[line]]) : moduleOf(line);
+const sayHome = (fn) => sayDistinct(linesOfFunction[fn], homeOf);
 const sayWholeNames = (some) => fitText(sayDistinct(some, wholeNameOf));
 
 // A name's outer scopes, or an address's module, and then the rest. A closure's number means
@@ -33,23 +41,23 @@ const sayWholeNames = (some) => fitText(sayDistinct(some, wholeNameOf));
 const splitName = (name) => /^(.*(?:::(?!\{)|\+(?=0x))|)(.*)$/s.exec(name).slice(1);
 
 // The style sheet shortens the scopes first, from their start.
-function makeName(fn) {
-    const [scopes, rest] = splitName(fitText(nameOf(fn)));
+function makeName(name) {
+    const [scopes, rest] = splitName(fitText(name));
     return make(
         'span.name.scoped', {}, scopes && make('span.scopes', {}, make('bdi', {}, scopes)),
         make('span.clip', {}, rest));
 }
 
 // The remark gets only the room that the name and the place leave.
-function makeWhere(fn, place, title, remark) {
+function makeWhere(name, place, title, remark) {
     return make(
-        'div.where', {title}, makeName(fn), make('span.quiet.place.clip', {}, ` ${place} `),
+        'div.where', {title}, makeName(name), make('span.quiet.place.clip', {}, ` ${place} `),
         remark && make('span.quiet.remark.clip', {}, remark));
 }
 
 function makeLineName(line, remark) {
     const title = `${fitText(wholeNameOf(line))}\n${placeOf(line, true)}`;
-    return makeWhere(lines.fn[line], placeOf(line), title, remark);
+    return makeWhere(lineNameOf(line), placeOf(line), title, remark);
 }
 
 // The first few callers of the line that is to blame, each with one scope at most.

@@ -2,6 +2,7 @@
 'use strict';
 
 const ROWS_AT_A_TIME = 100, MOST_ROWS_AT_ONCE = 1000;
+const LEAST_CALLEE_SHARE = 0.2;
 const GROUPINGS = {
     line: 'By line',
     function: 'By function',
@@ -51,8 +52,9 @@ function rowsOfLines(sites) {
     const rows = new Map();
     for (const site of sites) {
         const line = blamedLine(site), hotspot = lines.hotspot[line];
-        if (!rows.has(hotspot)) rows.set(hotspot, new Row(lines.fn[line], line));
-        rows.get(hotspot).add(weights, site);
+        if (!rows.has(hotspot))
+            rows.set(hotspot, Object.assign(new Row(lines.fn[line], line), {sites: []}));
+        rows.get(hotspot).add(weights, site).sites.push(site);
     }
     return [...rows.values()];
 }
@@ -68,9 +70,30 @@ function findRows() {
                                        matchingSites().map(rowOfStack);
 }
 
-function makeRowName({fn, line, site}) {
-    if (line !== undefined) return makeLineName(line, site !== undefined && sayCallers(site));
-    return makeWhere(fn, sayHome(fn), sayWholeNames(linesOfFunction[fn]));
+// What the blamed lines of Python in these sites called, heaviest first. Each Sum has a `name`.
+function calleesInPython(sites) {
+    const found = new Map();
+    for (const site of sites) {
+        const name = profile.callees[profile.sites.callee[site]];
+        if (!name) continue;
+        if (!found.has(name)) found.set(name, Object.assign(new Sum(), {name}));
+        found.get(name).add(weights, site);
+    }
+    return [...found.values()].sort((a, b) => b.bytes - a.bytes);
+}
+
+function sayCallee({sites, bytes}) {
+    const [most] = calleesInPython(sites);
+    if (!(most?.bytes >= LEAST_CALLEE_SHARE * bytes)) return '';
+    return `${most.bytes < 0.995 * bytes ? sayPercent(most.bytes, bytes) : ''} in ${most.name}`
+        .trim();
+}
+
+function makeRowName(row) {
+    const {fn, line, site} = row;
+    if (line !== undefined)
+        return makeLineName(line, site === undefined ? sayCallee(row) : sayCallers(site));
+    return makeWhere(nameOf(fn), sayHome(fn), sayWholeNames(linesOfFunction[fn]));
 }
 
 const meanSize = (row) => row.bytes / row.count || 0;
