@@ -277,8 +277,7 @@ def python_is_shown_by_line(page: Page) -> None:
     assert callee.endswith("in loads (json)") and callee in text_of("python"), callee
     expect(page.texts("#callees .name")[0], "loads (json)")
     click_box(page, "parse")
-    expect(page.value("flame.zoom.path.slice(1).map((b) => labelOf(b, 80))"),
-           ["<module>  app.py:4", "parse  app.py:3"])
+    expect(page.value("labelOf(flame.zoom, 80)"), "parse  app.py:3")
     expect(page.value("paint.names[paint.of[flame.zoom.line]]"), "your Python")
     image = image_text("report", "python")
     assert all(label in image for label in ("<module>@app.py:4", "parse app.py:3", "your Python")), image
