@@ -29,7 +29,7 @@ COMMAND = [
     "report/leaks report/diff report/attach",
     "report/scan/",
     "report/render/",
-    "report/top",
+    "report/top report/serve",
     "report/commands",
     "report",
 ]

@@ -58,6 +58,13 @@ int targets_add_directory(struct targets *targets, const char *directory) {
     return found;
 }
 
+bool targets_add_listed(struct targets *targets, const char *path, uint32_t pid) {
+    struct stat status;
+    bool found = stat(path, &status) == 0;
+    if (found) add_file(targets, path, &status, pid, true);
+    return found;
+}
+
 static bool complain_of_errno(const char *path) {
     return errno == ENOENT ? complain("%s does not exist", path)
                            : complain("%s cannot be read: %s", path, strerror(errno));

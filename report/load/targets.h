@@ -35,6 +35,9 @@ bool targets_add(struct targets *targets, const char *target);
 // Adds the profile of a running process, and says whether it has one. It never complains.
 bool targets_add_process(struct targets *targets, uint32_t pid);
 
+// Adds a file as a directory would, and says whether it is there. `pid` is its writer's, or zero.
+bool targets_add_listed(struct targets *targets, const char *path, uint32_t pid);
+
 // Adds each of a list that ends with NULL, and stops at the first that fails.
 bool targets_add_all(struct targets *targets, char *const *names);
 

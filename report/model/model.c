@@ -114,7 +114,10 @@ bool has_exited(const struct process *process) {
 const char *process_name(const struct model *model, const struct process *process) {
     const char *path =
         process->program == NONE ? NULL : model->modules.items[process->program].path;
-    const char *first = process->command.count ? process->command.items[0] : NULL;
+    return program_name(process->command.count ? process->command.items[0] : NULL, path);
+}
+
+const char *program_name(const char *first, const char *path) {
     const char *space = first ? strchr(first, ' ') : NULL;
     if (first && !(path && space && strchr(space, '/'))) return file_name(first);
     return path ? file_name(path) : "unknown program";

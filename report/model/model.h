@@ -208,6 +208,9 @@ bool is_detached(const struct process *process);
 // A short name for the process's program.
 const char *process_name(const struct model *model, const struct process *process);
 
+// The same, from the first word of its command and its executable's path. Either may be NULL.
+const char *program_name(const char *first, const char *path);
+
 // A position in a stack, inlined frames included. It has left the stack when `frame` is NONE:
 //     for (struct walk w = walk_from(model, site->node); w.frame != NONE; walk_out(model, &w))
 // Where Python's frames tell what the interpreter was doing, a walk leaves out its native ones.

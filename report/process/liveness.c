@@ -84,16 +84,40 @@ static bool is_writer(uint32_t pid, const char *path, const struct hs_header *he
     return found;
 }
 
-uint32_t profile_writer(const char *path, const struct hs_header *header) {
-    if (is_writer(header->pid, path, header)) return header->pid;
+static void list_processes(struct writer_search *search) {
     DIR *processes = opendir("/proc");
-    uint32_t found = 0;
-    for (struct dirent *entry; processes && !found && (entry = readdir(processes));) {
+    for (struct dirent *entry; processes && (entry = readdir(processes));) {
         uint32_t pid = (uint32_t)strtoul(entry->d_name, NULL, 10);
-        if (pid && pid != header->pid && is_writer(pid, path, header)) found = pid;
+        if (!pid) continue;
+        PUSH(search->pids, pid);
+        PUSH(search->own_pids, proc_own_pid(pid));
     }
     if (processes) closedir(processes);
-    return found;
+}
+
+uint32_t profile_writer_among(struct writer_search *search, const char *path,
+                              const struct hs_header *header) {
+    if (is_writer(header->pid, path, header)) return header->pid;
+    if (!search->pids.count) list_processes(search);
+    for (size_t i = 0; i < search->pids.count; i++) {
+        uint32_t pid = search->pids.items[i];
+        if (search->own_pids.items[i] == header->pid && pid != header->pid &&
+            is_writer(pid, path, header))
+            return pid;
+    }
+    return 0;
+}
+
+void writer_search_free(struct writer_search *search) {
+    free(search->pids.items);
+    free(search->own_pids.items);
+}
+
+uint32_t profile_writer(const char *path, const struct hs_header *header) {
+    struct writer_search search = {0};
+    uint32_t pid = profile_writer_among(&search, path, header);
+    writer_search_free(&search);
+    return pid;
 }
 
 bool profile_is_held(const char *path, const struct hs_header *header) {

@@ -18,6 +18,15 @@ bool profile_is_held(const char *path, const struct hs_header *header);
 // The process that writes to this profile, by its pid here, or zero if none can be seen to.
 uint32_t profile_writer(const char *path, const struct hs_header *header);
 
+// Lets many such questions share one reading of /proc. All zero to begin with.
+struct writer_search {
+    VECTOR(uint32_t) pids;
+    VECTOR(uint32_t) own_pids;
+};
+uint32_t profile_writer_among(struct writer_search *search, const char *path,
+                              const struct hs_header *header);
+void writer_search_free(struct writer_search *search);
+
 // The time on a running process's clock. It is never before the process's latest event.
 uint64_t running_now_ns(const struct hs_header *header);
 
