@@ -18,7 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TICK_NS = SECOND_NS / 10, YEAR_SECONDS = 365 * 86400 };
+enum { TICK_NS = SECOND_NS / 10 };
 
 struct request {
     uint64_t wait_ns; // zero without --for
@@ -28,20 +28,7 @@ struct request {
 };
 
 static bool set_wait(const struct flag *flag, const char *value, void *data) {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1},     {"ms", 1e-3}, {"s", 1},    {"m", 60},
-                 {"min", 60}, {"h", 3600},  {"d", 86400}};
-    char *unit;
-    double number = strtod(value, &unit), seconds = 0;
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strcmp(unit, units[i].name) == 0) seconds = number * units[i].seconds;
-    if (!(seconds >= 1e-3 && seconds <= YEAR_SECONDS))
-        return complain("--%s %s is not a time from 1ms to 365d. Try 30s, 10m or 2h.", flag->name,
-                        value);
-    ((struct request *)data)->wait_ns = (uint64_t)(seconds * SECOND_NS);
-    return true;
+    return parse_duration(flag, value, &((struct request *)data)->wait_ns);
 }
 
 static const struct flag children_flag = CHILDREN_FLAG(struct request, service.wants_descendants);

@@ -1,5 +1,6 @@
 #include "report/commands/flags.h"
 
+#include "report/base/clock.h"
 #include "report/base/error.h"
 #include "report/base/memory.h"
 #include "report/base/text.h"
@@ -80,6 +81,24 @@ bool parse_top(const struct flag *flag, const char *value, size_t *top) {
     bool is_number = !value[strspn(value, "0123456789")];
     *top = strcasecmp(value, "all") == 0 ? SIZE_MAX : is_number ? strtoul(value, NULL, 10) : 0;
     return *top || complain("--%s %s is not a number of sites. Try 20, or all.", flag->name, value);
+}
+
+bool parse_duration(const struct flag *flag, const char *value, uint64_t *ns) {
+    enum { YEAR_SECONDS = 365 * 86400 };
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1},     {"ms", 1e-3}, {"s", 1},    {"m", 60},
+                 {"min", 60}, {"h", 3600},  {"d", 86400}};
+    char *unit;
+    double number = strtod(value, &unit), seconds = 0;
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (strcmp(unit, units[i].name) == 0) seconds = number * units[i].seconds;
+    if (!(seconds >= 1e-3 && seconds <= YEAR_SECONDS))
+        return complain("--%s %s is not a time from 1ms to 365d. Try 30s, 10m or 2h.", flag->name,
+                        value);
+    *ns = (uint64_t)(seconds * SECOND_NS);
+    return true;
 }
 
 bool add_function(const struct flag *flag, const char *value, struct string_pool *names) {

@@ -37,6 +37,9 @@ bool parse_view(const struct flag *flag, const char *value, enum view *view);
 // For an `apply`: reads a number of rows, with SIZE_MAX for "all".
 bool parse_top(const struct flag *flag, const char *value, size_t *top);
 
+// For an `apply`: reads a time such as 30s, 10m or 7d.
+bool parse_duration(const struct flag *flag, const char *value, uint64_t *ns);
+
 // For an `apply`: adds the value unless it is empty.
 bool add_function(const struct flag *flag, const char *value, struct string_pool *names);
 

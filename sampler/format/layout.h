@@ -67,6 +67,7 @@ enum {
     HS_FLAG_PYTHON = 1 << 5,       // Python's frames are recorded
     HS_FLAG_PYTHON_POOLS = 1 << 6, // Python uses its own pools, and their blocks are sampled
     HS_FLAG_LIBUNWIND = 1 << 8,    // libunwind took the stacks, but for what the notices say
+    HS_FLAG_AUTOMATIC = 1 << 9,    // a snapshot that the command took unasked, as a process ended
 };
 
 // Bits of hs_header.notices: what the library knows that this profile lacks.
@@ -189,6 +190,10 @@ struct hs_header {
     uint64_t attach_resident_bytes;
     uint64_t attach_anonymous_bytes; // the part that is no file and no shared memory
     uint64_t attach_age_ns;
+
+    uint64_t pid_namespace; // its inode, on a file system where no lease tells whether `pid` runs
+    uint64_t
+        min_lifetime_ns; // HEAPSIEVE_MIN_LIFETIME: its short relatives may have left no profile
 };
 
 enum hs_kind {
