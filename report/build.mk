@@ -2,8 +2,8 @@ COMMAND := $(BUILD)/heapsieve
 COMMAND_SOURCES := $(call sources,report) \
 	$(addprefix sampler/,os/bpf.c os/pages.c os/syscall.c os/system.c format/options.c proc/breakdown.c proc/regions.c proc/text.c)
 COMMAND_OBJECTS := $(call objects,command,$(COMMAND_SOURCES))
-COMMAND_FLAGS = $(shell $(PKG_CONFIG) --cflags libdw zlib liblzma libzstd libunwind-generic)
-COMMAND_LIBS = $(shell $(PKG_CONFIG) --libs libdw zlib liblzma libzstd ncursesw libunwind-generic) -liberty -ldl -lm -pthread
+COMMAND_FLAGS = $(shell $(PKG_CONFIG) --cflags libdw zlib liblzma libzstd libunwind-generic libmicrohttpd)
+COMMAND_LIBS = $(shell $(PKG_CONFIG) --libs libdw zlib liblzma libzstd ncursesw libunwind-generic libmicrohttpd) -liberty -ldl -lm -pthread
 
 $(BUILD)/command/%.o: %.c
 	@mkdir -p $(@D)

@@ -23,6 +23,7 @@ static const struct {
     {"diff", "show what changed between two runs, or fail if memory grew", command_diff},
     {"snapshot", "save a profile with its names inside, to read anywhere", command_snapshot},
     {"control", "start or stop sampling in a running process, or mark an epoch", command_control},
+    {"serve", "serve directories of profiles to Prometheus, pprof and browsers", command_serve},
 };
 
 static int print_usage(FILE *out, int status) {

@@ -10,6 +10,7 @@ int command_leaks(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_scan(int argc, char **argv);
+int command_serve(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
 int command_stats(int argc, char **argv);
 int command_top(int argc, char **argv);

@@ -1,0 +1,15 @@
+#include "report/serve/routes.h"
+
+#include "report/serve/index.h"
+
+#include <string.h>
+
+static const struct route routes[] = {
+    {.path = "/", .answer = answer_index, .is_forked = true},
+};
+
+const struct route *route_of(const char *path) {
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        if (strcmp(path, routes[i].path) == 0) return &routes[i];
+    return NULL;
+}

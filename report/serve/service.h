@@ -1,0 +1,20 @@
+// What `serve` was asked to do, and what it remembers between requests. It has one thread.
+#ifndef HEAPSIEVE_REPORT_SERVE_SERVICE_H
+#define HEAPSIEVE_REPORT_SERVE_SERVICE_H
+
+#include "report/model/model.h"
+
+struct service {
+    directory_list directories;
+    directory_list symbols;
+};
+
+// Complains and returns false if the service cannot start. Call service_close whatever the result.
+bool service_open(struct service *service);
+
+// Called about once a second, and before the first request. No request is answered meanwhile.
+void service_tick(struct service *service);
+
+void service_close(struct service *service);
+
+#endif

@@ -1,0 +1,2 @@
+SERVE_TESTS := $(filter $(BUILD)/tests/serve/%,$(TESTS))
+$(SERVE_TESTS): $(BUILD)/tests/serve/kit.o
