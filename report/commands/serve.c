@@ -38,11 +38,11 @@ static const struct usage usage = {
 static bool add_directories(struct service *service, char **names) {
     if (!*names)
         return complain("serve needs a directory of profiles, as in: heapsieve serve profiles");
+    service->fleet.directories = names;
     for (; *names; names++) {
         DIR *directory = opendir(*names);
         if (!directory) return complain("cannot serve %s: %s", *names, strerror(errno));
         closedir(directory);
-        PUSH(service->directories, *names);
     }
     return true;
 }

@@ -30,6 +30,7 @@ static bool flush_body(FILE *out) {
 static _Noreturn void work(struct exchange *exchange, const struct route *route,
                            struct service *service, int to_server) {
     lower_limit(RLIMIT_FSIZE, (uint64_t)ANSWER_MIB << 20);
+    fleet_refresh(&service->fleet);
     route->answer(service, exchange);
     bool done =
         flush_body(exchange->out) && write(to_server, &exchange->reply, sizeof exchange->reply) > 0;

@@ -9,7 +9,7 @@ struct route {
     const char *path;
     void (*answer)(struct service *service, struct exchange *exchange);
     // It runs in a child (child.h), so it may be slow, leak or crash, and what it changes in the
-    // service is lost. Any other route holds up the server until it returns.
+    // service is lost. It finds the fleet refreshed. Any other route holds up the server.
     bool is_forked;
 };
 

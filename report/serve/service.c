@@ -13,5 +13,5 @@ void service_tick(struct service *service) {
 
 void service_close(struct service *service) {
     free((void *)service->symbols.items);
-    free((void *)service->directories.items);
+    fleet_free(&service->fleet);
 }

@@ -3,9 +3,10 @@
 #define HEAPSIEVE_REPORT_SERVE_SERVICE_H
 
 #include "report/model/model.h"
+#include "report/serve/fleet.h"
 
 struct service {
-    directory_list directories;
+    struct fleet fleet;
     directory_list symbols;
 };
 
