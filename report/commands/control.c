@@ -8,18 +8,19 @@
 #include "report/commands/commands.h"
 #include "report/commands/flags.h"
 #include "report/load/running.h"
+#include "report/model/labels.h"
 #include "report/process/remote.h"
 #include "sampler/format/options.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define ACTIONS "start, stop, interval SIZE or mark NAME"
 
-static void print_state(const struct hs_header *header) {
+static void print_state(const struct remote *remote) {
+    const struct hs_header *header = remote->header;
     uint64_t setting = header->interval_setting;
-    printf("pid %" PRIu32 ": sampling is %s, interval %s\n", header->pid,
+    printf("pid %s: sampling is %s, interval %s\n", say_pids(header->pid, remote->outer_pid).text,
            header->is_stopped ? "off" : "on",
            setting == HS_INTERVAL_AUTO    ? "auto"
            : setting == HS_INTERVAL_EXACT ? "exact"
@@ -29,7 +30,7 @@ static void print_state(const struct hs_header *header) {
 static bool set_stopped(struct remote *remote, bool is_stopped) {
     __atomic_store_n(&remote->header->is_stopped, is_stopped,
                      __ATOMIC_RELEASE); // pairs with read_policy
-    print_state(remote->header);
+    print_state(remote);
     return true;
 }
 
@@ -49,7 +50,7 @@ static bool set_interval(struct remote *remote, const char *value) {
     if (!hs_option_set(option, value, &settings))
         return complain("interval %s is not %s. Try %s.", value, option->expected, option->example);
     hs_change_interval(remote->header, settings.interval);
-    print_state(remote->header);
+    print_state(remote);
     return true;
 }
 
@@ -59,8 +60,8 @@ static bool mark(struct remote *remote, const char *name) {
                         HS_EPOCH_NAME_BYTES - 1);
     struct hs_epoch_end end;
     if (!remote_mark(remote, name, &end)) return false;
-    printf("pid %" PRIu32 ": closed the epoch at %s\n", remote->header->pid,
-           say_duration(end.ns).text);
+    printf("pid %s: closed the epoch at %s\n",
+           say_pids(remote->header->pid, remote->outer_pid).text, say_duration(end.ns).text);
     return true;
 }
 

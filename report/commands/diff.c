@@ -30,6 +30,8 @@ struct request {
     directory_list symbols;
     struct string_pool alloc_fns;
     bool blames_pools;
+    bool wants_descendants;
+    struct process_filter processes;
 };
 
 static bool set_view(const struct flag *flag, const char *value, void *data) {
@@ -77,6 +79,8 @@ static const struct flag flags[] = {
     {"alloc-fn", 0, "NAME", "blame the callers of this function, as for malloc", add_alloc_fn,
      NULL},
     BLAME_POOLS_FLAG(struct request),
+    CHILDREN_FLAG(struct request, wants_descendants),
+    PROCESS_FILTER_FLAGS(struct request),
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
 };
 
@@ -88,7 +92,8 @@ static const struct usage usage = {
     flags, COUNT_OF(flags), false};
 
 static bool load(const struct request *request, const char *name, struct model *model) {
-    struct targets targets = {0};
+    struct targets targets = {.wants_descendants = request->wants_descendants,
+                              .filter = request->processes};
     bool is_sound =
         targets_add(&targets, name) && model_load_detailed(model, &targets, request->symbols);
     targets_free(&targets);

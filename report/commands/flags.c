@@ -4,6 +4,7 @@
 #include "report/base/error.h"
 #include "report/base/memory.h"
 #include "report/base/text.h"
+#include "report/base/times.h"
 #include "report/render/text/page.h"
 
 #include <errno.h>
@@ -85,15 +86,9 @@ bool parse_top(const struct flag *flag, const char *value, size_t *top) {
 
 bool parse_duration(const struct flag *flag, const char *value, uint64_t *ns) {
     enum { YEAR_SECONDS = 365 * 86400 };
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1},     {"ms", 1e-3}, {"s", 1},    {"m", 60},
-                 {"min", 60}, {"h", 3600},  {"d", 86400}};
     char *unit;
-    double number = strtod(value, &unit), seconds = 0;
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strcmp(unit, units[i].name) == 0) seconds = number * units[i].seconds;
+    double seconds = strtod(value, &unit);
+    if (*unit && !read_duration(value, &seconds)) seconds = 0;
     if (!(seconds >= 1e-3 && seconds <= YEAR_SECONDS))
         return complain("--%s %s is not a time from 1ms to 365d. Try 30s, 10m or 2h.", flag->name,
                         value);
@@ -122,6 +117,27 @@ bool set_switch(const struct flag *flag, const char *value, void *request) {
     (void)value;
     *(bool *)((char *)request + *(const size_t *)flag->data) = true;
     return true;
+}
+
+bool set_process_filter(const struct flag *flag, const char *value, void *request) {
+    struct process_filter *filter = (void *)((char *)request + *(const size_t *)flag->data);
+    if (!flag->value) {
+        filter->needs_running = true;
+        return true;
+    }
+    bool is_start = strcmp(flag->name, "since") == 0;
+    uint64_t now_ns = clock_now_ns(CLOCK_REALTIME);
+    *(is_start ? &filter->since : &filter->until) = value;
+    if (!read_moment(value, now_ns, is_start ? &filter->since_unix_ns : &filter->until_unix_ns))
+        return complain("--%s %s is not a time. Try 10m or 2h for so long ago, 14:30, yesterday, "
+                        "or 2026-03-01T14:30.",
+                        flag->name, value);
+    if (filter->since_unix_ns > now_ns + SECOND_NS)
+        return complain("--since %s is in the future. Give the day too, as in 'yesterday 14:30'.",
+                        value);
+    return !filter->until || filter->since_unix_ns <= filter->until_unix_ns ||
+           complain("--since %s is later than --until %s. Swap them.", filter->since,
+                    filter->until);
 }
 
 bool add_suppressions_file(const struct flag *flag, const char *value,

@@ -3,6 +3,7 @@
 #define HEAPSIEVE_REPORT_COMMANDS_FLAGS_H
 
 #include "report/leaks/suppressions.h"
+#include "report/load/process_filter.h"
 #include "report/model/model.h"
 
 #include <stdbool.h>
@@ -57,6 +58,22 @@ bool set_switch(const struct flag *flag, const char *value, void *request);
             offsetof(request_type, member)                                               \
         }                                                                                \
     }
+
+// The `apply` of --running, --since and --until. `data` points to the offset of a process_filter.
+bool set_process_filter(const struct flag *flag, const char *value, void *request);
+#define PROCESS_FILTER_FLAG(request_type, name, value, help)        \
+    {                                                               \
+        name, 0, value, help, set_process_filter, &(const size_t) { \
+            offsetof(request_type, processes)                       \
+        }                                                           \
+    }
+#define PROCESS_FILTER_FLAGS(request_type)                                                     \
+    PROCESS_FILTER_FLAG(request_type, "running", NULL, "leave out processes that have ended"), \
+        PROCESS_FILTER_FLAG(request_type, "since", "TIME",                                     \
+                            "leave out processes that ended before this, such as 10m (ago), "  \
+                            "14:30, yesterday or 2026-03-01T14:30"),                           \
+        PROCESS_FILTER_FLAG(request_type, "until", "TIME",                                     \
+                            "leave out processes that began after this")
 
 #define BLAME_POOLS_FLAG(request_type)                                                           \
     {                                                                                            \

@@ -32,6 +32,7 @@ struct request {
     struct leak_limit limit;
     bool wants_scan;
     bool blames_pools;
+    struct process_filter processes;
 };
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
@@ -94,6 +95,7 @@ static const struct flag flags[] = {
     {"alloc-fn", 0, "NAME", "blame the callers of this function, as for malloc", add_alloc_fn,
      NULL},
     BLAME_POOLS_FLAG(struct request),
+    PROCESS_FILTER_FLAGS(struct request),
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
     COLOUR_FLAG,
 };
@@ -126,7 +128,7 @@ static int judge(struct request *request, struct model *model, const struct scan
 }
 
 static int examine(struct request *request, char **names) {
-    struct targets targets = {.wants_descendants = true};
+    struct targets targets = {.wants_descendants = true, .filter = request->processes};
     struct model model = {0};
     bool is_sound = *names ? targets_add_all(&targets, names)
                            : complain("leaks needs a profile, a directory of them or a pid");

@@ -25,6 +25,7 @@ struct request {
     bool has_view;
     bool shows_interpreter;
     bool wants_descendants;
+    struct process_filter processes;
     struct limit budget;
     int verdict;     // on the budget, as an exit status
     unsigned beside; // a bit for each index into `formats`
@@ -173,6 +174,7 @@ static const struct flag flags[] = {
     BLAME_POOLS_FLAG(struct request),
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
     CHILDREN_FLAG(struct request, wants_descendants),
+    PROCESS_FILTER_FLAGS(struct request),
     {"run", 0, "ID", "from a directory, take only the profiles of this run", set_run, NULL},
     {"beside", 0, "FORMATS", "write these formats next to each profile, as in text,pprof",
      set_beside, NULL},
@@ -186,6 +188,10 @@ static const struct usage usage = {"[FLAG...] TARGET...",
 static bool choose_format(struct request *request) {
     if (request->beside && (request->format || request->output))
         return complain("--beside names its own formats and files. Leave out --format and -o.");
+    const struct process_filter *filter = &request->processes;
+    if (request->beside && (filter->needs_running || filter->since || filter->until))
+        return complain(
+            "--beside writes next to every profile. Leave out --running, --since and --until.");
     if (request->output && strcmp(request->output, "-") == 0) request->output = NULL;
     if (!request->format)
         request->format = request->output ? format_of_path(request->output) : formats;
@@ -300,7 +306,8 @@ static bool report(struct request *request, char **names) {
         return complain("report needs a profile, or a directory of them. To make one: heapsieve "
                         "run -- PROGRAM, or heapsieve attach PID");
     struct targets targets = {.run_id = request->settings.run_id,
-                              .wants_descendants = request->wants_descendants};
+                              .wants_descendants = request->wants_descendants,
+                              .filter = request->processes};
     bool done = targets_add_all(&targets, names);
     if (done) done = (request->beside ? write_each_report : write_report)(request, &targets);
     targets_free(&targets);

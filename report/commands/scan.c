@@ -32,6 +32,7 @@ struct request {
     struct scan_limit limit;
     struct string_pool alloc_fns;
     bool wants_descendants;
+    struct process_filter processes;
     bool blames_pools;
 };
 
@@ -76,6 +77,7 @@ static const struct flag flags[] = {
     {"suppressions", 0, "FILE", SCAN_SUPPRESSIONS_HELP, add_suppressions, NULL},
     {"fail-above", 0, "SIZE", SCAN_LIMIT_HELP, set_limit, NULL},
     CHILDREN_FLAG(struct request, wants_descendants),
+    PROCESS_FILTER_FLAGS(struct request),
     {"alloc-fn", 0, "NAME", "blame the callers of this function, as for malloc", add_alloc_fn,
      NULL},
     BLAME_POOLS_FLAG(struct request),
@@ -188,6 +190,7 @@ int command_scan(int argc, char **argv) {
     request.rendering.options.alloc_fns = &request.alloc_fns;
     struct gathering gathering = {.options = &request.options};
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
+    gathering.profiled.filter = request.processes;
     if (first && format_by_output(&request.rendering, scan_formats, request.output) &&
         gather(&gathering, argv + first, request.wants_descendants))
         status = conclude(&request, &gathering);

@@ -14,6 +14,7 @@ struct request {
     const char *output; // or NULL
     struct scan_options options;
     bool wants_descendants;
+    struct process_filter processes;
     bool wants_scan;
 };
 
@@ -37,6 +38,7 @@ static const struct flag flags[] = {
     {"suppressions", 0, "FILE", "with --scan: " SCAN_SUPPRESSIONS_HELP, add_suppressions, NULL},
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
     CHILDREN_FLAG(struct request, wants_descendants),
+    PROCESS_FILTER_FLAGS(struct request),
 };
 
 static const struct usage usage = {
@@ -78,7 +80,8 @@ static bool snapshot(const struct request *request, char **names) {
                         "TARGET -o saved.heap");
     if (request->options.suppressions.patterns.count && !request->wants_scan)
         return complain("--suppressions needs --scan");
-    struct targets targets = {.wants_descendants = request->wants_descendants};
+    struct targets targets = {.wants_descendants = request->wants_descendants,
+                              .filter = request->processes};
     bool done = targets_add_all(&targets, names) && may_write(request->output, &targets) &&
                 (!request->wants_scan || scan(&targets, &request->options)) &&
                 save_snapshot(&targets, request->options.symbols, request->output);

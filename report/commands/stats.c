@@ -23,6 +23,7 @@ static const struct format stats_formats[] = {
 struct request {
     struct rendering rendering;
     bool wants_descendants;
+    struct process_filter processes;
 };
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
@@ -40,6 +41,7 @@ static const struct flag flags[] = {
     {"format", 0, "FORMAT", "text (the default) or json", set_format, NULL},
     {"pid", 0, "PID", "of several processes, show this one (default: the largest)", set_pid, NULL},
     CHILDREN_FLAG(struct request, wants_descendants),
+    PROCESS_FILTER_FLAGS(struct request),
     COLOUR_FLAG,
 };
 
@@ -52,7 +54,7 @@ static const struct usage usage = {
 
 static bool has_process(const struct model *model, uint32_t pid) {
     for (size_t i = 0; i < model->processes.count; i++)
-        if (model->processes.items[i].header.pid == pid) return true;
+        if (answers_to(&model->processes.items[i], pid)) return true;
     return complain("process %" PRIu32 " is not among these profiles. Leave out --pid for a list.",
                     pid);
 }
@@ -94,7 +96,8 @@ static bool put_outlines(const struct request *request, const outline_list *outl
 
 static bool put_profiles(const struct request *request, char **names) {
     struct rendering rendering = request->rendering;
-    struct targets targets = {.wants_descendants = request->wants_descendants};
+    struct targets targets = {.wants_descendants = request->wants_descendants,
+                              .filter = request->processes};
     struct model model = {0};
     rendering.model = &model;
     bool done = targets_add_all(&targets, names) &&

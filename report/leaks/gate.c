@@ -121,7 +121,7 @@ static bool covers_processes(const struct leaks *leaks, struct leak_limit limit)
     if (covers_any && !uncovered) return true;
     return complain(CANNOT "the run of pid %" PRIu32
                            " is too short. Keep it under load for some seconds.",
-                    limit.text, (uncovered ? uncovered : first_process(leaks->model))->header.pid);
+                    limit.text, process_pid(uncovered ? uncovered : first_process(leaks->model)));
 }
 
 int gate_leaks(const struct leaks *leaks, struct leak_limit limit) {

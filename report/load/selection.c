@@ -2,9 +2,11 @@
 
 #include "report/base/error.h"
 #include "report/base/text.h"
+#include "report/process/proc.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 enum { MOST_FILES_NAMED = 5, SCORES = 7 };
@@ -29,7 +31,7 @@ struct selection {
     struct omissions *omissions;
     struct index processes;
     VECTOR(struct copy) copies;
-    size_t counted, duplicates, unsound;
+    size_t counted, filtered, duplicates, unsound;
     char *first_problem;
 };
 
@@ -79,6 +81,10 @@ static bool take_profile(struct selection *selection, const struct profile_file 
         return true;
     }
     if (best) best->is_counted = true;
+    if (!process_filter_keeps(&selection->targets->filter, file)) {
+        selection->filtered++;
+        return true;
+    }
     if (file->profile.is_from_partial_set && !omissions->lacks_profiles) {
         omissions->lacks_profiles = true;
         PUSH(omissions->notices,
@@ -148,15 +154,66 @@ static void add_rest(struct omissions *omissions, size_t count, const char *what
         PUSH(omissions->notices, text_format("%zu more %s.", count - MOST_FILES_NAMED, what));
 }
 
+// As in "12 (nginx), 13, 14 and 5 more". A name is not repeated.
+static char *list_processes(const uint32_t *pids, size_t count) {
+    char *text = NULL, *previous = NULL;
+    for (size_t i = 0; i < count && i < MOST_FILES_NAMED; i++) {
+        char *name = proc_name(pids[i]);
+        text_append(&text, "%s%" PRIu32, !i ? "" : i + 1 < count ? ", " : " and ", pids[i]);
+        if (*name && (!previous || strcmp(name, previous) != 0)) text_append(&text, " (%s)", name);
+        free(previous);
+        previous = name;
+    }
+    if (count > MOST_FILES_NAMED) text_append(&text, " and %zu more", count - MOST_FILES_NAMED);
+    free(previous);
+    return text;
+}
+
 static void add_unprofiled(struct omissions *omissions, const struct targets *targets) {
-    for (size_t i = 0; i < targets->unprofiled.count && i < MOST_FILES_NAMED; i++)
+    size_t count = targets->unprofiled.count;
+    if (!count) return;
+    char *list = list_processes(targets->unprofiled.items, count);
+    char *text = count > 1 ? text_format("Each of %zu processes, %s,", count, list)
+                           : text_format("Process %" PRIu32, targets->unprofiled.items[0]);
+    text_append(&text,
+                " has no profile that can be read, so its memory is not seen. `heapsieve report "
+                "%" PRIu32 "` says why. To leave it out, name the others' profiles.",
+                targets->unprofiled.items[0]);
+    PUSH(omissions->notices, text);
+    omissions->lacks_profiles = true;
+    free(list);
+}
+
+static bool has_pid(const uint32_t *pids, size_t count, uint32_t pid) {
+    for (size_t i = 0; i < count; i++)
+        if (pids[i] == pid) return true;
+    return false;
+}
+
+// Another target may have named one after all.
+static void add_passed_over(struct omissions *omissions, const struct targets *targets) {
+    pid_list pids = {0};
+    for (size_t i = 0; i < targets->passed_over.count; i++) {
+        uint32_t pid = targets->passed_over.items[i];
+        if (!has_pid(targets->pids.items, targets->pids.count, pid) &&
+            !has_pid(pids.items, pids.count, pid))
+            PUSH(pids, pid);
+    }
+    char *list = list_processes(pids.items, pids.count);
+    if (list)
         PUSH(omissions->notices,
-             text_format("Process %" PRIu32 " has no profile that can be read, so its memory is "
-                         "not seen. `heapsieve report %" PRIu32 "` says why. To leave it out, name "
-                         "the others' profiles.",
-                         targets->unprofiled.items[i], targets->unprofiled.items[i]));
-    add_rest(omissions, targets->unprofiled.count, "of the processes have no profile");
-    omissions->lacks_profiles |= targets->unprofiled.count > 0;
+             text_format("%zu descendant%s left out: %s. Add --children to include %s.", pids.count,
+                         pids.count > 1 ? "s are" : " is", list, pids.count > 1 ? "them" : "it"));
+    free(list);
+    free(pids.items);
+}
+
+// Complains and returns false if the filter left nothing.
+static bool add_filtered(struct selection *selection) {
+    char *text = describe_process_filter(&selection->targets->filter, selection->counted,
+                                         selection->filtered);
+    PUSH(selection->omissions->notices, text);
+    return selection->counted || complain("%s", text);
 }
 
 bool select_profiles(const struct targets *targets, profile_visitor *visit, void *data,
@@ -167,12 +224,14 @@ bool select_profiles(const struct targets *targets, profile_visitor *visit, void
     selection.visit = visit;
     bool sound = true;
     for (size_t i = 0; sound && i < targets->paths.count; i++) sound = read_target(&selection, i);
+    if (sound && selection.filtered) sound = add_filtered(&selection);
     if (sound && !selection.counted)
         sound = complain("%s", selection.first_problem ? selection.first_problem
                                                        : "the profiles changed while being read");
     add_rest(omissions, selection.duplicates, "of the copies are not counted");
     add_rest(omissions, selection.unsound, "of the files could not be read, and are left out");
     add_unprofiled(omissions, targets);
+    add_passed_over(omissions, targets);
     free(selection.first_problem);
     free(selection.copies.items);
     index_free(&selection.processes);

@@ -1,6 +1,6 @@
 // Reads the profiles of a list of targets, and chooses those that count. Of the copies of one
 // process's profile, only the latest does. A file that only a directory gave is left out if it is
-// not sound.
+// not sound, and so is a process that the targets' filter does not keep.
 #ifndef HEAPSIEVE_REPORT_LOAD_SELECTION_H
 #define HEAPSIEVE_REPORT_LOAD_SELECTION_H
 

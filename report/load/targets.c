@@ -117,11 +117,33 @@ uint32_t target_pid(const char *target) {
     return is_pid ? (uint32_t)strtoul(target, NULL, 10) : 0;
 }
 
+// Returns how many of them have a profile.
+static size_t pass_over_descendants(struct targets *targets, uint32_t pid) {
+    struct targets family = {0};
+    pid_list descendants = proc_descendants(pid);
+    for (size_t i = 0; i < descendants.count; i++) {
+        size_t unprofiled = family.unprofiled.count;
+        if (add_relative(&family, descendants.items[i]) || family.unprofiled.count > unprofiled)
+            PUSH(targets->passed_over, descendants.items[i]);
+    }
+    size_t profiles = family.paths.count;
+    free(descendants.items);
+    targets_free(&family);
+    return profiles;
+}
+
+static bool add_pid(struct targets *targets, uint32_t pid) {
+    if (targets->wants_descendants)
+        return targets_add_family(targets, pid) || add_process_or_complain(targets, pid);
+    size_t profiles = pass_over_descendants(targets, pid);
+    if (add_process_or_complain(targets, pid)) return true;
+    if (profiles) complain("%zu of its descendants can be read: add --children.", profiles);
+    return false;
+}
+
 bool targets_add(struct targets *targets, const char *target) {
     uint32_t pid = target_pid(target);
-    if (pid)
-        return (targets->wants_descendants && targets_add_family(targets, pid)) ||
-               add_process_or_complain(targets, pid);
+    if (pid) return add_pid(targets, pid);
     struct stat status;
     if (stat(target, &status) != 0) return complain_of_errno(target);
     if (!S_ISDIR(status.st_mode)) {
@@ -156,6 +178,7 @@ void targets_free(struct targets *targets) {
     free(targets->pids.items);
     free(targets->is_listed.items);
     free(targets->unprofiled.items);
+    free(targets->passed_over.items);
     for (size_t i = 0; i < targets->scans.count; i++) free(targets->scans.items[i].words.items);
     free(targets->scans.items);
     index_free(&targets->files);

@@ -3,7 +3,7 @@
 #define HEAPSIEVE_REPORT_LOAD_TARGETS_H
 
 #include "report/base/index.h"
-#include "report/load/file.h"
+#include "report/load/process_filter.h"
 
 // What a scan has just found in a process. It is read as a part of that process's profile.
 struct fresh_scan {
@@ -14,14 +14,16 @@ struct fresh_scan {
 
 // All zero is an empty list. A file that is named twice is listed once.
 struct targets {
-    uint64_t run_id;        // if not zero, a directory gives only the profiles of this run
-    bool needs_header;      // a directory gives no file that merely has a profile's name
-    bool wants_descendants; // a pid gives the profiles of its running descendants too
+    uint64_t run_id;              // if not zero, a directory gives only the profiles of this run
+    bool needs_header;            // a directory gives no file that merely has a profile's name
+    bool wants_descendants;       // a pid gives the profiles of its running descendants too
+    struct process_filter filter; // select_profiles applies it
     VECTOR(char *) paths;
-    VECTOR(uint32_t) pids;       // for each path, the process that it was found through, or zero
-    VECTOR(bool) is_listed;      // for each path, whether only a directory gave it
-    VECTOR(uint32_t) unprofiled; // such processes that have no profile, and memory of their own
-    struct index files;          // by device and inode
+    VECTOR(uint32_t) pids;        // for each path, the process that it was found through, or zero
+    VECTOR(bool) is_listed;       // for each path, whether only a directory gave it
+    VECTOR(uint32_t) unprofiled;  // such processes that have no profile, and memory of their own
+    VECTOR(uint32_t) passed_over; // the descendants that wants_descendants would have added
+    struct index files;           // by device and inode
     VECTOR(struct fresh_scan) scans;
 };
 

@@ -82,3 +82,12 @@ uint64_t round_carrying(double value, double *carry) {
     *carry += value - rounded;
     return rounded < 0x1p63 ? (uint64_t)rounded : INT64_MAX;
 }
+
+struct phrase say_pids(uint32_t own_pid, uint32_t outer_pid) {
+    return outer_pid ? say("%" PRIu32 " (%" PRIu32 " in its container)", outer_pid, own_pid)
+                     : say("%" PRIu32, own_pid);
+}
+
+struct phrase say_pid(const struct process *process) {
+    return say_pids(process->header.pid, process->outer_pid);
+}

@@ -2,6 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_MODEL_LABELS_H
 #define HEAPSIEVE_REPORT_MODEL_LABELS_H
 
+#include "report/base/words.h"
 #include "report/model/model.h"
 
 // The function, or else "module+0xADDRESS". The caller frees it.
@@ -24,6 +25,10 @@ const char *stack_end_label(enum hs_stack_end end, bool has_frames);
 
 // The process's command as a shell would take it. The caller frees it.
 char *command_label(const struct model *model, const struct process *process);
+
+// "4242", or "4242 (7 in its container)". The numbers are as in proc_outer_pid.
+struct phrase say_pids(uint32_t own_pid, uint32_t outer_pid);
+struct phrase say_pid(const struct process *process);
 
 // Rounds one of a series so that the rounded series keeps its sum. `carry` starts at zero.
 uint64_t round_carrying(double value, double *carry);

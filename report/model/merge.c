@@ -8,6 +8,7 @@
 #include "report/model/notices.h"
 #include "report/model/profile_names.h"
 #include "report/model/python.h"
+#include "report/process/proc.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -85,6 +86,7 @@ static bool add_profile(const struct profile_file *file, void *data) {
     const struct profile *profile = &file->profile;
     struct process process = {.path = intern(&model->strings, file->path),
                               .header = profile->header,
+                              .outer_pid = proc_outer_pid(file->writer, profile->header.pid),
                               .running = file->running,
                               .live_pid = file->live_pid,
                               .caught_running = profile->caught_running,

@@ -106,6 +106,18 @@ bool is_detached(const struct process *process) {
     return process->header.end == HS_END_DETACHED;
 }
 
+bool has_ended(const struct process *process) {
+    return !process->running && !process->caught_running;
+}
+
+uint32_t process_pid(const struct process *process) {
+    return process->outer_pid ? process->outer_pid : process->header.pid;
+}
+
+bool answers_to(const struct process *process, uint32_t pid) {
+    return pid == process->header.pid || pid == process_pid(process);
+}
+
 bool has_exited(const struct process *process) {
     return process->header.end == HS_END_EXIT || process->header.end == HS_END_QUICK_EXIT;
 }

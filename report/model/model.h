@@ -130,6 +130,7 @@ struct footprint {
 struct process {
     const char *path; // of its profile
     struct hs_header header;
+    uint32_t outer_pid; // ours for it, if it runs in a container and has another there; else zero
     bool running;
     bool caught_running; // a snapshot was taken while it ran, so how it ended is not known
     int signal;          // that killed it, or zero if none is known
@@ -204,6 +205,15 @@ bool has_exited(const struct process *process);
 // Whether its profile began at an attach, or at a later fork, and so lacks the older blocks.
 bool is_attached(const struct process *process);
 bool is_detached(const struct process *process);
+
+// Whether its profile had come to an end when it was read, or when its snapshot was taken.
+bool has_ended(const struct process *process);
+
+// The pid to give to kill or to heapsieve: the outer one, if it has two.
+uint32_t process_pid(const struct process *process);
+
+// Whether either of its pids is this.
+bool answers_to(const struct process *process, uint32_t pid);
 
 // A short name for the process's program.
 const char *process_name(const struct model *model, const struct process *process);

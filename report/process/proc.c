@@ -179,6 +179,11 @@ uint64_t proc_status_number(uint32_t pid, const char *label) {
     return sum_sizes(open_entry(pid, "status"), label);
 }
 
+uint32_t proc_outer_pid(uint32_t pid, uint32_t own_pid) {
+    uint32_t outer = pid && pid != own_pid ? (uint32_t)proc_status_number(pid, "Tgid:") : 0;
+    return outer == own_pid ? 0 : outer;
+}
+
 uint64_t proc_anonymous_bytes(uint32_t pid) {
     return proc_status_number(pid, "RssAnon:");
 }

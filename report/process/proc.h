@@ -34,6 +34,10 @@ void proc_maps_free(struct proc_maps *maps);
 // The pid as the process knows itself, in its own namespace.
 uint32_t proc_own_pid(uint32_t pid);
 
+// The pid by which we know a process that calls itself `own_pid`, if that is another, as in a
+// container. Otherwise zero. `pid` may be that of any of its threads, or zero.
+uint32_t proc_outer_pid(uint32_t pid, uint32_t own_pid);
+
 // The library's settings, from the environment that the process began with.
 void proc_settings(uint32_t pid, struct hs_settings *settings);
 

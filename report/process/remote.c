@@ -45,6 +45,7 @@ static bool is_mapped_by(uint32_t pid, const void *mapping) {
 
 // The process may have put a link in the place of its profile since we looked.
 static bool check_identity(struct remote *remote, const char *path, uint32_t pid) {
+    remote->outer_pid = proc_outer_pid(pid, remote->header->pid);
     if (memcmp(remote->header->magic, HS_MAGIC, HS_MAGIC_BYTES) == 0 &&
         (!pid || is_mapped_by(pid, remote->header)))
         return true;

@@ -10,6 +10,7 @@
 struct remote {
     struct hs_header *header; // shared with the process
     int descriptor;
+    uint32_t outer_pid; // as proc_outer_pid gives it, if it was opened by pid
 };
 
 // Maps and locks the header of a running process's profile, which `pid` must map unless that is

@@ -227,7 +227,7 @@ static uint32_t writer_of(const struct targets *targets, size_t target) {
     const char *path = targets->paths.items[target];
     struct hs_header header;
     if (!profile_file_peek(path, &header) || is_snapshot(&header) ||
-        fresh_scan_of(targets, &header))
+        fresh_scan_of(targets, &header) || began_too_late(&targets->filter, &header))
         return 0;
     if (targets->pids.items[target]) return targets->pids.items[target];
     return profile_is_running(path, &header) ? profile_writer(path, &header) : 0;

@@ -80,7 +80,7 @@ static void add_unscanned(struct scan_summary *summary, const struct model *mode
         if (process->scan.count || process->header.end == HS_END_EXEC) continue;
         if (count++ < MOST_PROCESSES_NAMED)
             text_append(&names, "%s%s (pid %" PRIu32 "%s)", names ? ", " : "",
-                        process_name(model, process), process->header.pid,
+                        process_name(model, process), process_pid(process),
                         process->running || process->caught_running ? ", still running"
                         : is_detached(process)                      ? ", detached"
                         : has_exited(process)                       ? ""

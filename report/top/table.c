@@ -2,9 +2,9 @@
 
 #include "report/base/text.h"
 #include "report/base/words.h"
+#include "report/model/labels.h"
 #include "report/render/text/parts.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -102,7 +102,7 @@ static void put_summary(struct page *page, const struct watch *watch, size_t lin
     struct interval peak = sums_interval(&model->sums, VIEW_PEAK);
     char *end = describe_end(process);
     size_t others = model->processes.count - 1;
-    page_line(page, "%s (pid %" PRIu32 "%s, %s, %s)%s", process_name(model, process), header->pid,
+    page_line(page, "%s (pid %s%s, %s, %s)%s", process_name(model, process), say_pid(process).text,
               others ? say(" and %zu more", others).text : "", end,
               say_duration(process->running ? process->seen_ns : header->updated_ns).text,
               header->is_stopped ? "  SAMPLING IS OFF" : "");

@@ -8,6 +8,7 @@
 #include "report/model/profile_names.h"
 #include "report/model/python.h"
 #include "report/process/liveness.h"
+#include "report/process/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +30,10 @@ static bool add_process(struct watch *watch, const char *path, uint32_t live_pid
     }
     if (!watch->watched.count) watch->origin = header;
     PUSH(watch->watched, (struct watched){.descriptor = descriptor, .live_pid = live_pid});
-    PUSH(watch->model.processes, (struct process){.program = NONE});
+    PUSH(watch->model.processes,
+         (struct process){.outer_pid = proc_outer_pid(
+                              live_pid ? live_pid : profile_writer(path, &header), header.pid),
+                          .program = NONE});
     return true;
 }
 

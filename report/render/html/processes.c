@@ -33,7 +33,9 @@ static void put_process(struct json *json, const struct model *model,
     put_page_string(json, "name", process_name(model, process));
     put_text_member(json, "command", command_label(model, process));
     put_text_member(json, "end", describe_end(process));
-    json_put_number(json, "pid", header->pid);
+    json_put_number(json, "pid", process_pid(process));
+    json_put_string(json, "pids", say_pid(process).text);
+    json_put_bool(json, "ended", has_ended(process));
     json_put_number(
         json, "startNs",
         (double)(header->started_unix_ns - first_process(model)->header.started_unix_ns));

@@ -114,6 +114,7 @@ void put_json_process(struct json *json, const char *key, const struct model *mo
     const struct hs_header *header = &process->header;
     json_begin_object(json, key);
     json_put_uint(json, "pid", header->pid);
+    json_put_nonzero(json, "outer_pid", process->outer_pid);
     json_put_uint(json, "parent_pid", header->parent_pid);
     json_put_strings(json, "command", process->command.items, process->command.count);
     json_put_string(json, "program",

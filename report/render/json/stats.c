@@ -129,8 +129,7 @@ void render_stats_json(FILE *out, const struct model *model, const struct render
     ranking order = rank_processes(model, VIEW_PEAK);
     for (size_t i = 0; i < order.count; i++) {
         const struct process *process = &model->processes.items[order.items[i].index];
-        if (!options->pid || process->header.pid == options->pid)
-            put_process(&json, model, process);
+        if (!options->pid || answers_to(process, options->pid)) put_process(&json, model, process);
     }
     free(order.items);
     json_end_array(&json);

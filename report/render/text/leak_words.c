@@ -159,7 +159,7 @@ char *describe_account(const struct leaks *leaks) {
     char *text = text_format("In the last %s", say_duration((uint64_t)ns).text);
     if (leaks->model->processes.count > 1)
         text_append(&text, " of pid %" PRIu32,
-                    leaks->model->processes.items[account->process].header.pid);
+                    process_pid(&leaks->model->processes.items[account->process]));
     bool has_resident = !isnan(account->resident_bytes);
     text_append(&text, ": %s %s = ", has_resident ? "resident memory" : "the live heap",
                 say_change(whole_change(account)).text);

@@ -252,7 +252,7 @@ static void put_samples(struct sheet *sheet) {
         page_line(&sheet->page, "%*s%s, thread %s, pid %" PRIu32 "; heap then %s", INDENT, "",
                   say_bytes((double)sample->size_bytes).text,
                   part->thread && *part->thread ? part->thread : "?",
-                  model->processes.items[part->process].header.pid,
+                  process_pid(&model->processes.items[part->process]),
                   say_bytes(sample->heap_bytes).text);
     }
 }

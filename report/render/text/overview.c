@@ -15,7 +15,7 @@ static char *describe_tree(const struct model *model) {
     struct index pids = {0};
     uint32_t number;
     for (size_t i = 0; i < model->processes.count; i++)
-        INDEX_ADD(&pids, &number, model->processes.items[i].header.pid);
+        INDEX_ADD(&pids, &number, process_pid(&model->processes.items[i]));
     char *text = text_format("%" PRIu32 " process%s", pids.count, pids.count == 1 ? "" : "es");
     if (pids.count < model->processes.count)
         text_append(&text, ", %zu profiles", model->processes.count);
@@ -29,7 +29,7 @@ void put_run_title(struct page *page, const struct model *model, const char *pre
     char *facts =
         model->processes.count > 1
             ? describe_tree(model)
-            : text_format("pid %" PRIu32 ", %s%s %s", first->header.pid, end,
+            : text_format("pid %s, %s%s %s", say_pid(first).text, end,
                           first->header.end == HS_END_NONE ? ", last active at" : " after",
                           say_duration(first->header.updated_ns).text);
     size_t taken = strlen(prefix) + strlen(facts) + strlen(" ()");

@@ -34,6 +34,7 @@ static double total_bytes(const struct model *model, const struct process *proce
 static char *describe_process(const struct model *model, const struct process *process,
                               size_t columns) {
     char *facts = text_copy(""), *end = describe_end(process);
+    if (process->outer_pid) text_append(&facts, ", pid %" PRIu32 " inside", process->header.pid);
     if (process->header.flags & HS_FLAG_FORKED)
         text_append(&facts, ", inherited %s",
                     say_bytes((double)process->header.inherited_bytes).text);
@@ -94,7 +95,7 @@ void put_process_table(struct page *page, const struct model *model, enum view v
         char *text = describe_process(model, process, page->columns - FIGURES_COLUMNS);
         page_line(page, "%9s %9s %9s %7" PRIu32 "  %s", say_view(&process->sums, VIEW_PEAK).text,
                   say_view(&process->sums, VIEW_LIVE).text,
-                  say_bytes(total_bytes(model, process)).text, process->header.pid, text);
+                  say_bytes(total_bytes(model, process)).text, process_pid(process), text);
         free(text);
     }
     if (order.count > rows) put_rest(page, model, order.items + rows, order.count - rows);

@@ -131,9 +131,10 @@ static stats_section *const sections[] = {
 
 static void put_title(struct page *page, const struct model *model, const struct process *process) {
     char *command = command_label(model, process), *end = describe_end(process);
-    char *fitted = text_fitted(command, page->columns - 45);
-    page_styled(page, STYLE_HEADING, "%s (pid %" PRIu32 ", %s, %s)", fitted, process->header.pid,
-                end, say_duration(process->seen_ns).text);
+    size_t taken = process->outer_pid ? 66 : 45;
+    char *fitted = text_fitted(command, page->columns > taken + 8 ? page->columns - taken : 8);
+    page_styled(page, STYLE_HEADING, "%s (pid %s, %s, %s)", fitted, say_pid(process).text, end,
+                say_duration(process->seen_ns).text);
     free(fitted);
     free(end);
     free(command);
@@ -155,7 +156,7 @@ void render_stats_text(FILE *out, const struct model *model, const struct render
     }
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct process *process = &model->processes.items[i];
-        if (options->pid ? process->header.pid == options->pid : process == largest_process(model))
+        if (options->pid ? answers_to(process, options->pid) : process == largest_process(model))
             put_process(&page, model, process);
     }
     if (model->notices.count) page_gap(&page);

@@ -8,7 +8,7 @@ function showFacts() {
     const pids = new Set(among.map(({pid}) => pid)).size;
     const started = new Date(profile.startedMs + process.startNs / 1e6);
     const facts = [
-        `pid ${process.pid}`, process.end, sayDuration(process.updatedNs),
+        `pid ${process.pids}`, process.end, sayDuration(process.updatedNs),
         pids > 1 && `${pids} processes`, profile.startedMs && `started ${started.toLocaleString()}`
     ];
     $('facts').textContent = facts.filter((fact) => fact).join(' · ');
