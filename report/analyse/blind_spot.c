@@ -8,6 +8,10 @@ enum {
                      HS_NOTICE_NO_DETAILS | HS_NOTICE_COUNTED_TWICE | HS_NOTICE_POOL_OVERLAP,
 };
 
+bool notices_miss_allocations(uint32_t notices) {
+    return notices & ~(uint32_t)SEEING_NOTICES;
+}
+
 // Why the model lacks whole processes or their latest records, or NULL.
 static const char *missing_part(const struct model *model) {
     if (model->lacks_profiles) return "lacks a process, or a file that could not be read";
@@ -22,7 +26,7 @@ const char *missed_allocations(const struct model *model, enum view view) {
     if (missing) return missing;
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct hs_header *header = &model->processes.items[i].header;
-        if (!is_mapped_view(view) && header->notices & ~(uint32_t)SEEING_NOTICES)
+        if (!is_mapped_view(view) && notices_miss_allocations(header->notices))
             return "did not see all allocations. Its notices give the remedy";
         if (is_mapped_view(view) && (!(header->flags & HS_FLAG_MMAP) || header->missed_mappings))
             return "did not record all mappings. Run with --mmap 1";

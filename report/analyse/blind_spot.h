@@ -11,4 +11,7 @@ const char *blind_spot(const struct model *model, enum view view);
 // Likewise, but memory outside the heap is no reason. It is for a caller that judges that itself.
 const char *missed_allocations(const struct model *model, enum view view);
 
+// Whether a header's notices alone are such a reason, for the views of the heap.
+bool notices_miss_allocations(uint32_t notices);
+
 #endif

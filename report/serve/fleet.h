@@ -30,6 +30,7 @@ struct fleet_process {
     uint64_t updated_ns;
     uint64_t allocated_bytes;
     uint64_t resident_bytes;
+    uint64_t profile_bytes;
     double live_bytes;
 };
 
@@ -48,6 +49,7 @@ struct fleet {
     VECTOR(struct fleet_program) programs;
     size_t unreadable_files; // that are named as profiles are, or begin as they do
     size_t unreadable_directories;
+    uint64_t refreshed_ns; // on the monotonic clock
     struct index keys; // beside `processes`
 };
 
