@@ -201,8 +201,8 @@ static void put_sites(FILE *out, const struct summary *summaries, size_t count,
         for (size_t j = 0; j < summaries[i].sites[list].count; j++) {
             struct site_sum site = summaries[i].sites[list].items[j];
             PUT_SERIES(out, site_families[list], site.value, "program", summaries[i].program,
-                       "function", site.name->function, "location", site.name->location,
-                       "language", site.name->is_python ? "python" : "native");
+                       "function", site.name->function, "location", site.name->location, "language",
+                       site.name->is_python ? "python" : "native");
         }
 }
 
@@ -211,7 +211,7 @@ static void put_single(FILE *out, const char *name, const char *help, double val
     PUT_SERIES(out, ((struct family){name, help}), value, NULL);
 }
 
-void write_metrics(const struct fleet *fleet, const struct analysis *analysis, FILE *out) {
+static void write_metrics(const struct fleet *fleet, const struct analysis *analysis, FILE *out) {
     size_t count = fleet->programs.count;
     struct summary *summaries = summarise(fleet, analysis);
     put_figures(out, summaries, count);
@@ -228,4 +228,11 @@ void write_metrics(const struct fleet *fleet, const struct analysis *analysis, F
                (double)analysis->failed_rounds);
     put_single(out, "analysis_cpu_seconds_total", "Processor time spent on analyses.",
                analysis->cpu_seconds);
+}
+
+void answer_metrics(struct service *service, struct exchange *exchange) {
+    fleet_refresh(&service->fleet);
+    analysis_tick(&service->analysis, &service->fleet, service->symbols);
+    exchange->reply.type = "text/plain; version=0.0.4; charset=utf-8";
+    write_metrics(&service->fleet, &service->analysis, exchange->out);
 }

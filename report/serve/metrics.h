@@ -2,11 +2,10 @@
 #ifndef HEAPSIEVE_REPORT_SERVE_METRICS_H
 #define HEAPSIEVE_REPORT_SERVE_METRICS_H
 
-#include "report/serve/analysis.h"
+#include "report/serve/exchange.h"
+#include "report/serve/service.h"
 
-#define METRICS_TEXT "text/plain; version=0.0.4; charset=utf-8"
-
-// The analysis must have had a tick since the fleet's latest refresh.
-void write_metrics(const struct fleet *fleet, const struct analysis *analysis, FILE *out);
+// It keeps the counters, so it must run in the server itself.
+void answer_metrics(struct service *service, struct exchange *exchange);
 
 #endif

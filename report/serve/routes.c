@@ -1,11 +1,13 @@
 #include "report/serve/routes.h"
 
 #include "report/serve/index.h"
+#include "report/serve/metrics.h"
 
 #include <string.h>
 
 static const struct route routes[] = {
     {.path = "/", .answer = answer_index, .is_forked = true},
+    {.path = "/metrics", .answer = answer_metrics},
 };
 
 const struct route *route_of(const char *path) {

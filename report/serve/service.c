@@ -8,10 +8,11 @@ bool service_open(struct service *service) {
 }
 
 void service_tick(struct service *service) {
-    (void)service;
+    analysis_tick(&service->analysis, &service->fleet, service->symbols);
 }
 
 void service_close(struct service *service) {
     free((void *)service->symbols.items);
+    analysis_free(&service->analysis);
     fleet_free(&service->fleet);
 }

@@ -3,10 +3,11 @@
 #define HEAPSIEVE_REPORT_SERVE_SERVICE_H
 
 #include "report/model/model.h"
-#include "report/serve/fleet.h"
+#include "report/serve/analysis.h"
 
 struct service {
     struct fleet fleet;
+    struct analysis analysis;
     directory_list symbols;
 };
 

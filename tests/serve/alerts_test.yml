@@ -7,7 +7,7 @@ tests:
       - {series: 'heapsieve_growth_bytes_per_second{instance="a",program="leaky"}', values: 0x9 4096x20}
       - {series: 'heapsieve_growth_bytes_per_second{instance="a",program="slow"}', values: 2900x30}
       - {series: 'heapsieve_growth_bytes_per_second{instance="a",program="warming"}', values: 99999x3 0x26}
-      - {series: 'heapsieve_growth_bytes_per_second{instance="a",program="unjudged"}', values: NaNx30}
+      - {series: 'heapsieve_growth_bytes_per_second{instance="a",program="unjudged"}', values: NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN}
     alert_rule_test:
       - {eval_time: 14m, alertname: HeapsieveLeak}
       - eval_time: 15m
