@@ -5,16 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-static uint64_t mix(uint64_t hash, uint64_t word) {
+uint64_t hash_word(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 32;
+}
+
+uint64_t hash_text(uint64_t hash, const char *text) {
+    for (const char *c = text; c && *c; c++) hash = hash_word(hash, (unsigned char)*c);
+    return hash_word(hash, UINT64_MAX);
 }
 
 // The slot that holds the key, or the empty one where it belongs.
 static uint32_t *slot_of(const struct index *index, const uint64_t *key, size_t key_words) {
     uint64_t hash = 0;
-    for (size_t i = 0; i < key_words; i++) hash = mix(hash, key[i]);
-    for (hash = mix(hash, 0);; hash++) {
+    for (size_t i = 0; i < key_words; i++) hash = hash_word(hash, key[i]);
+    for (hash = hash_word(hash, 0);; hash++) {
         uint32_t *slot = &index->slots[hash & (index->slot_count - 1)];
         if (!*slot) return slot;
         const uint64_t *held = &index->words.items[(*slot - 1) * key_words];
@@ -56,8 +61,7 @@ void index_free(struct index *index) {
 }
 
 uint32_t string_number(struct string_pool *pool, const char *text) {
-    uint64_t hash = 0;
-    for (const char *c = text; *c; c++) hash = mix(hash, (unsigned char)*c);
+    uint64_t hash = hash_text(0, text);
     // A string whose hash is taken by another tries the next hash.
     for (uint32_t number;; hash++) {
         if (index_add(&pool->hashes, &hash, 1, &number)) PUSH(pool->strings, text_copy(text));

@@ -8,6 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// Each continues a hash, and gives the same in every run. NULL is as empty text.
+uint64_t hash_word(uint64_t hash, uint64_t word);
+uint64_t hash_text(uint64_t hash, const char *text);
+
 // All zero is an empty index.
 struct index {
     VECTOR(uint64_t) words; // the keys, end to end

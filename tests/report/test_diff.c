@@ -140,6 +140,11 @@ START_TEST(each_format_shows_the_change) {
                          "go tool pprof -top -unit=B d.pb.gz | awk '{print $1, $6}'");
     assert_contains(top, "3000B grows");
     assert_contains(top, "-700B dropped");
+    shell_ok("$HEAPSIEVE diff before.heap after.heap --view live -o live.pb.gz");
+    const char *command = "go tool pprof -top -unit=B -sample_index";
+    char *live = shell_ok("%s=live_space live.pb.gz | grep %%", command);
+    assert_contains(live, "grows");
+    ck_assert_str_eq(shell_ok("%s=inuse_space live.pb.gz | grep %%", command), live);
     char *image = shell_ok("$HEAPSIEVE diff before.heap after.heap --format svg");
     assert_contains(image, "dropped\n700 B to 0 B: -700 B");
     assert_contains(shell("$HEAPSIEVE diff before.heap after.heap -o d.folded").err, "no format");

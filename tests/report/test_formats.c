@@ -62,6 +62,22 @@ START_TEST(pprof_is_laid_out_as_go_does) {
 }
 END_TEST
 
+START_TEST(pprof_has_labels_and_the_time_of_the_last_event) {
+    struct hs_header *profile = new_profile("app", "-x");
+    profile->pid = 4242;
+    profile->started_unix_ns = UINT64_C(1700000000000000000);
+    profile->updated_ns = UINT64_C(7200000000000);
+    add_site(profile, add_frame(profile, 0, add_module(profile, "/gone/app"), 1), 100);
+    save_profile(profile, "p");
+    char *raw = shell_ok("$HEAPSIEVE report p -o p.pb.gz && TZ=UTC go tool pprof -raw p.pb.gz");
+    assert_contains(raw, "Time: 2023-11-15 00:13:20 ");
+    assert_contains(raw, "program:[app]");
+    assert_contains(raw, "pid:[4242]");
+    assert_contains(shell_ok("go tool pprof -top -tagfocus=pid=4242 p.pb.gz"), "app+0x");
+    assert_lacks(shell_ok("go tool pprof -top -tagfocus=pid=4243 p.pb.gz"), "app+0x");
+}
+END_TEST
+
 START_TEST(text_fits_a_screen) {
     save_fractions();
     char *text = shell_ok("$HEAPSIEVE report p");
@@ -125,6 +141,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, pprof_and_folded_agree_with_our_totals, 0, 4);
     tcase_add_test(tests, pprof_is_laid_out_as_go_does);
+    tcase_add_test(tests, pprof_has_labels_and_the_time_of_the_last_event);
     tcase_add_test(tests, text_fits_a_screen);
     tcase_add_test(tests, hostile_strings_stay_text);
     tcase_add_test(tests, beside_is_silent_and_private_and_overwrites_nothing);

@@ -5,6 +5,7 @@
 #include "report/model/labels.h"
 #include "report/render/pprof/fields.h"
 #include "report/render/pprof/protobuf.h"
+#include "report/render/pprof/samples.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ struct writer {
     message profile, item, part;
     struct string_pool strings;
     struct index functions;
+    size_t type_count; // all have the same values
 };
 
 static uint32_t printable_id(struct writer *writer, const char *text) {
@@ -47,7 +49,8 @@ static void put_side(struct writer *writer, const struct name_tree *stacks, enum
         for (uint32_t i = leaf; i != NONE; i = branches[i].parent)
             proto_varint(&packed, locate(writer, &branches[i]));
         proto_nest(&writer->item, SAMPLE_LOCATION_ID, &packed);
-        proto_number(&writer->item, SAMPLE_VALUE, side == BEFORE ? -bytes : bytes);
+        for (size_t i = 0; i < writer->type_count; i++)
+            proto_number(&writer->item, SAMPLE_VALUE, side == BEFORE ? -bytes : bytes);
         if (side == BEFORE) {
             proto_number(&writer->part, LABEL_KEY, printable_id(writer, "pprof::base"));
             proto_number(&writer->part, LABEL_STRING, printable_id(writer, "true"));
@@ -58,15 +61,26 @@ static void put_side(struct writer *writer, const struct name_tree *stacks, enum
     free(packed.items);
 }
 
+static void put_sample_type(struct writer *writer, const char *stem) {
+    char *type = text_format("%s_space", stem);
+    proto_number(&writer->item, VALUE_TYPE, printable_id(writer, type));
+    proto_number(&writer->item, VALUE_UNIT, printable_id(writer, "bytes"));
+    proto_nest(&writer->profile, PROFILE_SAMPLE_TYPE, &writer->item);
+    writer->type_count++;
+    free(type);
+}
+
 void render_diff_pprof(FILE *out, const struct model *model, const struct render_options *options) {
     (void)model;
     const struct comparison *comparison = options->comparison;
     struct writer writer = {0};
     printable_id(&writer, ""); // must be the first
-    char *type = text_format("%s_space", view_names[comparison->view]);
-    proto_number(&writer.item, VALUE_TYPE, printable_id(&writer, type));
-    proto_number(&writer.item, VALUE_UNIT, printable_id(&writer, "bytes"));
-    proto_nest(&writer.profile, PROFILE_SAMPLE_TYPE, &writer.item);
+    const struct model *after = &comparison->models[AFTER];
+    put_sample_type(&writer, view_names[comparison->view]);
+    // Go's name for the view comes last, which makes it the default.
+    if ((size_t)comparison->view < GO_VIEWS)
+        put_sample_type(&writer, pprof_stem(after, comparison->view));
+    proto_number(&writer.profile, PROFILE_TIME_NANOS, pprof_time_unix_ns(after));
     for (enum side side = 0; side < SIDES; side++) put_side(&writer, &comparison->stacks, side);
     for (size_t i = 0; i < comparison->notices.count; i++)
         proto_number(&writer.profile, PROFILE_COMMENT,
@@ -74,7 +88,6 @@ void render_diff_pprof(FILE *out, const struct model *model, const struct render
     for (size_t i = 0; i < writer.strings.strings.count; i++)
         proto_string(&writer.profile, PROFILE_STRING_TABLE, writer.strings.strings.items[i]);
     proto_write_gzipped(out, &writer.profile);
-    free(type);
     free(writer.profile.items);
     free(writer.item.items);
     free(writer.part.items);
