@@ -10,7 +10,8 @@ $(BUILD)/command/%.o: %.c
 	$(COMPILE) $(COMMAND_FLAGS) -c $< -o $@
 
 # The assembler embeds these, which the compiler's list of dependencies does not know.
-$(addprefix $(BUILD)/command/report/render/html/,page.o report.o scan.o): $(wildcard report/render/web/*)
+$(addprefix $(BUILD)/command/report/render/html/,page.o report.o scan.o) \
+	$(BUILD)/command/report/serve/index.o: $(wildcard report/render/web/*)
 
 $(COMMAND): $(COMMAND_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@

@@ -55,7 +55,8 @@ bool answer_fork(struct answer *answer, const struct route *route, struct servic
 }
 
 static const char *cause_of(int status) {
-    if (!WIFSIGNALED(status)) return "it ran out of memory, or met an error that serve has logged";
+    if (!WIFSIGNALED(status))
+        return "it needs too much memory, or met an error that serve has logged";
     if (WTERMSIG(status) == SIGALRM) return "it took too long";
     return WTERMSIG(status) == SIGXFSZ ? "it is too large" : strsignal(WTERMSIG(status));
 }

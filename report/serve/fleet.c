@@ -144,13 +144,16 @@ static void add_profile(struct refresh *refresh, const char *path, int descripto
                                        .own_pid = header->pid,
                                        .is_running = is_running,
                                        .end = (enum hs_end)header->end,
+                                       .flags = header->flags,
+                                       .live_variance = header->live_variance,
+                                       .max_interval_bytes = header->max_interval_bytes,
                                        .notices = header->notices,
                                        .started_unix_ns = header->started_unix_ns,
                                        .updated_ns = header->updated_ns,
                                        .allocated_bytes = header->allocated_bytes,
                                        .resident_bytes = header->resident_bytes,
                                        .profile_bytes = header->used_bytes,
-.live_bytes = header->live_bytes});
+                                       .live_bytes = header->live_bytes});
 }
 
 // Returns false if it should be a profile, and is no sound one.
@@ -217,7 +220,9 @@ void fleet_refresh(struct fleet *fleet) {
     struct refresh refresh = {.fleet = fleet,
                               .before = {.processes = fleet->processes, .keys = fleet->keys},
                               .now_ns = clock_now_ns(CLOCK_MONOTONIC)};
-    *fleet = (struct fleet){.directories = fleet->directories, .programs = fleet->programs, .refreshed_ns = refresh.now_ns};
+    *fleet = (struct fleet){.directories = fleet->directories,
+                            .programs = fleet->programs,
+                            .refreshed_ns = refresh.now_ns};
     for (char *const *name = fleet->directories; *name; name++) read_directory(&refresh, *name);
     for (size_t i = 0; i < refresh.before.processes.count; i++)
         if (!fleet_find(fleet, refresh.before.processes.items[i].key))

@@ -25,6 +25,9 @@ struct fleet_process {
 
     // From its header.
     enum hs_end end;
+    uint32_t flags;
+    double live_variance;
+    double max_interval_bytes;
     uint32_t notices;
     uint64_t started_unix_ns;
     uint64_t updated_ns;
@@ -50,7 +53,7 @@ struct fleet {
     size_t unreadable_files; // that are named as profiles are, or begin as they do
     size_t unreadable_directories;
     uint64_t refreshed_ns; // on the monotonic clock
-    struct index keys; // beside `processes`
+    struct index keys;     // beside `processes`
 };
 
 // Looks at the directories again. Call it before deleting profiles, so that their last bytes count.

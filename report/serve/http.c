@@ -15,10 +15,10 @@
 
 enum {
     MOST_CLIENTS = 128,
-    MOST_CHILDREN = 4,
+    MOST_CHILDREN = 4, // for the requests that sleep, and as many for the rest
     MOST_WAITING = 64,
     ASKING_SECONDS = 10,
-    READING_SECONDS = 60,
+    PATIENCE_SECONDS = 60, // to wait for a child, and again to read the answer
 };
 
 // libmicrohttpd has a client suspended while it is WAITING or FORKED.
@@ -29,6 +29,7 @@ struct client {
     enum stage stage;
     uint64_t since_ns; // in this stage
     const struct route *route;
+    bool sleeps; // it asks for ?seconds=
     struct answer answer;
 };
 
@@ -79,6 +80,10 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     PUSH(server->clients, client);
 }
 
+static void refuse_as_busy(struct exchange *exchange) {
+    exchange_refuse(exchange, HTTP_BUSY, "too many requests are waiting. Try again.");
+}
+
 // Returns NULL, having written the refusal, if the request is not to be answered.
 static const struct route *admit(const struct server *server, struct exchange *exchange,
                                  const char *method, const char *path) {
@@ -93,7 +98,7 @@ static const struct route *admit(const struct server *server, struct exchange *e
     else if (!route)
         exchange_refuse(exchange, HTTP_NOT_FOUND, "there is no such page. See /");
     else if (route->is_forked && count_in(server, WAITING) >= MOST_WAITING)
-        exchange_refuse(exchange, HTTP_BUSY, "too many requests are waiting. Try again.");
+        refuse_as_busy(exchange);
     else
         return route;
     return NULL;
@@ -113,6 +118,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         if (!answer_begin(&client->answer, connection)) return MHD_NO;
         client->route = admit(server, &client->answer.exchange, method, path);
         if (client->route && client->route->is_forked) {
+            client->sleeps = exchange_argument(&client->answer.exchange, "seconds");
             enter(client, WAITING);
             MHD_suspend_connection(connection);
             return MHD_YES;
@@ -142,7 +148,7 @@ static void drop(struct client *client) {
 
 static bool is_overdue(const struct client *client, uint64_t now_ns) {
     uint64_t seconds = (now_ns - client->since_ns) / SECOND_NS;
-    return seconds >= (client->stage == ASKING ? ASKING_SECONDS : READING_SECONDS);
+    return seconds >= (client->stage == ASKING ? ASKING_SECONDS : PATIENCE_SECONDS);
 }
 
 // The library's own timeout would not do: it starts again with each byte.
@@ -166,9 +172,9 @@ static bool has_event(int descriptor, short event) {
     return poll(&(struct pollfd){.fd = descriptor, .events = event}, 1, 0) > 0;
 }
 
-// A client that has only closed its own half may still want its answer, but so few do that its
-// child is better used for those who wait.
-static void tend_children(struct server *server) {
+// A client that has closed its half of the connection has probably gone. It is still answered,
+// unless others are waiting.
+static void collect_children(struct server *server) {
     bool is_crowded = count_in(server, WAITING) + count_in(server, FORKED) > MOST_CHILDREN;
     for (size_t i = 0; i < server->clients.count; i++) {
         struct client *client = server->clients.items[i];
@@ -179,21 +185,38 @@ static void tend_children(struct server *server) {
             drop(client);
         }
     }
+}
+
+static bool has_room_for(const struct server *server, const struct client *client) {
+    size_t children = 0;
+    for (size_t i = 0; i < server->clients.count; i++) {
+        const struct client *other = server->clients.items[i];
+        children += other->stage == FORKED && other->sleeps == client->sleeps;
+    }
+    return children < MOST_CHILDREN;
+}
+
+static void start_children(struct server *server) {
     for (size_t i = 0; i < server->clients.count; i++) {
         struct client *client = server->clients.items[i];
-        if (client->stage != WAITING || count_in(server, FORKED) == MOST_CHILDREN) continue;
-        if (answer_fork(&client->answer, client->route, server->service))
-            enter(client, FORKED);
-        else
+        if (client->stage != WAITING) continue;
+        if (has_room_for(server, client)) {
+            if (answer_fork(&client->answer, client->route, server->service))
+                enter(client, FORKED);
+            else
+                resume(client);
+        } else if (is_overdue(client, clock_now_ns(CLOCK_MONOTONIC))) {
+            refuse_as_busy(&client->answer.exchange);
             resume(client);
+        }
     }
 }
 
 // Returns false if a signal asks the server to end.
 static bool wait_for_events(const struct server *server, int signals, uint64_t until_ns) {
     int sockets = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    struct pollfd watched[2 + MOST_CHILDREN] = {{.fd = signals, .events = POLLIN},
-                                                {.fd = sockets, .events = POLLIN}};
+    struct pollfd watched[2 + 2 * MOST_CHILDREN] = {{.fd = signals, .events = POLLIN},
+                                                    {.fd = sockets, .events = POLLIN}};
     nfds_t count = 2;
     for (size_t i = 0; i < server->clients.count; i++)
         if (server->clients.items[i]->stage == FORKED)
@@ -216,7 +239,8 @@ static void run(struct server *server, int signals) {
         }
         MHD_run(server->daemon);
         drop_slow_clients(server);
-        tend_children(server);
+        collect_children(server);
+        start_children(server);
     } while (wait_for_events(server, signals, next_tick_ns));
     for (size_t i = 0; i < server->clients.count; i++) drop(server->clients.items[i]);
     MHD_run(server->daemon);

@@ -1,12 +1,16 @@
 #include "report/serve/routes.h"
 
+#include "report/serve/discovery.h"
 #include "report/serve/index.h"
 #include "report/serve/metrics.h"
+#include "report/serve/page.h"
 
 #include <string.h>
 
 static const struct route routes[] = {
     {.path = "/", .answer = answer_index, .is_forked = true},
+    {.path = "/report", .answer = answer_page, .is_forked = true},
+    {.path = "/targets", .answer = answer_targets},
     {.path = "/metrics", .answer = answer_metrics},
 };
 

@@ -11,8 +11,7 @@ EMBED(web_style, WEB("page.css"));
 EMBED(web_script, WEB("interval.js") WEB("words.js") WEB("dom.js") WEB("profile.js") WEB("names.js")
                       WEB("state.js") WEB("search.js"));
 
-// Writes the text up to the next hole, and returns that hole; or writes it all, and returns NULL.
-static const char *put_until_hole(FILE *out, const char **rest) {
+const char *put_until_hole(FILE *out, const char **rest) {
     const char *hole = strstr(*rest, "{{");
     fwrite(*rest, 1, hole ? (size_t)(hole - *rest) : strlen(*rest), out);
     if (hole) *rest = strstr(hole, "}}") + 2;

@@ -16,6 +16,11 @@
 // Every page's script has these, after it has defined VIEWS.
 #define FLAME_SCRIPTS WEB("tree.js") WEB("flame.js") WEB("controls.js")
 
+extern const char web_style[];
+
+// Writes the text up to the next hole, and returns that hole; or writes it all, and returns NULL.
+const char *put_until_hole(FILE *out, const char **rest);
+
 struct web_page {
     const char *command; // any text
     const char *main;    // HTML, in which {{flame}} stands for the flame graph
