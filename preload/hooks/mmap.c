@@ -1,6 +1,7 @@
 #include "preload/hooks/mmap.h"
 
 #include "preload/hooks/forward.h"
+#include "preload/hooks/python_binding.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/python_stack.h"
@@ -201,14 +202,26 @@ static void mapped(const struct hs_caller *caller, void *start, size_t bytes, in
     record(&change, flags & MAP_ANONYMOUS ? caller : NULL);
 }
 
+// Returns whether the mapping is to be an arena of Python's.
+static bool prepare_to_map(const void *caller, size_t bytes, int flags) {
+    if (!(flags & MAP_ANONYMOUS) || flags & MAP_SHARED) {
+        hs_resident_count_file(bytes);
+        return false;
+    }
+    hs_python_before_mapping(caller);
+    return hs_python_is_arena(caller, bytes);
+}
+
 #define MMAP_HOOK(name)                                                                       \
     HS_EXPORT void *name(void *hint, size_t bytes, int protection, int flags, int descriptor, \
                          off_t offset) {                                                      \
-        if (!(flags & MAP_ANONYMOUS) || flags & MAP_SHARED) hs_resident_count_file(bytes);    \
-        if (ONLY_FORWARDS && !lists_pages_of(__builtin_return_address(0)))                    \
+        const void *caller = __builtin_return_address(0);                                     \
+        bool is_arena = prepare_to_map(caller, bytes, flags);                                 \
+        if (ONLY_FORWARDS && !lists_pages_of(caller) && !is_arena)                            \
             return HS_NEXT(name)(hint, bytes, protection, flags, descriptor, offset);         \
         void *start = HS_NEXT(name)(hint, bytes, protection, flags, descriptor, offset);      \
-        if (ONLY_FORWARDS) return list_pages(start, bytes);                                   \
+        if (is_arena && start != MAP_FAILED) hs_python_count_arena((int64_t)bytes);           \
+        if (ONLY_FORWARDS) return is_arena ? start : list_pages(start, bytes);                \
         mapped(&HS_CALLER, start, bytes, protection, flags);                                  \
         return start;                                                                         \
     }
@@ -218,6 +231,8 @@ MMAP_HOOK(mmap64)
 
 HS_EXPORT int munmap(void *start, size_t bytes) {
     forget_pages(start, bytes);
+    if (hs_python_is_arena(__builtin_return_address(0), bytes))
+        hs_python_count_arena(-(int64_t)bytes);
     if (ONLY_FORWARDS) return HS_NEXT(munmap)(start, bytes);
     struct change change = {.kind = UNMAPS,
                             .extent = pages_of(start, bytes),

@@ -14,6 +14,7 @@ typedef struct hs_python_allocator allocator;
 enum { RAW_DOMAIN, LONGEST_CHAIN = 4 }; // Python numbers our domains from the one after
 
 enum { EARLY_CHECKS = 1000 };
+enum { ARENA_BYTES = 1 << 20, ARENA_BYTES_IN_3_9 = 256 << 10 };
 
 // All but the first two belong to the thread that has set `is_busy`.
 static struct {
@@ -26,7 +27,12 @@ static struct {
     void *seen[HS_PYTHON_DOMAINS];      // the malloc at the bottom of each, at the last look
     allocator pools[HS_PYTHON_DOMAINS]; // what the hooks forward to
     bool has_chosen;
+    bool was_unbound; // before the last binding
 } python;
+
+static void publish(void) {
+    hs_submit((struct hs_request){.change = hs_record_blind_spots, .data = &hs_process});
+}
 
 static bool is_variable(const void *address) {
     return (uintptr_t)address >= python.start &&
@@ -49,8 +55,12 @@ static allocator *bottom_of(allocator *link) {
     return NULL;
 }
 
+static bool holds(const struct hs_python *interpreter, uintptr_t code) {
+    return code - interpreter->code.start < interpreter->code.bytes;
+}
+
 static bool is_pythons(const void *function) {
-    return (uintptr_t)function - python.interpreter->code.start < python.interpreter->code.bytes;
+    return holds(python.interpreter, (uintptr_t)function);
 }
 
 // The first variable from `word` on with this value, other than one of the debug hooks'.
@@ -108,10 +118,22 @@ static bool find_tops(void) {
 
 // In this order, no block is sampled while its free would pass us by.
 static void replace(allocator *place, const allocator *old, const allocator *new) {
-    SWAP(free);
+    if (HS_LOAD(hs_python_hooks_frees, ACQUIRE)) SWAP(free);
     SWAP(realloc);
     SWAP(calloc);
     SWAP(malloc);
+}
+
+// Called from a hook, with the GIL. Under a foreign allocator it fails, and that has its notice.
+static void hook_frees(void) {
+    for (int i = 0; i < HS_PYTHON_DOMAINS; i++) {
+        allocator *place = python.tops[0] ? bottom_of(python.tops[i]) : NULL;
+        const allocator *old = &python.pools[i], *new = &hs_python_hooks[i];
+        if (!place) return;
+        SWAP(free);
+    }
+    HS_STORE(hs_python_hooks_frees, true, RELEASE);
+    hs_python_count_arena(-HS_LOAD(hs_process.python_arena_bytes, RELAXED));
 }
 
 // Python chooses its pools before it is initialized. What looks like a later choice may be another
@@ -123,7 +145,7 @@ static bool choose_pools(const allocator found[HS_PYTHON_DOMAINS]) {
             return false;
         memcpy(python.pools, found, sizeof python.pools);
     }
-    hs_python_forward_to(python.pools);
+    hs_python_forward_to(python.pools, hook_frees);
     return python.has_chosen = true;
 }
 
@@ -139,8 +161,10 @@ static bool bind_bottoms(void) {
     }
     bool uses_malloc = found[0].malloc == python.raw_malloc || found[1].malloc == python.raw_malloc;
     if (!uses_malloc && !choose_pools(found)) return false;
-    for (int i = 0; !uses_malloc && i < HS_PYTHON_DOMAINS; i++)
+    for (int i = 0; !uses_malloc && i < HS_PYTHON_DOMAINS; i++) {
+        python.was_unbound |= bottoms[i]->malloc == python.pools[i].malloc;
         replace(bottoms[i], &python.pools[i], &hs_python_hooks[i]);
+    }
     hs_process.samples_python_pools = !uses_malloc;
     return true;
 }
@@ -165,6 +189,7 @@ static uint32_t notice_if_unbound(bool is_free_threaded) {
 
 static void rebind(const struct hs_python *interpreter) {
     bool sees_all = true;
+    python.was_unbound = false;
     if (python.interpreter != interpreter) {
         python.interpreter = interpreter;
         python.tops[0] = NULL;
@@ -180,6 +205,11 @@ static void rebind(const struct hs_python *interpreter) {
         for (int i = 0; i < HS_PYTHON_DOMAINS; i++) python.seen[i] = bottom_malloc(i);
     }
     if (!sees_all) hs_process.blind_spots |= HS_NOTICE_PYTHON_ALLOCATOR;
+}
+
+static void notice_if_late(void) {
+    if (python.was_unbound && python.interpreter->is_initialized())
+        hs_process.blind_spots |= HS_NOTICE_PYTHON_LATE;
 }
 
 static bool claim(void) {
@@ -201,18 +231,53 @@ static void watch_start(void) {
 static bool check(uintptr_t caller) {
     const struct hs_python *interpreter = hs_python_current();
     if (!interpreter) return false;
-    if (caller - interpreter->code.start < interpreter->code.bytes && claim()) {
+    if (holds(interpreter, caller) && claim()) {
         bool is_due =
             hs_process.check_python && (interpreter != python.interpreter || has_changed());
         if (is_due) rebind(interpreter);
+        if (is_due) notice_if_late();
         if (interpreter == python.interpreter) watch_start();
         let_go();
-        if (is_due)
-            hs_submit((struct hs_request){.change = hs_record_blind_spots, .data = &hs_process});
+        if (is_due) publish();
     }
     uint32_t left = HS_LOAD(python.early_checks, RELAXED);
     if (left) HS_STORE(python.early_checks, left - 1, RELAXED);
     return left;
+}
+
+static const struct hs_python *interpreter_at(const void *code) {
+    const struct hs_python *interpreter = hs_python_current();
+    return interpreter && holds(interpreter, (uintptr_t)code) ? interpreter : NULL;
+}
+
+// An allocator may call this before the profile has begun, and it is no place to begin it.
+void hs_python_before_mapping(const void *caller) {
+    struct hs_guard guard;
+    struct hs_image image;
+    if (!HS_LOAD(hs_process.check_python, RELAXED) || !hs_process_is_current() ||
+        !hs_enter_for_integers(&guard))
+        return;
+    if (!hs_python_current() && hs_image_at((uintptr_t)caller, &image)) hs_python_consider(&image);
+    if (interpreter_at(caller)) {
+        hs_allow_rounding(&guard);
+        if (check((uintptr_t)caller)) hs_buffer_close(&hs_self.buffer);
+    }
+    hs_leave(guard);
+}
+
+bool hs_python_is_arena(const void *caller, size_t bytes) {
+    const struct hs_python *interpreter = interpreter_at(caller);
+    return interpreter && hs_process.samples_python_pools && interpreter->layout &&
+           !HS_LOAD(hs_python_hooks_frees, RELAXED) &&
+           bytes == (interpreter->layout->minor == 9 ? ARENA_BYTES_IN_3_9 : ARENA_BYTES);
+}
+
+void hs_python_count_arena(int64_t bytes) {
+    __atomic_fetch_add(&hs_process.python_arena_bytes, bytes, __ATOMIC_RELAXED);
+    struct hs_guard guard;
+    if (!hs_process_is_current() || !hs_enter(&guard)) return;
+    publish();
+    hs_leave(guard);
 }
 
 void hs_python_bind(void) {
@@ -221,6 +286,7 @@ void hs_python_bind(void) {
     if (interpreter && claim()) {
         python.interpreter = NULL;
         rebind(interpreter);
+        if (!HS_ATTACHES) notice_if_late();
         watch_start();
         let_go();
     } else if (!interpreter && hs_look_up_unlikely(RTLD_DEFAULT, "PyObject_Malloc")) {

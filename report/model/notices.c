@@ -67,6 +67,9 @@ static const struct {
     {HS_NOTICE_PYTHON_ALLOCATOR,
      "Something has replaced or wrapped Python's allocator, as another memory profiler does, so "
      "small objects may not be seen. Run the program without it."},
+    {HS_NOTICE_PYTHON_LATE,
+     "Python had started before heapsieve found it, so its first objects are not seen. Start it "
+     "after main begins, and under heapsieve run rather than attach."},
     {HS_NOTICE_DEEP_BOUND,
      "A library was loaded with RTLD_DEEPBIND, so its allocations are not seen, and what it frees "
      "still looks live. Load it without that flag."},

@@ -90,6 +90,7 @@ enum {
     HS_NOTICE_PYTHON_HEAP = 1 << 15,  // likewise, in a free-threaded build
     HS_NOTICE_PYTHON_UNKNOWN = 1 << 16,   // a version or build of Python that gets only C stacks
     HS_NOTICE_PYTHON_ALLOCATOR = 1 << 20, // something else has replaced or wrapped Python's pools
+    HS_NOTICE_PYTHON_LATE = 1 << 21,      // Python was already running when its pools were hooked
 
     // With HS_FLAG_LIBUNWIND: why the cached walker took some stacks, or all.
     HS_NOTICE_LIBUNWIND_ABSENT = 1 << 24, // it could not be loaded
@@ -194,6 +195,7 @@ struct hs_header {
     uint64_t pid_namespace; // its inode, on a file system where no lease tells whether `pid` runs
     uint64_t
         min_lifetime_ns; // HEAPSIEVE_MIN_LIFETIME: its short relatives may have left no profile
+    uint64_t python_arena_bytes; // mapped for Python's pools, while their samples lie elsewhere
 };
 
 enum hs_kind {

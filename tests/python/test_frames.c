@@ -152,6 +152,7 @@ START_TEST(a_library_is_found_each_time_that_it_is_loaded) {
                      "first <string>:2\n<module> <string>:3\n");
     ck_assert_str_eq(python_stack_of(site_with(report, 2)),
                      "second <string>:3\n<module> <string>:4\n");
+    assert_lacks(notices_of(report), "Python");
 }
 
 START_TEST(the_switch_leaves_only_native_frames) {

@@ -8,9 +8,11 @@
 #define PYTHON "${PYTHON:-/usr/bin/python3}"
 #define LINES PYTHON " -S $SOURCE/tests/python/lines.py "
 #define SAMPLED "HEAPSIEVE_INTERVAL=4K HEAPSIEVE_SEED=1"
+#define MOVED \
+    "HEAPSIEVE_INTERVAL=16K HEAPSIEVE_SEED=1" // wide enough for samples to leave the pools
 #define ROWS(table) (sizeof(table) / sizeof *(table))
 
-enum { INTERVAL_BYTES = 4096, FREE_LIST_BYTES = 16 << 10 };
+enum { INTERVAL_BYTES = 4096, MOVED_INTERVAL_BYTES = 16 << 10, FREE_LIST_BYTES = 16 << 10 };
 
 static char *ask(const char *expression) {
     return shell_ok(PYTHON " -S -c 'import sys; from sysconfig import get_config_var as v; "
@@ -33,8 +35,12 @@ static const struct {
     {"out_of_the_pools", 2, 1000}, {"below_the_boundary", 2, 1000},
 };
 
+static char *libpython(void) {
+    return ask("v(\"LIBDIR\") + \"/libpython\" + v(\"LDVERSION\") + \".so.1.0\"");
+}
+
 static json_t *embed(const char *settings, bool is_linked, int blocks) {
-    const char *library = ask("v(\"LIBDIR\") + \"/libpython\" + v(\"LDVERSION\") + \".so.1.0\"");
+    const char *library = libpython();
     return profile_of(0,
                       formatted("%s HEAPSIEVE_DEPTH=8 PYTHONHOME=%s LD_PRELOAD=\"$LIBRARY %s\"",
                                 settings, ask("sys.base_prefix"), is_linked ? library : ""),
@@ -67,14 +73,24 @@ START_TEST(each_call_counts_once) {
 }
 END_TEST
 
+static const struct {
+    const char *name, *settings;
+    double interval;
+} samplings[] = {
+    {"in the pools", SAMPLED, INTERVAL_BYTES},
+    {"moved", MOVED, MOVED_INTERVAL_BYTES},
+    {"reset at each start", MOVED " PYTHONMALLOC=default", MOVED_INTERVAL_BYTES},
+};
+
 START_TEST(the_fast_paths_count_each_call_once) {
-    json_t *report = embed(SAMPLED, false, 10000);
+    json_t *report = embed(samplings[_i].settings, false, 10000);
     for (size_t i = 0; i < ROWS(calls); i++) {
         double bytes = 20000.0 * calls[i].bytes;
         ck_assert_double_eq_tol(sum_under(report, calls[i].function, "total.bytes"), bytes,
-                                5 * sqrt(bytes * INTERVAL_BYTES));
+                                5 * sqrt(bytes * samplings[_i].interval));
         assert_sum(report, calls[i].function, "live.count", 0);
     }
+    assert_lacks(notices_of(report), "Python");
 }
 END_TEST
 
@@ -97,13 +113,16 @@ static double live_bytes_at(json_t *report, long line) {
 
 static const struct {
     const char *name, *settings, *mode;
+    double interval;
 } runs[] = {
-    {"exact", EXACT, "plain"},
-    {"sampled", SAMPLED, "plain"},
-    {"malloc", SAMPLED " PYTHONMALLOC=malloc", "plain"},
-    {"after tracemalloc", SAMPLED, "stopped"},
-    {"in a thread", SAMPLED, "threaded"},
-    {"in a child", SAMPLED, "forked"},
+    {"exact", EXACT, "plain", 0},
+    {"sampled", SAMPLED, "plain", INTERVAL_BYTES},
+    {"moved", MOVED, "plain", MOVED_INTERVAL_BYTES},
+    {"malloc", SAMPLED " PYTHONMALLOC=malloc", "plain", INTERVAL_BYTES},
+    {"after tracemalloc", SAMPLED, "stopped", INTERVAL_BYTES},
+    {"in a thread", MOVED, "threaded", MOVED_INTERVAL_BYTES},
+    {"in a child", SAMPLED, "forked", INTERVAL_BYTES},
+    {"moved in a child", MOVED, "forked", MOVED_INTERVAL_BYTES},
 };
 
 // An object from one of Python's free lists is no new block, but tracemalloc moves it to its new
@@ -118,7 +137,7 @@ START_TEST(each_line_agrees_with_tracemalloc) {
     json_object_foreach(truth, line, bytes) {
         double expected = json_number_value(bytes);
         double found = live_bytes_at(report, strtol(line, NULL, 10));
-        double noise = _i ? 4 * sqrt(expected * INTERVAL_BYTES) : 0;
+        double noise = 4 * sqrt(expected * runs[_i].interval);
         ck_assert_msg(fabs(found - expected) <= FREE_LIST_BYTES + noise,
                       "line %s has %.0f bytes, not %.0f", line, found, expected);
     }
@@ -127,7 +146,7 @@ END_TEST
 
 START_TEST(tracemalloc_sees_what_it_would_alone) {
     json_t *alone = parse_json(shell_ok(LINES "truth")), *bytes;
-    json_t *beside = parse_json(run_profiled(0, SAMPLED, LINES "truth").out);
+    json_t *beside = parse_json(run_profiled(0, _i ? MOVED : SAMPLED, LINES "truth").out);
     ck_assert_uint_eq(json_object_size(alone), 7);
     const char *line;
     // Two bare runs of a free-threaded build differ by an object or two.
@@ -189,11 +208,65 @@ START_TEST(a_scan_loses_no_pooled_block_and_owns_up) {
 }
 END_TEST
 
+static json_t *run_scenario(const char *settings, const char *scenario) {
+    return profile_of(0, settings,
+                      formatted(PYTHON " -S $SOURCE/tests/python/pools.py %s", scenario));
+}
+
+START_TEST(frees_are_seen_across_changes_of_the_interval) {
+    json_t *report = run_scenario(MOVED, "intervals");
+    ck_assert_double_eq_tol(sum_under(report, "kept", "live.bytes"), 25e6, 3e6);
+    ck_assert_double_gt(sum_under(report, "freed", "total.bytes"), 20e6);
+    ck_assert_double_lt(sum_under(report, "freed", "live.bytes"), FREE_LIST_BYTES);
+}
+END_TEST
+
+// Python 3.9 gives no frames in a subinterpreter, so the whole heap is judged.
+START_TEST(a_subinterpreters_pools_are_sampled) {
+    json_t *report = run_scenario(samplings[_i].settings, "subinterpreters");
+    ck_assert_double_gt(sum_under(report, NULL, "total.bytes"), 80e6);
+    ck_assert_double_eq_tol(sum_under(report, NULL, "live.bytes"), 46e6, 8e6);
+}
+END_TEST
+
+START_TEST(the_breakdown_gives_the_pools_to_the_allocator) {
+    run_scenario(samplings[_i].settings, "breakdown");
+    json_t *resident = value_at(parse_json(read_file("stats.json")), "processes.0.resident");
+    ck_assert_double_eq_tol(number_at(resident, "live_bytes"), 43e6, 5e6);
+    ck_assert_double_lt(number_at(resident, "remainder_bytes"), 6e6);
+}
+END_TEST
+
+START_TEST(leaks_names_the_line_that_fills_the_pools) {
+    run_scenario(MOVED, "leak");
+    char *text = shell("$HEAPSIEVE leaks profiles").out;
+    assert_contains(text, "1 site keeps growing");
+    assert_contains(text, "growing  remember  pools.py:");
+}
+END_TEST
+
+START_TEST(pools_that_are_hooked_late_have_a_notice) {
+    shell_ok("echo 'void Py_Initialize(void); "
+             "__attribute__((constructor)) static void start(void) { Py_Initialize(); }' | "
+             "cc -shared -fPIC -o early.so -x c - -x none %1$s -Wl,-rpath,$(dirname %1$s)",
+             libpython());
+    json_t *report = profile_of(
+        0, formatted("PYTHONHOME=%s LD_PRELOAD=\"$LIBRARY ./early.so\"", ask("sys.base_prefix")),
+        "/bin/true");
+    assert_contains(notices_of(report), "before heapsieve found it");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, frees_are_seen_across_changes_of_the_interval);
+    add_rows(tests, a_subinterpreters_pools_are_sampled, 2, samplings[_i].name);
+    add_rows(tests, the_breakdown_gives_the_pools_to_the_allocator, 2, samplings[_i].name);
+    tcase_add_test(tests, leaks_names_the_line_that_fills_the_pools);
+    tcase_add_test(tests, pools_that_are_hooked_late_have_a_notice);
     add_rows(tests, each_call_counts_once, ROWS(embeddings), embeddings[_i].name);
-    tcase_add_test(tests, the_fast_paths_count_each_call_once);
+    add_rows(tests, the_fast_paths_count_each_call_once, ROWS(samplings), samplings[_i].name);
     add_rows(tests, each_line_agrees_with_tracemalloc, ROWS(runs), runs[_i].name);
-    tcase_add_test(tests, tracemalloc_sees_what_it_would_alone);
+    add_rows(tests, tracemalloc_sees_what_it_would_alone, 2, samplings[_i].name);
     add_rows(tests, pools_are_heap_and_not_mappings, ROWS(holders), holders[_i] + strlen(PYTHON));
     tcase_add_test(tests, the_option_leaves_the_pools_alone);
     add_rows(tests, an_attach_samples_the_pools_and_a_detach_restores_them, ROWS(tracings),
