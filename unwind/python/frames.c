@@ -8,6 +8,7 @@ enum {
     MOST_NAME_LETTERS = 256,
     MOST_FILE_LETTERS = 1024,
     STEPS_A_FRAME = 4, // shims and frames that have not begun come between them
+    SEEN_BITS = 4,
 };
 
 #define FIELD(type, object, offset) (*(const type *)((object) + (offset)))
@@ -17,10 +18,13 @@ struct reader {
     const struct hs_python_layout *layout;
     struct hs_python_frames *frames;
     uintptr_t cframe; // of the evaluation that is being read, in the versions that have them
-    // Of the frame before. They are alive as well, so the same address is the same object.
-    uintptr_t code, file;
-    intptr_t offset;
+    // Of the frames before. They are alive as well, so the same address is the same object.
+    uintptr_t file;
     uint64_t file_hash;
+    struct seen {
+        uintptr_t code, instruction;
+        const struct hs_python_frame *frame;
+    } * seen;
 };
 
 static bool is_pointer(uintptr_t word) {
@@ -63,14 +67,18 @@ static uintptr_t find_bytecode(const struct hs_python_layout *layout, uintptr_t 
     return FIELD(uintptr_t, copies, layout->copies_entries + copy * sizeof(uintptr_t));
 }
 
+// An address from 3.11, and before that an index.
+static uintptr_t find_instruction(const struct hs_python_layout *layout, uintptr_t frame) {
+    return layout->code_instructions ? FIELD(uintptr_t, frame, layout->frame_instruction)
+                                     : (uintptr_t)FIELD(int32_t, frame, layout->frame_instruction);
+}
+
 // In bytes, and negative before the first instruction.
 static intptr_t find_offset(const struct hs_python_layout *layout, uintptr_t frame,
                             uintptr_t code) {
-    if (!layout->code_instructions)
-        return (intptr_t)FIELD(int32_t, frame, layout->frame_instruction) *
-               (layout->minor == 9 ? 1 : 2);
-    return (intptr_t)(FIELD(uintptr_t, frame, layout->frame_instruction) -
-                      find_bytecode(layout, frame, code));
+    uintptr_t instruction = find_instruction(layout, frame);
+    if (!layout->code_instructions) return (intptr_t)instruction * (layout->minor == 9 ? 1 : 2);
+    return (intptr_t)(instruction - find_bytecode(layout, frame, code));
 }
 
 // Python's own tracebacks leave out a frame that is still being set up.
@@ -110,16 +118,17 @@ static bool read_names(struct reader *reader, uintptr_t code, struct hs_python_f
 static bool add_frame(struct reader *reader, uintptr_t frame) {
     const struct hs_python_layout *layout = reader->layout;
     uintptr_t code = FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)STACK_REFERENCE_TAGS;
+    uintptr_t instruction = find_instruction(layout, frame);
+    struct seen *seen = &reader->seen[hs_hash(0, code, instruction) >> (64 - SEEN_BITS)];
+    if (seen->frame && seen->code == code && seen->instruction == instruction) {
+        reader->frames->frames[reader->frames->frame_count++] = *seen->frame;
+        return true;
+    }
     if (!is_code(reader, code)) return false;
     intptr_t offset = find_offset(layout, frame, code);
     if (!has_begun(layout, frame, code, offset)) return true;
     struct hs_python_frame *added = &reader->frames->frames[reader->frames->frame_count++];
-    if (code == reader->code && offset == reader->offset) {
-        *added = added[-1];
-        return true;
-    }
-    reader->code = code;
-    reader->offset = offset;
+    *seen = (struct seen){code, instruction, added};
     added->line = find_line(reader, code, offset);
     return read_names(reader, code, added);
 }
@@ -158,7 +167,8 @@ static uintptr_t find_top_frame(const struct reader *reader, uintptr_t state) {
 HS_FLAT void hs_python_read_frames(const struct hs_python *python, uintptr_t state,
                                    struct hs_python_frames *frames) {
     const struct hs_python_layout *layout = python->layout;
-    struct reader reader = {.python = python, .layout = layout, .frames = frames};
+    struct seen seen[1 << SEEN_BITS] = {{0}};
+    struct reader reader = {.python = python, .layout = layout, .frames = frames, .seen = seen};
     if (layout->thread_cframe) reader.cframe = FIELD(uintptr_t, state, layout->thread_cframe);
     frames->frame_count = frames->evaluation_count = 0;
     frames->is_cut = false;
