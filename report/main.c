@@ -24,6 +24,7 @@ static const struct {
     {"snapshot", "save a profile with its names inside, to read anywhere", command_snapshot},
     {"control", "start or stop sampling in a running process, or mark an epoch", command_control},
     {"serve", "serve directories of profiles to Prometheus, pprof and browsers", command_serve},
+    {"prune", "delete old profiles of processes that have ended", command_prune},
 };
 
 static int print_usage(FILE *out, int status) {

@@ -26,7 +26,7 @@ COMMAND = [
     "report/trace report/heap",
     "report/model",
     "report/analyse report/snapshot",
-    "report/leaks report/diff report/attach",
+    "report/leaks report/diff report/attach report/keep",
     "report/scan/",
     "report/render/",
     "report/top report/serve",

@@ -10,6 +10,8 @@
 // waits for the disk anyway.
 #define FILE_TIMEOUT_NS (10 * HS_SECOND_NS)
 
+enum { NOTABLE_PEAK_BYTES = 16 << 20 };
+
 static bool is_exit(enum hs_end end) {
     return end == HS_END_EXIT || end == HS_END_QUICK_EXIT;
 }
@@ -33,14 +35,31 @@ static bool deserves_file(void) {
            HS_LOAD(header->deferred_records, RELAXED);
 }
 
+// HEAPSIEVE_MIN_LIFETIME spares a process that failed, was large or is to be scanned, and one that
+// someone attached to.
+static bool is_too_short(enum hs_end end, int status) {
+    const struct hs_settings *settings = &hs_process.settings;
+    if (!settings->min_lifetime_ns || settings->scans_at_exit || end == HS_END_DETACHED ||
+        (is_exit(end) && status & 0xff))
+        return false;
+    uint32_t flags = HS_LOAD(hs_store_header(&recorder->store)->flags, RELAXED);
+    double peak_bytes;
+    __atomic_load(&recorder->peak_bytes, &peak_bytes, __ATOMIC_RELAXED);
+    return (!HS_ATTACHES || flags & HS_FLAG_FORKED) && peak_bytes < NOTABLE_PEAK_BYTES &&
+           hs_now_ns() - recorder->started_ns < settings->min_lifetime_ns;
+}
+
 // Several threads may end the process at once. They take turns, so that none exits under another's
 // writing.
-static bool finish_file(uint64_t timeout_ns) {
+static bool finish_file(enum hs_end end, int status, uint64_t timeout_ns) {
     uint64_t signals;
     if (!hs_storage_lock(&recorder->storage, &(uint64_t){FILE_TIMEOUT_NS}, &signals)) return false;
-    hs_storage_finish(&recorder->storage, &timeout_ns);
-    hs_storage_trim(&recorder->storage, false, &timeout_ns);
-    bool has_file = recorder->storage.place == HS_IN_FILE;
+    bool is_kept = !is_too_short(end, status) || !hs_storage_discard(&recorder->storage, is_exit(end));
+    if (is_kept) {
+        hs_storage_finish(&recorder->storage, &timeout_ns);
+        hs_storage_trim(&recorder->storage, false, &timeout_ns);
+    }
+    bool has_file = is_kept && recorder->storage.place == HS_IN_FILE;
     hs_storage_unlock(&recorder->storage, signals);
     return has_file;
 }
@@ -89,7 +108,7 @@ static void finish(enum hs_end end, int status) {
     if (mode == HS_IN_HOST) hs_buffer_close(&hs_self.buffer);
     bool had_lock = publish(end, status);
     bool has_file = (had_lock || end != HS_END_EXEC || mode == HS_IN_HOST) && deserves_file() &&
-                    finish_file(had_lock ? HS_LONG_TIMEOUT_NS : 0);
+                    finish_file(end, status, had_lock ? HS_LONG_TIMEOUT_NS : 0);
     if (is_exit(end)) {
         hs_self.is_leaving = true;
         hs_self.buffer.true_end = 0;

@@ -51,6 +51,7 @@ static bool open_profile(uint32_t parent_pid, uint32_t flags) {
                     (settings->live ? 0 : HS_FLAG_MEMORY_ONLY) |
                     (settings->mmap ? HS_FLAG_MMAP : 0);
     if (settings->uses_libunwind) header->flags |= HS_FLAG_LIBUNWIND;
+    header->min_lifetime_ns = settings->min_lifetime_ns;
     header->inherited_bytes = inherited_bytes;
     struct hs_span command = hs_environment_command();
     header->command = hs_store_text(&recorder->store, command.text, command.bytes);

@@ -5,6 +5,7 @@
 #include "report/base/text.h"
 #include "report/base/words.h"
 #include "report/process/liveness.h"
+#include "report/snapshot/compose.h"
 #include "report/snapshot/save.h"
 
 #include <ctype.h>
@@ -176,9 +177,9 @@ static bool move_into_snapshot(const struct targets *moving, directory_list root
 static void add_names(char *path, uint32_t pid, directory_list roots) {
     struct targets one = {.paths = {&path, 1, 1}, .pids = {&pid, 1, 1}};
     byte_list bytes = {0};
-    int error = snapshot_in_memory(&one, roots, &bytes)
-                    ? file_supplant(path, bytes.items, bytes.count, 0600)
-                    : 0;
+    bool is_composed = snapshot_in_memory(&one, roots, &bytes);
+    if (is_composed) mark_automatic(&bytes);
+    int error = is_composed ? file_supplant(path, bytes.items, bytes.count, 0600) : 0;
     if (error) complain("cannot add the names to %s: %s", file_name(path), strerror(error));
     free(bytes.items);
 }

@@ -7,6 +7,7 @@ int command_control(int argc, char **argv);
 int command_detach(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_leaks(int argc, char **argv);
+int command_prune(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_scan(int argc, char **argv);

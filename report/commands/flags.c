@@ -6,6 +6,7 @@
 #include "report/base/text.h"
 #include "report/base/times.h"
 #include "report/render/text/page.h"
+#include "sampler/format/options.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -138,6 +139,24 @@ bool set_process_filter(const struct flag *flag, const char *value, void *reques
     return !filter->until || filter->since_unix_ns <= filter->until_unix_ns ||
            complain("--since %s is later than --until %s. Swap them.", filter->since,
                     filter->until);
+}
+
+static uint64_t *number_of(const struct flag *flag, void *request) {
+    return (uint64_t *)((char *)request + *(const size_t *)flag->data);
+}
+
+bool set_age(const struct flag *flag, const char *value, void *request) {
+    double seconds = 0;
+    bool is_read = strcmp(value, "0") == 0 || read_duration(value, &seconds);
+    if (!is_read || seconds > (double)INT64_MAX / SECOND_NS)
+        return complain("--%s %s is not a time with a unit. Try 12h or 30d.", flag->name, value);
+    *number_of(flag, request) = (uint64_t)(seconds * SECOND_NS);
+    return true;
+}
+
+bool set_size(const struct flag *flag, const char *value, void *request) {
+    return hs_parse_size(value, number_of(flag, request)) ||
+           complain("--%s %s is not a size. Try 500M or 2G.", flag->name, value);
 }
 
 bool add_suppressions_file(const struct flag *flag, const char *value,

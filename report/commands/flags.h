@@ -51,6 +51,12 @@ bool set_colour(const struct flag *flag, const char *value, void *unused);
 
 // The `apply` of a flag with no value. It sets the bool at the offset that `data` points to.
 bool set_switch(const struct flag *flag, const char *value, void *request);
+
+// Likewise for the uint64_t at that offset: a time in nanoseconds, which needs its unit, or
+// a size in bytes.
+bool set_age(const struct flag *flag, const char *value, void *request);
+bool set_size(const struct flag *flag, const char *value, void *request);
+
 #define CHILDREN_FLAG(request_type, member)                                              \
     {                                                                                    \
         "children", 0, NULL, "a pid stands for its running descendants too", set_switch, \

@@ -102,7 +102,7 @@ static int conclude(const char *program, struct ending ending,
         complain("%s left processes running, whose profiles will go on growing", program);
     if (!targets->paths.count) {
         complain("%s left no profile. Only a program that loads the library leaves one, "
-                 "and with --live 0 only if it exits.",
+                 "with --live 0 only if it exits, and with --min-lifetime only if it lasts.",
                  program);
         return STATUS_BAD_INPUT;
     }

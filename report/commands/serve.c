@@ -23,9 +23,25 @@ static bool add_symbols(const struct flag *flag, const char *value, void *data) 
     return add_directory(flag, value, &((struct request *)data)->service.symbols);
 }
 
+static bool set_archive(const struct flag *flag, const char *value, void *data) {
+    ((struct request *)data)->service.upkeep.archive = value;
+    return *value || complain("--%s needs a directory's name", flag->name);
+}
+
 static const struct flag flags[] = {
     {"listen", 0, "IP:PORT",
      "where to listen (default: " DEFAULT_ADDRESS "); port 0 takes a free one", set_address, NULL},
+    {"max-age", 0, "TIME", "delete ended processes' profiles after this long (default: never)",
+     set_age, &(const size_t){offsetof(struct request, service.upkeep.limits.age_ns)}},
+    {"max-size", 0, "SIZE", "delete the oldest of those until each directory's profiles fit",
+     set_size, &(const size_t){offsetof(struct request, service.upkeep.limits.bytes)}},
+    {"archive", 0, "DIR",
+     "save here, with its names, the profile of each process that dies abruptly", set_archive,
+     NULL},
+    {"archive-max-age", 0, "TIME", "as --max-age, for the archive", set_age,
+     &(const size_t){offsetof(struct request, service.upkeep.archive_limits.age_ns)}},
+    {"archive-max-size", 0, "SIZE", "as --max-size, for the archive", set_size,
+     &(const size_t){offsetof(struct request, service.upkeep.archive_limits.bytes)}},
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
 };
 
@@ -60,7 +76,7 @@ static bool serve(struct request *request, char **names) {
 }
 
 int command_serve(int argc, char **argv) {
-    struct request request = {.address = DEFAULT_ADDRESS};
+    struct request request = {.address = DEFAULT_ADDRESS, .service.upkeep = UPKEEP_DEFAULTS};
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
     if (first && serve(&request, argv + first)) status = STATUS_OK;
     service_close(&request.service);

@@ -2,6 +2,7 @@
 
 #include "report/base/error.h"
 #include "report/base/text.h"
+#include "report/base/words.h"
 #include "report/process/proc.h"
 
 #include <inttypes.h>
@@ -32,6 +33,7 @@ struct selection {
     struct index processes;
     VECTOR(struct copy) copies;
     size_t counted, filtered, duplicates, unsound;
+    bool lacks_short_processes;
     char *first_problem;
 };
 
@@ -65,6 +67,18 @@ static struct copy *best_copy(struct selection *selection, const struct profile_
     return best;
 }
 
+static void note_short_processes(struct selection *selection, const struct profile *profile) {
+    const struct targets *targets = selection->targets;
+    if (!profile->header.min_lifetime_ns || selection->lacks_short_processes ||
+        targets->filter.needs_running || !(targets->has_directory || profile->is_from_partial_set))
+        return;
+    selection->lacks_short_processes = selection->omissions->lacks_profiles = true;
+    PUSH(selection->omissions->notices,
+         text_format("Any process that ended within %s left no profile, and is in no figure. Unset "
+                     "HEAPSIEVE_MIN_LIFETIME to count them all.",
+                     say_duration(profile->header.min_lifetime_ns).text));
+}
+
 static bool take_profile(struct selection *selection, const struct profile_file *file,
                          struct place place) {
     struct copy *best = best_copy(selection, file, place);
@@ -85,6 +99,7 @@ static bool take_profile(struct selection *selection, const struct profile_file 
         selection->filtered++;
         return true;
     }
+    note_short_processes(selection, &file->profile);
     if (file->profile.is_from_partial_set && !omissions->lacks_profiles) {
         omissions->lacks_profiles = true;
         PUSH(omissions->notices,

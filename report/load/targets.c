@@ -40,6 +40,7 @@ int targets_add_directory(struct targets *targets, const char *directory) {
     struct dirent **entries;
     int count = scandir(directory, &entries, NULL, versionsort), found = 0;
     if (count < 0) return -1;
+    targets->has_directory = true;
     char *prefix = strcmp(directory, ".") == 0
                        ? text_copy("")
                        : text_format("%s%s", directory, ends_with(directory, "/") ? "" : "/");

@@ -17,6 +17,7 @@ struct targets {
     uint64_t run_id;              // if not zero, a directory gives only the profiles of this run
     bool needs_header;            // a directory gives no file that merely has a profile's name
     bool wants_descendants;       // a pid gives the profiles of its running descendants too
+    bool has_directory;           // so it stands for all that ran, and not for some processes
     struct process_filter filter; // select_profiles applies it
     VECTOR(char *) paths;
     VECTOR(uint32_t) pids;        // for each path, the process that it was found through, or zero

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -14,10 +15,12 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+enum { STARTING_NS = SECOND_NS / 10 };
+
 enum answer { ANSWER_UNKNOWN, ANSWER_HELD, ANSWER_FREE };
 
 // NFS and SMB refuse a lease for reasons of their own, and overlayfs grants one whatever is mapped.
-static bool has_true_leases(int descriptor) {
+static bool has_true_leases(const struct statfs *system) {
     static const uint32_t types[] = {0x01021994 /* tmpfs */,
                                      0x858458f6 /* ramfs */,
                                      0xef53 /* ext2 to ext4 */,
@@ -25,10 +28,8 @@ static bool has_true_leases(int descriptor) {
                                      0x9123683e /* Btrfs */,
                                      0xf2f52010 /* F2FS */,
                                      0x2fc12fc1 /* ZFS */};
-    struct statfs system;
-    if (fstatfs(descriptor, &system) != 0) return false;
     for (size_t i = 0; i < COUNT_OF(types); i++)
-        if ((uint32_t)system.f_type == types[i]) return true;
+        if ((uint32_t)system->f_type == types[i]) return true;
     return false;
 }
 
@@ -43,7 +44,8 @@ static int try_lease(int descriptor) {
 
 // Readers never refuse one another a lease. `control` does, but opens only a running profile.
 static enum answer ask_lease(int descriptor) {
-    if (!has_true_leases(descriptor)) return ANSWER_UNKNOWN;
+    struct statfs system;
+    if (fstatfs(descriptor, &system) != 0 || !has_true_leases(&system)) return ANSWER_UNKNOWN;
     int error = try_lease(descriptor);
     struct stat status;
     if (error == EACCES && geteuid() == 0 && fstat(descriptor, &status) == 0) {
@@ -129,6 +131,52 @@ bool profile_is_held(const char *path, const struct hs_header *header) {
 bool profile_is_running(const char *path, const struct hs_header *header) {
     return header->end == HS_END_NONE && !(header->flags & HS_FLAG_COPY) &&
            profile_is_held(path, header);
+}
+
+// A new file is neither open nor mapped for a moment, which is long if its process is stopped just
+// then. One that we cannot see would write the file anew.
+static bool may_be_starting(const char *path, const struct hs_header *header) {
+    struct stat status;
+    if (stat(path, &status) != 0 ||
+        clock_now_ns(CLOCK_REALTIME) - ns_of_time(status.st_mtim) < STARTING_NS)
+        return true;
+    struct proc_maps maps;
+    if (!proc_maps_read(header->pid, &maps)) return false;
+    bool has_library = maps.has_library || maps.has_attach_library, has_profile = false;
+    for (size_t i = 0; i < maps.files.count; i++)
+        has_profile |= maps.files.items[i].bytes == (uint64_t)getpagesize(); // as a header's is
+    proc_maps_free(&maps);
+    return has_library && !has_profile &&
+           proc_started_unix_ns(header->pid) <= header->started_unix_ns;
+}
+
+// Whether we would have found the writer, if there were one. The first pid namespace of every
+// machine has the same number, so a file system that machines may share does not count.
+static bool is_in_sight(const char *path, const struct hs_header *header) {
+    struct stat ours;
+    struct statfs system;
+    if (statfs(path, &system) != 0 || stat("/proc/self/ns/pid", &ours) != 0 ||
+        ours.st_ino != header->pid_namespace ||
+        !(system.f_type == OVERLAYFS_SUPER_MAGIC || has_true_leases(&system)))
+        return false;
+    struct proc_maps maps;
+    if (!proc_maps_read(header->pid, &maps))
+        return kill((pid_t)header->pid, 0) != 0 && errno == ESRCH;
+    bool is_zombie = !maps.has_mappings;
+    proc_maps_free(&maps);
+    return is_zombie || proc_started_unix_ns(header->pid) > header->started_unix_ns;
+}
+
+enum liveness profile_liveness(const char *path, const struct hs_header *header) {
+    if (is_snapshot(header) || header->flags & HS_FLAG_COPY) return LIVENESS_GONE;
+    enum answer answer = ask_file(path, header->notices & HS_NOTICE_LEFT_FILE);
+    bool has_end = header->end != HS_END_NONE;
+    if (answer == ANSWER_HELD || (answer == ANSWER_UNKNOWN && is_writer(header->pid, path, header)))
+        return LIVENESS_HELD;
+    if (answer == ANSWER_FREE || is_in_sight(path, header))
+        return !has_end && may_be_starting(path, header) ? LIVENESS_UNKNOWN : LIVENESS_GONE;
+    if (has_end) return LIVENESS_ENDED;
+    return profile_writer(path, header) ? LIVENESS_HELD : LIVENESS_UNKNOWN;
 }
 
 uint64_t running_now_ns(const struct hs_header *header) {

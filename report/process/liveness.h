@@ -15,6 +15,17 @@ bool profile_is_running(const char *path, const struct hs_header *header);
 // Whether it is still in its process's hands, as it is for a moment after the end is recorded.
 bool profile_is_held(const char *path, const struct hs_header *header);
 
+enum liveness {
+    LIVENESS_HELD,
+    LIVENESS_UNKNOWN,
+    LIVENESS_ENDED, // by its own record, though it may have the file mapped a moment longer
+    LIVENESS_GONE,
+};
+
+// For whoever would delete or change the file: a process that is out of sight is not taken for
+// dead.
+enum liveness profile_liveness(const char *path, const struct hs_header *header);
+
 // The process that writes to this profile, by its pid here, or zero if none can be seen to.
 uint32_t profile_writer(const char *path, const struct hs_header *header);
 

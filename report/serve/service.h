@@ -4,10 +4,12 @@
 
 #include "report/model/model.h"
 #include "report/serve/analysis.h"
+#include "report/serve/upkeep.h"
 
 struct service {
     struct fleet fleet;
     struct analysis analysis;
+    struct upkeep upkeep;
     directory_list symbols;
 };
 

@@ -114,6 +114,7 @@ bool compose_snapshot(FILE *out, struct naming *naming, const struct profile_fil
     struct hs_header *header = (struct hs_header *)composer.image.items;
     memcpy(header->magic, SNAPSHOT_MAGIC, sizeof header->magic);
     header->peak_anonymous_bytes = profile->header.peak_anonymous_bytes;
+    header->flags &= ~(uint32_t)HS_FLAG_AUTOMATIC;
     header->used_bytes = composer.image.count;
     bool fits = composer.image.count <= MAX_UNPACKED_BYTES;
     if (fits) pack_snapshot(out, &composer.image);

@@ -11,4 +11,9 @@
 bool compose_snapshot(FILE *out, struct naming *naming, const struct profile_file *file, int signal,
                       bool is_from_partial_set);
 
+// Marks a composed snapshot as one that nobody asked for, which `prune` treats as its profile.
+static inline void mark_automatic(byte_list *snapshot) {
+    ((struct hs_header *)snapshot->items)->flags |= HS_FLAG_AUTOMATIC;
+}
+
 #endif

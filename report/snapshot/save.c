@@ -82,8 +82,10 @@ void snapshot_in_place(const struct targets *targets, int signal) {
         saver.signal = header.pid == pid && header.end == HS_END_NONE ? signal : 0;
         byte_list bytes = {0};
         struct targets one = {.paths = {&path, 1, 1}, .scans = targets->scans};
-        if (compose_all(&saver, &one, &bytes))
+        if (compose_all(&saver, &one, &bytes)) {
+            mark_automatic(&bytes);
             error = file_supplant(path, bytes.items, bytes.count, 0600);
+        }
         free(bytes.items);
         if (error)
             complain("cannot add the names to %s: %s. The profiles are intact, but need their "

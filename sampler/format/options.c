@@ -9,6 +9,8 @@
 #define MIB (KIB * KIB)
 #define GIB (KIB * MIB)
 
+enum { HOUR_MS = 3600 * 1000 };
+
 const char *const hs_report_formats[] = {"text", "json", "pprof", "folded", "svg", "html", NULL};
 
 // These stand in for <ctype.h>, which follows the host's locale.
@@ -171,6 +173,20 @@ static bool parse_live(struct hs_span value, struct hs_settings *settings) {
     return read_switch(value, &settings->live);
 }
 
+static bool parse_min_lifetime(struct hs_span value, struct hs_settings *settings) {
+    uint64_t number;
+    if (!take_number(&value, &number) || number > HOUR_MS) return false;
+    value = trim(value);
+    uint64_t unit_ms = is_word(value, "ms")                           ? 1
+                       : is_word(value, "s") || !value.bytes          ? 1000
+                       : is_word(value, "m") || is_word(value, "min") ? 60000
+                       : is_word(value, "h")                          ? HOUR_MS
+                                                                      : 0;
+    if (!unit_ms || number * unit_ms > HOUR_MS) return false;
+    settings->min_lifetime_ns = number * unit_ms * 1000000;
+    return true;
+}
+
 static bool parse_mmap(struct hs_span value, struct hs_settings *settings) {
     return read_switch(value, &settings->mmap);
 }
@@ -229,6 +245,8 @@ const struct hs_option hs_options[] = {
      parse_children},
     {"LIVE", "SWITCH", "1", "a switch", "1 or 0", "0 records in memory and writes the file at exit",
      parse_live},
+    {"MIN_LIFETIME", "TIME", "0", "a whole number of ms, s or m, up to an hour", "500ms",
+     "a small process that succeeds within this time leaves no profile", parse_min_lifetime},
     {"MMAP", "SWITCH", "0", "a switch", "1 or 0",
      "1 also records the program's own anonymous mappings", parse_mmap},
     {"PYTHON", "SWITCH", "1", "a switch", "1 or 0", "0 leaves Python's frames and pools alone",

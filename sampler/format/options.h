@@ -22,6 +22,7 @@ struct hs_settings {
     uint64_t python_depth; // in a thread that has run Python
     uint64_t max_size_bytes;
     uint64_t report; // a bit for each of hs_report_formats
+    uint64_t min_lifetime_ns;
     uint64_t run_id;
     uint64_t only_pid; // if not zero, no other process is profiled
     bool has_default_rate;

@@ -184,6 +184,11 @@ int hs_file_check(const struct hs_file *file) {
     return compare(file, (int)HS_SYSCALL(newfstatat, AT_FDCWD, file->path, &status, 0), &status);
 }
 
+int hs_file_delete(const struct hs_file *file) {
+    int result = hs_file_check(file);
+    return result ? result : (int)HS_SYSCALL(unlinkat, AT_FDCWD, file->path, 0);
+}
+
 int hs_file_reopen(const struct hs_file *file) {
     int descriptor = open_path(file->path, O_NONBLOCK);
     // The command takes a lease for a moment, to see whether the file is mapped.

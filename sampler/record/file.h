@@ -26,6 +26,9 @@ int hs_file_reopen(const struct hs_file *file);
 // Likewise, but returns zero instead of a descriptor.
 int hs_file_check(const struct hs_file *file);
 
+// Likewise, having deleted it.
+int hs_file_delete(const struct hs_file *file);
+
 // In a forked child: closes the descriptor of this file that another thread had open at the fork.
 void hs_file_after_fork(const struct hs_file *file);
 

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 enum {
     FIRST_BYTES = 32 << 10,
@@ -109,6 +110,10 @@ static bool has_ended(const struct hs_storage *storage) {
 static void claim(struct hs_storage *storage, int descriptor) {
     HS_SYSCALL(flock, descriptor, LOCK_EX | LOCK_NB);
     HS_STORE(storage->medium, hs_file_medium(descriptor), RELAXED);
+    struct stat status = {0};
+    if (storage->medium == HS_MEDIUM_COPYING &&
+        !HS_SYSCALL(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status, 0))
+        HS_STORE(storage->memory_header->pid_namespace, status.st_ino, RELAXED);
 }
 
 // Moves from memory to the file. If `releases` is given, the file was written when the recorder's
@@ -193,7 +198,7 @@ int hs_storage_create(struct hs_storage *storage, const char *path, uint64_t *ti
 
 static void create_first_file(struct hs_storage *storage, uint64_t *timeout_ns) {
     HS_STORE(storage->wants_file, false, RELAXED);
-    if (storage->place != HS_IN_MEMORY) return;
+    if (storage->place != HS_IN_MEMORY || storage->is_discarded) return;
     const char *path = hs_output_path(storage->pattern, storage->memory_header);
     int result = hs_storage_create(storage, path, timeout_ns);
     if (!result) return;
@@ -211,7 +216,7 @@ static void create_first_file(struct hs_storage *storage, uint64_t *timeout_ns) 
 static int search(struct hs_storage *storage, uint64_t *timeout_ns) {
     int result = hs_file_check(&storage->file);
     storage->search_due_ns = hs_now_ns() + HS_SECOND_NS;
-    if (result != -ENOENT && result != -ENOTDIR) return 0;
+    if (storage->is_discarded || (result != -ENOENT && result != -ENOTDIR)) return 0;
     enum hs_file_location location = hs_file_locate(&storage->file, storage->file_header);
     result = location == HS_FILE_DELETED ? create_file(storage, storage->file.path, timeout_ns) : 0;
     if (result || location == HS_FILE_OUT_OF_REACH)
@@ -395,6 +400,12 @@ void hs_storage_finish(struct hs_storage *storage, uint64_t *timeout_ns) {
              result != -EBUSY)
         hs_warn_of_loss("update", storage->file.path, -result,
                         "it lacks the end of the run. Keep it on tmpfs.");
+}
+
+bool hs_storage_discard(struct hs_storage *storage, bool is_final) {
+    int result = storage->place == HS_IN_MEMORY ? 0 : hs_file_delete(&storage->file);
+    storage->is_discarded |= is_final && !result;
+    return !result || storage->is_discarded;
 }
 
 static void blank(void *memory, size_t bytes) {

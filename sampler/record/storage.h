@@ -22,6 +22,7 @@ struct hs_storage {
     enum hs_medium medium;
     bool wants_file;
     bool is_reserved;
+    bool is_discarded;
     bool was_full;  // the file was left for that reason
     bool is_moving; // the store's `records` and `mapped_bytes` may be out of date
     size_t mapped_bytes;
@@ -40,7 +41,7 @@ struct hs_storage {
 bool hs_storage_open(struct hs_storage *storage, struct hs_store *store,
                      const struct hs_settings *settings);
 
-// These bracket the next five. The caller does not hold the recorder's lock. The second returns
+// These bracket the next six. The caller does not hold the recorder's lock. The second returns
 // whether others had given up on this thread.
 bool hs_storage_lock(struct hs_storage *storage, uint64_t *timeout_ns, uint64_t *signals);
 bool hs_storage_unlock(struct hs_storage *storage, uint64_t signals);
@@ -71,6 +72,10 @@ void hs_storage_trim(struct hs_storage *storage, bool unmaps, uint64_t *timeout_
 
 // Brings the file up to date as the process ends, even if the recorder's lock cannot be had.
 void hs_storage_finish(struct hs_storage *storage, uint64_t *timeout_ns);
+
+// In place of that: deletes the file, if there is one. Returns false if it cannot. Unless this
+// `is_final`, the file is written anew as after any deletion.
+bool hs_storage_discard(struct hs_storage *storage, bool is_final);
 
 // For a forked child: puts blank memory where the parent's file was mapped, and keeps the settings.
 void hs_storage_disown(struct hs_storage *storage);

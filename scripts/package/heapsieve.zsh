@@ -31,6 +31,7 @@ done
 
 case $words[1] in
 run) specs+=('(-):program:_command_names -e' '*::argument:_normal') ;;
+prune) specs+=('*:directory:_directories') ;;
 attach | detach) specs+=(':process:_pids') ;;
 control) specs+=(':process:_pids'
     ":action:($($program control --help | sed -n '1 {s/.* PID //; s/[A-Z|]/ /g; p}'))") ;;
