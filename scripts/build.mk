@@ -57,7 +57,7 @@ format: ## Format the C and C++ sources
 	clang-format -i $(LINT_FORMAT)
 
 # The benchmark.
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,attached churn deep frees forks linked longest turns launch libforward.so)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,attached churn deep frees forks linked longest turns workers launch libforward.so)
 BENCH_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -g -Wall -Wextra -pthread -MMD -MP
 
 $(BUILD)/bench/%: scripts/workloads/%.c
@@ -79,8 +79,8 @@ bench: $(LIBRARIES) $(COMMAND) $(BENCH_PROGRAMS) ## Measure the cost against the
 SOAK_SEEDS ?= 1 10000
 SOAK_ATTACHED_SEEDS ?= 1 1000
 
-.PHONY: soak soak-programs soak-seeds soak-scans soak-attach soak-servers soak-python
-soak: soak-programs $(if $(ARGS),,soak-seeds soak-scans soak-attach soak-servers soak-python) ## Run all parts of the soak
+.PHONY: soak soak-programs soak-seeds soak-scans soak-attach soak-servers soak-alerts soak-python
+soak: soak-programs $(if $(ARGS),,soak-seeds soak-scans soak-attach soak-servers soak-alerts soak-python) ## Run all parts of the soak
 
 soak-programs: $(LIBRARIES) $(COMMAND) ## Run real programs under the profiler; ARGS='git node' picks some
 	@scripts/setup soak
@@ -97,6 +97,10 @@ soak-attach: $(LIBRARIES) $(COMMAND) $(BUILD)/tests/attach/busy ## Attach and de
 soak-servers: $(LIBRARIES) $(COMMAND) ## Attach to real servers under load; ARGS='redis java' picks some
 	@scripts/setup soak
 	@PYTHONPATH=scripts python3 -B -m soak.attached --build $(BUILD) $(ARGS)
+
+soak-alerts: $(LIBRARIES) $(COMMAND) ## Watch three real servers with Prometheus, and provoke a leak
+	@scripts/setup soak
+	@PYTHONPATH=scripts python3 -B -m soak.alerts --build $(BUILD) $(ARGS)
 
 soak-python: $(LIBRARIES) $(COMMAND) ## Run CPython's own tests, bare and profiled; ARGS='test_gc' picks some
 	@scripts/setup soak

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import attach, longest, micro, python, reader, real, scan
+from . import attach, longest, micro, python, reader, real, scan, serve
 from .configs import all_configs
 from .output import Verdict, paragraph, progress, verdict_table
 from .process import BadRun
@@ -35,6 +35,7 @@ ROWS: dict[str, Callable[[Runner], Iterator[Verdict]]] = {
     "leak-checkers": scan.leak_checkers,
     "attach-pause": attach.attach_pause,
     "attach-cost": attach.attach_cost,
+    "serve": serve.serve,
 }
 
 

@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -41,6 +41,7 @@ class Place:
     unpacked: Path
     home: Path
     port: int
+    environment: dict[str, str] = field(default_factory=dict)
 
     def unpack(self, program: str, *packages: str) -> Path:
         """Debian's packages would start services, so they are not installed."""
@@ -57,7 +58,8 @@ class Place:
         user = None if os.geteuid() else NOBODY
         with (self.home / "log").open("ab") as log:
             return subprocess.Popen(command, cwd=self.home, stdin=subprocess.DEVNULL, stdout=log,
-                                    stderr=log, user=user, group=user, env={"LC_ALL": "C"})
+                                    stderr=log, user=user, group=user,
+                                    env={"LC_ALL": "C", **self.environment})
 
     def await_port(self, process: subprocess.Popen[bytes]) -> None:
         while process.poll() is None:
@@ -159,6 +161,17 @@ def service(source: str, culprit: str, command: list[str], place: Place) -> Iter
 
 
 @contextlib.contextmanager
+def gunicorn(place: Place) -> Iterator[Server]:
+    shutil.copy(SERVICES / "wsgi.py", place.home)
+    with place.serve(signal.SIGTERM, "/usr/bin/gunicorn", "--bind", f"{HOST}:{place.port}", "--workers",
+                     "2", "--env", f"LEAK_BYTES={LEAK_BYTES}", "wsgi") as pid:
+        yield Server(pid, partial(fetch_pages, place.port),
+                     lambda: contextlib.nullcontext(fetch(place.port, "/leak", LEAKS)), "remember")
+    if "ERROR" in (place.home / "log").read_text():
+        raise Failure("the server logged an error")
+
+
+@contextlib.contextmanager
 def nginx(place: Place) -> Iterator[Server]:
     @contextlib.contextmanager
     def leak() -> Iterator[None]:
@@ -239,6 +252,7 @@ SERVERS: dict[str, Callable[[Place], contextlib.AbstractContextManager[Server]]]
     "redis": redis,
     "nginx": nginx,
     "postgresql": postgresql,
+    "gunicorn": gunicorn,
     "python": partial(service, "service.py", "PyByteArray_Resize", ["python3"]),
     "node": partial(service, "service.js", "BackingStore::Allocate", ["node"]),
     "java": partial(service, "Service.java", "Unsafe_AllocateMemory",
@@ -268,7 +282,8 @@ def under_load(trial: Trial, server: Server, home: Path) -> str:
     return f"{sum(requests):,} requests, none failed; {summary}"
 
 
-def soak(name: str, build: Path, trial: Trial) -> bool:
+@contextlib.contextmanager
+def place_for(name: str, build: Path) -> Iterator[Place]:
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as home:
@@ -276,6 +291,11 @@ def soak(name: str, build: Path, trial: Trial) -> bool:
         place.unpacked.mkdir(parents=True, exist_ok=True)
         if not os.geteuid():
             os.chown(home, NOBODY, NOBODY)
+        yield place
+
+
+def soak(name: str, build: Path, trial: Trial) -> bool:
+    with place_for(name, build) as place:
         try:
             with SERVERS[name](place) as server:
                 summary = under_load(trial, server, place.home)
