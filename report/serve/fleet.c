@@ -66,19 +66,23 @@ static uint32_t add_program(struct fleet *fleet, const char *name) {
     return (uint32_t)fleet->programs.count - 1;
 }
 
-static uint32_t account_for(struct fleet *fleet, const char *name, uint64_t now_ns) {
-    uint32_t found = find_program(fleet, name);
+// Short-lived programs, which are seen only once they have ended, leave room for services.
+static uint32_t account_for(struct fleet *fleet, const struct fleet_process *process,
+                            uint64_t now_ns) {
+    uint32_t found = find_program(fleet, process->program);
     if (found != NONE) return found;
-    if (fleet->programs.count < MOST_PROGRAMS) return add_program(fleet, name);
-    for (uint32_t i = 0; i < MOST_PROGRAMS; i++) {
+    uint32_t others = find_program(fleet, OTHER_PROGRAMS);
+    size_t most = process->is_running ? MOST_PROGRAMS : MOST_PROGRAMS / 2;
+    if (fleet->programs.count - (others != NONE) < most)
+        return add_program(fleet, process->program);
+    for (uint32_t i = 0; i < fleet->programs.count; i++) {
         struct fleet_program *program = &fleet->programs.items[i];
-        if (now_ns - program->active_ns < IDLE_NS) continue;
+        if (i == others || now_ns - program->active_ns < IDLE_NS) continue;
         free(program->name);
-        *program = (struct fleet_program){.name = text_copy(name)};
+        *program = (struct fleet_program){.name = text_copy(process->program)};
         return i;
     }
-    return fleet->programs.count > MOST_PROGRAMS ? MOST_PROGRAMS
-                                                 : add_program(fleet, OTHER_PROGRAMS);
+    return others != NONE ? others : add_program(fleet, OTHER_PROGRAMS);
 }
 
 // The running come first, so that it is they which get the last places.
@@ -93,7 +97,7 @@ static void settle_accounts(struct refresh *refresh, bool of_running) {
         if (!of_running && process->allocated_bytes == counted_bytes) continue;
         process->account = before && before->is_running
                                ? before->account
-                               : account_for(fleet, process->program, refresh->now_ns);
+                               : account_for(fleet, process, refresh->now_ns);
         struct fleet_program *program = &fleet->programs.items[process->account];
         program->allocated_bytes += process->allocated_bytes - counted_bytes;
         program->running += of_running;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define MIB 1048576.0
+#define TOOLS "$BUILD/prometheus/usr/bin/"
 #define OF_HOST "{program=\"metered\"}"
 #define VERDICT(name) "heapsieve_verdict_processes{program=\"metered\",verdict=\"" name "\"}"
 #define PROFILED "env HEAPSIEVE_OUTPUT=d/%p.heap HEAPSIEVE_SEED=1 LD_PRELOAD=$LIBRARY "
@@ -45,8 +46,16 @@ static char *await_one(struct server server, const char *series) {
     return fetch_until(server, "/metrics", formatted("\n%s 1\n", series));
 }
 
+// Debian's package would start a server, so it is unpacked and not installed.
+static void unpack_prometheus(void) {
+    shell_ok(
+        "[[ -d $BUILD/prometheus ]] || { apt-get download prometheus && "
+        "dpkg-deb -x prometheus_*.deb $BUILD/prometheus.new && mv $BUILD/prometheus{.new,}; }");
+}
+
 static void assert_promtool_accepts_body(void) {
-    shell_ok("promtool check metrics <body && iconv -f UTF-8 <body >/dev/null");
+    unpack_prometheus();
+    shell_ok(TOOLS "promtool check metrics <body && iconv -f UTF-8 <body >/dev/null");
     ck_assert_str_eq(shell_ok("grep -v '^#' body | sed 's/ [^ ]*$//' | sort | uniq -d"), "");
 }
 
@@ -145,25 +154,35 @@ START_TEST(names_are_text_and_their_number_is_bounded) {
     shell_ok("%s", "for i in {1..120}; do ln -s /bin/ls p$i; " PROFILED "./p$i d; done >/dev/null");
     assert_contains(scrape(server), "{program=\"other/programs\"}");
     assert_promtool_accepts_body();
-    ck_assert_str_eq(shell_ok("grep -c ^heapsieve_live_bytes body"), "101\n");
+    ck_assert_str_eq(shell_ok("grep -c ^heapsieve_live_bytes body"), "51\n");
     ck_assert_double_eq(
         strtod(shell_ok("awk '/^heapsieve_allocated/ {n += $NF} END {print n}' body"), NULL),
         number_at(report_of("d"), "totals.allocated_bytes"));
+    start_host("");
+    ck_assert_double_eq(value_of(scrape(server), "heapsieve_processes" OF_HOST), 1);
+    for (int i = 0; i < 60; i++)
+        start_background(formatted("%s bash -c 'exec -a s%d $HOSTS/metered'", PROFILED, i));
+    shell_ok("until [[ $(ls | grep -c ready$) == 60 ]]; do sleep 0.1; done");
+    ck_assert_double_eq(value_of(scrape(server), "heapsieve_processes{program=\"other/"), 11);
+    ck_assert_str_eq(shell_ok("grep -c ^heapsieve_live_bytes body"), "101\n");
 }
 
 START_TEST(promtool_accepts_the_rules) {
-    shell_ok("promtool check rules $SOURCE/deploy/alerts.yml");
-    shell_ok("promtool test rules $SOURCE/tests/serve/alerts_test.yml");
+    unpack_prometheus();
+    shell_ok(TOOLS "promtool check rules $SOURCE/deploy/alerts.yml");
+    shell_ok(TOOLS "promtool test rules $SOURCE/tests/serve/alerts_test.yml");
 }
 
 static struct server start_prometheus(struct server target) {
+    unpack_prometheus();
     shell_ok("sed 's/for: .*/for: 0s/' $SOURCE/deploy/alerts.yml >alerts.yml; echo '{global: "
              "{scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [alerts.yml], "
              "scrape_configs: [{job_name: heapsieve, static_configs: [{targets: "
              "[\"127.0.0.1:%d\"]}]}]}' >prometheus.yml; touch log",
              target.port);
-    pid_t pid = start_background("prometheus --config.file prometheus.yml --storage.tsdb.path data "
-                                 "--web.listen-address 127.0.0.1:0 2>log");
+    pid_t pid =
+        start_background(TOOLS "prometheus --config.file prometheus.yml --storage.tsdb.path data "
+                               "--web.listen-address 127.0.0.1:0 2>log");
     char *address = shell_ok("until grep -Pom1 'Listening on\" address=\\K[0-9.:]+' log; do "
                              "kill -0 %d || exit; sleep 0.1; done",
                              pid);
