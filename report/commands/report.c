@@ -239,6 +239,9 @@ static bool narrow(const struct request *request, struct model *model) {
         repeat_notice(request, notice);
     }
     if (request->suppressions.patterns.count) repeat_notice(request, suppress(request, model));
+    char *ended = describe_ended(model, request->options.view);
+    if (ended) repeat_notice(request, ended);
+    free(ended);
     return request->layout.table != put_listing || check_listing(model, &request->options);
 }
 

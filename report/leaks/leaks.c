@@ -33,38 +33,49 @@ double growing_bytes_per_second(const struct leaks *leaks) {
     return rate;
 }
 
-static int compare_suspects(const void *left, const void *right) {
-    const struct suspect *a = left, *b = right;
-    const struct growth *x = &a->growth, *y = &b->growth;
-    if (x->verdict != y->verdict) return COMPARE(x->verdict, y->verdict);
-    if (x->bytes_per_second != y->bytes_per_second)
-        return COMPARE(y->bytes_per_second, x->bytes_per_second);
-    if (a->most_bytes != b->most_bytes) return COMPARE(b->most_bytes, a->most_bytes);
-    if (a->process != b->process) return COMPARE(a->process, b->process);
-    return COMPARE(a->stacks.count ? a->stacks.items[0].site : NONE,
-                   b->stacks.count ? b->stacks.items[0].site : NONE);
+// Takes the text. Of the notices of one topic, the heaviest stands for all.
+static void add_own_notice(struct leaks *leaks, enum topic topic, double weight, char *text) {
+    PUSH(leaks->own_notices, text);
+    PUSH(leaks->topics, (struct notice_topic){topic, weight});
 }
 
 static void add_notices_of(struct leaks *leaks, const struct run *run, bool has_suspects) {
     const struct hs_header *header = &run->process->header;
+    uint32_t pid = process_pid(run->process);
     struct phrase idle = say_duration((uint64_t)fmin(run->idle_seconds * 1e9, 0x1p63));
     if (run->idle_seconds > 0 && !run->has_exited &&
         (has_suspects || leaks->model->processes.count == 1))
-        PUSH(leaks->notices,
-             text_format("Pid %" PRIu32 " has had little or no work for %s. %s", header->pid,
-                         idle.text,
-                         has_suspects ? "Data that it loaded before that may look like a leak."
-                                      : "A leak shows only under load."));
+        add_own_notice(
+            leaks, TOPIC_IDLE, run->idle_seconds,
+            text_format("Pid %" PRIu32 " has had little or no work for %s. %s", pid, idle.text,
+                        has_suspects ? "Data that it loaded before that may look like a leak."
+                                     : "A leak shows only under load."));
     if (header->notices & HS_NOTICE_STOPPED)
-        PUSH(leaks->notices,
-             text_format("Pid %" PRIu32 " was not sampled all the time, so a leak may be missed or "
-                         "its rate low. Let it run on with sampling started.",
-                         header->pid));
+        add_own_notice(leaks, TOPIC_STOPPED, 0,
+                       text_format("Pid %" PRIu32
+                                   " was not sampled all the time, so a leak may be missed or "
+                                   "its rate low. Let it run on with sampling started.",
+                                   pid));
     if (header->notices & (HS_NOTICE_NO_DETAILS | HS_NOTICE_CANNOT_GROW))
-        PUSH(leaks->notices,
-             text_format("The profile of pid %" PRIu32 " had no room for some histories or blocks, "
-                         "so a leak may be missed. Raise HEAPSIEVE_MAX_SIZE.",
-                         header->pid));
+        add_own_notice(leaks, TOPIC_NO_ROOM, 0,
+                       text_format("The profile of pid %" PRIu32
+                                   " had no room for some histories or blocks, "
+                                   "so a leak may be missed. Raise HEAPSIEVE_MAX_SIZE.",
+                                   pid));
+}
+
+static void add_topic(struct leaks *leaks, enum topic topic) {
+    const struct notice_topic *topics = leaks->topics.items;
+    size_t heaviest = 0, count = 0;
+    for (size_t i = 0; i < leaks->topics.count; i++)
+        if (topics[i].topic == topic && (!count++ || topics[i].weight > topics[heaviest].weight))
+            heaviest = i;
+    if (!count) return;
+    char *text = text_copy(leaks->own_notices.items[heaviest]);
+    if (count > 1)
+        text_append(&text, " The like holds for %zu more process%s.", count - 1,
+                    count > 2 ? "es" : "");
+    PUSH(leaks->notices, text);
 }
 
 static void list_old_samples(struct leaks *leaks, const bool *is_left_out, size_t most) {
@@ -140,21 +151,22 @@ static void doubt_turnover(struct leaks *leaks, size_t first, const struct proce
     for (size_t i = first; i < leaks->suspects.count; i++)
         if (leaks->suspects.items[i].growth.verdict == VERDICT_GROWING)
             leaks->suspects.items[i].growth.verdict = VERDICT_UNSURE;
-    PUSH(leaks->notices,
-         text_format("Pid %" PRIu32 " has grown by %s since the attach, though its suspects hold "
-                     "%s. %s",
-                     process->header.pid, say_bytes(gain).text, say_bytes(held_bytes).text,
-                     misses_frees
-                         ? "Their frees were probably missed."
-                         : "They may only be replacing older blocks, as a cache does. Ask again "
-                           "later, or add --scan."));
+    add_own_notice(
+        leaks, misses_frees ? TOPIC_MISSED_FREES : TOPIC_TURNOVER, held_bytes,
+        text_format("Pid %" PRIu32 " has grown by %s since the attach, though its suspects hold "
+                    "%s. %s",
+                    process_pid(process), say_bytes(gain).text, say_bytes(held_bytes).text,
+                    misses_frees
+                        ? "Their frees were probably missed."
+                        : "They may only be replacing older blocks, as a cache does. Ask again "
+                          "later, or add --scan."));
 }
 
 static void examine(struct leaks *leaks, struct leak_search *search) {
     const struct run *run = &search->run;
     struct resident resident = resident_of(leaks->model, run->process);
     size_t earlier = leaks->suspects.count;
-    struct examination own = {.first_notice = leaks->notices.count};
+    struct examination own = {.first_notice = leaks->own_notices.count};
     find_outside_growth(search, &resident);
     if (!run->is_too_short) {
         size_t first_in_heap = leaks->suspects.count;
@@ -165,10 +177,11 @@ static void examine(struct leaks *leaks, struct leak_search *search) {
         account.steps = steps;
         PUSH(leaks->accounts, account);
         if (steps.bytes > 0)
-            PUSH(leaks->notices,
-                 text_format("Pid %" PRIu32 " gained %s lately, in too few steps to tell a leak "
-                             "from data that was loaded. A longer run must tell.",
-                             run->process->header.pid, say_bytes(steps.bytes).text));
+            add_own_notice(leaks, TOPIC_STEPS, steps.bytes,
+                           text_format("Pid %" PRIu32
+                                       " gained %s lately, in too few steps to tell a leak "
+                                       "from data that was loaded. A longer run must tell.",
+                                       process_pid(run->process), say_bytes(steps.bytes).text));
         double bytes = AMPLE_SAMPLES * run->process->sums.max_interval_bytes;
         double seconds = run->clocks[run->clock_count - 1].readings[CLOCK_STEPS];
         double outside = least_outside_bytes(run, &resident);
@@ -187,7 +200,7 @@ static void examine(struct leaks *leaks, struct leak_search *search) {
         leaks->blind_spot = own.blind_spot = blind_spot(leaks->model, VIEW_LIVE);
     add_notices_of(leaks, run, leaks->suspects.count > earlier);
     if (run->has_exited) find_unfreed_stacks(search);
-    own.end_notice = leaks->notices.count;
+    own.end_notice = leaks->own_notices.count;
     PUSH(leaks->examinations, own);
     resident_free(&resident);
 }
@@ -219,6 +232,7 @@ struct leaks leaks_find(const struct model *model, const struct leak_options *op
             search.end_part++;
         examine(&leaks, &search);
     }
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) add_topic(&leaks, topic);
     doubt_undecided(&leaks.suspects, is_undecided);
     free(is_undecided);
     SORT(leaks.suspects, compare_suspects);
@@ -240,7 +254,7 @@ struct leaks leaks_of_process(const struct leaks *leaks, uint32_t process) {
     if (leaks->blind_spot && !own->blind_spot)
         part.blind_spot = missed_allocations(leaks->model, VIEW_LIVE);
     if (own->end_notice > own->first_notice) {
-        part.notices.items = leaks->notices.items + own->first_notice;
+        part.notices.items = leaks->own_notices.items + own->first_notice;
         part.notices.count = own->end_notice - own->first_notice;
     }
     for (size_t i = 0; i < leaks->suspects.count; i++)
@@ -255,6 +269,9 @@ struct leaks leaks_of_process(const struct leaks *leaks, uint32_t process) {
 }
 
 void leaks_free(struct leaks *leaks) {
+    for (size_t i = 0; i < leaks->own_notices.count; i++) free(leaks->own_notices.items[i]);
+    free((void *)leaks->own_notices.items);
+    free(leaks->topics.items);
     for (size_t i = 0; i < leaks->notices.count; i++) free(leaks->notices.items[i]);
     for (size_t i = 0; i < leaks->suspects.count; i++) free(leaks->suspects.items[i].stacks.items);
     free((void *)leaks->notices.items);

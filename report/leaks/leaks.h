@@ -11,7 +11,23 @@
 struct examination {
     double least_bytes, least_bytes_per_second, least_outside_bytes;
     const char *blind_spot;
-    size_t first_notice, end_notice;
+    size_t first_notice, end_notice; // in own_notices
+};
+
+// What a notice on one process is about.
+enum topic {
+    TOPIC_TURNOVER,
+    TOPIC_MISSED_FREES,
+    TOPIC_STEPS,
+    TOPIC_IDLE,
+    TOPIC_STOPPED,
+    TOPIC_NO_ROOM,
+    TOPIC_COUNT
+};
+
+struct notice_topic {
+    enum topic topic;
+    double weight;
 };
 
 struct leaks {
@@ -27,10 +43,12 @@ struct leaks {
     const char *blind_spot;  // why a leak may not show, to follow "the profile"; or NULL
     VECTOR(struct examination) examinations; // one for each process
     bool lists_samples;
-    old_sample_list samples; // by process, oldest first
-    VECTOR(char *) notices;  // the model's come first
-    double suppressed_bytes; // live
-    double filtered_bytes;   // likewise
+    old_sample_list samples;            // by process, oldest first
+    VECTOR(char *) notices;             // the model's, and then one for each topic
+    VECTOR(char *) own_notices;         // of each process in turn
+    VECTOR(struct notice_topic) topics; // beside those
+    double suppressed_bytes;            // live
+    double filtered_bytes;              // likewise
 };
 
 struct leak_options {

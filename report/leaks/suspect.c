@@ -15,7 +15,7 @@ static struct walk blamed_in(const struct leak_search *search, uint32_t site) {
     return blamed_position(search->wrappers, search->model->sites.items[site].node);
 }
 
-static bool is_same_line(const struct model *model, uint32_t one, uint32_t other) {
+bool is_same_line(const struct model *model, uint32_t one, uint32_t other) {
     if (one == other || one == NONE || other == NONE) return one == other;
     const struct frame *a = &model->frames.items[one], *b = &model->frames.items[other];
     return a->function && a->function == b->function && a->file == b->file && a->line == b->line;
@@ -40,7 +40,19 @@ static size_t count_shared_lines(const struct leak_search *search, const struct 
     return lines;
 }
 
-static int compare_shares(const void *left, const void *right) {
+int compare_suspects(const void *left, const void *right) {
+    const struct suspect *a = left, *b = right;
+    const struct growth *x = &a->growth, *y = &b->growth;
+    if (x->verdict != y->verdict) return COMPARE(x->verdict, y->verdict);
+    if (x->bytes_per_second != y->bytes_per_second)
+        return COMPARE(y->bytes_per_second, x->bytes_per_second);
+    if (a->most_bytes != b->most_bytes) return COMPARE(b->most_bytes, a->most_bytes);
+    if (a->process != b->process) return COMPARE(a->process, b->process);
+    return COMPARE(a->stacks.count ? a->stacks.items[0].site : NONE,
+                   b->stacks.count ? b->stacks.items[0].site : NONE);
+}
+
+int compare_shares(const void *left, const void *right) {
     const struct stack_share *a = left, *b = right;
     return a->share != b->share ? COMPARE(b->share, a->share) : COMPARE(a->site, b->site);
 }

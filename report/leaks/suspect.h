@@ -32,6 +32,13 @@ struct suspect {
 
 typedef VECTOR(struct suspect) suspect_list;
 
+// For sorting: the gravest suspect first, and the largest share.
+int compare_suspects(const void *left, const void *right);
+int compare_shares(const void *left, const void *right);
+
+// Of two frames, either of which may be NONE.
+bool is_same_line(const struct model *model, uint32_t one, uint32_t other);
+
 // One process under examination.
 struct leak_search {
     const struct model *model;

@@ -110,6 +110,16 @@ bool has_ended(const struct process *process) {
     return !process->running && !process->caught_running;
 }
 
+struct process_set processes_that(const struct model *model, bool have_ended) {
+    struct process_set set = {0};
+    for (size_t i = 0; i < model->processes.count; i++) {
+        if (has_ended(&model->processes.items[i]) != have_ended) continue;
+        set.count++;
+        sums_add(&set.sums, &model->processes.items[i].sums);
+    }
+    return set;
+}
+
 uint32_t process_pid(const struct process *process) {
     return process->outer_pid ? process->outer_pid : process->header.pid;
 }

@@ -209,6 +209,13 @@ bool is_detached(const struct process *process);
 // Whether its profile had come to an end when it was read, or when its snapshot was taken.
 bool has_ended(const struct process *process);
 
+// The processes that have ended, or the others.
+struct process_set {
+    size_t count;
+    struct sums sums;
+};
+struct process_set processes_that(const struct model *model, bool have_ended);
+
 // The pid to give to kill or to heapsieve: the outer one, if it has two.
 uint32_t process_pid(const struct process *process);
 

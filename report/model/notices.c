@@ -10,29 +10,63 @@
 #include <string.h>
 
 enum {
+    MOST_PROGRAMS_NAMED = 3,
     LONG_WAIT_NS = 50000000,
     MANY_DEFERRED_RECORDS = 100, // in a running process, a few come and go all the time
 };
 
+// The processes that one text is about.
+struct subjects {
+    struct string_pool programs;
+    size_t count;
+};
+
 struct notices {
     struct model *model;
-    struct index said;
-    const char *subject; // the program that the next notices are about, or NULL
+    struct string_pool texts;
+    VECTOR(struct subjects) subjects; // beside the texts
+    const char *program;              // that the next notices are about, or NULL
+    size_t processes;                 // and how many of its processes
 };
 
 __attribute__((format(printf, 2, 3))) static void add(struct notices *notices, const char *format,
                                                       ...) {
     va_list arguments;
     va_start(arguments, format);
-    char *body = text_vformat(format, arguments);
+    char *text = text_vformat(format, arguments);
     va_end(arguments);
-    char *text = notices->subject ? text_format("%s: %s", notices->subject, body) : text_copy(body);
-    const char *notice = intern(&notices->model->strings, text);
-    uint32_t number;
-    if (INDEX_ADD(&notices->said, &number, (uintptr_t)notice))
-        PUSH(notices->model->notices, notice);
+    uint32_t number = string_number(&notices->texts, text);
     free(text);
-    free(body);
+    if (number >= notices->subjects.count) PUSH(notices->subjects, (struct subjects){0});
+    if (!notices->program) return;
+    intern(&notices->subjects.items[number].programs, notices->program);
+    notices->subjects.items[number].count += notices->processes;
+}
+
+// As in "cc1, as, ld and 2 more (180 processes): ", or NULL if there are none.
+static char *name_subjects(const struct subjects *subjects) {
+    size_t programs = subjects->programs.strings.count;
+    char *text = NULL;
+    for (size_t i = 0; i < programs && i < MOST_PROGRAMS_NAMED; i++)
+        text_append(&text, "%s%s", i ? ", " : "", subjects->programs.strings.items[i]);
+    if (programs > MOST_PROGRAMS_NAMED)
+        text_append(&text, " and %zu more", programs - MOST_PROGRAMS_NAMED);
+    if (subjects->count > 1) text_append(&text, " (%zu processes)", subjects->count);
+    if (text) text_append(&text, ": ");
+    return text;
+}
+
+// Moves what has gathered to the model.
+static void flush(struct notices *notices) {
+    for (size_t i = 0; i < notices->subjects.count; i++) {
+        char *text = name_subjects(&notices->subjects.items[i]);
+        text_append(&text, "%s", notices->texts.strings.items[i]);
+        add_notice(notices->model, text);
+        string_pool_free(&notices->subjects.items[i].programs);
+    }
+    string_pool_free(&notices->texts);
+    free(notices->subjects.items);
+    *notices = (struct notices){.model = notices->model};
 }
 
 static const struct {
@@ -128,6 +162,20 @@ static void check_sandbox(struct notices *notices, uint32_t losses) {
     free(list);
 }
 
+// Processes that left their files share one notice, with the range of their times.
+static char *describe_leaving(const struct model *model) {
+    uint64_t least_ns = UINT64_MAX, most_ns = 0;
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct hs_header *header = &model->processes.items[i].header;
+        if (!(header->notices & HS_NOTICE_LEFT_FILE)) continue;
+        if (header->updated_ns < least_ns) least_ns = header->updated_ns;
+        if (header->updated_ns > most_ns) most_ns = header->updated_ns;
+    }
+    char *text = text_copy(say_duration(least_ns).text);
+    if (most_ns > least_ns) text_append(&text, " to %s", say_duration(most_ns).text);
+    return text;
+}
+
 static void check_file(struct notices *notices, const struct hs_header *header) {
     if (header->notices & HS_NOTICE_CANNOT_GROW)
         add(notices,
@@ -136,13 +184,15 @@ static void check_file(struct notices *notices, const struct hs_header *header) 
             header->failure_errno == ENOSYS ? "the program's sandbox forbids it"
                                             : strerror(header->failure_errno),
             growth_remedy(header->failure_errno));
-    if (header->notices & HS_NOTICE_LEFT_FILE)
-        add(notices,
-            "The profile's file system may copy on write and was nearly full, so the library left "
-            "the file and went on recording in memory. These figures are as of %s into the run. "
-            "Make room: the library then returns to the file, and it tries again at exit. Or set "
-            "HEAPSIEVE_OUTPUT to a tmpfs.",
-            say_duration(header->updated_ns).text);
+    if (!(header->notices & HS_NOTICE_LEFT_FILE)) return;
+    char *when = describe_leaving(notices->model);
+    add(notices,
+        "The profile's file system may copy on write and was nearly full, so the library left "
+        "the file and went on recording in memory. These figures are as of %s into the run. "
+        "Make room: the library then returns to the file, and it tries again at exit. Or set "
+        "HEAPSIEVE_OUTPUT to a tmpfs.",
+        when);
+    free(when);
 }
 
 static void check_unwinder(struct notices *notices, const struct hs_header *header) {
@@ -163,6 +213,13 @@ static void check_unwinder(struct notices *notices, const struct hs_header *head
             ? " The cached walker took some or all in its place, because of a fork or a stop while "
               "another thread was in libunwind, or a sandbox that forbids blocking signals."
             : "");
+}
+
+static uint64_t missed_mappings(const struct model *model) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < model->processes.count; i++)
+        sum += model->processes.items[i].header.missed_mappings;
+    return sum;
 }
 
 static void check_process(struct notices *notices, const struct process *process) {
@@ -186,7 +243,7 @@ static void check_process(struct notices *notices, const struct process *process
         add(notices,
             "%" PRIu64 " changes to the program's own mappings found no room or interrupted the "
             "profiler, so the mapped view is off. Raise HEAPSIEVE_MAX_SIZE.",
-            process->header.missed_mappings);
+            missed_mappings(notices->model));
     if (bits & ~known)
         add(notices, "The profile has a notice that this heapsieve does not know, so it may be "
                      "incomplete. Read it with the heapsieve that recorded it.");
@@ -333,21 +390,30 @@ static void check_module(struct notices *notices, const struct module *module) {
             module->path);
 }
 
-// Of several processes that ran one program, only the worst is told of.
+static double unseen_bytes(const struct process *process) {
+    return process->header.notices & HS_NOTICE_STOPPED ? 0 : process->footprint.unseen_bytes;
+}
+
+// Of several processes that ran one program, the worst gives the figures.
 static void check_footprint(struct notices *notices, const struct process *process) {
     const struct model *model = notices->model;
-    double bytes = process->footprint.unseen_bytes;
-    if (bytes <= 0 || process->header.notices & HS_NOTICE_STOPPED) return;
+    double bytes = unseen_bytes(process);
+    if (bytes <= 0) return;
+    notices->processes = 0;
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct process *other = &model->processes.items[i];
-        if (other->footprint.unseen_bytes > bytes &&
-            strcmp(process_name(model, other), process_name(model, process)) == 0)
+        if (unseen_bytes(other) <= 0 ||
+            strcmp(process_name(model, other), process_name(model, process)) != 0)
+            continue;
+        if (unseen_bytes(other) > bytes || (unseen_bytes(other) == bytes && other < process))
             return;
+        notices->processes++;
     }
     add(notices,
-        "Most resident memory was not seen: at least %s of %s did not come from malloc, so it is "
+        "Most resident memory was not seen: %sat least %s of %s did not come from malloc, so it is "
         "in no figure here. %s",
-        say_bytes(bytes).text, say_bytes(process->footprint.bytes).text,
+        notices->processes > 1 ? "in the worst, " : "", say_bytes(bytes).text,
+        say_bytes(process->footprint.bytes).text,
         process->header.flags & HS_FLAG_MMAP
             ? "It is in no recorded mapping either, so look for static arrays, sbrk or raw system "
               "calls."
@@ -381,28 +447,44 @@ char *describe_attach(const struct model *model) {
     return text;
 }
 
+char *describe_ended(const struct model *model, enum view view) {
+    struct process_set ended = processes_that(model, true);
+    if (!ended.count || (view != VIEW_LIVE && view != VIEW_MAPPED)) return NULL;
+    if (ended.count == model->processes.count)
+        return text_format("The %s view is of what was held when %s ended.", view_names[view],
+                           ended.count > 1 ? "each profile" : "the profile");
+    return text_format(
+        "The %s view counts %s that %zu of the %zu processes held when they ended. Add --running "
+        "to leave them out.",
+        view_names[view],
+        say_estimate(ended.sums.views[view].bytes, sums_interval(&ended.sums, view)).text,
+        ended.count, model->processes.count);
+}
+
 void add_notices(struct model *model) {
     struct notices notices = {.model = model};
     char *attach = describe_attach(model);
     if (attach) add_notice(model, attach);
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct process *process = &model->processes.items[i];
-        if (model->processes.count > 1) notices.subject = process_name(model, process);
+        if (model->processes.count > 1) notices.program = process_name(model, process);
+        notices.processes = 1;
         check_process(&notices, process);
         check_footprint(&notices, process);
     }
-    notices.subject = NULL;
+    notices.program = NULL;
     if (lacks_mapped_peak(model))
         add(&notices, "An older heapsieve recorded the mappings, so the mapped_peak view lacks "
                       "them. Record again to see it.");
     check_losses(&notices);
     check_longest_wait(&notices);
     check_stacks(&notices);
+    flush(&notices);
     char *jit = describe_unnamed_jit(model);
     if (jit) add_notice(model, jit);
     for (size_t i = 0; i < model->modules.count; i++)
         check_module(&notices, &model->modules.items[i]);
-    index_free(&notices.said);
+    flush(&notices);
 }
 
 const char *add_notice(struct model *model, char *text) {

@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_RENDER_LEAKS_H
 #define HEAPSIEVE_REPORT_RENDER_LEAKS_H
 
-#include "report/leaks/leaks.h"
+#include "report/leaks/groups.h"
 #include "report/render/formats.h"
 
 renderer render_leaks_text, render_leaks_json;
@@ -20,9 +20,11 @@ const char *verdict_label(enum verdict verdict);
 // What a suspect is, or NULL if it is one line.
 const char *suspect_title(const struct suspect *suspect);
 
-// Numbers the line of a suspect that has stacks, as index_add does.
-uint32_t number_suspect_line(struct index *lines, const struct leaks *leaks,
-                             const struct suspect *suspect);
+// Whose a suspect is, as in "in 8 processes (2 ended), most in pid 7". NULL if there is only one.
+char *describe_workers(const struct model *model, const struct suspect_group *group);
+
+// "holds", or "held" if its processes have ended, or the like for a mapping.
+const char *holding_verb(const struct suspect_group *group);
 
 // Whether a scan found a suspect lost, or what holds it. NULL if there is no scan, or it has no
 // say.

@@ -16,13 +16,17 @@ static void put_estimate(struct json *json, const char *name, double bytes,
 }
 
 static void put_suspect(struct json *json, const struct model *model,
-                        const struct suspect *suspect) {
+                        const struct suspect_group *group) {
+    const struct suspect *suspect = &group->sum;
     const struct growth *growth = &suspect->growth;
     json_begin_object(json, NULL);
     json_put_string(json, "verdict", verdict_label(growth->verdict));
     put_page_string(json, "title", suspect_title(suspect));
     put_text_member(json, "advice", suspect_advice(model, suspect));
     json_put_number(json, "process", suspect->process);
+    json_put_number(json, "processes", (double)group->members.count);
+    put_text_member(json, "workers", describe_workers(model, group));
+    json_put_string(json, "verb", holding_verb(group));
     PUT_LIST(json, "sites", suspect->stacks.count,
              json_put_number(json, NULL, suspect->stacks.items[i].site));
     json_put_number(json, "firstShare", suspect->stacks.count ? suspect->stacks.items[0].share : 0);
@@ -37,14 +41,16 @@ static void put_suspect(struct json *json, const struct model *model,
 
 static void put_findings(struct json *json, const char *name, const struct leaks *leaks,
                          size_t first_notice, size_t most) {
-    size_t count = leaks->suspects.count;
+    suspect_groups groups = group_suspects(leaks);
+    size_t count = groups.count;
     open_table(json, name, count);
     put_text_member(json, "answer", describe_answer(leaks));
     put_text_member(json, "account", leaks->model->is_filtered ? NULL : describe_account(leaks));
     PUT_LIST(json, "notices", leaks->notices.count - first_notice,
              put_page_string(json, NULL, leaks->notices.items[first_notice + i]));
     PUT_LIST(json, "suspects", count < most ? count : most,
-             put_suspect(json, leaks->model, &leaks->suspects.items[i]));
+             put_suspect(json, leaks->model, &groups.items[i]));
+    suspect_groups_free(&groups);
     json_end_object(json);
 }
 

@@ -70,21 +70,16 @@ static void put_scan(struct json *json, const struct model *model, const struct 
     free(sum.held_by.items);
 }
 
-static void put_suspect(struct json *json, const struct leaks *leaks,
-                        const struct scan_summary *scan, const struct suspect *suspect) {
-    const struct model *model = leaks->model;
+// What a suspect and a group both have.
+static void put_figures(struct json *json, const struct suspect *suspect) {
     const struct growth *growth = &suspect->growth;
     const struct hs_tally *live = &suspect->sums.views[VIEW_LIVE];
     struct interval interval = sums_interval(&suspect->sums, VIEW_LIVE);
-    json_line(json, 2);
-    json_begin_object(json, NULL);
     json_put_string(json, "verdict", verdicts[growth->verdict]);
     json_put_string(json, "kind", kinds[suspect->kind]);
-    json_put_uint(json, "pid", model->processes.items[suspect->process].header.pid);
     json_put_fixed(json, "bytes_per_second", growth->bytes_per_second, 3);
     json_put_fixed(json, "bytes_per_second_low", growth->rate.low, 3);
     json_put_fixed(json, "bytes_per_second_high", growth->rate.high, 3);
-    json_put_fixed(json, "since_seconds", growth->since_seconds, 3);
     json_put_fixed(json, "bytes", live->bytes, 0);
     json_put_fixed(json, "bytes_low", interval.low, 0);
     json_put_fixed(json, "bytes_high", interval.high, 0);
@@ -92,6 +87,28 @@ static void put_suspect(struct json *json, const struct leaks *leaks,
     json_put_fixed(json, "samples", live->samples, 0);
     json_put_bool(json, "freed_at_exit", growth->is_freed_at_exit);
     json_put_uint(json, "stacks", suspect->stacks.count);
+}
+
+static void put_frames(struct json *json, const struct leaks *leaks,
+                       const struct suspect *suspect) {
+    put_json_frames(json, leaks->model,
+                    suspect->stacks.count ? suspect->stacks.items[0].site : NONE,
+                    depth_of(leaks, suspect));
+    put_callers(json, leaks->model, suspect);
+}
+
+static void put_suspect(struct json *json, const struct leaks *leaks,
+                        const struct scan_summary *scan, const struct suspect *suspect) {
+    const struct model *model = leaks->model;
+    const struct process *process = &model->processes.items[suspect->process];
+    const struct growth *growth = &suspect->growth;
+    json_line(json, 2);
+    json_begin_object(json, NULL);
+    put_figures(json, suspect);
+    json_put_uint(json, "pid", process->header.pid);
+    json_put_nonzero(json, "outer_pid", process->outer_pid);
+    json_put_bool(json, "ended", has_ended(process));
+    json_put_fixed(json, "since_seconds", growth->since_seconds, 3);
     json_put_bool(json, "under_load", growth->is_under_load);
     char *advice = suspect_advice(model, suspect);
     json_put_string(json, "next_step", advice);
@@ -103,11 +120,37 @@ static void put_suspect(struct json *json, const struct leaks *leaks,
     } else {
         json_put_null(json, "oldest");
     }
-    put_json_frames(json, model, suspect->stacks.count ? suspect->stacks.items[0].site : NONE,
-                    depth_of(leaks, suspect));
-    put_callers(json, model, suspect);
+    put_frames(json, leaks, suspect);
     put_scan(json, model, scan, suspect);
     json_end_object(json);
+}
+
+static void put_members(struct json *json, const char *key, const struct leaks *leaks,
+                        const struct suspect *const *members, size_t count) {
+    json_begin_array(json, key);
+    for (size_t i = 0; i < count; i++)
+        json_put_uint(json, NULL, (uint64_t)(members[i] - leaks->suspects.items));
+    json_end_array(json);
+}
+
+static void put_groups(struct json *json, const struct leaks *leaks) {
+    suspect_groups groups = group_suspects(leaks);
+    json_line(json, 1);
+    json_begin_array(json, "groups");
+    for (size_t i = 0; i < groups.count; i++) {
+        const struct suspect_group *group = &groups.items[i];
+        json_line(json, 2);
+        json_begin_object(json, NULL);
+        put_figures(json, &group->sum);
+        json_put_uint(json, "processes", group->members.count);
+        json_put_uint(json, "ended_processes", group->ended);
+        put_members(json, "suspects", leaks, group->members.items, group->members.count);
+        put_members(json, "unsure_suspects", leaks, group->unsure.items, group->unsure.count);
+        put_frames(json, leaks, &group->sum);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    suspect_groups_free(&groups);
 }
 
 static void put_old_sample(struct json *json, const struct model *model,
@@ -169,6 +212,7 @@ void render_leaks_json(FILE *out, const struct model *model, const struct render
     for (size_t i = 0; i < leaks->suspects.count; i++)
         put_suspect(&json, leaks, options->scan, &leaks->suspects.items[i]);
     json_end_array(&json);
+    put_groups(&json, leaks);
     json_line(&json, 1);
     json_begin_array(&json, "growth");
     for (size_t i = 0; i < leaks->accounts.count; i++)

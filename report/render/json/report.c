@@ -13,11 +13,20 @@ static double largest_peak_bytes(const struct model *model) {
     return bytes;
 }
 
+static void put_process_set(struct json *json, const char *key, struct process_set set) {
+    json_begin_object(json, key);
+    json_put_uint(json, "processes", set.count);
+    put_json_view(json, "live", &set.sums, VIEW_LIVE);
+    json_end_object(json);
+}
+
 static void put_totals(struct json *json, const struct model *model) {
     json_line(json, 1);
     json_begin_object(json, "totals");
     put_json_totals(json, &model->sums, model->allocated_bytes, model->samples,
                     model->dropped_samples);
+    put_process_set(json, "running", processes_that(model, false));
+    put_process_set(json, "ended", processes_that(model, true));
     json_put_bool(json, "peak_is_sum", model->processes.count > 1);
     json_put_rounded(json, "largest_peak_bytes", largest_peak_bytes(model));
     json_end_object(json);

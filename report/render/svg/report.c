@@ -4,6 +4,7 @@
 #include "report/base/text.h"
 #include "report/base/words.h"
 #include "report/model/labels.h"
+#include "report/model/notices.h"
 #include "report/model/python.h"
 #include "report/render/advice.h"
 #include "report/render/code_kind.h"
@@ -160,13 +161,14 @@ static struct string_pool gather_notes(const struct drawing *drawing, const uint
     const struct model *model = drawing->model;
     struct string_pool notes = {0};
     for (size_t i = 0; i < model->notices.count; i++) intern(&notes, model->notices.items[i]);
-    char *naming = advise_on_names(drawing, leaves);
-    const char *advice[] = {recording_advice(model, drawing->view),
+    char *naming = advise_on_names(drawing, leaves), *ended = describe_ended(model, drawing->view);
+    const char *advice[] = {ended, recording_advice(model, drawing->view),
                             has_few_samples(model, drawing->view) ? FEW_SAMPLES_ADVICE : NULL,
                             naming};
     for (size_t i = 0; i < COUNT_OF(advice); i++)
         if (advice[i]) intern(&notes, advice[i]);
     free(naming);
+    free(ended);
     return notes;
 }
 

@@ -27,13 +27,27 @@ const char *suspect_title(const struct suspect *suspect) {
     }
 }
 
-uint32_t number_suspect_line(struct index *lines, const struct leaks *leaks,
-                             const struct suspect *suspect) {
-    const struct site *site = &leaks->model->sites.items[suspect->stacks.items[0].site];
-    uint32_t number;
-    number_line(lines, leaks->model, blamed_position(&leaks->wrappers, site->node).frame,
-                site->stack_end, &number);
-    return number;
+char *describe_workers(const struct model *model, const struct suspect_group *group) {
+    const struct process *first = &model->processes.items[group->sum.process];
+    size_t count = group->members.count;
+    bool says_ended = group->ended && group->sum.growth.verdict != VERDICT_NEVER_FREED;
+    if (model->processes.count == 1) return NULL;
+    char *text = count > 1 ? text_format("in %zu processes", count)
+                           : text_format("pid %s", say_pid(first).text);
+    if (says_ended)
+        text_append(&text, " (%sended)",
+                    count == 1              ? ""
+                    : group->ended == count ? "all "
+                                            : say("%zu ", group->ended).text);
+    if (count > 1) text_append(&text, ", most in pid %s", say_pid(first).text);
+    if (group->unsure.count) text_append(&text, "; unsure in %zu more", group->unsure.count);
+    return text;
+}
+
+const char *holding_verb(const struct suspect_group *group) {
+    bool is_past = group->ended == group->members.count;
+    if (group->sum.kind == SUSPECT_MAPPING) return is_past ? "had mapped" : "has mapped";
+    return is_past ? "held" : "holds";
 }
 
 char *suspect_advice(const struct model *model, const struct suspect *suspect) {

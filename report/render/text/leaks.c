@@ -120,51 +120,8 @@ static void put_shares(struct sheet *sheet, const struct suspect *suspect) {
     free(shares);
 }
 
-// A suspect, or the largest of those that several processes left unfreed on one line, with the sums
-// of them all.
-struct entry {
-    struct suspect suspect;
-    size_t processes;
-    size_t place; // among the suspects
-};
-typedef VECTOR(struct entry) entry_list;
-
-static int compare_entries(const void *left, const void *right) {
-    const struct entry *a = left, *b = right;
-    const struct suspect *x = &a->suspect, *y = &b->suspect;
-    bool are_unfreed =
-        x->growth.verdict == VERDICT_NEVER_FREED && y->growth.verdict == VERDICT_NEVER_FREED;
-    return are_unfreed && x->most_bytes != y->most_bytes ? COMPARE(y->most_bytes, x->most_bytes)
-                                                         : COMPARE(a->place, b->place);
-}
-
-static entry_list list_entries(const struct leaks *leaks) {
-    entry_list entries = {0};
-    struct index lines = {0};
-    size_t *line_entries = zeroed(leaks->suspects.count, sizeof *line_entries);
-    for (size_t i = 0; i < leaks->suspects.count; i++) {
-        const struct suspect *suspect = &leaks->suspects.items[i];
-        if (suspect->growth.verdict == VERDICT_NEVER_FREED && suspect->kind == SUSPECT_LINE) {
-            size_t known = lines.count, line = number_suspect_line(&lines, leaks, suspect);
-            if (line < known && line_entries[line] < entries.count) {
-                struct entry *entry = &entries.items[line_entries[line]];
-                sums_add(&entry->suspect.sums, &suspect->sums);
-                entry->suspect.most_bytes += suspect->most_bytes;
-                entry->processes++;
-                continue;
-            }
-            line_entries[line] = entries.count;
-        }
-        PUSH(entries, (struct entry){*suspect, 1, i});
-    }
-    index_free(&lines);
-    free(line_entries);
-    SORT(entries, compare_entries);
-    return entries;
-}
-
-static char *describe_figures(const struct model *model, const struct entry *entry) {
-    const struct suspect *suspect = &entry->suspect;
+static char *describe_figures(const struct model *model, const struct suspect_group *group) {
+    const struct suspect *suspect = &group->sum;
     const struct growth *growth = &suspect->growth;
     const struct process *process = &model->processes.items[suspect->process];
     double end =
@@ -180,17 +137,14 @@ static char *describe_figures(const struct model *model, const struct entry *ent
         text_append(&text, "reached %s, freed at exit", say_bytes(suspect->most_bytes).text);
     else
         text_append(
-            &text, "%s %s", suspect->kind == SUSPECT_MAPPING ? "has mapped" : "holds",
+            &text, "%s %s", holding_verb(group),
             say_estimate(suspect->most_bytes, sums_interval(&suspect->sums, VIEW_LIVE)).text);
-    if (entry->processes > 1) {
-        text_append(&text, " in %zu processes, most in pid %" PRIu32, entry->processes,
-                    process->header.pid);
-        return text;
-    }
-    if (suspect->oldest && !growth->is_freed_at_exit)
+    if (suspect->oldest && !growth->is_freed_at_exit && group->members.count == 1)
         text_append(&text, ", oldest %s",
                     say_seconds(sample_age_seconds(model, suspect->oldest)).text);
-    if (model->processes.count > 1) text_append(&text, "; pid %" PRIu32, process->header.pid);
+    char *workers = describe_workers(model, group);
+    if (workers) text_append(&text, "%s%s", group->members.count > 1 ? " " : "; ", workers);
+    free(workers);
     return text;
 }
 
@@ -199,8 +153,17 @@ static void put_indented(struct sheet *sheet, char *text) {
     free(text);
 }
 
-static void put_entry(struct sheet *sheet, const struct entry *entry, size_t top) {
-    const struct suspect *suspect = &entry->suspect;
+// A scan is of one process.
+static void put_holders(struct sheet *sheet, const struct suspect_group *group) {
+    char *text = describe_holders(sheet->scan, group->members.items[0]);
+    if (text && group->members.count > 1)
+        text_append(&text, " (in pid %" PRIu32 ")",
+                    process_pid(&sheet->model->processes.items[group->sum.process]));
+    put_indented(sheet, text);
+}
+
+static void put_group(struct sheet *sheet, const struct suspect_group *group, size_t top) {
+    const struct suspect *suspect = &group->sum;
     enum verdict verdict = suspect->growth.verdict;
     const char *title = suspect_title(suspect);
     char *line =
@@ -217,21 +180,21 @@ static void put_entry(struct sheet *sheet, const struct entry *entry, size_t top
         put_whole_stacks(sheet, suspect, top);
     else
         put_shares(sheet, suspect);
-    put_indented(sheet, describe_figures(sheet->model, entry));
-    put_indented(sheet, describe_holders(sheet->scan, suspect));
+    put_indented(sheet, describe_figures(sheet->model, group));
+    put_holders(sheet, group);
     put_indented(sheet, suspect_advice(sheet->model, suspect));
 }
 
 static void put_suspects(struct sheet *sheet, size_t top) {
-    entry_list entries = list_entries(sheet->leaks);
+    suspect_groups groups = group_suspects(sheet->leaks);
     size_t shown = 0;
-    if (entries.count) page_gap(&sheet->page);
-    while (shown < entries.count &&
+    if (groups.count) page_gap(&sheet->page);
+    while (shown < groups.count &&
            (top ? shown < top : shown < FEWEST_SUSPECTS || sheet->page.lines <= LAST_SUSPECT_LINE))
-        put_entry(sheet, &entries.items[shown++], top);
-    if (shown < entries.count)
-        page_line(&sheet->page, "and %zu more; --top all lists them", entries.count - shown);
-    free(entries.items);
+        put_group(sheet, &groups.items[shown++], top);
+    if (shown < groups.count)
+        page_line(&sheet->page, "and %zu more; --top all lists them", groups.count - shown);
+    suspect_groups_free(&groups);
 }
 
 static void put_samples(struct sheet *sheet) {

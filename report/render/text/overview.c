@@ -19,6 +19,8 @@ static char *describe_tree(const struct model *model) {
     char *text = text_format("%" PRIu32 " process%s", pids.count, pids.count == 1 ? "" : "es");
     if (pids.count < model->processes.count)
         text_append(&text, ", %zu profiles", model->processes.count);
+    size_t running = processes_that(model, false).count;
+    if (running && running < model->processes.count) text_append(&text, ", %zu running", running);
     index_free(&pids);
     return text;
 }
@@ -68,9 +70,22 @@ static char *describe_peak(const struct model *model) {
     return text;
 }
 
+// Memory of a process that has ended is held no more.
+static char *describe_whose_live(const struct model *model) {
+    struct process_set running = processes_that(model, false);
+    size_t ended = model->processes.count - running.count;
+    if (!running.count) return text_copy("of all processes, each as it ended");
+    if (!ended) return text_copy("of all processes, all running when seen");
+    return text_format(
+        "%s in %zu running; the rest in %zu ended",
+        say_estimate(running.sums.views[VIEW_LIVE].bytes, sums_interval(&running.sums, VIEW_LIVE))
+            .text,
+        running.count, ended);
+}
+
 static char *describe_live(const struct model *model) {
     const struct process *process = model->processes.items;
-    if (model->processes.count > 1) return text_copy("of all processes, each when last seen");
+    if (model->processes.count > 1) return describe_whose_live(model);
     char *text = text_copy(process->running          ? "now"
                            : process->caught_running ? "at the snapshot"
                            : has_exited(process)     ? "at exit"

@@ -30,7 +30,7 @@ static double total_bytes(const struct model *model, const struct process *proce
                               : (double)process->header.allocated_bytes;
 }
 
-// A plain exit goes without saying, which leaves room for the arguments.
+// A plain exit goes without saying if none runs, which leaves room for the arguments.
 static char *describe_process(const struct model *model, const struct process *process,
                               size_t columns) {
     char *facts = text_copy(""), *end = describe_end(process);
@@ -40,7 +40,8 @@ static char *describe_process(const struct model *model, const struct process *p
                     say_bytes((double)process->header.inherited_bytes).text);
     else if (process->footprint.outside_bytes > 0)
         text_append(&facts, ", %s resident", say_bytes(process->footprint.bytes).text);
-    if (!has_exited(process) || process->header.end_status) text_append(&facts, ", %s", end);
+    if (!has_exited(process) || process->header.end_status || processes_that(model, false).count)
+        text_append(&facts, ", %s", end);
     size_t room = columns > strlen(facts) + MIN_COMMAND_COLUMNS ? columns - strlen(facts)
                                                                 : MIN_COMMAND_COLUMNS;
     const char *name = process_name(model, process);
@@ -61,7 +62,10 @@ static char *describe_rest(const struct model *model, const struct ranked *rest,
     for (size_t i = 0; i < count; i++)
         counts[string_number(&names,
                              process_name(model, &model->processes.items[rest[i].index]))]++;
+    size_t ended = 0;
+    for (size_t i = 0; i < count; i++) ended += has_ended(&model->processes.items[rest[i].index]);
     char *text = text_format("%zu more", count);
+    if (ended && processes_that(model, false).count) text_append(&text, " (%zu ended)", ended);
     for (size_t i = 0; i < names.strings.count; i++)
         text_append(&text, "%s %zu %s", i ? "," : ":", counts[i], names.strings.items[i]);
     free(counts);

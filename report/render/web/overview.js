@@ -55,13 +55,24 @@ function makePeak(among) {
         among.length > 1 ? `of the largest process, ${largest.name}` : when);
 }
 
+// Memory of a process that has ended is held no more.
+function sayWhoseLive(among) {
+    const running = among.filter(({ended}) => !ended), ended = among.length - running.length;
+    if (!ended) return 'of all processes, all running when last seen';
+    if (!running.length) return 'of all processes, each as it ended';
+    const share = state.thread === ALL ? `${sayEstimate(totalOf('live', running))} in` : 'of';
+    return `${share} ${running.length} running; the rest in ${ended} that ended`;
+}
+
 function makeLive(among) {
-    const [{exited, detached, inherited}] = among;
-    const when = exited ? 'at exit' : detached ? 'at the detach' : 'when last seen';
+    const [{exited, detached, ended, inherited}] = among;
+    const when = exited ? 'at exit' :
+        detached        ? 'at the detach' :
+        ended           ? 'at the end' :
+                          'when last seen';
     const besides = inherited ? `, besides ${sayBytes(inherited)} inherited` : '';
     return makeTotal(
-        'live', totalOf('live', among),
-        among.length > 1 ? 'of all processes, each when last seen' : when + besides);
+        'live', totalOf('live', among), among.length > 1 ? sayWhoseLive(among) : when + besides);
 }
 
 // A process counts every byte that it allocates, so its total is no estimate. Until it exits, the
@@ -96,7 +107,7 @@ function selectSuspect(suspect) {
         view: isMapping ? 'mapped' :
             freedAtExit ? 'peak' :
                           'live',
-        process: processes.length > 1 ? process : ALL,
+        process: processes.length > 1 && suspect.processes === 1 ? process : ALL,
         thread: ALL,
         stretch: null,
         search: '',
@@ -116,11 +127,11 @@ function sayOrigin({sites, firstShare, title, advice}) {
 function makeSuspect(suspect) {
     const {rate, sites, title} = suspect;
     const hasRate = suspect.verdict === 'growing' || suspect.verdict === 'unsure';
-    const size = suspect.freedAtExit ? `reached about ${sayBytes(suspect.mostBytes, 2)}` :
-                                       `${suspect.isMapping ? 'has mapped' : 'holds'} ${
-                                           (hasRate ? sayEstimate : sayAmount)(suspect.live)}`;
-    const {name, pid} = processes[suspect.process];
-    const whose = chosenProcesses().length > 1 ? `${name} (${pid}): ` : '';
+    const size = suspect.freedAtExit ?
+        `reached about ${sayBytes(suspect.mostBytes, 2)}` :
+        `${suspect.verb} ${(hasRate ? sayEstimate : sayAmount)(suspect.live)}`;
+    const {name} = processes[suspect.process];
+    const whose = chosenProcesses().length > 1 ? `${name}, ${suspect.workers}: ` : '';
     const origin = sayOrigin(suspect), key = `${suspect.process} ${sites[0]}`;
     return make(
         `${sites.length ? 'button' : 'div'}.row${hasRate ? '' : '.rateless'}`,
