@@ -120,9 +120,13 @@ static bool control(const struct request *request, char **words, int count) {
     const struct action *action = find_action(words + 1, count - 1);
     if (!action) return false;
     running_list found;
-    bool is_found = running_find(words[0], request->wants_descendants, &found), done = is_found;
+    struct omissions omissions;
+    bool is_found = running_find(words[0], request->wants_descendants, &found, &omissions);
+    bool done = is_found;
     for (size_t i = 0; is_found && i < found.count; i++)
         done &= apply_to(&found.items[i], action, words[2]);
+    if (is_found) omissions_print(&omissions);
+    omissions_free(&omissions);
     running_list_free(&found);
     return done;
 }

@@ -10,6 +10,7 @@
 #include "report/commands/output.h"
 #include "report/diff/gate.h"
 #include "report/model/merge.h"
+#include "report/model/notices.h"
 #include "report/render/text/page.h"
 
 #include <stdlib.h>
@@ -100,6 +101,22 @@ static bool load(const struct request *request, const char *name, struct model *
     return is_sound;
 }
 
+// Where all have ended, each side is as of its end, as anyone would expect.
+static void note_ended(struct comparison *comparison, const struct model models[SIDES],
+                       enum view view) {
+    if (!processes_that(&models[BEFORE], false).count &&
+        !processes_that(&models[AFTER], false).count)
+        return;
+    for (enum side side = 0; side < SIDES; side++) {
+        char *ended = describe_ended(&models[side], view);
+        char *text =
+            ended ? text_format("%s: %s", side == BEFORE ? "before" : "after", ended) : NULL;
+        if (text) PUSH(comparison->notices, intern(&comparison->strings, text));
+        free(text);
+        free(ended);
+    }
+}
+
 static int compare(const struct request *request, struct model models[SIDES]) {
     struct rendering rendering = request->rendering;
     warn_of_unused_patterns(models, SIDES, &request->alloc_fns);
@@ -108,6 +125,7 @@ static int compare(const struct request *request, struct model models[SIDES]) {
         compare_models(models, rendering.options.view, &request->alloc_fns);
     if (pools) PUSH(comparison.notices, intern(&comparison.strings, pools));
     free(pools);
+    note_ended(&comparison, models, rendering.options.view);
     rendering.model = &models[AFTER];
     rendering.options.comparison = &comparison;
     bool is_written =

@@ -2,7 +2,6 @@
 
 #include "report/base/error.h"
 #include "report/base/text.h"
-#include "report/load/selection.h"
 
 #include <stdlib.h>
 
@@ -38,16 +37,15 @@ static bool is_usable(const struct search *search, const char *target, bool want
                     target);
 }
 
-bool running_find(const char *target, bool wants_descendants, running_list *found) {
+bool running_find(const char *target, bool wants_descendants, running_list *found,
+                  struct omissions *omissions) {
+    *omissions = (struct omissions){0};
     *found = (running_list){0};
     struct targets targets = {.wants_descendants = wants_descendants};
-    struct omissions omissions = {0};
     struct search search = {.found = found};
     bool is_found = targets_add(&targets, target) &&
-                    select_profiles(&targets, take_profile, &search, &omissions) &&
+                    select_profiles(&targets, take_profile, &search, omissions) &&
                     is_usable(&search, target, wants_descendants);
-    if (is_found) omissions_print(&omissions);
-    omissions_free(&omissions);
     targets_free(&targets);
     return is_found;
 }

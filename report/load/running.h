@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_LOAD_RUNNING_H
 #define HEAPSIEVE_REPORT_LOAD_RUNNING_H
 
-#include "report/base/memory.h"
+#include "report/load/selection.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,8 +16,9 @@ typedef VECTOR(struct running) running_list;
 
 // Complains and returns false unless `target` is the pid or the profile of one process that is
 // running, and writes to that file. With `wants_descendants` there may be several, parents first,
-// and those that have ended are left out. Free the list whatever the result.
-bool running_find(const char *target, bool wants_descendants, running_list *found);
+// and those that have ended are left out. Free the list and the omissions whatever the result.
+bool running_find(const char *target, bool wants_descendants, running_list *found,
+                  struct omissions *omissions);
 
 void running_list_free(running_list *list);
 

@@ -155,6 +155,8 @@ static void take_reading(struct watch *watch) {
         model->allocated_bytes += model->processes.items[i].header.allocated_bytes;
         model->dropped_samples += model->processes.items[i].header.dropped_samples;
     }
+    for (size_t i = 0; i < watch->omissions.notices.count; i++)
+        add_notice(model, text_copy(watch->omissions.notices.items[i]));
     add_notices(model);
     if (!watch->blames_pools) pass_over_pools(model, NULL);
 }
@@ -175,7 +177,7 @@ bool watch_open(struct watch *watch, const char *target, bool wants_descendants,
     *watch = (struct watch){.naming = {.model = &watch->model, .search.directories = symbols},
                             .blames_pools = blames_pools};
     running_list found;
-    bool is_open = running_find(target, wants_descendants, &found);
+    bool is_open = running_find(target, wants_descendants, &found, &watch->omissions);
     if (is_open && wants_descendants && found.items->pid)
         watch->ancestor = (uint32_t)strtoul(target, NULL, 10);
     for (size_t i = 0; is_open && i < found.count; i++)
@@ -204,6 +206,7 @@ void watch_close(struct watch *watch) {
     index_free(&watch->sites);
     index_free(&watch->known);
     for (size_t i = 0; i < WATCH_READINGS; i++) free(watch->readings[i].sites.items);
+    omissions_free(&watch->omissions);
     naming_free(&watch->naming);
     model_free(&watch->model);
 }

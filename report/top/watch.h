@@ -3,6 +3,7 @@
 #ifndef HEAPSIEVE_REPORT_TOP_WATCH_H
 #define HEAPSIEVE_REPORT_TOP_WATCH_H
 
+#include "report/load/selection.h"
 #include "report/load/targets.h"
 #include "report/model/naming.h"
 
@@ -29,6 +30,7 @@ struct watched {
 struct watch {
     struct model model; // it has no parts, and a site keeps its number
     struct naming naming;
+    struct omissions omissions; // as of the start
     struct index nodes;
     struct index sites;
     struct index known;             // by pid and start: every process that was ever watched

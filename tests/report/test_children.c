@@ -1,6 +1,8 @@
-// --children: a pid stands for its running descendants too.
+// Many processes: a pid's descendants, the running and the ended, and those in containers.
+#include "report/base/clock.h"
 #include "report/top/table.h"
 #include "tests/hosts/controlled.h"
+#include "tests/report/builder.h"
 #include "tests/support/profiling.h"
 
 #include <stdio.h>
@@ -55,6 +57,107 @@ START_TEST(a_descendant_without_a_profile_keeps_a_gate_from_passing) {
     ck_assert_int_eq(outcome.status, 2);
 }
 
+START_TEST(without_the_flag_the_descendants_are_named) {
+    char *out = shell_ok(
+        "cat >parent <<'END'\n" FAMILY "echo $$ $(cd profiles; ls | cut -d. -f3 | sort -n)\n"
+        "unset LD_PRELOAD; $HEAPSIEVE report $$ --fail-above 1G -o report.json\n"
+        "$HEAPSIEVE control $$ start 2>control.txt >&2\n"
+        "$HEAPSIEVE top -d 0.01 $$ 2>&- >top.txt\n"
+        "$HEAPSIEVE report $$ $(cd profiles; ls | cut -d. -f3) -o all.json\n"
+        "END\n"
+        "sed -i '1s/^/unset LD_PRELOAD; /' parent; LD_PRELOAD=$LIBRARY bash parent");
+    char *rest;
+    strtoul(out, &rest, 10);
+    char *notice = formatted("2 descendants are left out: %lu (controlled) and %lu. Add --children",
+                             strtoul(rest, NULL, 10), strtoul(strrchr(rest, ' '), NULL, 10));
+    assert_contains(notices_of(parse_json(read_file("report.json"))), notice);
+    assert_contains(read_file("control.txt"), notice);
+    assert_contains(read_file("top.txt"), notice);
+    assert_lacks(notices_of(parse_json(read_file("all.json"))), "left out");
+}
+
+START_TEST(a_launcher_without_a_profile_points_to_its_descendants) {
+    struct outcome outcome = shell(FAMILY "$HEAPSIEVE report $$ || exit");
+    ck_assert_int_eq(outcome.status, 2);
+    assert_contains(outcome.err, "2 of its descendants can be read: add --children");
+}
+
+// It ran for an hour from a whole hour of 2001-09-09 UTC, and had that many thousand bytes live.
+static void add_ended(const char *program, unsigned hour, uint32_t notices) {
+    struct hs_header *profile = new_profile(program, "");
+    profile->pid = hour;
+    profile->notices = notices;
+    profile->started_unix_ns = (999993600 + (uint64_t)hour * 3600) * SECOND_NS;
+    profile->updated_ns = (uint64_t)3600 * SECOND_NS;
+    add_site(profile, 0, 1000.0 * hour);
+    shell_ok("mkdir -p profiles");
+    save_profile(profile, formatted("profiles/%u.heap", hour));
+}
+
+START_TEST(every_format_says_that_live_counts_the_ended) {
+    add_ended("old", 1, 0);
+    add_ended("old", 2, 0);
+    shell_ok(FAMILY
+             "for format in text json svg folded pprof; do\n"
+             "  $HEAPSIEVE report profiles --view live --format $format >$format 2>&1; done\n"
+             "$HEAPSIEVE diff profiles profiles --view live --format json >diff.json\n"
+             "$HEAPSIEVE report profiles --running -o running.json\n"
+             "$HEAPSIEVE report profiles --since 1h -o recent.json\n"
+             "$HEAPSIEVE snapshot profiles -o saved.heap");
+    const char *notice = "counts 2.93 KiB that 2 of the 4 processes held when they ended";
+    assert_contains(read_file("text"), "in 2 running; the rest in 2 ended");
+    assert_contains(read_file("svg"), notice);
+    assert_contains(read_file("folded"), notice);
+    assert_contains(read_file("diff.json"), notice);
+    assert_contains(shell_ok("zcat <pprof | strings"), notice);
+    json_t *report = parse_json(read_file("json"));
+    ck_assert_double_eq(number_at(report, "totals.ended.live.bytes"), 3000);
+    ck_assert_double_eq(number_at(report, "totals.running.processes"), 2);
+    ck_assert_double_eq(number_at(report, "totals.running.live.bytes"),
+                        number_at(parse_json(read_file("running.json")), "totals.live_bytes"));
+    assert_both_hosts(parse_json(read_file("running.json")));
+    assert_both_hosts(parse_json(read_file("recent.json")));
+    assert_both_hosts(report_of("saved.heap --running"));
+}
+
+START_TEST(a_stretch_keeps_the_processes_that_ran_in_it) {
+    for (unsigned hour = 1; hour <= 8; hour *= 2) add_ended("old", hour, 0);
+    const char *stretch = "--since 2001-09-09T02:30Z --until 2001-09-09T04:30Z";
+    json_t *report = report_of(formatted("profiles %s", stretch));
+    ck_assert_double_eq(number_at(report, "totals.live_bytes"), 6000);
+    assert_contains(notices_of(report), "2 of 4 profiles. Its figures are of its whole life.");
+    shell_ok("$HEAPSIEVE snapshot profiles %s -o saved.heap", stretch);
+    ck_assert_double_eq(number_at(report_of("saved.heap"), "totals.live_bytes"), 6000);
+}
+
+static const char *const readers[] = {"report",        "stats",         "leaks",
+                                      "diff profiles", "snapshot -o x", "scan"};
+
+START_TEST(a_filter_that_leaves_nothing_or_is_mistyped_is_an_error) {
+    static const char *const cases[][2] = {
+        {"--running", "no profile is of a process that still runs"},
+        {"--since 1h", "no profile is of a process that ran after"},
+        {"--until soon", "--until soon is not a time"},
+        {"--since 2500-01-01", "is in the future"},
+        {"--since 1h --until 2h", "is later than --until 2h"}};
+    add_ended("old", 1, 0);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct outcome outcome = shell("$HEAPSIEVE %s profiles %s", readers[_i], cases[i][0]);
+        ck_assert_int_eq(outcome.status, 2);
+        assert_contains(outcome.err, cases[i][1]);
+    }
+}
+
+START_TEST(a_notice_is_said_once_with_its_number_of_processes) {
+    static const char *const programs[] = {"a", "a", "b", "c", "d", "e"};
+    for (unsigned i = 0; i < COUNT_OF(programs); i++)
+        add_ended(programs[i], i + 1, HS_NOTICE_GO_HEAP | (i < 2 ? HS_NOTICE_THINNED : 0));
+    char *notices = notices_of(report_of("profiles"));
+    ck_assert_int_eq(count_lines(notices), 2);
+    assert_contains(notices, "a, b, c and 2 more (6 processes): Go manages");
+    assert_contains(notices, "a (2 processes): The table");
+}
+
 struct host {
     FILE *orders;
     const char *answers;
@@ -103,7 +206,31 @@ START_TEST(top_sums_a_site_over_the_processes) {
     assert_contains(out, "9.16 MiB                   0           0  first");
 }
 
+START_TEST(a_process_in_a_container_shows_both_its_pids) {
+    char *outer = shell_ok(
+        "set -e; mkfifo in out; mkdir p\n"
+        "unshare -Urpf env LD_PRELOAD=$LIBRARY HEAPSIEVE_OUTPUT=p $HOSTS/controlled <in >out &\n"
+        "exec 3>in 4<out; echo a >&3; read -r <&4; pid=$(pgrep -P $!); printf %%s $pid\n"
+        "$HEAPSIEVE report p >report; $HEAPSIEVE report $pid -o report.json\n"
+        "$HEAPSIEVE stats p --pid $pid >stats; $HEAPSIEVE leaks p >leaks\n"
+        "$HEAPSIEVE top -d 0.01 p >top; $HEAPSIEVE control $pid start >control");
+    static const char *const files[] = {"report", "stats", "leaks", "top", "control"};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        assert_contains(read_file(files[i]), formatted("pid %s (1 in its container)", outer));
+    json_t *report = parse_json(read_file("report.json"));
+    ck_assert_double_eq(number_at(report, "process.pid"), 1);
+    ck_assert_double_eq(number_at(report, "process.outer_pid"), strtod(outer, NULL));
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, without_the_flag_the_descendants_are_named);
+    tcase_add_test(tests, a_launcher_without_a_profile_points_to_its_descendants);
+    tcase_add_test(tests, every_format_says_that_live_counts_the_ended);
+    tcase_add_test(tests, a_stretch_keeps_the_processes_that_ran_in_it);
+    add_rows(tests, a_filter_that_leaves_nothing_or_is_mistyped_is_an_error, COUNT_OF(readers),
+             readers[_i]);
+    tcase_add_test(tests, a_notice_is_said_once_with_its_number_of_processes);
+    tcase_add_test(tests, a_process_in_a_container_shows_both_its_pids);
     tcase_add_test(tests, report_stats_and_snapshot_take_every_descendant);
     tcase_add_loop_test(tests, control_changes_every_descendant, 0, COUNT_OF(controls));
     tcase_add_test(tests, a_descendant_without_a_profile_keeps_a_gate_from_passing);

@@ -109,7 +109,7 @@ def a_process_has_its_own_facts_clock_and_suspects(page: Page) -> None:
     for process, target in profiles_of(page, "exact").items():
         choose(page, "process", process)
         found = json.loads(heapsieve("leaks", target, "--format", "json"))
-        expect(len(page.texts("#leaks .row")), min(len(found["suspects"]), 50))
+        expect(len(page.texts("#leaks .row")), min(len(found["groups"]), 50))
         answer = page.texts("#leaks p")[0].split(" Marked")[0]
         assert answer in " ".join(heapsieve("leaks", target).split()), (target, answer)
         if process >= 0:
