@@ -110,7 +110,7 @@ static void note_ended(struct comparison *comparison, const struct model models[
     for (enum side side = 0; side < SIDES; side++) {
         char *ended = describe_ended(&models[side], view);
         char *text =
-            ended ? text_format("%s: %s", side == BEFORE ? "before" : "after", ended) : NULL;
+            ended ? text_format("%s: %s", side == BEFORE ? "Before" : "After", ended) : NULL;
         if (text) PUSH(comparison->notices, intern(&comparison->strings, text));
         free(text);
         free(ended);

@@ -58,18 +58,19 @@ START_TEST(a_descendant_without_a_profile_keeps_a_gate_from_passing) {
 }
 
 START_TEST(without_the_flag_the_descendants_are_named) {
-    char *out = shell_ok(
-        "cat >parent <<'END'\n" FAMILY "echo $$ $(cd profiles; ls | cut -d. -f3 | sort -n)\n"
-        "unset LD_PRELOAD; $HEAPSIEVE report $$ --fail-above 1G -o report.json\n"
-        "$HEAPSIEVE control $$ start 2>control.txt >&2\n"
-        "$HEAPSIEVE top -d 0.01 $$ 2>&- >top.txt\n"
-        "$HEAPSIEVE report $$ $(cd profiles; ls | cut -d. -f3) -o all.json\n"
-        "END\n"
-        "sed -i '1s/^/unset LD_PRELOAD; /' parent; LD_PRELOAD=$LIBRARY bash parent");
-    char *rest;
-    strtoul(out, &rest, 10);
-    char *notice = formatted("2 descendants are left out: %lu (controlled) and %lu. Add --children",
-                             strtoul(rest, NULL, 10), strtoul(strrchr(rest, ' '), NULL, 10));
+    char *pids =
+        shell_ok("cat >parent <<'END'\n"
+                 "set -e; for name in one two; do mkfifo $name.in $name.out\n"
+                 "  $HOSTS/controlled <$name.in >$name.out & pids+=($!)\n"
+                 "  exec {to}>$name.in {from}<$name.out; echo a >&$to; read -r <&$from; done\n"
+                 "unset LD_PRELOAD; $HEAPSIEVE report $$ --fail-above 1G -o report.json >&2\n"
+                 "$HEAPSIEVE control $$ start 2>control.txt >&2\n"
+                 "$HEAPSIEVE top -d 0.01 $$ >top.txt\n"
+                 "$HEAPSIEVE report $$ ${pids[@]} -o all.json >&2\n"
+                 "printf '%%s (controlled) and %%s' $(printf '%%s\\n' ${pids[@]} | sort -n)\n"
+                 "END\n"
+                 "LD_PRELOAD=$LIBRARY bash parent");
+    char *notice = formatted("2 descendants are left out: %s. Add --children", pids);
     assert_contains(notices_of(parse_json(read_file("report.json"))), notice);
     assert_contains(read_file("control.txt"), notice);
     assert_contains(read_file("top.txt"), notice);
@@ -207,10 +208,15 @@ START_TEST(top_sums_a_site_over_the_processes) {
 }
 
 START_TEST(a_process_in_a_container_shows_both_its_pids) {
+    if (shell("unshare -Urpf true").status != 0) {
+        printf("skipped %s: this user cannot make a pid namespace\n", tcase_name());
+        return;
+    }
     char *outer = shell_ok(
         "set -e; mkfifo in out; mkdir p\n"
         "unshare -Urpf env LD_PRELOAD=$LIBRARY HEAPSIEVE_OUTPUT=p $HOSTS/controlled <in >out &\n"
-        "exec 3>in 4<out; echo a >&3; read -r <&4; pid=$(pgrep -P $!); printf %%s $pid\n"
+        "exec 3>in 4<out; echo a >&3; read -r <&4; pid=$(grep -ls ^PPid:.$!$ /proc/[0-9]*/status | "
+        "cut -d/ -f3); printf %%s $pid\n"
         "$HEAPSIEVE report p >report; $HEAPSIEVE report $pid -o report.json\n"
         "$HEAPSIEVE stats p --pid $pid >stats; $HEAPSIEVE leaks p >leaks\n"
         "$HEAPSIEVE top -d 0.01 p >top; $HEAPSIEVE control $pid start >control");

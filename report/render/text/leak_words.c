@@ -126,6 +126,9 @@ char *describe_answer(const struct leaks *leaks) {
     counts.growing_sites = lines.count;
     index_free(&lines);
     char *text = describe_growth(leaks, &counts);
+    if (leaks->accounts.count && leaks->accounts.count < leaks->examinations.count)
+        text_append(&text, " Of %zu processes, %zu ran too briefly to judge.",
+                    leaks->examinations.count, leaks->examinations.count - leaks->accounts.count);
     if (counts.verdicts[VERDICT_UNSURE])
         text_append(&text, " Those marked unsure grew, but a longer run must tell.");
     if (counts.verdicts[VERDICT_UNKNOWN])

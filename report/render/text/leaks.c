@@ -142,15 +142,27 @@ static char *describe_figures(const struct model *model, const struct suspect_gr
     if (suspect->oldest && !growth->is_freed_at_exit && group->members.count == 1)
         text_append(&text, ", oldest %s",
                     say_seconds(sample_age_seconds(model, suspect->oldest)).text);
-    char *workers = describe_workers(model, group);
-    if (workers) text_append(&text, "%s%s", group->members.count > 1 ? " " : "; ", workers);
-    free(workers);
     return text;
 }
 
 static void put_indented(struct sheet *sheet, char *text) {
     if (text) page_paragraph(&sheet->page, say("%*s", INDENT, "").text, text);
     free(text);
+}
+
+// Whose they are goes on a line of its own if both do not fit on one.
+static void put_figures(struct sheet *sheet, const struct suspect_group *group) {
+    char *text = describe_figures(sheet->model, group);
+    char *workers = describe_workers(sheet->model, group);
+    const char *gap = group->members.count > 1 ? " " : "; ";
+    if (workers &&
+        INDENT + text_columns(text) + strlen(gap) + strlen(workers) <= sheet->page.columns) {
+        text_append(&text, "%s%s", gap, workers);
+        free(workers);
+        workers = NULL;
+    }
+    put_indented(sheet, text);
+    put_indented(sheet, workers);
 }
 
 // A scan is of one process.
@@ -180,7 +192,7 @@ static void put_group(struct sheet *sheet, const struct suspect_group *group, si
         put_whole_stacks(sheet, suspect, top);
     else
         put_shares(sheet, suspect);
-    put_indented(sheet, describe_figures(sheet->model, group));
+    put_figures(sheet, group);
     put_holders(sheet, group);
     put_indented(sheet, suspect_advice(sheet->model, suspect));
 }
