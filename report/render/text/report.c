@@ -70,8 +70,9 @@ void render_text(FILE *out, const struct model *model, const struct render_optio
         put_table(&page, model, options, taken);
     else
         put_sites(&page, model, options, options->top ? options->top : rows);
-    page_styled(&page, STYLE_FAINT,
-                "More: --view live|total|temporary, --top N, --tree, --list FUNCTION, --help");
+    bool is_mixed = processes_that(model, true).count && processes_that(model, false).count;
+    page_styled(&page, STYLE_FAINT, "More: --view live|total|temporary, %s, --help",
+                is_mixed ? "--running, --since 10m, --top N" : "--top N, --tree, --list FUNCTION");
 }
 
 void render_summary(FILE *out, const struct model *model, const struct render_options *options) {
