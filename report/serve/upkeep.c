@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 // Looking at the directories takes at most one part of the time in REST_FACTOR.
-enum { REST_FACTOR = 300, MOST_REST_SECONDS = 30, RETRY_SECONDS = 5 };
+enum { REST_FACTOR = 200, MOST_REST_SECONDS = 10, RETRY_SECONDS = 5 };
 
 // A trouble is told when it begins. Those of pruning are its outcomes.
 enum { TROUBLE_UNREADABLE = PRUNE_OUTCOMES, TROUBLE_DAMAGED, TROUBLE_TOO_LARGE };
@@ -158,7 +158,8 @@ static void remember(struct upkeep *upkeep, const struct sweep *sweep) {
         PUSH(upkeep->is_saved, sweep->is_saved.items[i]);
 }
 
-// Returns the processor time that it took to look.
+// Returns the processor time that it took to look. Deleting happens once, and must delay no later
+// sweep.
 static uint64_t sweep_all(struct upkeep *upkeep, struct fleet *fleet) {
     uint64_t start_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
     size_t served = upkeep->directories.count, count = served + has_limit(upkeep->archive_limits);
@@ -171,6 +172,7 @@ static uint64_t sweep_all(struct upkeep *upkeep, struct fleet *fleet) {
         if (upkeep->archive && i < served) find_deaths(&sweep, &all[i]);
     }
     remember(upkeep, &sweep);
+    uint64_t looked_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     for (size_t i = 0; i < count; i++)
         keep_within(&all[i], i < served ? upkeep->limits : upkeep->archive_limits);
     start_saving(&sweep, fleet);
@@ -181,7 +183,7 @@ static uint64_t sweep_all(struct upkeep *upkeep, struct fleet *fleet) {
     free(sweep.unsaved.items);
     free(sweep.is_saved.items);
     free(all);
-    return clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    return looked_ns;
 }
 
 bool upkeep_open(struct upkeep *upkeep, char *const *directories, directory_list symbols) {
