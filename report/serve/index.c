@@ -49,10 +49,10 @@ static void put_pids(FILE *out, const struct fleet_process *process) {
             process->own_pid, process->started_unix_ns,
             process->pid ? process->pid : process->own_pid);
     if (process->pid && process->pid != process->own_pid)
-        fprintf(out, " <span class=\"quiet\">%" PRIu32 " in its container</span>",
+        fprintf(out, " <span class=\"quiet\">(%" PRIu32 " in its container)</span>",
                 process->own_pid);
     else if (!process->pid && process->is_running)
-        fputs(" <span class=\"quiet\">its own; we cannot see it</span>", out);
+        fputs(" <span class=\"quiet\">(as it sees itself)</span>", out);
 }
 
 static void put_live(FILE *out, const struct fleet_process *process) {

@@ -19,6 +19,7 @@ for line in ${(f)"$($program $words[1] --help 2>/dev/null | sed -Ez 's/\n {3,}/ 
     case $value in
     '') ;;
     DIR) action=":${value}:_directories" ;;
+    IP:PORT) action=":address: " ;;
     FILE | PATH) action=":${value}:_files" ;;
     PID) action=":${value}:_pids" ;;
     *) action=":${value}:($(sed -E 's/ \([^)]*\)//g; s/^.*: //' <<<$help |
@@ -31,7 +32,7 @@ done
 
 case $words[1] in
 run) specs+=('(-):program:_command_names -e' '*::argument:_normal') ;;
-prune) specs+=('*:directory:_directories') ;;
+prune | serve) specs+=('*:directory:_directories') ;;
 attach | detach) specs+=(':process:_pids') ;;
 control) specs+=(':process:_pids'
     ":action:($($program control --help | sed -n '1 {s/.* PID //; s/[A-Z|]/ /g; p}'))") ;;

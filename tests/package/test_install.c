@@ -74,6 +74,7 @@ static const char *const completions[][2] = {
     {"control 1 int", "interval"},
     {"control --chi", "--children"},
     {"control --children 1 int", "interval"},
+    {"serve --lis", "--listen"},
     {"report --supp", "--suppressions"},
     {"run --depth 9 -- sha256s", "sha256sum"},
 };
