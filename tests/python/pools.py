@@ -20,8 +20,8 @@ def remember() -> None:
 
 
 def heapsieve(command: str, *arguments: str) -> bytes:
-    return subprocess.check_output([os.environ["HEAPSIEVE"], command, str(os.getpid()), *arguments],
-                                   env={})
+    return subprocess.check_output(["env", "-u", "LD_PRELOAD", os.environ["HEAPSIEVE"], command,
+                                    str(os.getpid()), *arguments])
 
 
 def intervals() -> None:
