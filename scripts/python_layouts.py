@@ -114,9 +114,10 @@ def frame_fields(minor: int, is_free_threaded: bool) -> Fields:
 
 def evaluate(expressions: list[str], include: str) -> list[str]:
     prints = "".join(f'printf("%d\\n", (int)({each}));\n' for each in expressions)
+    compiler = os.environ.get("CC", "cc").split()
     with tempfile.TemporaryDirectory() as directory:
         program = Path(directory, "offsets")
-        subprocess.run([os.environ.get("CC", "cc"), "-w", "-I", include, "-xc", "-", "-o", program],
+        subprocess.run([*compiler, "-w", "-I", include, "-xc", "-", "-o", program],
                        input=f"{PRELUDE}int main(void) {{{prints}}}", text=True, check=True)
         return subprocess.check_output([program], text=True).split()
 
