@@ -86,6 +86,7 @@ static void add_headers(struct MHD_Response *response, struct reply reply) {
         {"Content-Disposition", reply.disposition},
         {"Allow", reply.status == HTTP_BAD_METHOD ? "GET, HEAD" : NULL},
         {"Retry-After", reply.status == HTTP_BUSY ? "5" : NULL},
+        {"X-Go-Pprof", reply.status == HTTP_OK ? NULL : "1"}, // makes pprof show the error
         {"Cache-Control", "no-store"},
         {"Connection", "close"},
         {"X-Content-Type-Options", "nosniff"},

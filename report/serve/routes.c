@@ -4,6 +4,7 @@
 #include "report/serve/index.h"
 #include "report/serve/metrics.h"
 #include "report/serve/page.h"
+#include "report/serve/pprof.h"
 
 #include <string.h>
 
@@ -12,6 +13,8 @@ static const struct route routes[] = {
     {.path = "/report", .answer = answer_page, .is_forked = true},
     {.path = "/targets", .answer = answer_targets},
     {.path = "/metrics", .answer = answer_metrics},
+    {.path = "/debug/pprof/heap", .answer = answer_heap, .is_forked = true},
+    {.path = "/debug/pprof/allocs", .answer = answer_allocs, .is_forked = true},
 };
 
 const struct route *route_of(const char *path) {

@@ -11,6 +11,7 @@ struct service {
     struct analysis analysis;
     struct upkeep upkeep;
     directory_list symbols;
+    int ledger; // see ledger.h; zero until it is open
 };
 
 // Complains and returns false if the service cannot start. Call service_close whatever the result.
