@@ -26,11 +26,14 @@ static void replace_end(enum hs_end from, enum hs_end to) {
                                 false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }
 
+static bool is_forked(void) {
+    return HS_LOAD(hs_store_header(&recorder->store)->flags, RELAXED) & HS_FLAG_FORKED;
+}
+
 // A forked child that took no sample leaves no file.
 static bool deserves_file(void) {
     const struct hs_header *header = hs_store_header(&recorder->store);
-    return HS_LOAD(recorder->storage.place, RELAXED) != HS_IN_MEMORY ||
-           !(HS_LOAD(header->flags, RELAXED) & HS_FLAG_FORKED) ||
+    return HS_LOAD(recorder->storage.place, RELAXED) != HS_IN_MEMORY || !is_forked() ||
            HS_LOAD(recorder->live.highest, RELAXED) || HS_LOAD(header->dropped_samples, RELAXED) ||
            HS_LOAD(header->deferred_records, RELAXED);
 }
@@ -42,10 +45,9 @@ static bool is_too_short(enum hs_end end, int status) {
     if (!settings->min_lifetime_ns || settings->scans_at_exit || end == HS_END_DETACHED ||
         (is_exit(end) && status & 0xff))
         return false;
-    uint32_t flags = HS_LOAD(hs_store_header(&recorder->store)->flags, RELAXED);
     double peak_bytes;
     __atomic_load(&recorder->peak_bytes, &peak_bytes, __ATOMIC_RELAXED);
-    return (!HS_ATTACHES || flags & HS_FLAG_FORKED) && peak_bytes < NOTABLE_PEAK_BYTES &&
+    return (!HS_ATTACHES || is_forked()) && peak_bytes < NOTABLE_PEAK_BYTES &&
            hs_now_ns() - recorder->started_ns < settings->min_lifetime_ns;
 }
 
@@ -54,7 +56,8 @@ static bool is_too_short(enum hs_end end, int status) {
 static bool finish_file(enum hs_end end, int status, uint64_t timeout_ns) {
     uint64_t signals;
     if (!hs_storage_lock(&recorder->storage, &(uint64_t){FILE_TIMEOUT_NS}, &signals)) return false;
-    bool is_kept = !is_too_short(end, status) || !hs_storage_discard(&recorder->storage, is_exit(end));
+    bool is_kept =
+        !is_too_short(end, status) || !hs_storage_discard(&recorder->storage, is_exit(end));
     if (is_kept) {
         hs_storage_finish(&recorder->storage, &timeout_ns);
         hs_storage_trim(&recorder->storage, false, &timeout_ns);

@@ -70,7 +70,7 @@ static struct listed_profile describe(const char *name, const struct opened_prof
 }
 
 static void add_entry(struct listing *listing, const char *name) {
-    struct opened_profile file;
+    struct opened_profile file = {0};
     bool has_magic = false, is_open = open_entry(listing, name, &file) >= 0;
     if (!is_open && errno == ENOENT) return;
     char *problem = is_open ? read_header(&file, &has_magic)

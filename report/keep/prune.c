@@ -24,8 +24,8 @@ const char *prune_reason(enum prune_outcome outcome, int error) {
         [PRUNE_USERS] = "it is a snapshot that someone took. `prune --snapshots` deletes those.",
         [PRUNE_UNSAVED] = "it is not in the archive yet",
         [PRUNE_LINKED] = "it has another hard link, so deleting it would free nothing",
-        [PRUNE_UNKNOWN] = "whether its process runs cannot be told. Try again as its owner, from "
-                          "its container, or keep profiles on tmpfs.",
+        [PRUNE_UNKNOWN] =
+            "whether its process runs cannot be told. Try as its owner, in its container.",
     };
     return outcome == PRUNE_FAILED ? strerror(error) : reasons[outcome];
 }

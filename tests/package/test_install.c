@@ -65,6 +65,7 @@ START_TEST(the_page_has_every_flag) {
 
 static const char *const completions[][2] = {
     {"snaps", "snapshot"},
+    {"prune --dry", "--dry-run"},
     {"run --max-r", "--max-rate"},
     {"report --fail", "--fail-above"},
     {"report --view te", "temporary"},

@@ -60,6 +60,16 @@ START_TEST(a_damaged_profile_is_saved_as_it_is) {
     assert_contains(read_file("serve.err"), "saved as it is, without names");
 }
 
+// strace kills each child of the server that opens the program.
+START_TEST(a_profile_whose_names_crash_the_reader_is_saved_without) {
+    keeping("cp $program app; program=./app; start a; die; settle d/*");
+    start_server_with("strace -Dfo trace -P $PWD/app -e inject=%file,%desc:signal=KILL $HEAPSIEVE "
+                      "serve --listen 127.0.0.1:0 d --archive saved --max-age 0");
+    keeping("await '[[ -z $(ls d) ]]'");
+    assert_contains(read_file("serve.err"), "crashed the search for names");
+    assert_named("saved");
+}
+
 START_TEST(a_full_archive_loses_nothing) {
     if (!has_containers()) return;
     shell_ok("mkdir d saved");
@@ -115,6 +125,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, the_last_bytes_count_before_the_file_goes);
     tcase_add_test(tests, a_death_is_saved_once_and_nothing_is_deleted_unasked);
     tcase_add_test(tests, a_damaged_profile_is_saved_as_it_is);
+    tcase_add_test(tests, a_profile_whose_names_crash_the_reader_is_saved_without);
     tcase_add_test(tests, a_full_archive_loses_nothing);
     add_rows(tests, a_mistake_stops_it_at_the_start, sizeof mistakes / sizeof *mistakes,
              mistakes[_i][0]);
