@@ -23,6 +23,14 @@ pid_t start_background(const char *command) {
     return start_into(command, STDOUT_FILENO);
 }
 
+pid_t start_metered(const char *launcher) {
+    shell_ok("mkdir -p d");
+    pid_t pid = start_background(formatted(
+        "env HEAPSIEVE_OUTPUT=d HEAPSIEVE_SEED=1 LD_PRELOAD=$LIBRARY %s $HOSTS/metered", launcher));
+    shell_ok("until rm %d.ready 2>/dev/null; do sleep 0.02; done", pid);
+    return pid;
+}
+
 struct server start_server_with(const char *command) {
     int ends[2];
     ck_assert_int_eq(pipe(ends), 0);

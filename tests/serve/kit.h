@@ -21,6 +21,10 @@ struct fetched {
 // Runs a command under bash, in its place, until the test ends. Returns its pid.
 pid_t start_background(const char *command);
 
+// Starts the host `metered`, after a launcher if that is not empty, and waits until it holds its
+// memory. Its profile goes to the directory "d".
+pid_t start_metered(const char *launcher);
+
 // The shell expands the arguments. The server's stderr goes to the file "serve.err". It is killed
 // when the test ends.
 struct server start_server(const char *arguments);

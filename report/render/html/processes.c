@@ -35,6 +35,7 @@ static void put_process(struct json *json, const struct model *model,
     put_text_member(json, "end", describe_end(process));
     json_put_number(json, "pid", process_pid(process));
     json_put_string(json, "pids", say_pid(process).text);
+    json_put_bool(json, "running", process->running);
     json_put_bool(json, "ended", has_ended(process));
     json_put_number(
         json, "startNs",

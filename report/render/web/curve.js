@@ -24,10 +24,10 @@ function holdResident({points}) {
 processes.forEach(holdResident);
 
 // A reading holds until the next, so no size is made up between two. A point's highest is of the
-// time since the one before.
+// time since the one before. Running processes were read in turn, so each holds to the end.
 function addMoment(moment, process) {
     const {points} = process, ns = moment.ns - startOf(process);
-    if (ns < 0 || ns > process.seenNs) return;
+    if (ns < 0 || (ns > process.seenNs && !process.running)) return;
     const after = pointAfter(process, ns), held = points.ns[after] > ns ? after - 1 : after;
     const live = points.live[held] ?? 0;
     moment.live.bytes += live;
