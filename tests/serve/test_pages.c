@@ -57,7 +57,7 @@ START_TEST(a_process_in_a_container_shows_both_pids) {
     kill(parent, SIGKILL);
 }
 
-START_TEST(names_stay_text) {
+START_TEST(names_stay_text_in_a_browser) {
     setenv("NAME", ODD_NAME, 1);
     shell_ok("mkdir '<u>'");
     for (int i = 0; i < 2; i++) start_metered("bash -c 'exec -a \"$NAME\" $0'");
@@ -91,6 +91,6 @@ START_TEST(each_running_program_is_a_target) {
 void add_tests(TCase *tests) {
     tcase_add_test(tests, each_process_and_program_has_a_page);
     tcase_add_test(tests, a_process_in_a_container_shows_both_pids);
-    tcase_add_test(tests, names_stay_text);
+    tcase_add_test(tests, names_stay_text_in_a_browser);
     tcase_add_test(tests, each_running_program_is_a_target);
 }
