@@ -68,7 +68,8 @@ static int read_raw(const struct opened_profile *opened, byte_list *bytes) {
     free(bytes->items);
     bytes->items = zeroed(bytes->count, 1);
     for (size_t done = 0; done < bytes->count;) {
-        ssize_t got = pread(opened->descriptor, bytes->items + done, bytes->count - done, (off_t)done);
+        ssize_t got =
+            pread(opened->descriptor, bytes->items + done, bytes->count - done, (off_t)done);
         if (got <= 0) return got ? errno : EIO;
         done += (size_t)got;
     }
