@@ -10,7 +10,8 @@
 enum tier { OWN, SHARED, OTHER, LIVE_ONLY, TIERS };
 
 // Pyroscope refuses a profile of over 16,000 samples or 4 MiB. A deep stack takes several places.
-static const size_t places[TIERS] = {[OWN] = 8000, [SHARED] = 5000, [OTHER] = SIZE_MAX, [LIVE_ONLY] = 2000};
+static const size_t places[TIERS] = {
+    [OWN] = 8000, [SHARED] = 5000, [OTHER] = SIZE_MAX, [LIVE_ONLY] = 2000};
 enum { LOCATIONS_IN_A_PLACE = 48 };
 
 struct stack {
@@ -35,28 +36,34 @@ static struct stack stack_of(struct counting *counting, uint32_t site) {
     location_list locations = {0};
     pprof_stack(counting->profile->model, site, &locations);
     for (size_t i = 0; i < locations.count; i++)
-        stack->hash = hash_word(stack->hash, pprof_address(counting->profile->model, &locations.items[i]));
+        stack->hash =
+            hash_word(stack->hash, pprof_address(counting->profile->model, &locations.items[i]));
     stack->places = 1 + locations.count / LOCATIONS_IN_A_PLACE;
     free(locations.items);
     return *stack;
 }
 
-static uint64_t counter_key(struct counting *counting, const struct reading *reading, enum tier tier) {
+static uint64_t counter_key(struct counting *counting, const struct reading *reading,
+                            enum tier tier) {
     const struct pprof_sample *sample = &reading->sample;
     uint64_t key = hash_word(0, tier);
     if (tier == OTHER) return hash_text(key, reading->account);
     key = hash_word(hash_text(key, sample->program), stack_of(counting, sample->site).hash);
     if (tier != OWN) return key;
-    return hash_word(hash_word(hash_text(key, sample->thread), sample->pid), sample->started_unix_ns);
+    return hash_word(hash_word(hash_text(key, sample->thread), sample->pid),
+                     sample->started_unix_ns);
 }
 
 static const struct ledger_entry *recall(const struct counting *counting, uint64_t key) {
     uint32_t number;
-    return index_find(&counting->before_keys, &key, 1, &number) ? &counting->before->items[number] : NULL;
+    return index_find(&counting->before_keys, &key, 1, &number) ? &counting->before->items[number]
+                                                                : NULL;
 }
 
 // A process's own counters are the same after `serve` is restarted.
-static struct pprof_sample new_counter(const struct counting *counting, const struct reading *reading, enum tier tier, uint64_t key) {
+static struct pprof_sample new_counter(const struct counting *counting,
+                                       const struct reading *reading, enum tier tier,
+                                       uint64_t key) {
     const struct pprof_sample *site = &reading->sample;
     struct pprof_sample counter = {.site = tier == OTHER ? NONE : site->site,
                                    .program = tier == OTHER ? reading->account : site->program,
@@ -74,7 +81,8 @@ static struct pprof_sample new_counter(const struct counting *counting, const st
 }
 
 // Valid until the next call.
-static struct pprof_sample *counter_of(struct counting *counting, const struct reading *reading, enum tier tier) {
+static struct pprof_sample *counter_of(struct counting *counting, const struct reading *reading,
+                                       enum tier tier) {
     uint64_t key = counter_key(counting, reading, tier);
     uint32_t number;
     if (INDEX_ADD(&counting->counters, &number, key)) {
@@ -114,7 +122,8 @@ static void add_reading(struct counting *counting, const struct reading *reading
     struct ledger_entry entry = {.key = reading->key, .link = counter_key(counting, reading, tier)};
     if (before) entry.allocated = before->allocated;
     const struct pprof_value *values = reading->sample.values;
-    struct pprof_value rise = {.objects = raise_to(&entry.allocated.objects, values[VIEW_TOTAL].objects),
+    struct pprof_value rise = {.objects =
+                                   raise_to(&entry.allocated.objects, values[VIEW_TOTAL].objects),
                                .bytes = raise_to(&entry.allocated.bytes, values[VIEW_TOTAL].bytes)};
     PUSH(counting->after, entry);
     pprof_value_add(&counter_of(counting, reading, tier)->values[VIEW_TOTAL], rise);
@@ -127,7 +136,8 @@ static void add_reading(struct counting *counting, const struct reading *reading
 static int heaviest_first(const void *a, const void *b) {
     const struct reading *one = a, *other = b;
     for (size_t view = GO_VIEWS; view--;) {
-        int order = COMPARE(fabs((double)other->sample.values[view].bytes), fabs((double)one->sample.values[view].bytes));
+        int order = COMPARE(fabs((double)other->sample.values[view].bytes),
+                            fabs((double)one->sample.values[view].bytes));
         if (order) return order;
     }
     return COMPARE(one->key, other->key);
@@ -135,16 +145,19 @@ static int heaviest_first(const void *a, const void *b) {
 
 static char *describe_merging(const struct counting *counting) {
     if (!counting->sites[SHARED] && !counting->sites[OTHER]) return NULL;
-    return text_format("There are more sites than a scraper takes, so %zu lack their pid and thread, "
-                       "and the allocations of %zu of those are under [other]. The totals are "
-                       "whole. For more detail ask for ?program= or ?pid=, or use `heapsieve report`.",
-                       counting->sites[SHARED] + counting->sites[OTHER], counting->sites[OTHER]);
+    return text_format(
+        "There are more sites than a scraper takes, so %zu lack their pid and thread, "
+        "and the allocations of %zu of those are under [other]. The totals are "
+        "whole. For more detail ask for ?program= or ?pid=, or use `heapsieve report`.",
+        counting->sites[SHARED] + counting->sites[OTHER], counting->sites[OTHER]);
 }
 
-char *count_readings(reading_list *readings, ledger_entries *ledger, struct pprof_profile *profile) {
+char *count_readings(reading_list *readings, ledger_entries *ledger,
+                     struct pprof_profile *profile) {
     struct counting counting = {.profile = profile,
                                 .before = ledger,
-                                .stacks = zeroed(profile->model->sites.count, sizeof(struct stack))};
+                                .stacks =
+                                    zeroed(profile->model->sites.count, sizeof(struct stack))};
     size_t distinct = 0;
     for (size_t i = 0; i < ledger->count; i++)
         if (INDEX_ADD(&counting.before_keys, &(uint32_t){0}, ledger->items[i].key))
@@ -157,7 +170,8 @@ char *count_readings(reading_list *readings, ledger_entries *ledger, struct ppro
     }
     for (size_t i = 0; i < readings->count; i++) add_reading(&counting, &readings->items[i]);
     for (size_t i = 0; i < profile->samples.count; i++)
-        PUSH(counting.after, (struct ledger_entry){.key = counting.counters.words.items[i],
+        PUSH(counting.after,
+             (struct ledger_entry){.key = counting.counters.words.items[i],
                                    .link = profile->samples.items[i].started_unix_ns,
                                    .allocated = profile->samples.items[i].values[VIEW_TOTAL]});
     free(ledger->items);

@@ -52,7 +52,8 @@ ledger_entries ledger_take(int ledger, uint64_t section) {
     struct heading heading;
     for (size_t at = 0; read_heading(ledger, at, &heading); at += 1 + heading.count) {
         if (heading.section != section) continue;
-        entries.items = with_room(NULL, heading.count + 1, &entries.capacity, sizeof *entries.items);
+        entries.items =
+            with_room(NULL, heading.count + 1, &entries.capacity, sizeof *entries.items);
         if (read_records(ledger, at + 1, entries.items, heading.count))
             entries.count = heading.count;
         break;
@@ -86,7 +87,9 @@ bool ledger_put(int ledger, uint64_t section, const ledger_entries *entries, uns
     if (entries->count >= MOST_RECORDS) return false;
     record_list records = {0};
     uint64_t expires_ns = clock_now_ns(CLOCK_MONOTONIC) + (uint64_t)seconds * SECOND_NS;
-    PUSH(records, (union record){.heading = {.section = section, .expires_ns = expires_ns, .count = entries->count}});
+    PUSH(records,
+         (union record){
+             .heading = {.section = section, .expires_ns = expires_ns, .count = entries->count}});
     for (size_t i = 0; i < entries->count; i++)
         PUSH(records, (union record){.entry = entries->items[i]});
     set_lock(ledger, WHOLE_FILE, F_WRLCK);

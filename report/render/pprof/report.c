@@ -9,7 +9,7 @@ static struct pprof_sample sample_of(const struct model *model, const struct sit
                                      struct hs_tally carries[VIEW_COUNT]) {
     const struct process *process = &model->processes.items[part->process];
     struct pprof_sample sample = {.site = part->site,
-                                  .pid = process->header.pid,
+                                  .pid = process_pid(process),
                                   .program = process_name(model, process),
                                   .thread = part->thread};
     for (enum view view = 0; view < VIEW_COUNT; view++) {
