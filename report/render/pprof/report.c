@@ -1,5 +1,6 @@
 // The model as a pprof file: every view, and a sample for each stack of each process and thread.
 #include "report/model/labels.h"
+#include "report/model/notices.h"
 #include "report/render/formats.h"
 #include "report/render/pprof/samples.h"
 
@@ -24,7 +25,9 @@ static struct pprof_sample sample_of(const struct model *model, const struct sit
 }
 
 void render_pprof(FILE *out, const struct model *model, const struct render_options *options) {
+    char *ended = describe_ended(model, VIEW_LIVE);
     struct pprof_profile profile = {.model = model,
+                                    .comment = ended,
                                     .view_count = VIEW_COUNT,
                                     .default_view = options->view,
                                     .time_unix_ns = pprof_time_unix_ns(model)};
@@ -33,4 +36,5 @@ void render_pprof(FILE *out, const struct model *model, const struct render_opti
         PUSH(profile.samples, sample_of(model, &model->parts.items[i], carries));
     pprof_write(out, &profile);
     free(profile.samples.items);
+    free(ended);
 }

@@ -34,6 +34,7 @@ struct pprof_sample {
 struct pprof_profile {
     const struct model *model;
     VECTOR(struct pprof_sample) samples;
+    const char *comment; // or NULL; it follows the model's notices
     size_t view_count;
     enum view default_view; // or VIEW_COUNT, which makes pprof take the last
     bool defaults_to_objects;

@@ -1,7 +1,6 @@
 // pprof's profile.proto, laid out as Go lays out heap profiles. Values are already weighted.
 #include "report/base/text.h"
 #include "report/model/labels.h"
-#include "report/model/notices.h"
 #include "report/render/pprof/fields.h"
 #include "report/render/pprof/protobuf.h"
 #include "report/render/pprof/samples.h"
@@ -156,9 +155,8 @@ static void put_description(struct writer *writer) {
     proto_number(profile, PROFILE_PERIOD, (uint64_t)fmax(model->sums.max_interval_bytes, 1));
     for (size_t i = 0; i < model->notices.count; i++)
         proto_number(profile, PROFILE_COMMENT, string_id(writer, model->notices.items[i]));
-    char *ended = describe_ended(model, VIEW_LIVE);
-    if (ended) proto_number(profile, PROFILE_COMMENT, string_id(writer, ended));
-    free(ended);
+    if (writer->source->comment)
+        proto_number(profile, PROFILE_COMMENT, string_id(writer, writer->source->comment));
 }
 
 void pprof_write(FILE *out, const struct pprof_profile *profile) {
