@@ -35,8 +35,8 @@ const char *missed_allocations(const struct model *model, enum view view) {
         return "is too old to have this view. Record it again";
     if (is_mapped_view(view)) return NULL;
     if (!model->allocated_bytes) return "saw no allocation at all. Check that the program ran";
-    if (view != VIEW_TOTAL &&
-        (double)model->dropped_samples > MOST_DROPPED * (double)model->samples)
+    bool is_counted = view == VIEW_TOTAL && model->measure == MEASURE_BYTES;
+    if (!is_counted && (double)model->dropped_samples > MOST_DROPPED * (double)model->samples)
         return "dropped over 1% of its samples. Raise --max-size";
     return NULL;
 }

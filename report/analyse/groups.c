@@ -108,11 +108,12 @@ uint32_t *number_functions(const struct model *model) {
     return numbers;
 }
 
-ranking rank_groups(const struct groups *groups, enum view view, bool by_cumulative) {
+ranking rank_groups(const struct model *model, const struct groups *groups, enum view view,
+                    bool by_cumulative) {
     ranking order = {0};
     for (uint32_t i = 0; i < groups->list.count; i++) {
-        double flat = groups->list.items[i].flat.views[view].bytes;
-        double cumulative = groups->list.items[i].cumulative.views[view].bytes;
+        double flat = weight_of(model, &groups->list.items[i].flat, view);
+        double cumulative = weight_of(model, &groups->list.items[i].cumulative, view);
         PUSH(order, by_cumulative ? (struct ranked){i, cumulative, flat}
                                   : (struct ranked){i, flat, cumulative});
     }

@@ -26,7 +26,8 @@ struct groups groups_find(const struct wrappers *wrappers, enum view view, enum 
                           bool with_wrappers);
 
 // Heaviest first. The other figure breaks ties.
-ranking rank_groups(const struct groups *groups, enum view view, bool by_cumulative);
+ranking rank_groups(const struct model *model, const struct groups *groups, enum view view,
+                    bool by_cumulative);
 
 // For each frame, a number that those of one GROUP_FUNCTION share. The caller frees it.
 uint32_t *number_functions(const struct model *model);

@@ -28,7 +28,6 @@ struct hotspots hotspots_find(const struct model *model, enum view view,
     struct index index = {0};
     for (size_t i = 0; i < model->sites.count; i++) {
         const struct site *site = &model->sites.items[i];
-        const struct hs_tally *tally = &site->sums.views[view];
         if (!has_anything(&site->sums, view)) continue;
         struct walk position = blamed_position(&hotspots.wrappers, site->node);
         uint32_t number;
@@ -39,12 +38,12 @@ struct hotspots hotspots_find(const struct model *model, enum view view,
                                                  .last_member = NONE});
         struct hotspot *hotspot = &hotspots.list.items[number];
         sums_add(&hotspot->sums, &site->sums);
-        PUSH(hotspots.members,
-             (struct member){position, hotspot->last_member, tally->bytes, (uint32_t)i});
+        PUSH(hotspots.members, (struct member){position, hotspot->last_member,
+                                               weight_of(model, &site->sums, view), (uint32_t)i});
         hotspot->last_member = (uint32_t)hotspots.members.count - 1;
     }
     for (size_t i = 0; i < hotspots.list.count; i++)
-        ranking_add(&hotspots.order, i, &hotspots.list.items[i].sums, view);
+        ranking_add(&hotspots.order, i, model, &hotspots.list.items[i].sums, view);
     ranking_sort(&hotspots.order);
     index_free(&index);
     return hotspots;
@@ -70,7 +69,7 @@ struct hotspot hotspots_rival(const struct model *model, const struct hotspots *
     return rival;
 }
 
-// Moves every member to its next caller. Returns the function with the most bytes there, or NONE.
+// Moves every member to its next caller. Returns the function that weighs most there, or NONE.
 static uint32_t heaviest_caller(const struct wrappers *wrappers, member_list *members,
                                 double *most) {
     const struct model *model = wrappers->model;
@@ -82,7 +81,7 @@ static uint32_t heaviest_caller(const struct wrappers *wrappers, member_list *me
         member->position = informative_caller(wrappers, member->position);
         if (member->position.frame == NONE) continue;
         INDEX_ADD(&functions, &number, function_key(model, member->position.frame));
-        sums[number] += member->bytes;
+        sums[number] += member->weight;
         if (heaviest != NONE && sums[number] <= *most) continue;
         heaviest = member->position.frame;
         *most = sums[number];
@@ -110,12 +109,12 @@ struct call_path hotspot_path(const struct model *model, const struct hotspots *
     for (uint32_t i = hotspot->last_member; i != NONE; i = hotspots->members.items[i].previous)
         PUSH(members, hotspots->members.items[i]);
     while (path.count < MAX_PATH_FRAMES) {
-        double bytes = 0;
-        uint32_t frame = heaviest_caller(&hotspots->wrappers, &members, &bytes);
-        if (frame == NONE || (path.count && bytes < 0.6 * path.bytes[0])) break;
+        double weight = 0;
+        uint32_t frame = heaviest_caller(&hotspots->wrappers, &members, &weight);
+        if (frame == NONE || (path.count && weight < 0.6 * path.weights[0])) break;
         keep_members_in(model, &members, frame);
         path.frames[path.count] = frame;
-        path.bytes[path.count++] = bytes;
+        path.weights[path.count++] = weight;
     }
     free(members.items);
     return path;

@@ -18,7 +18,7 @@ struct hotspot {
 struct member {
     struct walk position;
     uint32_t previous; // of the same hotspot, or NONE
-    double bytes;
+    double weight;
     uint32_t site;
 };
 
@@ -29,11 +29,11 @@ struct hotspots {
     ranking order; // of `list`
 };
 
-// The callers of a hotspot, nearest first. The first i + 1 of them lead to bytes[i] of its bytes.
+// The callers of a hotspot, nearest first. The first i + 1 of them bring weights[i] of its weight.
 struct call_path {
     size_t count;
     uint32_t frames[MAX_PATH_FRAMES];
-    double bytes[MAX_PATH_FRAMES];
+    double weights[MAX_PATH_FRAMES];
 };
 
 // Numbers the line of a frame, as index_add does. A line has one number wherever it was inlined,

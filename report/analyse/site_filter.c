@@ -116,29 +116,30 @@ static void sum_anew(struct model *model) {
 }
 
 static const char *add_filter_notice(struct model *model, enum view view, const char *flags,
-                                     double whole_bytes) {
+                                     double whole) {
     char *text = text_format("With %s", flags);
+    struct phrase all = with_noun(model, view, say_in(model->measure, whole));
     if (model->sites.count)
         text_append(&text, ", this shows %s of the %s in the %s view.",
-                    say_percent(model->sums.views[view].bytes, whole_bytes).text,
-                    say_bytes(whole_bytes).text, view_names[view]);
+                    say_percent(weight_of(model, &model->sums, view), whole).text, all.text,
+                    view_names[view]);
     else
-        text_append(&text, ", no stack is left of the %s in the %s view.",
-                    say_bytes(whole_bytes).text, view_names[view]);
+        text_append(&text, ", no stack is left of the %s in the %s view.", all.text,
+                    view_names[view]);
     text_append(&text, " Timelines and counted figures are still of all stacks.");
     return add_notice(model, text);
 }
 
 // Frees `dropped`.
 const char *drop_stacks(struct model *model, bool *dropped, enum view view, const char *flags) {
-    double whole_bytes = model->sums.views[view].bytes;
+    double whole = weight_of(model, &model->sums, view);
     uint32_t *sites = drop_sites(model, dropped);
     drop_parts(model, sites);
     sum_anew(model);
     model->is_filtered = true;
     free(sites);
     free(dropped);
-    return add_filter_notice(model, view, flags, whole_bytes);
+    return add_filter_notice(model, view, flags, whole);
 }
 
 bool *site_filter_undecided(const site_filter *filter, const struct model *model) {

@@ -12,6 +12,7 @@
 #include <math.h>
 
 #define SMALL_BLOCK_BYTES 32
+#define TINY_BLOCK_BYTES 4 // an int
 #define TAIL 0.025
 #define NORMAL_QUANTILE 1.959963984540054 // of 1 - TAIL
 #define LARGE_SHAPE 30                    // from here on, the approximation alone is within 0.02%
@@ -59,7 +60,8 @@ double missed_count(const struct hs_tally *seen, double max_interval_bytes, bool
     double size_bytes = seen->count > 0 ? fmax(seen->bytes / seen->count, 1) : INFINITY;
     bool is_mixed = seen->count_variance > 1 &&
                     fabs(log(seen->variance / seen->count_variance) - 2 * log(size_bytes)) > 0.1;
-    if (is_whole || is_mixed) size_bytes = fmin(size_bytes, SMALL_BLOCK_BYTES);
+    if (is_mixed) size_bytes = fmin(size_bytes, SMALL_BLOCK_BYTES);
+    if (is_whole) size_bytes = fmin(size_bytes, TINY_BLOCK_BYTES);
     return 1 + fmax(seen->count > 0 ? seen->count_variance / seen->count : 0,
                     max_interval_bytes / size_bytes);
 }

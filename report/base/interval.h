@@ -21,7 +21,7 @@ struct interval corrected_interval_of(double bytes, double excess_bytes, double 
 
 // In an interval for a count of blocks, this stands for `max_interval_bytes`: the blocks that one
 // missed sample would have stood for. If all that were seen are of about one size, so are these. If
-// not, or the count is a whole process's, they are small.
+// not, they are small. A whole process may have sites that no sample hit, so there they are tiny.
 struct hs_tally;
 double missed_count(const struct hs_tally *seen, double max_interval_bytes, bool is_whole);
 

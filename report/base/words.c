@@ -33,54 +33,78 @@ static struct phrase say_scaled(double number, int digits, double base, const ch
 
 static const char *const byte_units[] = {" B",   " KiB", " MiB", " GiB",
                                          " TiB", " PiB", " EiB", NULL};
+static const char *const short_byte_units[] = {" B", "K", "M", "G", "T", "P", "E", NULL};
+static const char *const count_units[] = {"", "k", "M", "G", "T", NULL};
+
+struct phrase say_count(double count, int digits) {
+    return say_scaled(count, digits, 1000, count_units);
+}
+
+static struct phrase say_digits(enum measure measure, double value, int digits) {
+    return measure == MEASURE_COUNT ? say_count(value, digits)
+                                    : say_scaled(value, digits, 1024, byte_units);
+}
+
+struct phrase say_in(enum measure measure, double value) {
+    return say_digits(measure, value, 3);
+}
 
 struct phrase say_bytes(double bytes) {
-    return say_scaled(bytes, 3, 1024, byte_units);
+    return say_in(MEASURE_BYTES, bytes);
 }
 
-static double relative_error(double bytes, struct interval interval) {
-    return fmax(interval.high - bytes, bytes - interval.low) / bytes;
-}
-
-struct phrase say_estimate(double bytes, struct interval interval) {
-    bool is_rough = bytes > 0 && relative_error(bytes, interval) > 0.05;
-    return say_scaled(bytes, is_rough ? 2 : 3, 1024, byte_units);
+static double relative_error(double value, struct interval interval) {
+    return fmax(interval.high - value, value - interval.low) / value;
 }
 
 bool is_only_bounded(double bytes, struct interval interval) {
     return interval.low != interval.high && !(bytes > 0 && relative_error(bytes, interval) <= 0.99);
 }
 
-struct phrase say_error(double bytes, struct interval interval) {
+struct phrase say_quantity(struct quantity quantity) {
+    bool is_rough = quantity.value > 0 && relative_error(quantity.value, quantity.interval) > 0.05;
+    return say_digits(quantity.measure, quantity.value, is_rough ? 2 : 3);
+}
+
+struct phrase say_quantity_error(struct quantity quantity) {
+    struct interval interval = quantity.interval;
     if (interval.low == interval.high) return say("%s", "");
-    if (is_only_bounded(bytes, interval))
-        return say("(could be up to %s)", say_scaled(interval.high, 2, 1024, byte_units).text);
-    double error = relative_error(bytes, interval);
+    if (is_only_bounded(quantity.value, interval))
+        return say("(could be up to %s)", say_digits(quantity.measure, interval.high, 2).text);
+    double error = relative_error(quantity.value, interval);
     return error < 0.0095 ? say("±%.1f%%", fmax(100 * error, 0.1)) : say("±%.0f%%", 100 * error);
 }
 
-static struct phrase say_up_to(double bytes, double high, const char *const *units) {
-    return say("%s up to %s", say_scaled(bytes, 2, 1024, units).text,
-               say_scaled(high, 2, 1024, units).text);
+static struct phrase say_up_to(struct quantity quantity, int columns) {
+    double value = quantity.value, high = quantity.interval.high;
+    struct phrase both = say("%s up to %s", say_digits(quantity.measure, value, 2).text,
+                             say_digits(quantity.measure, high, 2).text);
+    if ((int)strlen(both.text) <= columns || quantity.measure == MEASURE_COUNT) return both;
+    return say("%s up to %s", say_scaled(value, 2, 1024, short_byte_units).text,
+               say_scaled(high, 2, 1024, short_byte_units).text);
+}
+
+struct phrase say_quantity_cell(struct quantity quantity, int estimate_columns, int error_columns) {
+    int columns = estimate_columns + 1 + error_columns;
+    if (is_only_bounded(quantity.value, quantity.interval))
+        return say("%*s", columns, say_up_to(quantity, columns).text);
+    struct phrase error = say_quantity_error(quantity);
+    return say("%*s %s%*s", estimate_columns, say_quantity(quantity).text, error.text,
+               error_columns - (int)text_columns(error.text), "");
+}
+
+struct phrase say_estimate(double bytes, struct interval interval) {
+    return say_quantity((struct quantity){MEASURE_BYTES, bytes, interval});
+}
+
+struct phrase say_error(double bytes, struct interval interval) {
+    return say_quantity_error((struct quantity){MEASURE_BYTES, bytes, interval});
 }
 
 struct phrase say_amount_cell(double bytes, struct interval interval, int estimate_columns,
                               int error_columns) {
-    static const char *const short_units[] = {" B", "K", "M", "G", "T", "P", "E", NULL};
-    int columns = estimate_columns + 1 + error_columns;
-    if (is_only_bounded(bytes, interval)) {
-        struct phrase both = say_up_to(bytes, interval.high, byte_units);
-        if ((int)strlen(both.text) > columns) both = say_up_to(bytes, interval.high, short_units);
-        return say("%*s", columns, both.text);
-    }
-    struct phrase error = say_error(bytes, interval);
-    return say("%*s %s%*s", estimate_columns, say_estimate(bytes, interval).text, error.text,
-               error_columns - (int)text_columns(error.text), "");
-}
-
-struct phrase say_count(double count, int digits) {
-    static const char *const units[] = {"", "k", "M", "G", "T", NULL};
-    return say_scaled(count, digits, 1000, units);
+    return say_quantity_cell((struct quantity){MEASURE_BYTES, bytes, interval}, estimate_columns,
+                             error_columns);
 }
 
 struct phrase say_percent(double part, double whole) {

@@ -2,7 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_BASE_WORDS_H
 #define HEAPSIEVE_REPORT_BASE_WORDS_H
 
-#include "report/base/interval.h"
+#include "report/base/measure.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,6 +33,12 @@ struct phrase say_amount_cell(double bytes, struct interval interval, int estima
 
 // "987", "12.3k", "4.56M": with up to `digits` digits.
 struct phrase say_count(double count, int digits);
+
+// As say_bytes, say_estimate, say_error and say_amount_cell, in either measure.
+struct phrase say_in(enum measure measure, double value);
+struct phrase say_quantity(struct quantity quantity);
+struct phrase say_quantity_error(struct quantity quantity);
+struct phrase say_quantity_cell(struct quantity quantity, int estimate_columns, int error_columns);
 
 struct phrase say_percent(double part, double whole);
 struct phrase say_duration(uint64_t ns);

@@ -27,6 +27,7 @@ static const struct format diff_formats[] = {
 struct request {
     struct rendering rendering; // its format is NULL until one is chosen
     const char *output;         // or NULL
+    enum measure measure;
     struct limit limit;
     directory_list symbols;
     struct string_pool alloc_fns;
@@ -41,7 +42,8 @@ static bool set_view(const struct flag *flag, const char *value, void *data) {
 
 static bool set_limit(const struct flag *flag, const char *value, void *data) {
     (void)flag;
-    return limit_parse(value, true, &((struct request *)data)->limit);
+    ((struct request *)data)->limit.text = value;
+    return true;
 }
 
 static bool set_format(const struct flag *flag, const char *value, void *data) {
@@ -69,8 +71,10 @@ static bool add_symbols(const struct flag *flag, const char *value, void *data) 
 static const struct flag flags[] = {
     {"view", 0, "VIEW", "total (the default), peak, live, temporary, mapped or mapped_peak",
      set_view, NULL},
+    MEASURE_FLAG(struct request, "compare and gate by size or by number of allocations"),
     {"fail-above", 0, "LIMIT",
-     "exit with 1 if the view grew by more than a share such as 10% or a size such as 50M, and "
+     "exit with 1 if the view grew by more than a share such as 10% or a size or count such as "
+     "50M, and "
      "with 2 if the profiles cannot tell",
      set_limit, NULL},
     {"format", 0, "FORMAT", "text (the default), json, pprof or svg", set_format, NULL},
@@ -97,6 +101,7 @@ static bool load(const struct request *request, const char *name, struct model *
                               .filter = request->processes};
     bool is_sound =
         targets_add(&targets, name) && model_load_detailed(model, &targets, request->symbols);
+    model->measure = request->measure;
     targets_free(&targets);
     return is_sound;
 }
@@ -144,7 +149,8 @@ int command_diff(int argc, char **argv) {
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
     if (first && argc - first != SIDES)
         complain("diff needs two profiles, as in: heapsieve diff before.heap after.heap");
-    else if (first && format_by_output(&request.rendering, diff_formats, request.output) &&
+    else if (first && limit_parse_in(request.measure, true, &request.limit) &&
+             format_by_output(&request.rendering, diff_formats, request.output) &&
              load(&request, argv[first], &models[BEFORE]) &&
              load(&request, argv[first + 1], &models[AFTER]))
         status = compare(&request, models);

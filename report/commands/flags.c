@@ -79,6 +79,13 @@ bool parse_view(const struct flag *flag, const char *value, enum view *view) {
         flag->name, value);
 }
 
+bool set_measure(const struct flag *flag, const char *value, void *request) {
+    enum measure *measure = (void *)((char *)request + *(const size_t *)flag->data);
+    for (*measure = 0; *measure < MEASURES; ++*measure)
+        if (strcasecmp(value, measure_names[*measure]) == 0) return true;
+    return complain("--%s %s is not a measure. Try bytes or count.", flag->name, value);
+}
+
 bool parse_top(const struct flag *flag, const char *value, size_t *top) {
     bool is_number = !value[strspn(value, "0123456789")];
     *top = strcasecmp(value, "all") == 0 ? SIZE_MAX : is_number ? strtoul(value, NULL, 10) : 0;

@@ -35,6 +35,16 @@ int parse_flags(const struct usage *usage, int argc, char **argv, void *request,
 // For an `apply`: reads the name of a view.
 bool parse_view(const struct flag *flag, const char *value, enum view *view);
 
+// The `apply` of --measure. It sets the enum at the offset that `data` points to.
+bool set_measure(const struct flag *flag, const char *value, void *request);
+#define MEASURE_FLAG(request_type, help)                                             \
+    {                                                                                \
+        "measure", 0, "MEASURE", help ": bytes (the default) or count", set_measure, \
+            &(const size_t) {                                                        \
+            offsetof(request_type, measure)                                          \
+        }                                                                            \
+    }
+
 // For an `apply`: reads a number of rows, with SIZE_MAX for "all".
 bool parse_top(const struct flag *flag, const char *value, size_t *top);
 

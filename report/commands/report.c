@@ -22,6 +22,7 @@ struct request {
     const struct format *format; // or NULL
     const char *output;          // or NULL
     const char *epoch;           // or NULL
+    enum measure measure;
     bool has_view;
     bool shows_interpreter;
     bool wants_descendants;
@@ -47,7 +48,8 @@ static bool set_view(const struct flag *flag, const char *value, void *data) {
 
 static bool set_budget(const struct flag *flag, const char *value, void *data) {
     (void)flag;
-    return limit_parse(value, false, &((struct request *)data)->budget);
+    ((struct request *)data)->budget.text = value;
+    return true;
 }
 
 static const struct format *find_format(const struct flag *flag, const char *name) {
@@ -136,6 +138,8 @@ static bool set_layout(const struct flag *flag, const char *value, void *data) {
 static const struct flag flags[] = {
     {"view", 0, "VIEW", "peak (the default), live, total, temporary, mapped or mapped_peak",
      set_view, NULL},
+    MEASURE_FLAG(struct request, "rank, draw and gate by size or by number of allocations, for "
+                                 "which the default view is total"),
     {"format", 0, "FORMAT", "text (the default), html, svg, json, pprof or folded", set_format,
      NULL},
     {"output", 'o', "FILE",
@@ -168,8 +172,9 @@ static const struct flag flags[] = {
      add_alloc_fn, NULL},
     {"interpreter", 0, NULL, "show the C frames of Python's interpreter too, as JSON always does",
      set_interpreter, NULL},
-    {"fail-above", 0, "SIZE",
-     "exit with 1 if the view is larger than this, and with 2 if the profile cannot tell",
+    {"fail-above", 0, "LIMIT",
+     "exit with 1 if the view is larger than this size or count, and with 2 if the profile cannot "
+     "tell",
      set_budget, NULL},
     BLAME_POOLS_FLAG(struct request),
     {"symbols", 0, "DIR", SYMBOLS_HELP, add_symbols, NULL},
@@ -202,6 +207,7 @@ static bool choose_format(struct request *request) {
 }
 
 static bool choose_view(struct request *request) {
+    if (!request->has_view && request->measure == MEASURE_COUNT) request->options.view = VIEW_TOTAL;
     if (!request->epoch) return true;
     if (request->has_view && request->options.view != VIEW_LIVE)
         return complain("--epoch shows what is still live. Leave out --view.");
@@ -259,6 +265,7 @@ static bool load(const struct request *request, const struct targets *targets,
                     !request->options.shows_histograms;
     if (!(is_brief ? model_load_with : model_load_detailed)(model, targets, request->symbols))
         return false;
+    model->measure = request->measure;
     settle_blame(request, model);
     return (!request->epoch || keep_epoch(model, request->epoch)) && narrow(request, model);
 }
@@ -323,7 +330,8 @@ int command_report(int argc, char **argv) {
                                           .layout = &request.layout,
                                           .alloc_fns = &request.alloc_fns}};
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
-    if (first && choose_format(&request) && choose_view(&request) && choose_layout(&request) &&
+    if (first && limit_parse_in(request.measure, false, &request.budget) &&
+        choose_format(&request) && choose_view(&request) && choose_layout(&request) &&
         report(&request, argv + first))
         status = request.verdict;
     suppressions_free(&request.suppressions);

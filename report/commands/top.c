@@ -13,7 +13,8 @@
 enum { PLAIN_COLUMNS = 120, PLAIN_LINES = 30 };
 
 struct request {
-    enum top_order order;
+    enum top_order order; // ORDER_COUNT until one is chosen
+    enum measure measure;
     uint64_t delay_ns;
     uint32_t count; // or zero
     directory_list symbols;
@@ -49,6 +50,8 @@ static bool add_symbols(const struct flag *flag, const char *value, void *data) 
 
 static const struct flag flags[] = {
     {"sort", 0, "ORDER", "live (the default), allocation or growth", set_order, NULL},
+    MEASURE_FLAG(struct request,
+                 "show sizes or numbers of allocations, for which the default order is allocation"),
     {"delay", 'd', "SECONDS", "the time between refreshes (default: 1)", set_delay, NULL},
     {"count", 0, "N", "end after this many tables (default: 1 without a terminal)", set_count,
      NULL},
@@ -79,18 +82,21 @@ static bool print_tables(const struct request *request, struct watch *watch) {
 static bool top(const struct request *request, char **names) {
     if (!names[0] || names[1]) return complain("top needs the pid of one running process");
     struct watch watch;
-    bool done =
-        watch_open(&watch, names[0], request->wants_descendants, request->symbols,
-                   request->blames_pools) &&
-        (screen_open() ? screen_run(&watch, request->order, request->delay_ns, request->count)
-                       : print_tables(request, &watch));
+    bool done = watch_open(&watch, names[0], request->wants_descendants, request->symbols,
+                           request->blames_pools);
+    watch.model.measure = request->measure;
+    done = done &&
+           (screen_open() ? screen_run(&watch, request->order, request->delay_ns, request->count)
+                          : print_tables(request, &watch));
     watch_close(&watch);
     return done;
 }
 
 int command_top(int argc, char **argv) {
-    struct request request = {.delay_ns = SECOND_NS};
+    struct request request = {.order = ORDER_COUNT, .delay_ns = SECOND_NS};
     int status, first = parse_flags(&usage, argc, argv, &request, &status);
+    if (request.order == ORDER_COUNT)
+        request.order = request.measure == MEASURE_COUNT ? ORDER_ALLOCATION : ORDER_LIVE;
     if (first && top(&request, argv + first)) status = STATUS_OK;
     free((void *)request.symbols.items);
     return status;

@@ -81,7 +81,9 @@ static void sum_run(const struct comparison *comparison, struct name_tree *tree,
         if (leaf == NONE || !is_in_run(runs, part->process, run)) continue;
         struct hs_tally tally = part->sums.views[comparison->view];
         hs_tally_add(&sums[leaf], tally);
-        branches[leaf].own_bytes[side] += run_weight(runs, part->process) * tally.bytes;
+        hs_tally_add(&branches[leaf].seen, sampled_tally(&part->sums, comparison->view));
+        branches[leaf].own_weights[side] +=
+            run_weight(runs, part->process) * tally_value(&tally, comparison->measure);
     }
     for (size_t i = tree->branches.count; i--;)
         if (branches[i].parent != NONE) hs_tally_add(&sums[branches[i].parent], sums[i]);
@@ -96,8 +98,12 @@ static void credit(const struct comparison *comparison, struct name_tree *tree, 
         struct repeats *repeats = zeroed(count, sizeof *repeats);
         for (uint32_t repeat = 0; repeat < runs->repeats.items[work]; repeat++) {
             sum_run(comparison, tree, side, leaves, (struct run_place){work, repeat}, sums);
-            for (size_t i = 0; i < count; i++)
-                repeats_add(&repeats[i], sums[i].bytes, sums[i].variance, sums[i].samples);
+            for (size_t i = 0; i < count; i++) {
+                repeats_add(&repeats[i], tally_value(&sums[i], comparison->measure),
+                            tally_variance(&sums[i], comparison->measure), sums[i].samples);
+                tree->branches.items[i].mean_bytes[side] +=
+                    sums[i].bytes / runs->repeats.items[work];
+            }
         }
         for (size_t i = 0; i < count; i++)
             estimate_add_mean(&tree->branches.items[i].change.sides[side], &repeats[i]);
@@ -122,7 +128,7 @@ static struct leaves add_sites(struct comparison *comparison, const struct model
         const struct site *site = &model->sites.items[i];
         const char *end =
             intern(&comparison->strings, stack_end_label(site->stack_end, site->node != NONE));
-        bool is_empty = site->sums.views[comparison->view].bytes < 0.5;
+        bool is_empty = weight_of(model, &site->sums, comparison->view) < 0.5;
         leaves.stacks[i] = is_empty ? NONE : add_stack(&comparison->stacks, &source, site, end);
         leaves.blame[i] = is_empty ? NONE : add_blame(&comparison->blame, &source, site, end);
     }
@@ -151,19 +157,23 @@ static void grow_trees(struct comparison *comparison, const struct matching *mat
 static void weigh(const struct comparison *comparison, struct name_tree *tree, bool tests_all) {
     VECTOR(struct change *) tested = {0};
     struct branch *branches = tree->branches.items;
+    for (size_t i = tree->branches.count; i--;)
+        if (branches[i].parent != NONE)
+            hs_tally_add(&branches[branches[i].parent].seen, branches[i].seen);
     for (uint32_t i = 0; i < tree->branches.count; i++) {
         struct change *change = &branches[i].change;
         for (enum side side = 0; side < SIDES; side++)
-            change->sides[side].interval_bytes = usual_interval_bytes(
-                &comparison->models[side], &comparison->runs[side], comparison->view);
+            change->sides[side].missed =
+                missed_by_site(&comparison->models[side], &comparison->runs[side], comparison->view,
+                               &branches[i].seen);
         change_measure(change);
         if (tests_all || branches[i].parent == NONE) PUSH(tested, change);
         if (branches[i].parent == NONE) continue;
         struct branch *parent = &branches[branches[i].parent];
-        double sign = parent->change.bytes < 0 ? -1 : 1;
+        double sign = parent->change.value < 0 ? -1 : 1;
         double most =
-            parent->lead == NONE ? parent->change.bytes / 2 : branches[parent->lead].change.bytes;
-        if (sign * change->bytes > sign * most) parent->lead = i;
+            parent->lead == NONE ? parent->change.value / 2 : branches[parent->lead].change.value;
+        if (sign * change->value > sign * most) parent->lead = i;
     }
     changes_sift(tested.items, tested.count);
     free((void *)tested.items);
@@ -173,7 +183,7 @@ static int by_importance(const void *left, const void *right) {
     const struct branch *a = *(const struct branch *const *)left;
     const struct branch *b = *(const struct branch *const *)right;
     if (a->change.is_real != b->change.is_real) return a->change.is_real ? -1 : 1;
-    int order = COMPARE(fabs(b->change.bytes), fabs(a->change.bytes));
+    int order = COMPARE(fabs(b->change.value), fabs(a->change.value));
     return order ? order : COMPARE(a, b);
 }
 
@@ -197,6 +207,10 @@ static void add_run_notices(struct comparison *comparison) {
                  runs[BEFORE].commands, runs[AFTER].commands));
 }
 
+struct phrase say_compared(const struct comparison *comparison, double value) {
+    return with_noun(comparison->models, comparison->view, say_in(comparison->measure, value));
+}
+
 static void compare_processes(struct comparison *comparison) {
     char *failure = describe_new_failure(comparison->models, comparison->runs);
     if (failure) {
@@ -210,8 +224,8 @@ static void compare_processes(struct comparison *comparison) {
     note(comparison,
          text_format("These are sums of the processes' own peaks. Those that were alive "
                      "at one time held up to %s before, and up to %s after.",
-                     say_bytes(comparison->overlap.sides[BEFORE].bytes).text,
-                     say_bytes(comparison->overlap.sides[AFTER].bytes).text));
+                     say_compared(comparison, comparison->overlap.sides[BEFORE].value).text,
+                     say_compared(comparison, comparison->overlap.sides[AFTER].value).text));
 }
 
 static void add_notices(struct comparison *comparison, const struct matching *matching) {
@@ -232,8 +246,10 @@ struct comparison compare_models(const struct model models[SIDES], enum view vie
                                  const struct string_pool *alloc_fns) {
     struct comparison result = {.models = models,
                                 .view = view,
+                                .measure = models[AFTER].measure,
                                 .runs = {runs_of(&models[BEFORE]), runs_of(&models[AFTER])}};
-    result.whole = whole_change(models, result.runs, view);
+    result.whole = whole_change(models, result.runs, view, result.measure);
+    result.whole_bytes = whole_change(models, result.runs, view, MEASURE_BYTES);
     struct matching matching = matching_new(models, &result.strings);
     result.renames = pair_renamed(models, result.runs, &matching);
     grow_trees(&result, &matching, alloc_fns);

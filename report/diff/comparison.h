@@ -2,6 +2,7 @@
 #ifndef HEAPSIEVE_REPORT_DIFF_COMPARISON_H
 #define HEAPSIEVE_REPORT_DIFF_COMPARISON_H
 
+#include "report/base/words.h"
 #include "report/diff/renames.h"
 
 // A sequence of names: its parent's, then its own. Parents come before their children.
@@ -11,7 +12,9 @@ struct branch {
     uint32_t parent;      // or NONE
     uint32_t lead;        // the child with most of its change, or NONE
     struct change change; // with its children's
-    double own_bytes[SIDES];
+    double own_weights[SIDES];
+    double mean_bytes[SIDES]; // with its children's, whatever the measure
+    struct hs_tally seen;     // likewise, as sampled in all runs of both sides
 };
 
 struct name_tree {
@@ -22,9 +25,11 @@ struct name_tree {
 struct comparison {
     const struct model *models; // one for each side
     enum view view;
+    enum measure measure; // of the models, and of every change but `whole_bytes`
     struct runs runs[SIDES];
     rename_list renames;
     struct change whole;
+    struct change whole_bytes;
     struct change overlap;   // as overlap_change gives it; all zero unless `whole` sums peaks
     const char *new_failure; // as describe_new_failure gives it, or NULL
     struct name_tree stacks; // from the outermost function in
@@ -34,7 +39,7 @@ struct comparison {
     struct string_pool strings;
 };
 
-// The models must outlive the result. `alloc_fns` is as for wrappers_new.
+// The models must have one measure, and outlive the result. `alloc_fns` is as for wrappers_new.
 struct comparison compare_models(const struct model models[SIDES], enum view view,
                                  const struct string_pool *alloc_fns);
 
@@ -44,6 +49,9 @@ const struct branch *leading_caller(const struct comparison *comparison,
 
 // The name that a branch's function had before, or NULL if it kept its name.
 const char *former_name(const struct comparison *comparison, const struct branch *branch);
+
+// As in "1.23 MiB" or "12.3k allocations".
+struct phrase say_compared(const struct comparison *comparison, double value);
 
 void comparison_free(struct comparison *comparison);
 

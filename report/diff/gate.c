@@ -18,7 +18,45 @@
 
 #define FALSE_ALARM 0.001 // the chance that noise alone fails the gate
 #define FALSE_DOUBT 0.025 // the chance that noise alone looks like more overlap
+#define ROUNDING 1e-4     // 4.1 * 1e6 is just under 4,100,000
 #define THIN_REMEDY "Record with a finer --interval, or exact, or do more work."
+
+// Reads a decimal number that has this suffix.
+static bool read_number(const char *text, const char *suffix, double unit, double *number) {
+    char *end;
+    double value = strtod(text, &end);
+    if (end == text || end != text + strspn(text, "0123456789.") ||
+        strcasecmp(end + strspn(end, " "), suffix) != 0)
+        return false;
+    *number = value * unit;
+    return true;
+}
+
+static bool read_share(const char *text, struct limit *limit) {
+    if (!read_number(text, "%", 1, &limit->share)) return false;
+    limit->share /= 100;
+    return true;
+}
+
+static bool count_limit_parse(const char *text, bool takes_percent, struct limit *limit) {
+    static const char *const suffixes[] = {"", "k", "M", "G"};
+    *limit = (struct limit){.text = text};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        if (!read_number(text, suffixes[i], pow(1000, (double)i), &limit->bytes)) continue;
+        limit->bytes = floor(limit->bytes + ROUNDING);
+        return true;
+    }
+    if (takes_percent && read_share(text, limit)) return true;
+    return complain(
+        "--fail-above %s is not a number of allocations%s, which --measure count needs. Try %s.",
+        text, takes_percent ? " or a percentage" : "",
+        takes_percent ? "5000, 2M or 10%" : "5000 or 2M");
+}
+
+bool limit_parse_in(enum measure measure, bool takes_percent, struct limit *limit) {
+    return !limit->text || (measure == MEASURE_COUNT ? count_limit_parse : limit_parse)(
+                               limit->text, takes_percent, limit);
+}
 
 bool limit_parse(const char *text, bool takes_percent, struct limit *limit) {
     *limit = (struct limit){.text = text};
@@ -27,13 +65,19 @@ bool limit_parse(const char *text, bool takes_percent, struct limit *limit) {
         limit->bytes = (double)bytes;
         return true;
     }
-    char *end;
-    limit->share = strtod(text, &end) / 100;
-    if (takes_percent && end != text && end == text + strspn(text, "0123456789.") &&
-        strcmp(end + strspn(end, " "), "%") == 0)
-        return true;
+    if (takes_percent && read_share(text, limit)) return true;
     return complain("--fail-above %s is not a size%s. Try %s.", text,
                     takes_percent ? " or a percentage" : "", takes_percent ? "50M or 10%" : "50M");
+}
+
+// As in "peak bytes" or "total allocations".
+static struct phrase say_subject(const struct model *model, enum view view) {
+    return say("%s %s", view_names[view], measure_noun(model->measure, view));
+}
+
+// A count has all its digits, since a limit on an exact one may be passed by a single block.
+static struct phrase say_gated(const struct model *model, double value) {
+    return model->measure == MEASURE_COUNT ? say("%.0f", value) : say_bytes(value);
 }
 
 static bool can_see(const struct model *model, enum view view, const char *which) {
@@ -80,7 +124,7 @@ static const char *unfair_runs(const struct runs runs[SIDES]) {
 
 // A sum of peaks stays the same when processes that took turns come to run together.
 static bool may_overlap_more(const struct change *overlap, struct limit limit) {
-    return overlap->bytes > limit.bytes + limit.share * overlap->sides[BEFORE].bytes &&
+    return overlap->value > limit.bytes + limit.share * overlap->sides[BEFORE].value &&
            change_chance(overlap) <= FALSE_DOUBT;
 }
 
@@ -88,30 +132,30 @@ static bool may_overlap_more(const struct change *overlap, struct limit limit) {
 static char *name_largest_gain(const struct comparison *comparison) {
     for (size_t i = 0; i < comparison->sites.count; i++) {
         const struct branch *site = comparison->sites.items[i];
-        if (site->change.is_real && site->change.bytes > 0)
+        if (site->change.is_real && site->change.value > 0)
             return text_format("The site that grew most is %s", site->name);
     }
     return text_copy("No one site grew beyond the noise");
 }
 
 // For a change that is not clearly above the limit.
-static int judge_interval(const struct comparison *comparison, struct limit limit,
-                          double allowed_bytes) {
+static int judge_interval(const struct comparison *comparison, struct limit limit, double allowed) {
     const struct change *whole = &comparison->whole;
-    const char *view = view_names[comparison->view];
-    double most_bytes = change_interval(whole).high;
-    if (most_bytes <= allowed_bytes) return pass(&comparison->models[AFTER], comparison->view);
-    bool has_grown = whole->bytes > allowed_bytes || (whole->is_real && whole->bytes > 0);
-    if (!has_grown && most_bytes <= 2 * allowed_bytes) {
-        complain("%s bytes show no growth, but the noise could hide up to %s, which is above the "
+    const struct model *model = &comparison->models[AFTER];
+    struct phrase subject = say_subject(model, comparison->view);
+    double most = change_interval(whole).high;
+    if (most <= allowed) return pass(model, comparison->view);
+    bool has_grown = whole->value > allowed || (whole->is_real && whole->value > 0);
+    if (!has_grown && most <= 2 * allowed) {
+        complain("%s show no growth, but the noise could hide up to %s, which is above the "
                  "limit of %s. More samples or more runs would tell.",
-                 view, say_bytes(most_bytes).text, limit.text);
-        return pass(&comparison->models[AFTER], comparison->view);
+                 subject.text, say_gated(model, most).text, limit.text);
+        return pass(model, comparison->view);
     }
-    bool is_spread = change_spread_bytes(whole) > whole->deviation / M_SQRT2;
-    complain("%s to judge --fail-above %s: %s bytes may have grown by up to %s. %s",
-             is_spread ? "the runs differ too much" : "too few samples", limit.text, view,
-             say_bytes(most_bytes).text,
+    bool is_spread = change_spread(whole) > whole->deviation / M_SQRT2;
+    complain("%s to judge --fail-above %s: %s may have grown by up to %s. %s",
+             is_spread ? "the runs differ too much" : "too few samples", limit.text, subject.text,
+             say_gated(model, most).text,
              is_spread ? "Record more runs on each side." : THIN_REMEDY);
     return STATUS_BAD_INPUT;
 }
@@ -122,11 +166,12 @@ int gate_change(const struct comparison *comparison, struct limit limit) {
         !can_see(&comparison->models[AFTER], view, "the profile after"))
         return STATUS_BAD_INPUT;
     const struct change *whole = &comparison->whole;
-    double allowed = limit.bytes + limit.share * whole->sides[BEFORE].bytes;
-    if (whole->bytes > allowed && change_chance(whole) <= FALSE_ALARM) {
+    double allowed = limit.bytes + limit.share * whole->sides[BEFORE].value;
+    if (whole->value > allowed && change_chance(whole) <= FALSE_ALARM) {
         char *gain = name_largest_gain(comparison);
-        complain("%s bytes grew by %s, above the limit of %s. %s.", view_names[view],
-                 say_bytes(whole->bytes).text, limit.text, gain);
+        complain("%s grew by %s, above the limit of %s. %s.",
+                 say_subject(comparison->models, view).text,
+                 say_gated(comparison->models, whole->value).text, limit.text, gain);
         free(gain);
         return STATUS_LIMIT_EXCEEDED;
     }
@@ -143,37 +188,46 @@ int gate_change(const struct comparison *comparison, struct limit limit) {
     else if (may_overlap_more(overlap, limit))
         complain("cannot judge --fail-above %s: the processes that were alive at one time held up "
                  "to %s before, and up to %s after, so their joint peak may have passed the limit.",
-                 limit.text, say_bytes(overlap->sides[BEFORE].bytes).text,
-                 say_bytes(overlap->sides[AFTER].bytes).text);
+                 limit.text, say_compared(comparison, overlap->sides[BEFORE].value).text,
+                 say_compared(comparison, overlap->sides[AFTER].value).text);
     else
         return judge_interval(comparison, limit, allowed);
     return STATUS_BAD_INPUT;
 }
 
-static void complain_of_excess(const struct model *model, enum view view, double bytes,
+static void complain_of_excess(const struct model *model, enum view view, double value,
                                struct limit limit) {
     struct runs runs = runs_of(model);
-    complain("%s bytes come to %s%s, above the limit of %s", view_names[view],
-             say_bytes(bytes).text,
+    complain("%s come to %s%s, above the limit of %s", say_subject(model, view).text,
+             say_gated(model, value).text,
              has_repeats(&runs) ? say(" as the sum of %zu runs", runs.count).text : "", limit.text);
     runs_free(&runs);
 }
 
+// The stacks that a filter keeps may hold tiny blocks that no sample hit, as a whole process may.
+static struct interval budget_range(const struct model *model, enum view view) {
+    struct interval range = quantity_of(model, &model->sums, view).interval;
+    struct sums whole = model->sums;
+    whole.is_whole = true;
+    range.high = fmax(range.high, quantity_of(model, &whole, view).interval.high);
+    return range;
+}
+
 int gate_budget(const struct model *model, enum view view, struct limit limit) {
-    double bytes = model->sums.views[view].bytes;
-    struct interval range = sums_interval(&model->sums, view);
-    bool is_counted = view == VIEW_TOTAL && !model->is_filtered;
+    double value = weight_of(model, &model->sums, view);
+    struct interval range = budget_range(model, view);
+    bool is_counted = view == VIEW_TOTAL && model->measure == MEASURE_BYTES && !model->is_filtered;
     if (is_counted) {
-        bytes = (double)model->allocated_bytes;
+        value = (double)model->allocated_bytes;
         range = (struct interval){
-            bytes, bytes + uncounted_bytes(model->processes.items, model->processes.count)};
+            value, value + uncounted_bytes(model->processes.items, model->processes.count)};
     }
     if (range.low > limit.bytes) {
-        complain_of_excess(model, view, bytes, limit);
+        complain_of_excess(model, view, value, limit);
         return STATUS_LIMIT_EXCEEDED;
     }
     if (!can_see(model, view, "the profile")) return STATUS_BAD_INPUT;
-    double undecided_bytes = model->undecided.views[view].bytes;
+    double undecided = weight_of(model, &model->undecided, view);
     if (lacks_older_blocks(model, view))
         complain("cannot judge --fail-above %s: the profile lacks the blocks from before the "
                  "attach. Use --view total or `heapsieve leaks`, or record with `heapsieve run`.",
@@ -184,14 +238,14 @@ int gate_budget(const struct model *model, enum view view, struct limit limit) {
                  "exit, or record with a finer --interval, or exact.",
                  limit.text, say_bytes(range.low).text, say_bytes(range.high).text);
     else if (range.high > limit.bytes)
-        complain("too few samples to judge --fail-above %s: %s bytes lie between %s and "
+        complain("too few samples to judge --fail-above %s: %s lie between %s and "
                  "%s. " THIN_REMEDY,
-                 limit.text, view_names[view], say_bytes(range.low).text,
-                 say_bytes(range.high).text);
-    else if (range.high + undecided_bytes > limit.bytes)
+                 limit.text, say_subject(model, view).text, say_gated(model, range.low).text,
+                 say_gated(model, range.high).text);
+    else if (range.high + undecided > limit.bytes)
         complain("cannot judge --fail-above %s: another %s is in stacks that were cut short, and "
                  "may belong to --focus. The notices give the remedy.",
-                 limit.text, say_bytes(undecided_bytes).text);
+                 limit.text, say_gated(model, undecided).text);
     else
         return pass(model, view);
     return STATUS_BAD_INPUT;

@@ -7,12 +7,15 @@
 
 struct limit {
     const char *text; // as typed, or NULL for no limit
-    double bytes;
-    double share; // of the bytes before
+    double bytes;     // or blocks, if it was read as a count
+    double share;     // of what there was before
 };
 
 // Reads a size, or if `takes_percent` a percentage too. Complains if it is neither.
 bool limit_parse(const char *text, bool takes_percent, struct limit *limit);
+
+// Likewise for the limit's own text, if it has one. A count's k, M and G are powers of 1000.
+bool limit_parse_in(enum measure measure, bool takes_percent, struct limit *limit);
 
 // Holds the growth from before to after to the limit.
 int gate_change(const struct comparison *comparison, struct limit limit);

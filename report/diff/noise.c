@@ -14,10 +14,10 @@
 enum { SAMPLES_TO_KNOW_WEIGHT = 10 };
 
 // Welford's update, which gives exactly no spread for equal figures.
-void repeats_add(struct repeats *repeats, double bytes, double variance, double samples) {
-    double distance = bytes - repeats->mean_bytes;
-    repeats->mean_bytes += distance / ++repeats->runs;
-    repeats->squares += distance * (bytes - repeats->mean_bytes);
+void repeats_add(struct repeats *repeats, double value, double variance, double samples) {
+    double distance = value - repeats->mean;
+    repeats->mean += distance / ++repeats->runs;
+    repeats->squares += distance * (value - repeats->mean);
     repeats->variance += variance;
     repeats->samples += samples;
 }
@@ -29,7 +29,7 @@ static double clear_ratio(double degrees) {
 
 void estimate_add_mean(struct estimate *estimate, const struct repeats *repeats) {
     double sampling = repeats->variance / repeats->runs, degrees = repeats->runs - 1;
-    estimate->bytes += repeats->mean_bytes;
+    estimate->value += repeats->mean;
     estimate->variance += sampling / repeats->runs;
     estimate->samples += repeats->samples;
     if (degrees < 1) return;
@@ -50,7 +50,7 @@ static double student_quantile(double degrees) {
 
 // A side with one run is taken to vary as the other does. A few runs tell a spread only roughly, so
 // it is widened to make a normal interval as wide as Student's.
-double change_spread_bytes(const struct change *change) {
+double change_spread(const struct change *change) {
     double variance = 0, degrees = 0;
     bool is_clear = false;
     for (enum side side = 0; side < SIDES; side++) {
@@ -64,35 +64,34 @@ double change_spread_bytes(const struct change *change) {
     return sqrt(variance) * (is_clear ? student_quantile(degrees) / NORMAL_QUANTILE : 1);
 }
 
-// The variance that a byte brings: about the mean gap for small blocks, and none for large ones.
+// The variance that a unit brings: about a sample's weight for small blocks, none for large ones.
 static double dispersion(const struct estimate *estimate) {
-    return estimate->bytes > 0 ? estimate->variance / estimate->bytes : 0;
+    return estimate->value > 0 ? estimate->variance / estimate->value : 0;
 }
 
 // The variances add. But a side that came out low by chance also understates its variance, by
-// the bytes that it missed times its dispersion. At equal dispersions the other side's excess
+// what it missed times its dispersion. At equal dispersions the other side's excess
 // makes up for that, so only the difference is added.
 void change_measure(struct change *change) {
-    change->bytes = change->sides[AFTER].bytes - change->sides[BEFORE].bytes;
-    const struct estimate *low = &change->sides[change->bytes > 0 ? BEFORE : AFTER];
-    const struct estimate *high = &change->sides[change->bytes > 0 ? AFTER : BEFORE];
-    double weight = low->samples < SAMPLES_TO_KNOW_WEIGHT ? low->interval_bytes : dispersion(low);
-    double missed = fabs(change->bytes) * fmax(weight - dispersion(high), 0);
-    change->deviation =
-        hypot(sqrt(low->variance + high->variance + missed), change_spread_bytes(change));
+    change->value = change->sides[AFTER].value - change->sides[BEFORE].value;
+    const struct estimate *low = &change->sides[change->value > 0 ? BEFORE : AFTER];
+    const struct estimate *high = &change->sides[change->value > 0 ? AFTER : BEFORE];
+    double weight = low->samples < SAMPLES_TO_KNOW_WEIGHT ? low->missed : dispersion(low);
+    double missed = fabs(change->value) * fmax(weight - dispersion(high), 0);
+    change->deviation = hypot(sqrt(low->variance + high->variance + missed), change_spread(change));
 }
 
 // As for one estimate, each bound allows for one more sample.
 struct interval change_interval(const struct change *change) {
     double margin = NORMAL_QUANTILE * change->deviation;
     return (struct interval){
-        change->bytes - hypot(margin, NORMAL_QUANTILE * change->sides[BEFORE].interval_bytes),
-        change->bytes + hypot(margin, NORMAL_QUANTILE * change->sides[AFTER].interval_bytes)};
+        change->value - hypot(margin, NORMAL_QUANTILE * change->sides[BEFORE].missed),
+        change->value + hypot(margin, NORMAL_QUANTILE * change->sides[AFTER].missed)};
 }
 
 double change_chance(const struct change *change) {
-    if (fabs(change->bytes) < 0.5) return 1;
-    return change->deviation > 0 ? erfc(fabs(change->bytes) / change->deviation / M_SQRT2) / 2 : 0;
+    if (fabs(change->value) < 0.5) return 1;
+    return change->deviation > 0 ? erfc(fabs(change->value) / change->deviation / M_SQRT2) / 2 : 0;
 }
 
 struct trial {
@@ -111,7 +110,7 @@ void changes_sift(struct change *const *changes, size_t count) {
     for (size_t i = 0; i < count; i++) {
         struct change *change = changes[i];
         change->is_real = false;
-        if (change->sides[BEFORE].bytes + change->sides[AFTER].bytes >
+        if (change->sides[BEFORE].value + change->sides[AFTER].value >
             FAMILY_QUANTILE * change->deviation)
             PUSH(trials, (struct trial){change, 2 * change_chance(change)});
     }

@@ -1,5 +1,5 @@
 // Tells a change between two estimates from noise: that of sampling, and that which repeated runs
-// show. Needs only libm.
+// show. The figures may be of either measure. Needs only libm.
 #ifndef HEAPSIEVE_REPORT_DIFF_NOISE_H
 #define HEAPSIEVE_REPORT_DIFF_NOISE_H
 
@@ -20,38 +20,38 @@ struct spread {
 };
 
 struct estimate {
-    double bytes;
+    double value;
     double variance;
     double samples;
-    double interval_bytes; // the mean gap at which blocks may have been missed; zero if exact
+    double missed; // what one more sample would have added; zero if exact
     struct spread spread;
 };
 
 // One figure in each run of the same work. All zero is empty.
 struct repeats {
     double runs;
-    double mean_bytes;
+    double mean;
     double squares;  // of the distances from the mean, summed
     double variance; // of sampling, summed
     double samples;
 };
 
-void repeats_add(struct repeats *repeats, double bytes, double variance, double samples);
+void repeats_add(struct repeats *repeats, double value, double variance, double samples);
 
 // Adds the mean of one piece of work.
 void estimate_add_mean(struct estimate *estimate, const struct repeats *repeats);
 
 struct change {
     struct estimate sides[SIDES];
-    double bytes;     // after less before
-    double deviation; // of `bytes`, were there no real change
+    double value;     // after less before
+    double deviation; // of `value`, were there no real change
     bool is_real;     // beyond the noise
 };
 
 // The part of a change's deviation that the runs' spread brings.
-double change_spread_bytes(const struct change *change);
+double change_spread(const struct change *change);
 
-// Sets `bytes` and `deviation` from the sides.
+// Sets `value` and `deviation` from the sides.
 void change_measure(struct change *change);
 
 struct interval change_interval(const struct change *change);

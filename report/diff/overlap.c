@@ -26,15 +26,15 @@ static void add_run(struct repeats *repeats, const struct model *model, const st
         PUSH(events, (struct event){start_ns + process->seen_ns + 1, -1, peak});
     }
     SORT(events, by_time);
-    struct hs_tally now = {0}, most = {0};
+    struct estimate now = {0}, most = {0};
     for (size_t i = 0; i < events.count; i++) {
         const struct event *event = &events.items[i];
-        now.bytes += event->sign * event->peak->bytes;
-        now.variance += event->sign * event->peak->variance;
+        now.value += event->sign * tally_value(event->peak, model->measure);
+        now.variance += event->sign * tally_variance(event->peak, model->measure);
         now.samples += event->sign * event->peak->samples;
-        if (now.bytes > most.bytes) most = now;
+        if (now.value > most.value) most = now;
     }
-    repeats_add(repeats, most.bytes, fmax(most.variance, 0), fmax(most.samples, 0));
+    repeats_add(repeats, most.value, fmax(most.variance, 0), fmax(most.samples, 0));
     free(events.items);
 }
 

@@ -6,12 +6,13 @@
 #include "report/diff/noise.h"
 #include "report/diff/runs.h"
 
-// The gap at which a site with few samples, or none, was probably sampled, as it weighs in the
-// mean.
-double usual_interval_bytes(const struct model *model, const struct runs *runs, enum view view);
+// What one more sample would probably have added to the mean of a site that has few, or none. A
+// count depends on the sizes of the blocks that were `seen` there.
+double missed_by_site(const struct model *model, const struct runs *runs, enum view view,
+                      const struct hs_tally *seen);
 
 // Measured and tested.
 struct change whole_change(const struct model models[SIDES], const struct runs runs[SIDES],
-                           enum view view);
+                           enum view view, enum measure measure);
 
 #endif

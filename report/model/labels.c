@@ -91,3 +91,9 @@ struct phrase say_pids(uint32_t own_pid, uint32_t outer_pid) {
 struct phrase say_pid(const struct process *process) {
     return say_pids(process->header.pid, process->outer_pid);
 }
+
+struct phrase with_noun(const struct model *model, enum view view, struct phrase figure) {
+    return model->measure == MEASURE_BYTES
+               ? figure
+               : say("%s %s", figure.text, measure_noun(model->measure, view));
+}

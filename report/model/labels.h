@@ -33,4 +33,7 @@ struct phrase say_pid(const struct process *process);
 // Rounds one of a series so that the rounded series keeps its sum. `carry` starts at zero.
 uint64_t round_carrying(double value, double *carry);
 
+// Adds what a count is of, as in "12k blocks". Bytes have their unit already.
+struct phrase with_noun(const struct model *model, enum view view, struct phrase figure);
+
 #endif

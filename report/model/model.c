@@ -11,6 +11,8 @@ const char *const view_names[VIEW_COUNT] = {
     [VIEW_TEMPORARY] = "temporary", [VIEW_MAPPED] = "mapped", [VIEW_MAPPED_PEAK] = "mapped_peak",
 };
 
+const char *const measure_names[MEASURES] = {[MEASURE_BYTES] = "bytes", [MEASURE_COUNT] = "count"};
+
 struct sums sums_of_site(const struct profile_site *site) {
     struct sums sums = {.peak_bytes = site->peak_bytes,
                         .peak_count = site->peak_count,
@@ -55,14 +57,47 @@ struct interval sums_interval(const struct sums *sums, enum view view) {
                        is_mapped_view(view) ? 0 : sums->max_interval_bytes, sums->peak_bytes);
 }
 
+struct hs_tally sampled_tally(const struct sums *sums, enum view view) {
+    struct hs_tally tally = sums->views[view];
+    if (view != VIEW_PEAK) return tally;
+    tally.bytes += sums->peak_bytes.excess;
+    tally.count += sums->peak_count.excess;
+    return tally;
+}
+
 struct interval sums_count_interval(const struct sums *sums, enum view view) {
-    const struct hs_tally *tally = &sums->views[view], *total = &sums->views[VIEW_TOTAL];
+    const struct hs_tally *tally = &sums->views[view];
     if (is_mapped_view(view) || sums->max_interval_bytes == 0)
         return (struct interval){tally->count, tally->count};
     // A view with no sample of its own takes the sizes of all that the site allocated.
-    const struct hs_tally *like = tally->count > 0 ? tally : total;
-    double weight = missed_count(like, sums->max_interval_bytes, sums->is_whole);
+    struct hs_tally like = sampled_tally(sums, view);
+    if (like.count <= 0) like = sums->views[VIEW_TOTAL];
+    double weight = missed_count(&like, sums->max_interval_bytes, sums->is_whole);
     return interval_in(sums, view, tally->count, tally->count_variance, weight, sums->peak_count);
+}
+
+double tally_value(const struct hs_tally *tally, enum measure measure) {
+    return measure == MEASURE_COUNT ? tally->count : tally->bytes;
+}
+
+double tally_variance(const struct hs_tally *tally, enum measure measure) {
+    return measure == MEASURE_COUNT ? tally->count_variance : tally->variance;
+}
+
+double weight_of(const struct model *model, const struct sums *sums, enum view view) {
+    return tally_value(&sums->views[view], model->measure);
+}
+
+struct quantity quantity_of(const struct model *model, const struct sums *sums, enum view view) {
+    return (struct quantity){
+        model->measure, weight_of(model, sums, view),
+        (model->measure == MEASURE_COUNT ? sums_count_interval : sums_interval)(sums, view)};
+}
+
+const char *measure_noun(enum measure measure, enum view view) {
+    if (measure == MEASURE_BYTES) return "bytes";
+    if (is_mapped_view(view)) return "ranges";
+    return view == VIEW_TOTAL || view == VIEW_TEMPORARY ? "allocations" : "blocks";
 }
 
 const struct process *first_process(const struct model *model) {

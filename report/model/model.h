@@ -4,11 +4,12 @@
 #define HEAPSIEVE_REPORT_MODEL_MODEL_H
 
 #include "report/base/index.h"
-#include "report/base/interval.h"
+#include "report/base/measure.h"
 #include "report/parse/profile.h"
 #include "report/symbolize/symbolizer.h"
 
 extern const char *const view_names[VIEW_COUNT];
+extern const char *const measure_names[MEASURES];
 
 // One build of one file, wherever and however often it was loaded. For Python's frames it is an
 // installed package, or else a source file, and has nothing but a path.
@@ -168,7 +169,8 @@ struct model {
     uint64_t allocated_bytes;
     uint64_t samples;
     uint64_t dropped_samples;
-    bool is_filtered; // it lacks some stacks, which counted figures and timelines still include
+    bool is_filtered;     // it lacks some stacks, which counted figures and timelines still include
+    enum measure measure; // by which it is ranked, drawn and gated
     bool shows_interpreter; // walks take in its frames
     bool lacks_profiles;    // a file that could not be read was left out
     struct string_pool strings;
@@ -184,6 +186,20 @@ struct sums sums_of_site(const struct profile_site *site);
 void sums_add(struct sums *sums, const struct sums *more);
 struct interval sums_interval(const struct sums *sums, enum view view);
 struct interval sums_count_interval(const struct sums *sums, enum view view);
+
+// A view as it was sampled, before a peak's bias was taken out. Its variances belong to this.
+struct hs_tally sampled_tally(const struct sums *sums, enum view view);
+
+// A tally's sum and its variance, in one measure.
+double tally_value(const struct hs_tally *tally, enum measure measure);
+double tally_variance(const struct hs_tally *tally, enum measure measure);
+
+// A view of some sums in the model's measure, without its interval and with it.
+double weight_of(const struct model *model, const struct sums *sums, enum view view);
+struct quantity quantity_of(const struct model *model, const struct sums *sums, enum view view);
+
+// What a view's figures are of: "bytes", "allocations", "blocks" or "ranges".
+const char *measure_noun(enum measure measure, enum view view);
 
 // The model's site for one of the process's profile, or NONE.
 uint32_t site_in_model(const struct process *process, uint32_t profile_site);

@@ -9,8 +9,10 @@ enum { FEW_SAMPLES = 20, MODULE_COLUMNS = 24 };
 
 bool has_few_samples(const struct model *model, enum view view) {
     const struct sums *sums = &model->sums;
-    struct interval interval = sums_interval(sums, view);
-    return sums->views[view].samples < FEW_SAMPLES && interval.high > 1.2 * sums->views[view].bytes;
+    struct quantity whole = quantity_of(model, sums, view);
+    // Many samples of large blocks say little about the number of small ones.
+    if (model->measure == MEASURE_COUNT) return whole.interval.high > 1.5 * whole.value;
+    return sums->views[view].samples < FEW_SAMPLES && whole.interval.high > 1.2 * whole.value;
 }
 
 const char *recording_advice(const struct model *model, enum view view) {

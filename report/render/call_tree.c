@@ -51,8 +51,9 @@ uint32_t *call_tree_add_sites(struct call_tree *tree, const struct model *model,
     const char **names = (const char **)zeroed(model->frames.count, sizeof *names);
     for (size_t i = 0; i < model->sites.count; i++) {
         const struct site *site = &model->sites.items[i];
-        leaves[i] =
-            site->sums.views[view].bytes > 0 ? add_site(tree, model, site, label_of, names) : NONE;
+        leaves[i] = weight_of(model, &site->sums, view) > 0
+                        ? add_site(tree, model, site, label_of, names)
+                        : NONE;
     }
     free((void *)names);
     return leaves;

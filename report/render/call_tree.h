@@ -27,7 +27,7 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const char *na
 // Returns a new name for a frame's branch, or NULL to leave the frame out.
 typedef char *frame_labeller(const struct model *model, const struct frame *frame);
 
-// Adds the stack of each site that has bytes in the view, and no weight. Returns each site's
+// Adds the stack of each site that has anything in the view, unweighed. Returns each site's
 // innermost branch, or NONE, in an array that the caller frees.
 uint32_t *call_tree_add_sites(struct call_tree *tree, const struct model *model, enum view view,
                               frame_labeller *label_of);

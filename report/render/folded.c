@@ -1,4 +1,4 @@
-// Folded stacks, as flame graph tools read them: "outermost;...;innermost BYTES".
+// Folded stacks, as flame graph tools read them: "outermost;...;innermost WEIGHT".
 #include "report/base/text.h"
 #include "report/model/labels.h"
 #include "report/render/formats.h"
@@ -11,7 +11,7 @@
 struct branch {
     uint32_t parent; // or NONE
     uint32_t label;  // in `labels`
-    double bytes;
+    double weight;
 };
 
 struct tree {
@@ -32,15 +32,15 @@ static uint32_t label_of(struct tree *tree, const struct frame *frame) {
     return number;
 }
 
-static uint32_t add_to_branch(struct tree *tree, uint32_t parent, uint32_t label, double bytes) {
+static uint32_t add_to_branch(struct tree *tree, uint32_t parent, uint32_t label, double weight) {
     uint32_t number;
     INDEX_ADD(&tree->index, &number, (uint64_t)parent << 32 | label);
     if (number >= tree->branches.count) PUSH(tree->branches, (struct branch){parent, label, 0});
-    tree->branches.items[number].bytes += bytes;
+    tree->branches.items[number].weight += weight;
     return number;
 }
 
-static void add_site(struct tree *tree, const struct site *site, double bytes) {
+static void add_site(struct tree *tree, const struct site *site, double weight) {
     const struct model *model = tree->model;
     for (struct walk walk = walk_from(model, site->node); walk.frame != NONE;
          walk_out(model, &walk))
@@ -50,18 +50,18 @@ static void add_site(struct tree *tree, const struct site *site, double bytes) {
     uint32_t branch = NONE;
     while (tree->stack.count) {
         uint32_t label = tree->stack.items[--tree->stack.count];
-        branch = add_to_branch(tree, branch, label, tree->stack.count ? 0 : bytes);
+        branch = add_to_branch(tree, branch, label, tree->stack.count ? 0 : weight);
     }
 }
 
-static void put_branch(FILE *out, struct tree *tree, uint32_t branch, uint64_t bytes) {
+static void put_branch(FILE *out, struct tree *tree, uint32_t branch, uint64_t weight) {
     for (; branch != NONE; branch = tree->branches.items[branch].parent)
         PUSH(tree->stack, tree->branches.items[branch].label);
     while (tree->stack.count) {
         fputs(tree->labels.strings.items[tree->stack.items[--tree->stack.count]], out);
         putc_unlocked(tree->stack.count ? ';' : ' ', out);
     }
-    fprintf(out, "%" PRIu64 "\n", bytes);
+    fprintf(out, "%" PRIu64 "\n", weight);
 }
 
 void render_folded(FILE *out, const struct model *model, const struct render_options *options) {
@@ -70,13 +70,13 @@ void render_folded(FILE *out, const struct model *model, const struct render_opt
     for (size_t i = 0; i < model->frames.count; i++)
         tree.frame_labels[i] = label_of(&tree, &model->frames.items[i]);
     for (size_t i = 0; i < model->sites.count; i++) {
-        double bytes = model->sites.items[i].sums.views[options->view].bytes;
-        if (bytes > 0) add_site(&tree, &model->sites.items[i], bytes);
+        double weight = weight_of(model, &model->sites.items[i].sums, options->view);
+        if (weight > 0) add_site(&tree, &model->sites.items[i], weight);
     }
     double carry = 0;
     for (uint32_t i = 0; i < tree.branches.count; i++) {
-        uint64_t bytes = round_carrying(tree.branches.items[i].bytes, &carry);
-        if (bytes) put_branch(out, &tree, i, bytes);
+        uint64_t weight = round_carrying(tree.branches.items[i].weight, &carry);
+        if (weight) put_branch(out, &tree, i, weight);
     }
     free(tree.stack.items);
     free(tree.branches.items);

@@ -131,7 +131,7 @@ static ranking rank_claims(const struct analysis *analysis, const struct fleet *
     for (uint32_t i = 0; i < fleet->processes.count; i++) {
         const struct fleet_process *process = &fleet->processes.items[i];
         double claim = process->is_running ? claim_of(find(analysis, process->key), process) : 0;
-        if (claim > 0) PUSH(order, (struct ranked){.index = i, .bytes = claim});
+        if (claim > 0) PUSH(order, (struct ranked){.index = i, .weight = claim});
     }
     ranking_sort(&order);
     return order;

@@ -64,12 +64,12 @@ static void list_live_sites(const struct leaks *leaks, uint32_t process, struct 
         if (number_line(&lines, model, blamed_frame(leaks, part->site),
                         model->sites.items[part->site].stack_end, &line))
             PUSH(order, (struct ranked){.index = part->site});
-        if (line < order.count) order.items[line].bytes += part->sums.views[VIEW_LIVE].bytes;
+        if (line < order.count) order.items[line].weight += part->sums.views[VIEW_LIVE].bytes;
     }
     ranking_sort(&order);
-    for (size_t i = 0; i < order.count && i < JUDGED_SITES && order.items[i].bytes >= 1; i++) {
+    for (size_t i = 0; i < order.count && i < JUDGED_SITES && order.items[i].weight >= 1; i++) {
         name_site(leaks, order.items[i].index, &top[i].name);
-        top[i].value = order.items[i].bytes;
+        top[i].value = order.items[i].weight;
     }
     free(order.items);
     index_free(&lines);

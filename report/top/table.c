@@ -21,9 +21,9 @@ const char *const order_names[ORDER_COUNT] = {"live", "allocation", "growth"};
 
 // Between the earliest reading and the latest.
 struct change {
-    double allocated_bytes;
+    double allocated;
     double allocated_variance;
-    double grown_bytes;
+    double grown;
     double grown_variance;
 };
 
@@ -33,12 +33,16 @@ static void add_change(struct change *change, const struct watch *watch, size_t 
     const struct reading *earliest = earliest_reading(watch);
     struct site_reading now = latest_reading(watch)->sites.items[site], then = {0};
     if (site < earliest->sites.count) then = earliest->sites.items[site];
-    double came = fmax(now.total.variance - then.total.variance, 0);
-    double went = fmax(came + then.live.variance - now.live.variance, 0);
-    change->allocated_bytes += fmax(now.total.bytes - then.total.bytes, 0);
+    enum measure measure = watch->model.measure;
+    double before = tally_variance(&then.live, measure), after = tally_variance(&now.live, measure);
+    double came =
+        fmax(tally_variance(&now.total, measure) - tally_variance(&then.total, measure), 0);
+    double went = fmax(came + before - after, 0);
+    change->allocated +=
+        fmax(tally_value(&now.total, measure) - tally_value(&then.total, measure), 0);
     change->allocated_variance += came;
-    change->grown_bytes += now.live.bytes - then.live.bytes;
-    change->grown_variance += fmin(came + went, now.live.variance + then.live.variance);
+    change->grown += tally_value(&now.live, measure) - tally_value(&then.live, measure);
+    change->grown_variance += fmin(came + went, before + after);
 }
 
 static struct change change_of(const struct watch *watch, const struct hotspots *hotspots,
@@ -55,15 +59,17 @@ static uint64_t window_ns(const struct watch *watch) {
 }
 
 // A rate whose 95% interval holds zero begins with "~".
-static struct phrase say_rate(const struct watch *watch, double bytes, double variance,
+static struct phrase say_rate(const struct watch *watch, double amount, double variance,
                               const char *plus) {
     double seconds = (double)window_ns(watch) / 1e9;
-    double rate = fabs(bytes) / seconds, error = 1.96 * sqrt(variance) / seconds;
+    double rate = fabs(amount) / seconds, error = 1.96 * sqrt(variance) / seconds;
     struct phrase phrase = {"0"};
     if (rate >= 0.5)
         snprintf(phrase.text, sizeof phrase.text, "%s%s%.12s", error >= rate ? "~" : "",
-                 bytes < 0 ? "-" : plus,
-                 say_estimate(rate, (struct interval){rate - error, rate + error}).text);
+                 amount < 0 ? "-" : plus,
+                 say_quantity(
+                     (struct quantity){watch->model.measure, rate, {rate - error, rate + error}})
+                     .text);
     return phrase;
 }
 
@@ -72,7 +78,7 @@ static size_t figures_columns(const struct page *page) {
     return page->columns < WIDE_COLUMNS ? ONE_FIGURE_COLUMNS : FIGURES_COLUMNS;
 }
 
-// The live bytes come twice: alone, and with their error.
+// What is live comes twice: alone, and with its error.
 static void put_cells(struct page *page, enum top_order order, const char *const cells[ORDER_COUNT],
                       const char *live_amount, const char *label) {
     if (page->columns < WIDE_COLUMNS)
@@ -84,14 +90,12 @@ static void put_cells(struct page *page, enum top_order order, const char *const
 
 static void put_row(struct page *page, const struct watch *watch, enum top_order order,
                     const struct sums *sums, struct change change, const char *label) {
-    double bytes = sums->views[VIEW_LIVE].bytes;
-    struct interval interval = sums_interval(sums, VIEW_LIVE);
-    struct phrase live = say_estimate(bytes, interval);
-    struct phrase allocation =
-        say_rate(watch, change.allocated_bytes, change.allocated_variance, "");
-    struct phrase growth = say_rate(watch, change.grown_bytes, change.grown_variance, "+");
+    struct quantity quantity = quantity_of(&watch->model, sums, VIEW_LIVE);
+    struct phrase live = say_quantity(quantity);
+    struct phrase allocation = say_rate(watch, change.allocated, change.allocated_variance, "");
+    struct phrase growth = say_rate(watch, change.grown, change.grown_variance, "+");
     put_cells(page, order, (const char *[]){live.text, allocation.text, growth.text},
-              say_amount_cell(bytes, interval, 9, 8).text, label);
+              say_quantity_cell(quantity, 9, 8).text, label);
 }
 
 static void put_summary(struct page *page, const struct watch *watch, size_t lines) {
@@ -112,6 +116,11 @@ static void put_summary(struct page *page, const struct watch *watch, size_t lin
               say_bytes((double)model->allocated_bytes).text,
               is_only_bounded(peak_bytes, peak) ? "over" : "over the last",
               say_duration(window_ns(watch)).text);
+    if (model->measure == MEASURE_COUNT) {
+        struct quantity total = quantity_of(model, &model->sums, VIEW_TOTAL);
+        page_line(page, "%s allocations %s", say_quantity(total).text,
+                  say_quantity_error(total).text);
+    }
     for (size_t i = 0; lines >= LINES_FOR_NOTICES && i < model->notices.count && i < MOST_NOTICES;
          i++)
         page_paragraph(page, "Note: ", model->notices.items[i]);
@@ -125,9 +134,9 @@ static ranking rank_hotspots(const struct watch *watch, const struct hotspots *h
     for (uint32_t i = 0; i < hotspots->list.count; i++) {
         const struct hotspot *hotspot = &hotspots->list.items[i];
         struct change change = change_of(watch, hotspots, hotspot);
-        double keys[ORDER_COUNT] = {hotspot->sums.views[VIEW_LIVE].bytes, change.allocated_bytes,
-                                    change.grown_bytes};
-        if (keys[ORDER_LIVE] > 0 || change.allocated_bytes > 0 || change.grown_bytes != 0)
+        double keys[ORDER_COUNT] = {weight_of(&watch->model, &hotspot->sums, VIEW_LIVE),
+                                    change.allocated, change.grown};
+        if (keys[ORDER_LIVE] > 0 || change.allocated > 0 || change.grown != 0)
             PUSH(ranks, (struct ranked){i, keys[order], keys[ORDER_LIVE]});
     }
     ranking_sort(&ranks);
@@ -152,7 +161,8 @@ size_t put_top(struct page *page, const struct watch *watch, enum top_order orde
     bool has_summary = lines >= LINES_FOR_SUMMARY;
     if (has_summary) put_summary(page, watch, lines);
     size_t heading = page->lines;
-    char *title = text_format("sites by %s", order_names[order]);
+    char *title = text_format("sites by %s%s", order_names[order],
+                              watch->model.measure == MEASURE_COUNT ? ", in blocks" : "");
     put_cells(page, order, (const char *[]){"live", "alloc/s", "growth/s"},
               say("%9s %8s", "live", "").text, title);
     free(title);

@@ -168,8 +168,8 @@ START_TEST(what_a_compiler_adds_is_dropped) {
 
 // At a gap of 1M, 4 MiB go unseen in one run of 55. That is no evidence among a hundred sites.
 START_TEST(a_coarse_side_may_have_missed_a_site) {
-    struct change unseen = {.sides = {{.interval_bytes = 1 << 20}, {.bytes = 4 << 20}}};
-    struct change plain = {.sides = {{.interval_bytes = 1 << 20}, {.bytes = 40 << 20}}};
+    struct change unseen = {.sides = {{.missed = 1 << 20}, {.value = 4 << 20}}};
+    struct change plain = {.sides = {{.missed = 1 << 20}, {.value = 40 << 20}}};
     change_measure(&unseen);
     change_measure(&plain);
     changes_sift((struct change *[]){&unseen, &plain}, 2);

@@ -122,6 +122,7 @@ void render_json(FILE *out, const struct model *model, const struct render_optio
     json_line(&json, 1);
     put_json_process(&json, "process", model, first_process(model));
     put_json_notices(&json, model->notices.items, model->notices.count);
+    json_put_string(&json, "measure", measure_names[model->measure]);
     put_totals(&json, model);
     put_processes(&json, model, options->view);
     put_modules(&json, model);

@@ -44,13 +44,13 @@ static void put_side(struct writer *writer, const struct name_tree *stacks, enum
     message packed = {0};
     double carry = 0;
     for (uint32_t leaf = 0; leaf < stacks->branches.count; leaf++) {
-        uint64_t bytes = round_carrying(branches[leaf].own_bytes[side], &carry);
-        if (!bytes) continue;
+        uint64_t weight = round_carrying(branches[leaf].own_weights[side], &carry);
+        if (!weight) continue;
         for (uint32_t i = leaf; i != NONE; i = branches[i].parent)
             proto_varint(&packed, locate(writer, &branches[i]));
         proto_nest(&writer->item, SAMPLE_LOCATION_ID, &packed);
         for (size_t i = 0; i < writer->type_count; i++)
-            proto_number(&writer->item, SAMPLE_VALUE, side == BEFORE ? -bytes : bytes);
+            proto_number(&writer->item, SAMPLE_VALUE, side == BEFORE ? -weight : weight);
         if (side == BEFORE) {
             proto_number(&writer->part, LABEL_KEY, printable_id(writer, "pprof::base"));
             proto_number(&writer->part, LABEL_STRING, printable_id(writer, "true"));
@@ -61,10 +61,10 @@ static void put_side(struct writer *writer, const struct name_tree *stacks, enum
     free(packed.items);
 }
 
-static void put_sample_type(struct writer *writer, const char *stem) {
-    char *type = text_format("%s_space", stem);
+static void put_sample_type(struct writer *writer, const char *stem, enum measure measure) {
+    char *type = text_format("%s_%s", stem, measure == MEASURE_COUNT ? "objects" : "space");
     proto_number(&writer->item, VALUE_TYPE, printable_id(writer, type));
-    proto_number(&writer->item, VALUE_UNIT, printable_id(writer, "bytes"));
+    proto_number(&writer->item, VALUE_UNIT, printable_id(writer, measure_names[measure]));
     proto_nest(&writer->profile, PROFILE_SAMPLE_TYPE, &writer->item);
     writer->type_count++;
     free(type);
@@ -76,10 +76,10 @@ void render_diff_pprof(FILE *out, const struct model *model, const struct render
     struct writer writer = {0};
     printable_id(&writer, ""); // must be the first
     const struct model *after = &comparison->models[AFTER];
-    put_sample_type(&writer, view_names[comparison->view]);
+    put_sample_type(&writer, view_names[comparison->view], comparison->measure);
     // Go's name for the view comes last, which makes it the default.
     if ((size_t)comparison->view < GO_VIEWS)
-        put_sample_type(&writer, pprof_stem(after, comparison->view));
+        put_sample_type(&writer, pprof_stem(after, comparison->view), comparison->measure);
     proto_number(&writer.profile, PROFILE_TIME_NANOS, pprof_time_unix_ns(after));
     for (enum side side = 0; side < SIDES; side++) put_side(&writer, &comparison->stacks, side);
     for (size_t i = 0; i < comparison->notices.count; i++)

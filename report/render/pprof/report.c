@@ -30,6 +30,7 @@ void render_pprof(FILE *out, const struct model *model, const struct render_opti
                                     .comment = ended,
                                     .view_count = VIEW_COUNT,
                                     .default_view = options->view,
+                                    .defaults_to_objects = model->measure == MEASURE_COUNT,
                                     .time_unix_ns = pprof_time_unix_ns(model)};
     struct hs_tally carries[VIEW_COUNT] = {0};
     for (size_t i = 0; i < model->parts.count; i++)

@@ -20,16 +20,17 @@ static const struct flame_key keys[SHADES] = {
 };
 
 static int shade_of(const struct change *change) {
-    double before = change->sides[BEFORE].bytes, after = change->sides[AFTER].bytes;
+    double before = change->sides[BEFORE].value, after = change->sides[AFTER].value;
     if (!change->is_real) return SAME;
     if (after > before) return after >= MUCH * before ? GREW_MUCH : GREW;
     return before >= MUCH * after ? SHRANK_MUCH : SHRANK;
 }
 
-static char *describe_figure(const struct change *change) {
+static char *describe_figure(enum measure measure, const struct change *change) {
     if (!change->is_real) return NULL;
-    char *text = text_copy(say_change(change->bytes).text);
-    if (margin_bytes(change) > 0) text_append(&text, " ±%s", say_bytes(margin_bytes(change)).text);
+    char *text = text_copy(say_change(measure, change->value).text);
+    if (change_margin(change) > 0)
+        text_append(&text, " ±%s", say_in(measure, change_margin(change)).text);
     return text;
 }
 
@@ -39,8 +40,9 @@ static struct flame_look look_of(uint32_t branch, void *context) {
     const struct change *change = branch == CALL_TREE_ROOT
                                       ? &comparison->whole
                                       : &comparison->stacks.branches.items[branch - 1].change;
-    return (struct flame_look){keys[shade_of(change)].colour, describe_figure(change),
-                               describe_change(change)};
+    return (struct flame_look){keys[shade_of(change)].colour,
+                               describe_figure(comparison->measure, change),
+                               describe_change(comparison, change)};
 }
 
 void render_diff_svg(FILE *out, const struct model *model, const struct render_options *options) {
@@ -50,12 +52,13 @@ void render_diff_svg(FILE *out, const struct model *model, const struct render_o
         const struct branch *branch = &comparison->stacks.branches.items[i];
         uint32_t parent = branch->parent == NONE ? CALL_TREE_ROOT : branch->parent + 1;
         call_tree_weigh(&tree, call_tree_child(&tree, parent, branch->name),
-                        fmax(branch->own_bytes[BEFORE], branch->own_bytes[AFTER]));
+                        fmax(branch->own_weights[BEFORE], branch->own_weights[AFTER]));
     }
     char *title = command_label(model, first_process(model));
-    char *whole = describe_change(&comparison->whole);
-    char *subtitle = text_format("Change in %s bytes, %s. Width is the larger of before and after.",
-                                 view_names[comparison->view], whole);
+    char *whole = describe_change(comparison, &comparison->whole);
+    char *subtitle = text_format("Change in %s %s, %s. Width is the larger of before and after.",
+                                 view_names[comparison->view],
+                                 measure_noun(comparison->measure, comparison->view), whole);
     put_flame_graph(out, &(struct flame_graph){&tree, title, subtitle, comparison->notices.items,
                                                comparison->notices.count, keys, SHADES, look_of,
                                                (void *)comparison});

@@ -56,7 +56,7 @@ static char *label_box(const struct model *model, const struct frame *frame) {
 
 static void add_facts(struct drawing *drawing, const struct site *site, uint32_t branch) {
     const struct model *model = drawing->model;
-    call_tree_weigh(&drawing->tree, branch, site->sums.views[drawing->view].bytes);
+    call_tree_weigh(&drawing->tree, branch, weight_of(model, &site->sums, drawing->view));
     struct walk walk = walk_from(model, site->node);
     for (; branch != NONE; branch = drawing->tree.branches.items[branch].parent) {
         sums_add(&drawing->facts[branch].sums, &site->sums);
@@ -96,34 +96,36 @@ static size_t name_modules(struct drawing *drawing) {
     return count;
 }
 
-static char *describe_bytes(const struct sums *sums, enum view view) {
-    double bytes = sums->views[view].bytes;
-    struct interval interval = sums_interval(sums, view);
-    struct phrase error = say_error(bytes, interval);
-    return text_format("%s%s%s", say_estimate(bytes, interval).text, *error.text ? " " : "",
-                       error.text);
+static char *describe_weight(const struct model *model, const struct sums *sums, enum view view) {
+    struct quantity quantity = quantity_of(model, sums, view);
+    struct phrase error = say_quantity_error(quantity);
+    return text_format("%s%s%s", with_noun(model, view, say_quantity(quantity)).text,
+                       *error.text ? " " : "", error.text);
 }
 
 static struct flame_look look_of(uint32_t branch, void *context) {
     const struct drawing *drawing = context;
     const struct branch_facts *facts = &drawing->facts[branch];
     const char *path = facts->module ? facts->module->path : NULL;
-    struct flame_look look = {OTHER_COLOUR, describe_bytes(&facts->sums, drawing->view), NULL};
+    struct flame_look look = {OTHER_COLOUR,
+                              describe_weight(drawing->model, &facts->sums, drawing->view), NULL};
     for (size_t i = 0; path && i < NAMED_MODULES; i++)
         if (drawing->named_paths[i] == path) look.colour = module_colours[i];
     if (drawing->has_python && facts->module)
         look.colour = module_colours[code_kind_of(drawing->model, facts->frame)];
     double whole = drawing->tree.branches.items[CALL_TREE_ROOT].weight;
-    look.tooltip = text_format("%s, %s of all", look.figure,
-                               say_percent(facts->sums.views[drawing->view].bytes, whole).text);
+    look.tooltip = text_format(
+        "%s, %s of all", look.figure,
+        say_percent(weight_of(drawing->model, &facts->sums, drawing->view), whole).text);
     if (path) text_append(&look.tooltip, ", in %s", file_name(path));
     return look;
 }
 
 // Processes count every byte that they allocate, but only samples have stacks.
 static char *describe_whole(const struct model *model, enum view view) {
-    char *estimate = describe_bytes(&model->sums, view);
-    if (view != VIEW_TOTAL || model->is_filtered || model->sums.max_interval_bytes == 0)
+    char *estimate = describe_weight(model, &model->sums, view);
+    if (view != VIEW_TOTAL || model->measure != MEASURE_BYTES || model->is_filtered ||
+        model->sums.max_interval_bytes == 0)
         return estimate;
     double bytes = (double)model->allocated_bytes;
     bool is_short = uncounted_bytes(model->processes.items, model->processes.count) > bytes / 100;
@@ -135,11 +137,12 @@ static char *describe_whole(const struct model *model, enum view view) {
 
 static char *describe_view(const struct drawing *drawing) {
     size_t profiles = drawing->model->processes.count;
-    char *bytes = describe_whole(drawing->model, drawing->view);
-    char *text = text_format("%s: %s", view_meanings[drawing->view], bytes);
+    char *whole = describe_whole(drawing->model, drawing->view);
+    char *text = text_format("%s: %s", view_meanings[drawing->view], whole);
     if (profiles > 1) text_append(&text, ", summed over %zu profiles", profiles);
-    text_append(&text, ". Width is bytes, and callers are above what they call.");
-    free(bytes);
+    text_append(&text, ". Width is %s, and callers are above what they call.",
+                measure_noun(drawing->model->measure, drawing->view));
+    free(whole);
     return text;
 }
 

@@ -10,26 +10,27 @@
 
 enum { DEFAULT_ROWS = 10, RENAME_ROWS = 3 };
 
-struct phrase say_change(double bytes) {
+struct phrase say_change(enum measure measure, double value) {
     struct phrase phrase;
-    const char *sign = bytes >= 0.5 ? "+" : bytes <= -0.5 ? "-" : "";
-    snprintf(phrase.text, sizeof phrase.text, "%s%.40s", sign, say_bytes(fabs(bytes)).text);
+    const char *sign = value >= 0.5 ? "+" : value <= -0.5 ? "-" : "";
+    snprintf(phrase.text, sizeof phrase.text, "%s%.40s", sign, say_in(measure, fabs(value)).text);
     return phrase;
 }
 
-double margin_bytes(const struct change *change) {
+double change_margin(const struct change *change) {
     struct interval interval = change_interval(change);
-    return fmax(interval.high - change->bytes, change->bytes - interval.low);
+    return fmax(interval.high - change->value, change->value - interval.low);
 }
 
-char *describe_change(const struct change *change) {
-    double before = change->sides[BEFORE].bytes, margin = margin_bytes(change);
-    char *text =
-        text_format("%s to %s: %s", say_bytes(before).text,
-                    say_bytes(change->sides[AFTER].bytes).text, say_change(change->bytes).text);
-    if (before > 0) text_append(&text, " (%+.1f%%)", 100 * change->bytes / before);
+char *describe_change(const struct comparison *comparison, const struct change *change) {
+    enum measure measure = comparison->measure;
+    double before = change->sides[BEFORE].value, margin = change_margin(change);
+    char *text = text_format("%s to %s: %s", say_in(measure, before).text,
+                             say_compared(comparison, change->sides[AFTER].value).text,
+                             say_change(measure, change->value).text);
+    if (before > 0) text_append(&text, " (%+.1f%%)", 100 * change->value / before);
     if (margin > 0)
-        text_append(&text, " ±%s%s", say_bytes(margin).text,
+        text_append(&text, " ±%s%s", say_in(measure, margin).text,
                     change->is_real ? "" : ", within the noise");
     return text;
 }
@@ -49,7 +50,7 @@ static void put_heading(struct page *page, const struct comparison *comparison) 
         free(fitted);
         free(command);
     }
-    char *whole = describe_change(&comparison->whole);
+    char *whole = describe_change(comparison, &comparison->whole);
     page_line(page, "%-10s%s", view_names[comparison->view], whole);
     free(whole);
     for (size_t i = 0; i < comparison->notices.count; i++)
@@ -81,12 +82,14 @@ static void put_renames(struct page *page, const struct comparison *comparison, 
 static void put_site(struct page *page, const struct comparison *comparison,
                      const struct branch *site) {
     const struct change *change = &site->change;
-    double margin = margin_bytes(change);
+    enum measure measure = comparison->measure;
+    double margin = change_margin(change);
     char *name = display_name(site), *callers = NULL;
-    page_line(
-        page, "%10s %s%-8s %9s %9s  %s  %s", say_change(change->bytes).text, margin > 0 ? "±" : " ",
-        margin > 0 ? say_bytes(margin).text : "", say_bytes(change->sides[BEFORE].bytes).text,
-        say_bytes(change->sides[AFTER].bytes).text, name, site->file ? file_name(site->file) : "");
+    page_line(page, "%10s %s%-8s %9s %9s  %s  %s", say_change(measure, change->value).text,
+              margin > 0 ? "±" : " ", margin > 0 ? say_in(measure, margin).text : "",
+              say_in(measure, change->sides[BEFORE].value).text,
+              say_in(measure, change->sides[AFTER].value).text, name,
+              site->file ? file_name(site->file) : "");
     while ((site = leading_caller(comparison, site))) {
         char *caller = display_name(site);
         text_append(&callers, "%s%s", callers ? " < " : "", caller);

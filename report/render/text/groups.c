@@ -14,15 +14,32 @@ static const char *const nouns[] = {[GROUP_FUNCTION] = "function",
                                     [GROUP_THREAD] = "thread name"};
 
 struct phrase say_cells(const struct model *model, const struct sums *sums, enum view view) {
-    double bytes = sums->views[view].bytes;
-    if (bytes <= 0 && !has_anything(sums, view)) return say("%15s%9s", ".", "");
-    return say("%5s %s", say_percent(bytes, model->sums.views[view].bytes).text,
-               say_amount_cell(bytes, sums_interval(sums, view), 9, 8).text);
+    struct quantity quantity = quantity_of(model, sums, view);
+    if (quantity.value <= 0 && !has_anything(sums, view)) return say("%15s%9s", ".", "");
+    return say("%5s %s", say_percent(quantity.value, weight_of(model, &model->sums, view)).text,
+               say_quantity_cell(quantity, 9, 8).text);
 }
 
-struct phrase say_cell_headings(const struct model *model, enum view view, const char *bytes) {
+struct phrase say_cell_headings(const struct model *model, enum view view, const char *weight) {
     bool is_sampled = model->sums.max_interval_bytes > 0 && !is_mapped_view(view);
-    return say("%5s %9s %-8s", "share", bytes, is_sampled ? "error" : "");
+    return say("%5s %9s %-8s", "share", weight, is_sampled ? "error" : "");
+}
+
+struct phrase say_both_measures(const struct model *model, const struct sums *sums, enum view view,
+                                int count_digits) {
+    const struct hs_tally *tally = &sums->views[view];
+    struct phrase cells = say_cells(model, sums, view);
+    return model->measure == MEASURE_COUNT
+               ? say("%s %8s", cells.text,
+                     say_estimate(tally->bytes, sums_interval(sums, view)).text)
+               : say("%s %6s", cells.text, say_count(tally->count, count_digits).text);
+}
+
+struct phrase say_both_headings(const struct model *model, enum view view) {
+    struct phrase cells = say_cell_headings(model, view, measure_names[model->measure]);
+    return model->measure == MEASURE_COUNT
+               ? say("%s %8s", cells.text, "bytes")
+               : say("%s %6s", cells.text, is_mapped_view(view) ? "ranges" : "blocks");
 }
 
 const char *view_title(const struct model *model, enum view view) {
@@ -33,6 +50,10 @@ const char *view_title(const struct model *model, enum view view) {
     };
     bool is_sum = (view == VIEW_PEAK || view == VIEW_MAPPED_PEAK) && model->processes.count > 1;
     return is_sum ? "sum of the processes' own peaks" : titles[view];
+}
+
+const char *measure_remark(const struct model *model) {
+    return model->measure == MEASURE_COUNT ? ", by count" : "";
 }
 
 static char *describe_group(const struct model *model, const struct group *group,
@@ -73,13 +94,14 @@ void put_group_table(struct page *page, const struct wrappers *wrappers,
     bool is_flat = layout->grouping == GROUP_THREAD;
     struct groups groups =
         groups_find(wrappers, view, layout->grouping, layout->grouping == GROUP_MODULE);
-    ranking order = rank_groups(&groups, view, layout->by_cumulative);
+    ranking order = rank_groups(model, &groups, view, layout->by_cumulative);
     size_t rows = options->top ? options->top : lines - 1;
-    page_styled(page, STYLE_HEADING, "By %s, %s:", nouns[layout->grouping],
-                view_title(model, view));
-    page_styled(page, STYLE_HEADING, "%s%s",
-                say_cell_headings(model, view, is_flat ? "bytes" : "flat").text,
-                is_flat ? "" : say_cell_headings(model, view, "cum").text);
+    page_styled(page, STYLE_HEADING, "By %s, %s%s:", nouns[layout->grouping],
+                view_title(model, view), measure_remark(model));
+    page_styled(
+        page, STYLE_HEADING, "%s%s",
+        say_cell_headings(model, view, is_flat ? measure_names[model->measure] : "flat").text,
+        is_flat ? "" : say_cell_headings(model, view, "cum").text);
     struct sums rest = {0};
     for (size_t i = 0; i < order.count; i++) {
         const struct group *group = &groups.list.items[order.items[i].index];
@@ -100,8 +122,7 @@ static void put_stack(struct page *page, const struct wrappers *wrappers, const 
                       enum view view) {
     const struct model *model = wrappers->model;
     struct walk blamed = blamed_position(wrappers, site->node);
-    page_line(page, "%s %6s", say_cells(model, &site->sums, view).text,
-              say_count(site->sums.views[view].count, 2).text);
+    page_line(page, "%s", say_both_measures(model, &site->sums, view, 2).text);
     for (struct walk walk = walk_from(model, site->node); walk.frame != NONE;
          walk_out(model, &walk)) {
         char *label =
@@ -122,9 +143,8 @@ void put_stack_table(struct page *page, const struct wrappers *wrappers,
     enum view view = options->view;
     ranking order = rank_sites(model, view);
     size_t rows = options->top ? options->top : STACKS, count = 0;
-    page_styled(page, STYLE_HEADING, "%s %6s  %s, by stack",
-                say_cell_headings(model, view, "bytes").text,
-                is_mapped_view(view) ? "ranges" : "blocks", view_title(model, view));
+    page_styled(page, STYLE_HEADING, "%s  %s, by stack", say_both_headings(model, view).text,
+                view_title(model, view));
     struct sums rest = {0};
     for (size_t i = 0; i < order.count; i++) {
         const struct site *site = &model->sites.items[order.items[i].index];

@@ -1,4 +1,4 @@
-// A function's source, with the bytes of each line beside it.
+// A function's source, with the weight of each line beside it.
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/model/labels.h"
@@ -40,7 +40,7 @@ static bool is_called(const struct model *model, const struct group *group, cons
 static ranking choose_functions(const struct model *model, const struct groups *functions,
                                 const struct render_options *options) {
     const char *name = options->layout->function;
-    ranking order = rank_groups(functions, options->view, true), named = {0}, matched = {0};
+    ranking order = rank_groups(model, functions, options->view, true), named = {0}, matched = {0};
     regex_t pattern;
     bool is_pattern = regcomp(&pattern, name, REG_EXTENDED | REG_NOSUB) == 0;
     for (size_t i = 0; i < order.count; i++) {
@@ -70,10 +70,10 @@ bool check_listing(const struct model *model, const struct render_options *optio
 }
 
 // Without the share, which leaves room for the source.
-static struct phrase say_amount_in(const struct sums *sums, enum view view) {
-    double bytes = sums->views[view].bytes;
-    if (bytes <= 0) return say("%8s%9s", ".", "");
-    return say_amount_cell(bytes, sums_interval(sums, view), 8, 8);
+static struct phrase say_amount_in(const struct model *model, const struct sums *sums,
+                                   enum view view) {
+    if (weight_of(model, sums, view) <= 0) return say("%8s%9s", ".", "");
+    return say_quantity_cell(quantity_of(model, sums, view), 8, 8);
 }
 
 static void put_source_line(const struct listing *listing, const struct source_file *source,
@@ -83,8 +83,8 @@ static void put_source_line(const struct listing *listing, const struct source_f
         number && number <= source->lines.count ? source->lines.items[number - 1] : "";
     if (group)
         page_styled(listing->page, STYLE_NAME, "%s%s%5" PRIu64 "  %s",
-                    say_amount_in(&group->flat, view).text,
-                    say_amount_in(&group->cumulative, view).text, number, text);
+                    say_amount_in(listing->model, &group->flat, view).text,
+                    say_amount_in(listing->model, &group->cumulative, view).text, number, text);
     else
         page_line(listing->page, "%*s%5" PRIu64 "  %s", 2 * AMOUNT_COLUMNS, "", number, text);
 }
@@ -155,15 +155,14 @@ static int by_place(const void *left, const void *right) {
 static void put_function(const struct listing *listing, const struct group *function) {
     const struct model *model = listing->model;
     enum view view = listing->options->view;
-    double bytes = function->cumulative.views[view].bytes;
-    struct interval interval = sums_interval(&function->cumulative, view);
-    struct phrase error = say_error(bytes, interval);
+    struct quantity all = quantity_of(model, &function->cumulative, view);
+    struct phrase error = say_quantity_error(all);
     char *name = fitted_name(model, &model->frames.items[function->frame], listing->page->columns);
     page_styled(listing->page, STYLE_HEADING, "%s", name);
     free(name);
     page_line(listing->page, "%s%s%s with all that it calls, or %s of the %s view",
-              say_estimate(bytes, interval).text, *error.text ? " " : "", error.text,
-              say_percent(bytes, model->sums.views[view].bytes).text, view_names[view]);
+              with_noun(model, view, say_quantity(all)).text, *error.text ? " " : "", error.text,
+              say_percent(all.value, weight_of(model, &model->sums, view)).text, view_names[view]);
     VECTOR(struct listed_line) lines = {0};
     for (size_t i = 0; i < listing->lines.list.count; i++) {
         const struct group *group = &listing->lines.list.items[i];

@@ -44,17 +44,20 @@ void put_run_title(struct page *page, const struct model *model, const char *pre
 }
 
 // Frees the remark.
-static void put_figure(struct page *page, const char *name, const struct sums *sums, enum view view,
-                       char *remark) {
-    double bytes = sums->views[view].bytes;
-    struct interval interval = sums_interval(sums, view);
-    if (is_only_bounded(bytes, interval)) {
-        char *text = text_format("%s %s", say_error(bytes, interval).text, remark);
-        page_paragraph(page, say("  %-5s %9s ", name, say_estimate(bytes, interval).text).text,
-                       text);
+static void put_figure(struct page *page, const struct model *model, const struct sums *sums,
+                       enum view view, char *remark) {
+    const char *name = view_names[view];
+    struct quantity quantity = quantity_of(model, sums, view);
+    struct phrase noun = {""};
+    if (model->measure == MEASURE_COUNT)
+        noun = say("%s%s ", measure_noun(model->measure, view), view == VIEW_TOTAL ? ";" : "");
+    if (is_only_bounded(quantity.value, quantity.interval)) {
+        char *text = text_format("%s %s%s", say_quantity_error(quantity).text, noun.text, remark);
+        page_paragraph(page, say("  %-5s %9s ", name, say_quantity(quantity).text).text, text);
         free(text);
     } else {
-        page_line(page, "  %-5s %s %s", name, say_amount_cell(bytes, interval, 9, 9).text, remark);
+        page_line(page, "  %-5s %s %s%s", name, say_quantity_cell(quantity, 9, 9).text, noun.text,
+                  remark);
     }
     free(remark);
 }
@@ -100,8 +103,22 @@ static char *describe_live(const struct model *model) {
     return text;
 }
 
+static void add_temporary_share(char **remark, const struct model *model) {
+    double total = weight_of(model, &model->sums, VIEW_TOTAL);
+    if (total > 0)
+        text_append(remark, "; %s%s temporary", model->sums.max_interval_bytes == 0 ? "" : "about ",
+                    say_percent(weight_of(model, &model->sums, VIEW_TEMPORARY), total).text);
+}
+
+static char *describe_allocations(const struct model *model) {
+    char *remark = model->sums.max_interval_bytes == 0
+                       ? text_format("%.0f recorded", model->sums.views[VIEW_TOTAL].count)
+                       : text_format("%s samples", say_count((double)model->samples, 3).text);
+    add_temporary_share(&remark, model);
+    return remark;
+}
+
 static void put_total(struct page *page, const struct model *model) {
-    const struct hs_tally *total = &model->sums.views[VIEW_TOTAL];
     bool exact = model->sums.max_interval_bytes == 0;
     double bytes = (double)model->allocated_bytes,
            lacking_bytes = uncounted_bytes(model->processes.items, model->processes.count);
@@ -110,9 +127,7 @@ static void put_total(struct page *page, const struct model *model) {
         is_short ? text_format("up to %s; ", say_bytes(bytes + lacking_bytes).text) : NULL;
     text_append(&remark, "%s %s", say_count((double)model->samples, 3).text,
                 exact ? "blocks, all recorded" : "samples");
-    if (total->bytes > 0)
-        text_append(&remark, "; %s%s temporary", exact ? "" : "about ",
-                    say_percent(model->sums.views[VIEW_TEMPORARY].bytes, total->bytes).text);
+    add_temporary_share(&remark, model);
     page_line(page, "  %-5s %9s %-9s %s", "total", say_bytes(bytes).text,
               exact      ? ""
               : is_short ? "or more"
@@ -134,11 +149,13 @@ static void put_mapped(struct page *page, const struct model *model) {
 
 void put_overview(struct page *page, const struct model *model, const char *prefix) {
     put_run_title(page, model, prefix);
-    put_figure(page, "peak", &largest_process(model)->sums, VIEW_PEAK, describe_peak(model));
-    put_figure(page, "live", &model->sums, VIEW_LIVE, describe_live(model));
+    put_figure(page, model, &largest_process(model)->sums, VIEW_PEAK, describe_peak(model));
+    put_figure(page, model, &model->sums, VIEW_LIVE, describe_live(model));
     if (model->is_filtered)
-        put_figure(page, "total", &model->sums, VIEW_TOTAL,
+        put_figure(page, model, &model->sums, VIEW_TOTAL,
                    text_copy("all three only of the stacks shown"));
+    else if (model->measure == MEASURE_COUNT)
+        put_figure(page, model, &model->sums, VIEW_TOTAL, describe_allocations(model));
     else
         put_total(page, model);
     put_mapped(page, model);

@@ -21,13 +21,18 @@ char *describe_end(const struct process *process) {
     return text_copy(process->running ? "running" : "ended abruptly");
 }
 
-static struct phrase say_view(const struct sums *sums, enum view view) {
-    return say_estimate(sums->views[view].bytes, sums_interval(sums, view));
+static struct phrase say_view(const struct model *model, const struct sums *sums, enum view view) {
+    return say_quantity(quantity_of(model, sums, view));
 }
 
 static double total_bytes(const struct model *model, const struct process *process) {
     return model->is_filtered ? process->sums.views[VIEW_TOTAL].bytes
                               : (double)process->header.allocated_bytes;
+}
+
+// Bytes are counted, but blocks are known only from the samples.
+static struct phrase say_total(const struct model *model, const struct sums *sums, double bytes) {
+    return model->measure == MEASURE_COUNT ? say_view(model, sums, VIEW_TOTAL) : say_bytes(bytes);
 }
 
 // A plain exit goes without saying if none runs, which leaves room for the arguments.
@@ -84,22 +89,24 @@ static void put_rest(struct page *page, const struct model *model, const struct 
         allocated_bytes += total_bytes(model, process);
     }
     char *text = describe_rest(model, rest, count);
-    page_line(page, "%9s %9s %9s %7s  %s", "", say_view(&sums, VIEW_LIVE).text,
-              say_bytes(allocated_bytes).text, "", text);
+    page_line(page, "%9s %9s %9s %7s  %s", "", say_view(model, &sums, VIEW_LIVE).text,
+              say_total(model, &sums, allocated_bytes).text, "", text);
     free(text);
 }
 
 void put_process_table(struct page *page, const struct model *model, enum view view, size_t rows) {
     ranking order = rank_processes(model, view);
     page_styled(page, STYLE_HEADING, "%9s %9s %9s %7s  %s", "peak", "live", "total", "pid",
-                "process");
+                model->measure == MEASURE_COUNT ? "process, by count" : "process");
     if (rows < order.count && order.count - rows == 1) rows++;
     for (size_t i = 0; i < order.count && i < rows; i++) {
         const struct process *process = &model->processes.items[order.items[i].index];
         char *text = describe_process(model, process, page->columns - FIGURES_COLUMNS);
-        page_line(page, "%9s %9s %9s %7" PRIu32 "  %s", say_view(&process->sums, VIEW_PEAK).text,
-                  say_view(&process->sums, VIEW_LIVE).text,
-                  say_bytes(total_bytes(model, process)).text, process_pid(process), text);
+        page_line(page, "%9s %9s %9s %7" PRIu32 "  %s",
+                  say_view(model, &process->sums, VIEW_PEAK).text,
+                  say_view(model, &process->sums, VIEW_LIVE).text,
+                  say_total(model, &process->sums, total_bytes(model, process)).text,
+                  process_pid(process), text);
         free(text);
     }
     if (order.count > rows) put_rest(page, model, order.items + rows, order.count - rows);

@@ -44,7 +44,7 @@ static ranking rank_stacks(const struct scan_lines *lines, const struct hotspot 
     const struct member *members = lines->hotspots.members.items;
     ranking order = {0};
     for (uint32_t i = line->last_member; i != NONE; i = members[i].previous)
-        PUSH(order, (struct ranked){members[i].site, members[i].bytes, 0});
+        PUSH(order, (struct ranked){members[i].site, members[i].weight, 0});
     ranking_sort(&order);
     return order;
 }
@@ -56,7 +56,7 @@ static void put_stacks(struct page *page, const struct scan_lines *lines,
     for (size_t i = 0; i < order.count && i < most; i++) {
         if (order.count > 1)
             page_line(page, "%*s%s from", DETAIL_INDENT, "",
-                      say_percent(order.items[i].bytes, line->sums.views[VIEW_LIVE].bytes).text);
+                      say_percent(order.items[i].weight, line->sums.views[VIEW_LIVE].bytes).text);
         put_whole_stack(page, &lines->model, order.items[i].index, DETAIL_INDENT + 2);
     }
     if (order.count > most)
@@ -73,7 +73,7 @@ static ranking rank_roots(const struct scan_lines *lines, const ranking *stacks,
         for (size_t j = 0; j < site->held_by.count; j++) {
             uint32_t number = string_number(names, site->held_by.items[j].root->name);
             if (number >= order.count) PUSH(order, (struct ranked){.index = number});
-            order.items[number].bytes += site->held_by.items[j].bytes;
+            order.items[number].weight += site->held_by.items[j].bytes;
         }
     }
     ranking_sort(&order);
@@ -88,7 +88,7 @@ static char *describe_roots(const struct scan_lines *lines, const ranking *stack
     char *text = NULL;
     for (size_t i = 0; i < names.strings.count && i < order.count && i < MOST_ROOTS; i++) {
         const char *name = names.strings.items[order.items[i].index];
-        double share = order.items[i].bytes / bytes;
+        double share = order.items[i].weight / bytes;
         if (i ? share < 0.05 : share > 0.95 && path_root && !strcmp(name, path_root->name)) break;
         char *fitted = describe_root_name(name, ROOT_COLUMNS);
         text_append(&text, "%s%s", i ? ", " : "held by ", fitted);

@@ -44,12 +44,12 @@ static void put_row(struct table *table, const struct sums *sums, enum style sty
                     const char *label) {
     struct interval interval = sums_interval(sums, table->view);
     int digits = interval.low == interval.high ? 3 : 2;
-    struct phrase figures = say("%s %6s  ", say_cells(table->model, sums, table->view).text,
-                                say_count(sums->views[table->view].count, digits).text);
+    struct phrase figures =
+        say("%s  ", say_both_measures(table->model, sums, table->view, digits).text);
     PAGE_SPANS(table->page, {STYLE_PLAIN, figures.text}, {style, label});
 }
 
-static void put_path(struct table *table, const struct call_path *path, double bytes) {
+static void put_path(struct table *table, const struct call_path *path, double weight) {
     size_t room = table->page->columns - PATH_INDENT - strlen("99% from ");
     char *text = NULL;
     double covered = 0;
@@ -59,12 +59,12 @@ static void put_path(struct table *table, const struct call_path *path, double b
         if (fits) text_append(&text, "%s%s", text ? " < " : "", name);
         free(name);
         if (!fits) break;
-        covered = path->bytes[i];
+        covered = path->weights[i];
     }
-    if (text && covered >= 0.995 * bytes)
+    if (text && covered >= 0.995 * weight)
         page_line(table->page, "%*sfrom %s", PATH_INDENT, "", text);
     else if (text)
-        page_line(table->page, "%*s%s from %s", PATH_INDENT, "", say_percent(covered, bytes).text,
+        page_line(table->page, "%*s%s from %s", PATH_INDENT, "", say_percent(covered, weight).text,
                   text);
     free(text);
 }
@@ -73,7 +73,7 @@ static void put_path(struct table *table, const struct call_path *path, double b
 static void put_callee(const struct table *table, const struct hotspots *hotspots,
                        const struct hotspot *hotspot) {
     struct string_pool names = {0};
-    VECTOR(double) bytes = {0};
+    VECTOR(double) weights = {0};
     size_t most = 0;
     for (uint32_t i = hotspot->last_member; i != NONE; i = hotspots->members.items[i].previous) {
         const struct member *member = &hotspots->members.items[i];
@@ -82,21 +82,21 @@ static void put_callee(const struct table *table, const struct hotspots *hotspot
         if (!name) continue;
         uint32_t number = string_number(&names, name);
         free(name);
-        if (number >= bytes.count) PUSH(bytes, 0);
-        bytes.items[number] += member->bytes;
-        if (bytes.items[number] > bytes.items[most]) most = number;
+        if (number >= weights.count) PUSH(weights, 0);
+        weights.items[number] += member->weight;
+        if (weights.items[number] > weights.items[most]) most = number;
     }
-    double whole = hotspot->sums.views[table->view].bytes;
-    if (bytes.count && bytes.items[most] >= LEAST_CALLEE_SHARE * whole) {
-        bool is_all = bytes.items[most] >= 0.995 * whole;
+    double whole = weight_of(table->model, &hotspot->sums, table->view);
+    if (weights.count && weights.items[most] >= LEAST_CALLEE_SHARE * whole) {
+        bool is_all = weights.items[most] >= 0.995 * whole;
         char *name = text_fitted(names.strings.items[most],
                                  table->page->columns - PATH_INDENT - strlen("99% in "));
         page_line(table->page, "%*s%s%sin %s", PATH_INDENT, "",
-                  is_all ? "" : say_percent(bytes.items[most], whole).text, is_all ? "" : " ",
+                  is_all ? "" : say_percent(weights.items[most], whole).text, is_all ? "" : " ",
                   name);
         free(name);
     }
-    free(bytes.items);
+    free(weights.items);
     string_pool_free(&names);
 }
 
@@ -105,7 +105,7 @@ void put_hotspot_callers(struct page *page, const struct model *model,
                          enum view view) {
     struct call_path path = hotspot_path(model, hotspots, hotspot);
     put_path(&(struct table){page, model, view, NULL, false}, &path,
-             hotspot->sums.views[view].bytes);
+             weight_of(model, &hotspot->sums, view));
 }
 
 void put_whole_stack(struct page *page, const struct model *model, uint32_t site_index,
@@ -152,17 +152,16 @@ const struct module *put_site_table(struct page *page, const struct model *model
     enum view view = options->view;
     struct site_classes classes = site_classes_new(model);
     struct table table = {page, model, view, NULL, has_python_frames(model)};
-    page_styled(page, STYLE_HEADING, "%s %6s  %s, by site",
-                say_cell_headings(model, view, "bytes").text,
-                is_mapped_view(view) ? "ranges" : "blocks", view_title(model, view));
+    struct phrase headings = say_both_headings(model, view);
+    page_styled(page, STYLE_HEADING, "%s  %s, by site", headings.text, view_title(model, view));
     for (size_t i = 0; i < hotspots->order.count && i < rows; i++) {
         const struct hotspot *hotspot = &hotspots->list.items[hotspots->order.items[i].index];
-        char *label = describe_hotspot(&table, hotspot, page->columns - FIGURES_COLUMNS);
+        char *label = describe_hotspot(&table, hotspot, page->columns - strlen(headings.text) - 2);
         put_row(&table, &hotspot->sums, STYLE_NAME, label);
         free(label);
         put_callee(&table, hotspots, hotspot);
         struct call_path path = hotspot_path(model, hotspots, hotspot);
-        put_path(&table, &path, hotspot->sums.views[view].bytes);
+        put_path(&table, &path, weight_of(model, &hotspot->sums, view));
         if (options->shows_histograms) put_hotspot_histograms(page, &classes, hotspots, hotspot);
     }
     site_classes_free(&classes);

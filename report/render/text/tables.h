@@ -27,11 +27,19 @@ bool check_listing(const struct model *model, const struct render_options *optio
 
 enum { CELLS_COLUMNS = 24 };
 
-// Share, bytes and error, in CELLS_COLUMNS columns. A dot stands for nothing.
+// Share, weight and error, in CELLS_COLUMNS columns. A dot stands for nothing.
 struct phrase say_cells(const struct model *model, const struct sums *sums, enum view view);
-struct phrase say_cell_headings(const struct model *model, enum view view, const char *bytes);
+struct phrase say_cell_headings(const struct model *model, enum view view, const char *weight);
+
+// The same, followed by the measure that the model is not weighed by.
+struct phrase say_both_measures(const struct model *model, const struct sums *sums, enum view view,
+                                int count_digits);
+struct phrase say_both_headings(const struct model *model, enum view view);
 
 // As in "live at the peak".
 const char *view_title(const struct model *model, enum view view);
+
+// Follows that title where no column's heading names the measure. It is empty for bytes.
+const char *measure_remark(const struct model *model);
 
 #endif

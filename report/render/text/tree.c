@@ -21,7 +21,7 @@ struct tree {
     struct page *page;
     const struct model *model;
     enum view view;
-    double least_bytes; // of a row
+    double least_weight; // of a row
     struct call_tree calls;
     VECTOR(struct branch) branches; // beside those of `calls`
 };
@@ -56,15 +56,16 @@ static void add_site(struct tree *tree, const struct wrappers *wrappers, const s
 static void choose_branches(struct tree *tree, size_t top) {
     ranking order = {0};
     for (uint32_t i = CALL_TREE_ROOT + 1; i < tree->branches.count; i++)
-        PUSH(order, (struct ranked){i, tree->branches.items[i].sums.views[tree->view].bytes, 0});
+        PUSH(order, (struct ranked){
+                        i, weight_of(tree->model, &tree->branches.items[i].sums, tree->view), 0});
     ranking_sort(&order);
-    tree->least_bytes = !top ? LEAST_SHARE * tree->model->sums.views[tree->view].bytes
-                        : top < order.count ? order.items[top - 1].bytes
-                                            : 0;
+    tree->least_weight = !top ? LEAST_SHARE * weight_of(tree->model, &tree->model->sums, tree->view)
+                         : top < order.count ? order.items[top - 1].weight
+                                             : 0;
     for (size_t i = 0; i < order.count; i++) {
         uint32_t index = order.items[i].index, parent = tree->calls.branches.items[index].parent;
         tree->branches.items[index].is_shown =
-            top ? i < top : order.items[i].bytes >= tree->least_bytes;
+            top ? i < top : order.items[i].weight >= tree->least_weight;
         PUSH(tree->branches.items[parent].children, index);
     }
     free(order.items);
@@ -105,7 +106,8 @@ static struct child_rows child_rows_of(const struct tree *tree, uint32_t parent,
         rows.shown++;
     for (size_t i = rows.shown; i < count; i++)
         sums_add(&rows.rest, &branches[rows.children[i]].sums);
-    if (rows.rest.views[tree->view].bytes >= tree->least_bytes) rows.hidden = count - rows.shown;
+    if (weight_of(tree->model, &rows.rest, tree->view) >= tree->least_weight)
+        rows.hidden = count - rows.shown;
     return rows;
 }
 
@@ -141,8 +143,9 @@ void put_call_tree(struct page *page, const struct wrappers *wrappers,
         if (has_anything(&model->sites.items[i].sums, tree.view))
             add_site(&tree, wrappers, &model->sites.items[i], names);
     choose_branches(&tree, options->top);
-    page_styled(page, STYLE_HEADING, "%s %s, callers first",
-                say_cell_headings(model, tree.view, "cum").text, view_title(model, tree.view));
+    page_styled(page, STYLE_HEADING, "%s %s%s, callers first",
+                say_cell_headings(model, tree.view, "cum").text, view_title(model, tree.view),
+                measure_remark(model));
     put_children(&tree, CALL_TREE_ROOT, " ");
     for (size_t i = 0; i < model->frames.count; i++) free(names[i]);
     free((void *)names);

@@ -3,7 +3,7 @@
 'use strict';
 
 const NORMAL_QUANTILE = 1.959963984540054;
-const SMALL_BLOCK = 32;
+const SMALL_BLOCK = 32, TINY_BLOCK = 4;
 
 // Of a peak, as in struct peak_margin.
 const MARGINS = ['excess', 'below', 'above', 'countExcess', 'countBelow', 'countAbove'];
@@ -72,11 +72,13 @@ class Sum {
             countAbove: above,
             isWhole
         } = this;
-        const mean = Math.max(this.bytes / count, 1) || Infinity;
+        const sampled = count + excess;
+        const mean = Math.max((this.bytes + this.excess) / sampled, 1) || Infinity;
         const isMixed =
             variance > 1 && Math.abs(Math.log(this.variance / variance) - 2 * Math.log(mean)) > 0.1;
-        const size = isWhole || isMixed ? Math.min(mean, SMALL_BLOCK) : mean;
-        const interval = this.interval && 1 + Math.max(variance / count || 0, this.interval / size);
+        const size = Math.min(mean, isWhole ? TINY_BLOCK : isMixed ? SMALL_BLOCK : Infinity);
+        const interval =
+            this.interval && 1 + Math.max(variance / sampled || 0, this.interval / size);
         return Object.assign(
             new Sum(), {bytes: count, variance, excess, below, above, interval, isWhole});
     }
