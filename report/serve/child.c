@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-void lower_limit(int resource, uint64_t most) {
+void lower_limit(unsigned resource, uint64_t most) {
     struct rlimit limit;
     if (prlimit(0, resource, NULL, &limit) != 0 || limit.rlim_cur <= most) return;
     limit.rlim_cur = most;

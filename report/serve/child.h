@@ -17,6 +17,6 @@ pid_t fork_bounded(void);
 void child_sleep(unsigned seconds);
 
 // Lowers one of this process's limits, unless it is that low already.
-void lower_limit(int resource, uint64_t most);
+void lower_limit(unsigned resource, uint64_t most);
 
 #endif

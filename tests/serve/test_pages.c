@@ -18,7 +18,8 @@ static char *link_of(const char *index, const char *text) {
 }
 
 static size_t processes_on(const char *page) {
-    char *data = strdup(strstr(page, "application/json\">") + strlen("application/json\">"));
+    char *data =
+        formatted("%s", strstr(page, "application/json\">") + strlen("application/json\">"));
     *strstr(data, "</script>") = '\0';
     return json_array_size(value_at(parse_json(data), "processes"));
 }
