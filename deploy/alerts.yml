@@ -4,13 +4,23 @@ groups:
   - name: heapsieve
     rules:
       - alert: HeapsieveLeak
-        expr: heapsieve_growth_bytes_per_second * 3600 > 10 * 1024 * 1024
+        expr: (heapsieve_growth_bytes_per_second - heapsieve_outside_growth_bytes_per_second) * 3600 > 10 * 1024 * 1024
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: '{{ $labels.program }} on {{ $labels.instance }} keeps growing, by {{ $value | humanize1024 }}B an hour'
           description: heapsieve_site_growth_bytes_per_second names the lines, and `heapsieve leaks` their stacks.
+
+      # This waits longer, since a database grows so until it has touched all its shared buffers.
+      - alert: HeapsieveGrowthOutsideHeap
+        expr: heapsieve_outside_growth_bytes_per_second * 3600 > 10 * 1024 * 1024
+        for: 2h
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.program }} on {{ $labels.instance }} grows outside its heap, by {{ $value | humanize1024 }}B an hour'
+          description: '`heapsieve stats` tells whether that is in its own mappings or with the allocator.'
 
       # The rest say that a leak could go unseen.
       - alert: HeapsieveBlind

@@ -98,6 +98,8 @@ static void weigh_suspects(const struct leaks *own, struct judgement *judgement)
         case VERDICT_GROWING:
             standing = STANDING_GROWING;
             judgement->bytes_per_second += rate;
+            if (suspect->kind != SUSPECT_LINE && suspect->kind != SUSPECT_SCATTERED)
+                judgement->outside_bytes_per_second += rate;
             if (named == JUDGED_SUSPECTS) break;
             name_suspect(own, suspect, &judgement->growing[named].name);
             judgement->growing[named++].value = rate;

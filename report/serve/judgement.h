@@ -33,7 +33,8 @@ struct judgement {
     struct process_key key;
     enum standing standing;
     bool is_blind;
-    double bytes_per_second; // of the suspects that are sure to grow
+    double bytes_per_second;         // of the suspects that are sure to grow
+    double outside_bytes_per_second; // the part of that which is in no live block
     double unsure_bytes_per_second;
     struct site_figure live[JUDGED_SITES];       // in bytes, the largest first; the rest are zero
     struct site_figure growing[JUDGED_SUSPECTS]; // likewise, in bytes a second

@@ -21,6 +21,7 @@ enum figure {
     ALLOCATED,
     RESIDENT,
     GROWTH,
+    OUTSIDE_GROWTH,
     UNSURE_GROWTH,
     BLIND,
     INCOMPLETE,
@@ -43,6 +44,8 @@ static const struct family figure_families[FIGURE_COUNT] = {
     [RESIDENT] = {"resident_bytes", "Sum of the resident sizes of the running processes."},
     [GROWTH] = {"growth_bytes_per_second",
                 "Rate of what is sure to keep growing. NaN if no process could be judged."},
+    [OUTSIDE_GROWTH] = {"outside_growth_bytes_per_second",
+                        "The part of the sure growth that is outside the live heap."},
     [UNSURE_GROWTH] = {"unsure_growth_bytes_per_second", "Rate of what may keep growing."},
     [BLIND] = {"blind_processes", "Running processes whose profiles miss allocations."},
     [INCOMPLETE] = {"incomplete_processes",
@@ -95,6 +98,7 @@ static void add_process(struct summary *summary, const struct fleet_process *pro
     figures[LIVE] += process->live_bytes;
     figures[RESIDENT] += (double)resident_bytes(process);
     figures[GROWTH] += judgement->bytes_per_second;
+    figures[OUTSIDE_GROWTH] += judgement->outside_bytes_per_second;
     figures[UNSURE_GROWTH] += judgement->unsure_bytes_per_second;
     figures[BLIND] += judgement->is_blind || notices_miss_allocations(process->notices);
     figures[INCOMPLETE] += (process->notices & INCOMPLETE_NOTICES) != 0;
@@ -136,7 +140,7 @@ static void finish_summary(struct summary *summary, const struct fleet_program *
     figures[ALLOCATED] = (double)program->allocated_bytes;
     double unjudged = summary->standings[STANDING_PENDING] + summary->standings[STANDING_UNKNOWN];
     if (unjudged > 0 && unjudged == figures[PROCESSES])
-        figures[GROWTH] = figures[UNSURE_GROWTH] = NAN;
+        figures[GROWTH] = figures[OUTSIDE_GROWTH] = figures[UNSURE_GROWTH] = NAN;
     for (int i = 0; i < SITE_LIST_COUNT; i++) keep_top_sites(&summary->sites[i]);
 }
 

@@ -8,7 +8,21 @@ tests:
       - {series: 'heapsieve_growth_bytes_per_second{instance="a",program="slow"}', values: 2900x30}
       - {series: 'heapsieve_growth_bytes_per_second{instance="a",program="warming"}', values: 99999x3 0x26}
       - {series: 'heapsieve_growth_bytes_per_second{instance="a",program="unjudged"}', values: NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN}
+      - {series: 'heapsieve_outside_growth_bytes_per_second{instance="a",program="leaky"}', values: 0x30}
+      - {series: 'heapsieve_outside_growth_bytes_per_second{instance="a",program="slow"}', values: 0x30}
+      - {series: 'heapsieve_outside_growth_bytes_per_second{instance="a",program="warming"}', values: 0x30}
+      - {series: 'heapsieve_outside_growth_bytes_per_second{instance="a",program="unjudged"}', values: 0x30}
+      - {series: 'heapsieve_growth_bytes_per_second{instance="a",program="database"}', values: 8192x130}
+      - {series: 'heapsieve_outside_growth_bytes_per_second{instance="a",program="database"}', values: 8192x130}
     alert_rule_test:
+      - {eval_time: 119m, alertname: HeapsieveGrowthOutsideHeap}
+      - eval_time: 120m
+        alertname: HeapsieveGrowthOutsideHeap
+        exp_alerts:
+          - exp_labels: {instance: a, program: database, severity: warning}
+            exp_annotations:
+              summary: database on a grows outside its heap, by 28.12MiB an hour
+              description: '`heapsieve stats` tells whether that is in its own mappings or with the allocator.'
       - {eval_time: 14m, alertname: HeapsieveLeak}
       - eval_time: 15m
         alertname: HeapsieveLeak

@@ -109,12 +109,23 @@ START_TEST(growth_is_as_leaks_judges_it) {
     assert_promtool_accepts_body();
     double rate = number_at(leaks, "suspects.0.bytes_per_second");
     ck_assert_double_eq_tol(value_of(text, "heapsieve_growth_bytes_per_second"), rate, rate / 5);
+    ck_assert_double_eq(value_of(text, "heapsieve_outside_growth_bytes_per_second"), 0);
     ck_assert_double_eq(value_of(text, "heapsieve_site_growth_bytes_per_second{program=\"metered\","
                                        "function=\"leak_site\",location=\"metered.c:"),
                         value_of(text, "heapsieve_growth_bytes_per_second"));
     ck_assert_double_eq(
         value_of(text, "heapsieve_site_live_bytes{program=\"metered\",function=\"hold_site\""),
         8 * MIB);
+}
+
+START_TEST(a_shared_pool_that_fills_is_growth_outside_the_heap) {
+    shell_ok("touch shared");
+    pid_t host = start_host("");
+    shell_ok("until awk '/^RssShmem/ {exit $2 < 40000}' /proc/%d/status; do sleep 0.2; done", host);
+    char *text = await_one(start_server("d"), VERDICT("growing"));
+    ck_assert_double_gt(value_of(text, "heapsieve_outside_growth_bytes_per_second"), 0);
+    ck_assert_double_eq(value_of(text, "heapsieve_outside_growth_bytes_per_second"),
+                        value_of(text, "heapsieve_growth_bytes_per_second"));
 }
 
 START_TEST(a_python_line_is_a_site) {
@@ -204,6 +215,7 @@ START_TEST(prometheus_raises_the_alert_at_a_leak) {
 void add_tests(TCase *tests) {
     tcase_add_test(tests, gauges_are_of_the_running_and_the_counter_is_of_all);
     tcase_add_test(tests, growth_is_as_leaks_judges_it);
+    tcase_add_test(tests, a_shared_pool_that_fills_is_growth_outside_the_heap);
     tcase_add_test(tests, a_python_line_is_a_site);
     tcase_add_test(tests, what_cannot_be_seen_is_no_steady_process);
     tcase_add_test(tests, a_damaged_profile_spoils_no_other);
