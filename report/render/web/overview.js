@@ -139,7 +139,9 @@ function makeSuspect(suspect) {
         make(`span.verdict.${suspect.verdict}`, {}, suspect.verdict),
         title ? make('span.name', {}, title) : makeLineName(blamedLine(sites[0])),
         make('span', {}, hasRate && `+${sayEstimate(rate)}/s ${sayError(rate)}`), make('span'),
-        make(sites.length ? 'span.quiet.clip' : 'span.quiet', {title: origin}, whose + origin),
+        make(
+            sites.length ? 'span.quiet.clip' : 'span.quiet', {title: whose + origin},
+            whose + origin),
         make('span.quiet', {}, size));
 }
 
