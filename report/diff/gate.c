@@ -146,7 +146,8 @@ static int judge_interval(const struct comparison *comparison, struct limit limi
     double most = change_interval(whole).high;
     if (most <= allowed) return pass(model, comparison->view);
     bool has_grown = whole->value > allowed || (whole->is_real && whole->value > 0);
-    if (!has_grown && most <= 2 * allowed) {
+    // A count gets no such benefit of the doubt: much of its growth may be in a few samples.
+    if (!has_grown && most <= 2 * allowed && comparison->measure == MEASURE_BYTES) {
         complain("%s show no growth, but the noise could hide up to %s, which is above the "
                  "limit of %s. More samples or more runs would tell.",
                  subject.text, say_gated(model, most).text, limit.text);

@@ -284,6 +284,26 @@ def suspects() -> None:
             expect_sums(page, SELECTED, [found[i]])
 
 
+def counts() -> None:
+    heapsieve("run", "-o", "calls/", "--interval", "4K", "--seed", "1", "--",
+              os.environ["HOSTS"] + "/calls", "20000", "60000")
+    heapsieve("report", "calls", "--measure", "count", "-o", "calls.html")
+    text = heapsieve("report", "calls", "--measure", "count")
+    line = next(line for line in text.splitlines() if "make_ints" in line)
+    with browser() as page:
+        page.open("calls.html")
+        cells = page.value("[...tableBody.rows[0].cells].map((cell) => cell.textContent)")
+        expect(" ".join(cells[:5]).split(), line.split()[:5])
+        expect(page.value("flame.boxes.find((box) => box.branch.depth === 2).branch.name"),
+               "make_ints")
+        total = re.search(r"total +(\S+) (\S+)", text)
+        assert total
+        expect(page.text("#flame-figure"), f"{total[1]} blocks {total[2]}")
+        expect(page.text("#total-total b"), f"{total[1]} blocks")
+        page.click("#measures [value=bytes]")
+        expect(page.value("nameOf(table.rows[0].fn)"), "make_buffers")
+
+
 def still_image() -> None:
     record()
     boxes = {}
@@ -343,7 +363,7 @@ def scan() -> None:
         expect(page.texts("img"), [])
 
 
-SCENARIOS: list[Callable[[], None]] = [figures, mouse, keyboard, hostile, empty_and_old,
+SCENARIOS: list[Callable[[], None]] = [counts, figures, mouse, keyboard, hostile, empty_and_old,
                                        suspects, still_image, words, histograms, bounds, steps, scan]
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@
 #include <math.h>
 #include <stdio.h>
 
-static const char *const scenarios[] = {"figures",       "mouse",    "keyboard",    "hostile",
-                                        "empty_and_old", "suspects", "still_image", "histograms",
-                                        "bounds",        "steps"};
+static const char *const scenarios[] = {"counts",     "figures",       "mouse",    "keyboard",
+                                        "hostile",    "empty_and_old", "suspects", "still_image",
+                                        "histograms", "bounds",        "steps"};
 
 static void run_scenario(const char *name) {
     shell_ok("PYTHONPATH=$SOURCE/scripts python3 -B $SOURCE/tests/web/scenarios.py %s", name);

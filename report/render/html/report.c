@@ -15,6 +15,7 @@ EMBED(web_report_script, WEB("views.js") WEB("overview.js") WEB("toolbar.js") WE
 static void put_data(struct json *json, const struct model *model,
                      const struct render_options *options) {
     json_put_string(json, "view", view_names[options->view]);
+    json_put_string(json, "measure", measure_names[model->measure]);
     json_put_number(json, "isFiltered", model->is_filtered);
     PUT_LIST(json, "views", VIEW_COUNT, put_page_string(json, NULL, view_names[i]));
     PUT_LIST(json, "notices", model->notices.count,

@@ -5,13 +5,15 @@
 const FEW_SAMPLES = 20, ADVISED_SITES = 10, ADVISED_DEPTH = 4;
 
 function sayFewSamples() {
-    const {samples, bytes, high} = weights.whole;
-    return samples < FEW_SAMPLES && high > 1.2 * bytes && profile.fewSamplesAdvice;
+    const {samples, weight, measured: {high}} = weights.whole;
+    const areFew = state.measure === 'count' ? high > 1.5 * weight :
+                                               samples < FEW_SAMPLES && high > 1.2 * weight;
+    return areFew && profile.fewSamplesAdvice;
 }
 
 // Of the first unnamed frame near the top of the heaviest stacks.
 function sayHowToName() {
-    const sites = [...weights.sites].sort((a, b) => weights.bytes[b] - weights.bytes[a]);
+    const sites = [...weights.sites].sort((a, b) => weights.weight[b] - weights.weight[a]);
     return sites.slice(0, ADVISED_SITES)
         .flatMap((site) => [...stackOf(site, briefStacks).subarray(0, ADVISED_DEPTH)])
         .map((line) => lines.isUnnamed[line] && profile.namingAdvice[lines.module[line]])

@@ -16,7 +16,7 @@ function neighboursOf({fn, find}, sites, step) {
         if (!found.has(other)) found.set(other, new Row(other));
         found.get(other).add(weights, site);
     }
-    return [...found.values()].sort((a, b) => b.bytes - a.bytes);
+    return [...found.values()].sort((a, b) => b.weight - a.weight);
 }
 
 function selectFunction(fn) {
@@ -33,8 +33,9 @@ function makeNeighbours(title, rows, whole) {
     });
     const makeNeighbour = (row) => make(
         row.name ? 'div.row' : 'button.row', row.name ? {title: row.name} : linkTo(row.fn),
-        makeName(row.name ?? nameOf(row.fn)), makeBar(row, whole.high),
-        make('span', {}, sayEstimate(row)), make('span.quiet', {}, sayErrorCell(row)));
+        makeName(row.name ?? nameOf(row.fn)), makeBar(row.measured, whole.measured.high),
+        make('span', {}, sayEstimate(row.measured)),
+        make('span.quiet', {}, sayErrorCell(row.measured)));
     const more = rows.length - MOST_NEIGHBOURS;
     return make(
         'div', {id: title.toLowerCase()}, rows.length && make('h3', {}, title),
@@ -50,13 +51,13 @@ function makeRestOfFunction({fn, route}, sites) {
         'p.quiet', {id: 'box-only'}, 'This is only the chosen box. ',
         make(
             'button', {onclick: () => selectFunction(fn)},
-            `Show all its stacks: ${sayAmount(sumOf(all))}`));
+            `Show all its stacks: ${sayAmount(sumOf(all).measured)}`));
 }
 
 function makeHeaviestStack(sites, whole) {
     const site = sites.reduce(heavierSite);
     const stack = stackOf(site);
-    const share = sayPercent(weights.bytes[site], whole.bytes);
+    const share = sayPercent(weights.weight[site], whole.weight);
     const title =
         sites.length > 1 ? `Heaviest of ${sayMany(sites.length, 'stack')}: ${share}` : 'Stack';
     return make(
@@ -72,7 +73,7 @@ function showDetails() {
     }
     const {fn, line} = selection, isSearched = line !== undefined;
     const sites = (isSearched ? matchingSites() : weights.sites).filter(selection.includes);
-    const sum = sumOf(sites), share = sayPercent(sum.bytes, weights.whole.bytes);
+    const sum = sumOf(sites), share = sayPercent(sum.weight, weights.whole.weight);
     const title = sayWholeNames(line === undefined ? linesOfFunction[fn] : [line]);
     $('details').replaceChildren(
         make('h2', {tabIndex: -1, title}, fitText(nameOf(fn))),
@@ -84,8 +85,8 @@ function showDetails() {
     const inPython = lines.isPython[line] && !state.whole;
     const callees = inPython ? calleesInPython(sites) : neighboursOf(selection, sites, -1);
     $('details').append(
-        make('p', {}, make('b', {}, sayAmount(sum)), ` · ${share} of all`),
-        make('p.quiet', {}, `${sayRange(sum)}, from ${sayMany(sum.samples, 'sample')}`),
+        make('p', {}, make('b', {}, sayAmount(sum.measured)), ` · ${share} of all`),
+        make('p.quiet', {}, `${sayRange(sum.measured)}, from ${sayMany(sum.samples, 'sample')}`),
         makeRestOfFunction(selection, sites),
         makeNeighbours('Callers', neighboursOf(selection, sites, 1), sum),
         makeNeighbours('Callees', callees, sum), makeHeaviestStack(sites, sum));

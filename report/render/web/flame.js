@@ -58,7 +58,7 @@ function drawLabel(context, {branch, x, width}, y, columnPixels) {
     if (name.length + 10 > columns) return;
     context.textAlign = 'right';
     context.globalAlpha *= 0.75;
-    context.fillText(sayEstimate(branch.sum), x + width - 5, y + ROW_PIXELS / 2);
+    context.fillText(sayEstimate(branch.sum.measured), x + width - 5, y + ROW_PIXELS / 2);
 }
 
 const boxTop = (box) => box.branch.depth * ROW_PIXELS - flame.scroll.scrollTop;
@@ -87,7 +87,7 @@ function drawFlame() {
 }
 
 function fitFlame() {
-    flame.boxes = flame.zoom.bytes ? layOut(flame.zoom, flame.canvas.clientWidth) : [];
+    flame.boxes = flame.zoom.weight ? layOut(flame.zoom, flame.canvas.clientWidth) : [];
     const pixels = ROW_PIXELS * ((flame.boxes.at(-1)?.branch.depth ?? -1) + 1);
     const widthBefore = flame.canvas.clientWidth;
     $('flame-height').style.height = `${pixels}px`;
@@ -122,15 +122,16 @@ function showFlame(changes) {
         isSumOfPeaks ?
         `${state.view === 'peak' ? 'Live' : 'Mapped'} at each process's peak, summed` :
         VIEWS[state.view].meaning;
-    $('flame-figure').textContent = sayAmount(weights.whole);
+    $('flame-figure').textContent = sayAmount(weights.whole.measured);
     hideTooltip();
     fitFlame();
 }
 
 function showFlameKeys() {
-    const hint = flame.zoom.bytes ? `Width is bytes. Each function is above its ${
-                                        state.inverted ? 'callers' : 'callees'}. Click to zoom.` :
-                                    'No sample falls here.';
+    const hint = flame.zoom.weight ?
+        `Width is ${state.measure === 'count' ? 'blocks' : 'bytes'}. Each function is above its ${
+            state.inverted ? 'callers' : 'callees'}. Click to zoom.` :
+        'No sample falls here.';
     const keys = [...hues.keys()].map((number) => makeKey(colourOf(number), paint.names[number]));
     $('flame-keys').replaceChildren(...keys, make('div.hint', {}, hint));
     $('matched').textContent = matches ? sayMatches() : '';
@@ -139,7 +140,8 @@ function showFlameKeys() {
 function sayMatches() {
     const sites = matchingSites(), sum = sumOf(sites);
     if (!sites.length) return matches.sites.includes(1) ? 'No match in this view' : 'No match';
-    return `Matches hold ${sayAmount(sum)}, ${sayPercent(sum.bytes, weights.whole.bytes)} of all` +
+    return `Matches hold ${sayAmount(sum.measured)}, ${
+               sayPercent(sum.weight, weights.whole.weight)} of all` +
         (matches.isHidden ? '. Whole stacks shows more of them.' : '');
 }
 watch([...FILTERS, 'inverted', 'whole'], showFlame);
@@ -166,13 +168,13 @@ function pointAtBox(box, x = box.x) {
     const {branch} = box, {sum} = branch;
     flame.cursor = branch;
     drawFlame();
-    const share = `${sayPercent(sum.bytes, weights.whole.bytes)} of all`;
-    const blocks = `${sayBlocks(sum)} blocks`;
+    const share = `${sayPercent(sum.weight, weights.whole.weight)} of all`;
+    const other = state.measure === 'count' ? sayEstimate(sum) : `${sayBlocks(sum)} blocks`;
     showTooltip(
         flame.canvas, x, boxTop(box) + ROW_PIXELS / 2,
         make('p.name', {}, branch.parent ? sayWholeNames(branch.lines) : 'all'),
-        make('p', {}, make('b', {}, sayAmount(sum)), ` · ${share} · ${blocks}`),
-        make('p.quiet', {}, `${sayRange(sum)}, from ${sayMany(sum.samples, 'sample')}`),
+        make('p', {}, make('b', {}, sayAmount(sum.measured)), ` · ${share} · ${other}`),
+        make('p.quiet', {}, `${sayRange(sum.measured)}, from ${sayMany(sum.samples, 'sample')}`),
         branch.parent && make('p.quiet', {}, sayPlaces(branch.lines)));
 }
 

@@ -48,6 +48,7 @@ class Sum {
     countAbove = 0;
     interval = 0;
     isWhole = false;
+    isCount = false;  // `bytes` holds a count, as in `blocks`
 
     // Adds a row of a table that has the columns of a tally.
     add(table, row, interval = table.interval[row]) {
@@ -80,7 +81,17 @@ class Sum {
         const interval =
             this.interval && 1 + Math.max(variance / sampled || 0, this.interval / size);
         return Object.assign(
-            new Sum(), {bytes: count, variance, excess, below, above, interval, isWhole});
+            new Sum(),
+            {bytes: count, variance, excess, below, above, interval, isWhole, isCount: true});
+    }
+
+    // In the reader's measure: the figure alone, and as a Sum with its interval.
+    get weight() {
+        return this[state.measure];
+    }
+
+    get measured() {
+        return state.measure === 'count' ? this.blocks : this;
     }
 
     get low() {

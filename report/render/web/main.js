@@ -2,6 +2,7 @@
 'use strict';
 
 Object.assign(shortcuts, {
+    m: () => change({measure: state.measure === 'count' ? 'bytes' : 'count'}),
     l: () => timeline.canvas.focus(),
     s: () => tableBody.querySelector('[tabindex="0"]')?.focus(),
     Escape() {

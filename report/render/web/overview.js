@@ -36,11 +36,12 @@ function totalOf(view, among) {
     return share;
 }
 
-function makeTotal(view, sum, remark, error = sayError(sum)) {
+function makeTotal(view, sum, remark, error = sayError(sum.measured)) {
     return make(
-        'div.panel', {id: `total-${view}`, title: sayRange(sum)}, make('h3', {}, VIEWS[view].label),
-        make('b', {}, sayEstimate(sum)), make('span.quiet', {}, error),
-        make('p.quiet', {}, remark));
+        'div.panel', {id: `total-${view}`, title: sayRange(sum.measured)},
+        make('h3', {}, VIEWS[view].label),
+        make('b', {}, sayEstimate(sum.measured), state.measure === 'count' && ' blocks'),
+        make('span.quiet', {}, error), make('p.quiet', {}, remark));
 }
 
 function makePeak(among) {
@@ -80,7 +81,8 @@ function makeLive(among) {
 function makeAllocated(among, estimate) {
     const remark = estimate.interval ? sayMany(estimate.samples, 'sample') :
                                        `${sayCount(estimate.samples)} blocks, all recorded`;
-    if (state.thread !== ALL || profile.isFiltered) return makeTotal('total', estimate, remark);
+    if (state.thread !== ALL || profile.isFiltered || state.measure === 'count')
+        return makeTotal('total', estimate, remark);
     const counted = new Sum();
     for (const process of among) counted.bytes += process.allocated;
     const lacking = among.reduce((sum, process) => sum + process.uncounted, 0);
@@ -91,14 +93,14 @@ function makeAllocated(among, estimate) {
 function showTotals() {
     const among = chosenProcesses();
     const total = totalOf('total', among), temporary = totalOf('temporary', among);
-    const share = `${sayPercent(temporary.bytes, total.bytes)} of the total was soon freed`;
+    const share = `${sayPercent(temporary.weight, total.weight)} of the total was soon freed`;
     $('totals').replaceChildren(
         makePeak(among), makeLive(among), makeAllocated(among, total),
         makeTotal('temporary', temporary, share));
     for (const view of MAPPED_VIEWS.filter((view) => VIEWS[view]))
         $('totals').append(makeTotal(view, totalOf(view, among), 'besides the heap'));
 }
-watch(['process', 'thread'], showTotals);
+watch(['measure', 'process', 'thread'], showTotals);
 
 function selectSuspect(suspect) {
     const {process, freedAtExit, isMapping} = suspect, sites = new Set(suspect.sites);

@@ -5,6 +5,7 @@ const ALL = -1;
 
 const state = {
     view: profile.view,
+    measure: profile.measure ?? 'bytes',  // or 'count': the column of a Sum that is its weight
     process: ALL,
     thread: ALL,
     stretch: null,  // {fromNs, toNs}, and for an epoch also {process, epoch, name}
@@ -17,7 +18,7 @@ const state = {
     theme: matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light',
 };
 
-const FILTERS = ['view', 'process', 'thread', 'stretch'];
+const FILTERS = ['view', 'measure', 'process', 'thread', 'stretch'];
 const watchers = [];
 
 // Calls `action` at the start, and whenever one of these members of the state is set. Actions run
@@ -55,7 +56,8 @@ function isInStretch(cohort) {
     return ns >= stretch.fromNs && ns <= stretch.toNs;
 }
 
-// Has the columns of a Sum for each site, the `sites` that have anything, and their `whole` sum.
+// Has the columns of a Sum for each site, its `weight` among them. It also has the `sites` that
+// have anything, and their `whole` sum.
 let weights;
 
 function sumOf(sites) {
@@ -64,13 +66,14 @@ function sumOf(sites) {
     return sum;
 }
 
-const heavierSite = (a, b) => weights.bytes[b] > weights.bytes[a] ? b : a;
+const heavierSite = (a, b) => weights.weight[b] > weights.weight[a] ? b : a;
 
 function weigh() {
     const summed = ['bytes', 'count', 'variance', 'countVariance', 'samples', ...MARGINS];
     weights = {sites: []};
     for (const name of [...summed, 'interval'])
         weights[name] = new Float64Array(profile.sites.length);
+    weights.weight = weights[state.measure];
     const {bytes, interval} = weights;
     const table = state.stretch ? profile.cohorts : parts[state.view];
     const columns =

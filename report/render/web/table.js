@@ -12,7 +12,7 @@ const GROUPINGS = {
 // A row is a Sum of sites. `line` is missing from a function's row, and `site` from all but a
 // stack's.
 class Row extends Sum {
-    ownBytes = 0;
+    ownWeight = 0;
 
     constructor(fn, line, site) {
         super();
@@ -42,7 +42,7 @@ function rowsOfFunctions() {
             if (lastSite[fn] !== site) (rows[fn] ??= new Row(fn)).add(weights, site);
             lastSite[fn] = site;
         }
-        rows[lines.fn[blamedLine(site)]].ownBytes += weights.bytes[site];
+        rows[lines.fn[blamedLine(site)]].ownWeight += weights.weight[site];
     }
     return rows.filter(
         ({fn}) => !matches || linesOfFunction[fn].some((line) => matches.lines[line]));
@@ -79,13 +79,13 @@ function calleesInPython(sites) {
         if (!found.has(name)) found.set(name, Object.assign(new Sum(), {name}));
         found.get(name).add(weights, site);
     }
-    return [...found.values()].sort((a, b) => b.bytes - a.bytes);
+    return [...found.values()].sort((a, b) => b.weight - a.weight);
 }
 
-function sayCallee({sites, bytes}) {
+function sayCallee({sites, weight}) {
     const [most] = calleesInPython(sites);
-    if (!(most?.bytes >= LEAST_CALLEE_SHARE * bytes)) return '';
-    return `${most.bytes < 0.995 * bytes ? sayPercent(most.bytes, bytes) : ''} in ${most.name}`
+    if (!(most?.weight >= LEAST_CALLEE_SHARE * weight)) return '';
+    return `${most.weight < 0.995 * weight ? sayPercent(most.weight, weight) : ''} in ${most.name}`
         .trim();
 }
 
@@ -104,26 +104,48 @@ const COLUMNS = [
         label: 'Share',
         kind: 'extra',
         width: 54,
-        key: (r) => r.bytes,
-        cell: (r) => sayPercent(r.bytes, weights.whole.bytes)
+        key: (r) => r.weight,
+        cell: (r) => sayPercent(r.weight, weights.whole.weight)
     },
-    {label: '', kind: 'spare', width: 84, cell: (r) => makeBar(r, table.fullBytes)},
-    {label: 'Bytes', width: 78, key: (r) => r.bytes, cell: sayEstimate},
+    {label: '', kind: 'spare', width: 84, cell: (r) => makeBar(r.measured, table.fullWeight)},
+    {
+        get label() {
+            return MEASURES[state.measure];
+        },
+        width: 78,
+        key: (r) => r.weight,
+        cell: (r) => sayEstimate(r.measured)
+    },
     {
         label: 'Error',
         width: 104,
-        key: relativeError,
-        cell: (r) => make('span.quiet', {}, sayErrorCell(r))
+        key: (r) => relativeError(r.measured),
+        cell: (r) => make('span.quiet', {}, sayErrorCell(r.measured))
     },
     {
         label: 'Own',
         kind: 'extra',
         width: 78,
-        key: (r) => r.ownBytes,
-        cell: (r) => sayBytes(r.ownBytes, knownDigits(r)),
+        key: (r) => r.ownWeight,
+        cell: (r) => sayLike(r.measured, r.ownWeight, knownDigits(r.measured)),
         grouping: 'function'
     },
-    {label: 'Blocks', kind: 'extra', width: 64, key: (r) => r.count, cell: sayBlocks},
+    {
+        label: 'Blocks',
+        kind: 'extra',
+        width: 64,
+        key: (r) => r.count,
+        cell: sayBlocks,
+        measure: 'bytes'
+    },
+    {
+        label: 'Bytes',
+        kind: 'extra',
+        width: 78,
+        key: (r) => r.bytes,
+        cell: sayEstimate,
+        measure: 'count'
+    },
     {
         label: 'Mean size',
         kind: 'extra',
@@ -137,13 +159,14 @@ const COLUMNS = [
 const table = {
     rows: [],
     heaviest: null,
-    fullBytes: 0,
+    fullWeight: 0,
     first: 0,  // the rows from here are in the page
     end: 0,    // up to here
     column: COLUMNS[2],
     sign: -1
 };
-const shownColumns = () => COLUMNS.filter((c) => !c.grouping || c.grouping === state.grouping);
+const shownColumns = () => COLUMNS.filter(
+    (c) => ['grouping', 'measure'].every((name) => !c[name] || c[name] === state[name]));
 const tableBody = $('sites').tBodies[0];
 
 // What the details and the histograms are about, or null.
@@ -203,7 +226,7 @@ function showRows() {
     if (!shownColumns().includes(table.column)) table.column = COLUMNS[2];
     for (const row of table.rows) row.key = table.column.key(row);
     table.rows.sort(
-        (a, b) => a.key === b.key ? b.bytes - a.bytes :
+        (a, b) => a.key === b.key ? b.weight - a.weight :
             a.key < b.key         ? -table.sign :
                                     table.sign);
     $('sites').tHead.replaceChildren(make('tr', {}, ...shownColumns().map(makeHeader)));
@@ -213,8 +236,8 @@ function showRows() {
 function showTable() {
     const {grouping, selection} = state, hasFocus = tableBody.contains(document.activeElement);
     table.rows = findRows();
-    table.heaviest = table.rows.reduce((a, b) => b.bytes > a.bytes ? b : a, table.rows[0]);
-    table.fullBytes = table.heaviest?.high;
+    table.heaviest = table.rows.reduce((a, b) => b.weight > a.weight ? b : a, table.rows[0]);
+    table.fullWeight = table.heaviest?.measured.high;
     showChoices($('groupings'), GROUPINGS, grouping, (g) => change({grouping: g, selection: null}));
     $('row-count').textContent = sayMany(table.rows.length, grouping);
     showRows();

@@ -31,6 +31,9 @@ function showStretch() {
 }
 watch(['view', 'process', 'thread'], showFilters);
 watch(FILTERS, showStretch);
+watch(
+    ['measure'],
+    () => showChoices($('measures'), MEASURES, state.measure, (measure) => change({measure})));
 
 $('thread').onchange = ({target}) => change({thread: Number(target.value), selection: null});
 $('stretch').onclick = () => change(noStretch());

@@ -10,7 +10,7 @@ function positionAt(site, depth, isInverted = state.inverted) {
 
 class Branch {
     sites = [];
-    bytes = 0;
+    weight = 0;
     lines = new Set();  // of its function, in those sites
     #children = null;
     #sum = null;
@@ -23,7 +23,7 @@ class Branch {
     }
 
     static root() {
-        return Object.assign(new Branch(), {sites: weights.sites, bytes: weights.whole.bytes});
+        return Object.assign(new Branch(), {sites: weights.sites, weight: weights.whole.weight});
     }
 
     get name() {
@@ -57,9 +57,9 @@ class Branch {
             if (!child) children.set(fn, child = new Branch(this, fn));
             child.sites.push(site);
             child.lines.add(stacks.lines[at]);
-            child.bytes += weights.bytes[site];
+            child.weight += weights.weight[site];
         }
-        return [...children.values()].sort((a, b) => b.bytes - a.bytes);
+        return [...children.values()].sort((a, b) => b.weight - a.weight);
     }
 
     // The branches from the root down to this one.
@@ -114,7 +114,7 @@ function layOut(zoom, width) {
     for (let i = zoom.depth; i < boxes.length; i++) {
         let {x} = boxes[i];
         for (const branch of boxes[i].branch.children) {
-            const box = {branch, x, width: width * branch.bytes / zoom.bytes};
+            const box = {branch, x, width: width * branch.weight / zoom.weight};
             if (box.width < 1) break;
             boxes.push(box);
             x += box.width;

@@ -1,6 +1,11 @@
 // The views of the report's page.
 'use strict';
 
+const MEASURES = {
+    bytes: 'Bytes',
+    count: 'Count'
+};
+
 const VIEWS = {
     peak: {label: 'Peak', meaning: 'Live at the peak'},
     live: {label: 'Live', meaning: 'Still live'},

@@ -24,12 +24,14 @@ const sayCount = (count, digits = 3) => sayScaled(count, digits, 1000, ['', 'k',
 const sayMany = (n, noun) => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
 const relativeError = ({bytes, low, high}) => Math.max(high - bytes, bytes - low) / bytes;
 const knownDigits = (sum) => sum.bytes > 0 && relativeError(sum) > 0.05 ? 2 : 3;
-const sayEstimate = (sum) => sayBytes(sum.bytes, knownDigits(sum));
+const sayLike = (sum, value, digits) => (sum.isCount ? sayCount : sayBytes)(value, digits);
+const sayEstimate = (sum) => sayLike(sum, sum.bytes, knownDigits(sum));
 const sayBlocks = (sum) => sayCount(sum.count, knownDigits(sum.blocks));
-const sayAmount = (sum) => `${sayEstimate(sum)} ${sayError(sum)}`.trim();
+const sayAmount = (sum) =>
+    `${sayEstimate(sum)}${sum.isCount ? ' blocks' : ''} ${sayError(sum)}`.trim();
 
 const isOnlyBounded = (sum) => sum.low !== sum.high && !(relativeError(sum) <= 0.99);
-const sayBound = (sum) => `up to ${sayBytes(sum.high, 2)}`;
+const sayBound = (sum) => `up to ${sayLike(sum, sum.high, 2)}`;
 const sayErrorCell = (sum) => isOnlyBounded(sum) ? sayBound(sum) : sayError(sum);
 
 function sayError(sum) {
@@ -41,7 +43,7 @@ function sayError(sum) {
 
 function sayRange(sum) {
     if (sum.low === sum.high) return 'Exact';
-    return `${sayBytes(sum.low)} to ${sayBytes(sum.high)} with 95% confidence`;
+    return `${sayLike(sum, sum.low)} to ${sayLike(sum, sum.high)} with 95% confidence`;
 }
 
 function sayPercent(part, whole) {
