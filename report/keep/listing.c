@@ -2,6 +2,7 @@
 
 #include "report/base/clock.h"
 #include "report/base/text.h"
+#include "report/parse/packing.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -50,7 +51,10 @@ static char *read_header(struct opened_profile *file, bool *has_magic) {
     size_t file_bytes = (size_t)bytes < sizeof raw ? (size_t)bytes
                         : is_snapshot(&raw)        ? SIZE_MAX
                                                    : (size_t)file->status.st_size;
-    return profile_parse_header(&raw, file_bytes, &file->header);
+    char *problem = profile_parse_header(&raw, file_bytes, &file->header);
+    return problem || !is_snapshot(&raw) ? problem
+                                         : check_packed_length(file->descriptor, &file->header,
+                                                               (uint64_t)file->status.st_size);
 }
 
 static struct listed_profile describe(const char *name, const struct opened_profile *file) {

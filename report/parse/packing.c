@@ -6,7 +6,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <zlib.h>
+
+#define CUT_OFF "is cut off: it ends before its last record"
 
 enum { FIRST_CHUNK_BYTES = 65536 };
 
@@ -55,11 +58,20 @@ static char *unpack_snapshot(FILE *in, const struct hs_header *header, byte_list
     byte_list packed = {0};
     char *problem = NULL;
     if (!whole || !read_up_to(in, &packed, packed_bytes))
-        problem = text_copy("is cut off: it ends before its last record");
+        problem = text_copy(CUT_OFF);
     else if (!inflate_records(&packed, image, header->used_bytes))
         problem = text_copy("is damaged: its compressed records do not unpack");
     free(packed.items);
     return problem;
+}
+
+char *check_packed_length(int descriptor, const struct hs_header *header, uint64_t file_bytes) {
+    uint64_t packed_bytes, start = header->header_bytes + sizeof packed_bytes;
+    bool is_whole = file_bytes >= start &&
+                    pread(descriptor, &packed_bytes, sizeof packed_bytes, header->header_bytes) ==
+                        sizeof packed_bytes &&
+                    packed_bytes <= file_bytes - start;
+    return is_whole ? NULL : text_copy(CUT_OFF);
 }
 
 // The header comes first, so every record that it counts was whole before we read it.

@@ -65,7 +65,8 @@ START_TEST(only_profiles_go) {
 
 START_TEST(snapshots_stay_unless_run_made_them) {
     char *out = keeping("$HEAPSIEVE run -o d/run.heap ls >&2; $HEAPSIEVE snapshot d -o d/mine\n"
-                        "prune d --max-age 0");
+                        "head -c -1 d/run.heap >d/cut.heap; prune d --max-age 0");
+    assert_contains(out, "kept d/cut.heap: it is cut off");
     assert_contains(out, "deleted d/run.heap");
     assert_contains(out, "kept d/mine: it is a snapshot");
     assert_contains(keeping("prune d --max-age 0 --snapshots"), "deleted d/mine");

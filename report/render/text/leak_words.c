@@ -114,10 +114,12 @@ static char *describe_growth(const struct leaks *leaks, const struct counts *cou
 char *describe_answer(const struct leaks *leaks) {
     struct counts counts = {.bytes_per_second = growing_bytes_per_second(leaks)};
     struct index lines = {0};
+    bool has_ended_growth = false;
     for (size_t i = 0; i < leaks->suspects.count; i++) {
         const struct suspect *suspect = &leaks->suspects.items[i];
         counts.verdicts[suspect->growth.verdict]++;
         if (suspect->growth.verdict != VERDICT_GROWING) continue;
+        has_ended_growth |= has_ended(&leaks->model->processes.items[suspect->process]);
         if (suspect_title(suspect))
             counts.grows_elsewhere = true;
         else
@@ -126,6 +128,8 @@ char *describe_answer(const struct leaks *leaks) {
     counts.growing_sites = lines.count;
     index_free(&lines);
     char *text = describe_growth(leaks, &counts);
+    if (has_ended_growth && processes_that(leaks->model, false).count)
+        text_append(&text, " That counts processes that have ended; --running leaves them out.");
     if (leaks->accounts.count && leaks->accounts.count < leaks->examinations.count)
         text_append(&text, " Of %zu processes, %zu ran too briefly to judge.",
                     leaks->examinations.count, leaks->examinations.count - leaks->accounts.count);
