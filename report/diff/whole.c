@@ -6,6 +6,10 @@
 
 #define PEAK_LEAN 2 // in deviations, for a heap that stays long near its peak
 
+// change_interval allows for 1.96 missed samples. Much of a whole count may be at a site with no
+// sample at all, whose 95% interval reaches to 3.69 of them.
+#define UNSEEN_SITE (3.69 / 1.96)
+
 static double usual_interval_bytes(const struct model *model, enum view view) {
     if (is_mapped_view(view)) return 0;
     double bytes = model->sums.max_interval_bytes;
@@ -57,6 +61,7 @@ static struct estimate whole_estimate(const struct model *model, const struct ru
     struct hs_tally seen = sampled_tally(&model->sums, view);
     struct estimate estimate = {.missed = sample_weight(interval_bytes, measure, &seen, true) /
                                           fewest_repeats(runs)};
+    if (measure == MEASURE_COUNT) estimate.missed *= UNSEEN_SITE;
     for (uint32_t work = 0; work < runs->repeats.count; work++) {
         struct repeats repeats = {0};
         for (uint32_t i = 0; i < runs->repeats.items[work]; i++)
