@@ -5,26 +5,31 @@ import os
 import platform
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import attach, longest, micro, python, reader, real, scan, serve
+from . import attach, longest, micro, python, reader, real, samples, scan, serve, sharing
 from .configs import all_configs
 from .output import Verdict, paragraph, progress, verdict_table
 from .process import BadRun
 from .runner import Runner
-from .workloads import REAL, SIZES
+from .workloads import SIZES
 
 ROWS: dict[str, Callable[[Runner], Iterator[Verdict]]] = {
-    **{name: partial(real.real_program, name) for name in REAL},
+    **{name: partial(real.real_program, name) for name in real.PROGRAMS},
     "python-pools": python.pools,
     "small-blocks": real.small_blocks,
     "large-buffers": real.large_buffers,
     "exact-threads": real.exact_threads,
+    "exact-memory": micro.exact_memory,
     "fast-path": micro.fast_path,
     "warm-sample": micro.warm_sample,
+    "cold-sample": samples.cold_sample,
     "threads": micro.threads,
+    "handoff": micro.handoff,
+    "shared-lines": sharing.shared_lines,
     "live-blocks": micro.live_blocks,
     "start": micro.start,
     "fork": micro.fork,
@@ -69,6 +74,8 @@ def parse_arguments() -> argparse.Namespace:
     add_list("--configs", all_configs(Path(), {}), "configurations, which bring their baselines")
     add_list("--measure", ("time", "instructions"), "what to measure (time includes memory)")
     add = parser.add_argument
+    add("--everything", action="store_true",
+        help="also the slow comparisons that no target needs, as when --configs names some")
     add("--rounds", type=positive, default=6, metavar="N", help="timed rounds (6)")
     add("--slow-rounds", type=positive, default=3, metavar="N",
         help="rounds for exact, heaptrack and gperftools (3)")
@@ -79,7 +86,11 @@ def parse_arguments() -> argparse.Namespace:
         help="an option for every run of heapsieve, such as MAX_RATE=1000")
     add("--keep", type=Path, metavar="DIRECTORY", help="keep the profiles and valgrind's files")
     add("--build", type=Path, default=Path("build"), help=argparse.SUPPRESS)
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if arguments.only is parser.get_default("only") and not arguments.everything:
+        arguments.only.remove("leak-checkers")
+    arguments.everything |= arguments.configs is not parser.get_default("configs")
+    return arguments
 
 
 def introduce(runner: Runner, settings: dict[str, str]) -> None:
@@ -98,12 +109,13 @@ def main() -> int:
     build, settings = arguments.build.resolve(), dict(arguments.set)
     runner = Runner(build, all_configs(build, settings), arguments.configs, arguments.measure,
                     arguments.size, arguments.counted_size, arguments.rounds,
-                    arguments.slow_rounds, arguments.cap, arguments.keep)
+                    arguments.slow_rounds, arguments.cap, arguments.keep, arguments.everything)
     introduce(runner, settings)
     verdicts: list[Verdict] = []
     broken = False
     for name in arguments.only:
         paragraph(f"### {name}")
+        start = time.monotonic()
         try:
             verdicts.extend(ROWS[name](runner))
         except (BadRun, OSError, subprocess.SubprocessError) as error:
@@ -111,6 +123,7 @@ def main() -> int:
             print(f"bench: {error}", file=sys.stderr)
             verdicts.append(Verdict(name, "a sound run", "a run failed", False))
             broken = True
+        paragraph(f"This row took {time.monotonic() - start:.0f} s.")
     verdict_table(verdicts)
     return 2 if broken else int(not all(verdict.met for verdict in verdicts))
 

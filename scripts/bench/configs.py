@@ -19,6 +19,7 @@ class Config:
     leaves: str | None = None  # a file that proves that the profiler ran
     slow: bool = False  # records every block, so it gets few rounds and a time limit
     talks: bool = False  # prints messages of its own
+    reads_stats: bool = False  # each run brings the counts of its profile
     slowed_rate: dict[str, str] = field(default_factory=dict)  # for real programs alone
 
     def slowed(self, times: float) -> "Config":
@@ -50,6 +51,7 @@ def all_configs(build: Path, settings: dict[str, str]) -> dict[str, Config]:
         Config("bare"),
         Config("bare-again", "bare"),
         *over("bare", ""),
+        ours("1G", "1G", "bare", ()),
         ours("every-block", "1", "bare", ()),
         Config("heaptrack", "bare", wrapper=("heaptrack", "-o", "heaptrack"),
                leaves="heaptrack.*", slow=True, talks=True),

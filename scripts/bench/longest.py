@@ -74,7 +74,8 @@ def run_once(runner: Runner, case: Case, config: Config) -> Run:
 
 
 def measure(runner: Runner, case: Case) -> dict[str, Series]:
-    configs = runner.select(["default"] if case.suspends else ["default", "jemalloc-prof"], "time")
+    peers = () if case.suspends else runner.extra("jemalloc-prof")
+    configs = runner.select(["default", *peers], "time")
     runs: dict[str, list[Run]] = {config.name: [] for config in configs}
     for turn in range(runner.rounds):
         for config in random.Random(turn).sample(configs, len(configs)):
@@ -85,6 +86,8 @@ def measure(runner: Runner, case: Case) -> dict[str, Series]:
 def longest_malloc(runner: Runner) -> Iterator[Verdict]:
     for case in (Case("on tmpfs", TMPFS), Case("beside a suspended thread", TMPFS, suspends=True),
                  Case("on a busy disk", runner.build, is_busy=True)):
+        if case.is_busy and not runner.everything:
+            continue
         timed = measure(runner, case)
         table([f"Wall ms, {case.name}", "Longest call", "In the worst round", "Of other threads",
                "99.99th percentile"],

@@ -3,11 +3,12 @@
 import json
 import subprocess
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from .figures import MIB, Figure, Metric, Series, printed_ns, resident_mib, wall
 from .output import Verdict, table
 from .process import BadRun, time_run
-from .real import SAMPLING
+from .real import FLOORS, SAMPLING
 from .runner import Runner
 from .workloads import Workload, program, sqlite_orders
 
@@ -39,7 +40,7 @@ def added_costs(runner: Runner, workloads: Sequence[Workload], names: Sequence[s
 def fast_path(runner: Runner) -> Iterator[Verdict]:
     pairs = 1_000_000
     workload = program(runner.build, "churn", pairs, 1, 256, 16)
-    counts = runner.count(workload, SAMPLING)
+    counts = runner.count(workload, (*SAMPLING, *FLOORS))
     added = {name: (count - base) / pairs for name, (count, base) in counts.items()}
     table([f"`{workload.label}`", "Instructions", "Added a pair"],
           [[name, f"{count:,}", f"{added[name]:+.2f}" * (count != base)]
@@ -83,7 +84,7 @@ def within(what: str, factor: float, of_what: str, cost: Figure, reference: Figu
 
 def by_turns(runner: Runner, workloads: Sequence[Workload], unit: str) -> dict[str, list[Figure]]:
     """For programs that print what a library adds, and go past it for half of their time."""
-    timed = runner.time(workloads, ("floor", *OURS))
+    timed = runner.time(workloads, (*runner.extra("floor"), *OURS))
     figures = {name: [each[name].alone(printed_ns) for each in timed] for name in timed[0]}
     table([unit, *(f"`{workload.label}`" for workload in workloads)],
           [[name, *(f"{figure:+.2f}" for figure in row)] for name, row in figures.items()])
@@ -98,8 +99,39 @@ def threads(runner: Runner) -> Iterator[Verdict]:
                      for n in counts]
         for name, (alone, *others) in by_turns(runner, workloads, "Added CPU ns a pair").items():
             for count, added in zip(counts[1:], others):
-                yield within(f"{count} threads of {slots} blocks, {name}: added CPU time a pair",
-                             1.2, "one thread's", added, alone)
+                for factor in (1.2, 1.5) if (count, slots) == (64, 4096) else (1.2,):
+                    yield within(f"{count} threads of {slots} blocks, {name}: added CPU time a pair",
+                                 factor, "one thread's", added, alone)
+
+
+def handoff(runner: Runner) -> Iterator[Verdict]:
+    pairs, counts = scaled(runner, 6_400_000), (1, 2, 64)
+    workloads = [program(runner.build, "handoff", pairs // n, n, times_itself=True) for n in counts]
+    for name, (alone, *others) in by_turns(runner, workloads, "Added CPU ns a pair").items():
+        for count, added in zip(counts[1:], others):
+            yield within(f"{count} threads that free each other's blocks, {name}: added CPU time a pair",
+                         1.5, "one thread's", added, alone)
+
+
+def exact_memory(runner: Runner) -> Iterator[Verdict]:
+    """Tables grow in steps, so the heaps are spread over a doubling, and the worst is judged."""
+    heaps = [scaled(runner, blocks) for blocks in (1_100_000, 1_300_000, 1_600_000, 1_900_000)]
+    exact = replace(runner.configs["exact"], reads_stats=True)
+    timed = replace(runner, configs={**runner.configs, "exact": exact}).time(
+        [program(runner.build, "frees", blocks, 10_000, times_itself=True) for blocks in heaps],
+        ["exact"], rounds=1)
+    if "exact" not in timed[0]:
+        return
+    added = {}
+    for blocks, each in zip(heaps, timed):
+        stats = each["exact"].runs[0].stats
+        if stats.samples < blocks or stats.dropped_samples:
+            raise BadRun(f"exact did not record all of {blocks:,} blocks")
+        added[blocks] = each["exact"].added(resident_mib, MIB / blocks).value
+    table(["Live blocks", "Added resident bytes for each"],
+          [[f"{blocks:,}", f"{each:.1f}"] for blocks, each in added.items()])
+    worst = max(added.values())
+    yield Verdict("exact: memory for each live block", "≤ 48 B", f"{worst:.1f} B", worst <= 48)
 
 
 def live_blocks(runner: Runner) -> Iterator[Verdict]:

@@ -1,6 +1,7 @@
 """Runs one workload once, in a directory of its own, and checks that the run was sound."""
 
 import contextlib
+import json
 import math
 import os
 import re
@@ -11,15 +12,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from . import server
+from . import memcached, redis
 from .configs import Config
 from .workloads import Workload
 
 HUNG_SECONDS = 1800.0
+LOADS = {"redis": redis.load, "memcached": memcached.load}
 
 
 class BadRun(Exception):
     """A run whose figures would mean nothing."""
+
+
+@dataclass(frozen=True)
+class Stats:
+    """What a profile says of itself."""
+    samples: int = 0
+    dropped_samples: int = 0
+    timed_ns: float = math.nan  # the mean of a sample and its free, by the library's own timers
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,18 @@ class Run:
     profile_bytes: int = 0
     output: str = ""
     capped: bool = False  # stopped at the time limit, so `wall` is a lower bound
+    stats: Stats = Stats()
+
+
+def stats_of(build: Path, directory: Path) -> Stats:
+    """Of the program that started last: valgrind's launcher leaves a profile too."""
+    found = json.loads(subprocess.check_output(
+        [build / "heapsieve", "stats", "--format", "json", *directory.glob("*.heap")]))
+    stats = max(found["processes"], key=lambda each: float(each["process"]["started_unix_seconds"]))
+    totals, costs = stats["process"]["totals"], stats["profiler"]
+    timed_ns = sum(costs[phase]["ns"] / costs["timed_one_in"] / max(costs[phase]["timed_passes"], 1)
+                   for phase in ("walk", "record", "free"))
+    return Stats(totals["samples"], totals["dropped_samples"], timed_ns)
 
 
 def variables(workload: Workload, config: Config) -> list[str]:
@@ -55,8 +77,8 @@ def execute(command: list[str], workload: Workload, directory: Path, limit: floa
             processor: int | None = None) -> float | None:
     """Returns the seconds that a server's load took, or None for any other program."""
     (directory / "stdin").write_text(workload.stdin)
-    if workload.requests:
-        server.prepare(directory)
+    if workload.server == "redis":
+        redis.prepare(directory)
     if processor is not None:
         command = ["taskset", "--cpu-list", str(processor), *command]
     environment = {"PATH": os.environ["PATH"], "HOME": str(directory), "LC_ALL": "C"}
@@ -66,8 +88,10 @@ def execute(command: list[str], workload: Workload, directory: Path, limit: floa
                                    stdout=stdout, stderr=stderr, start_new_session=True)
     try:
         seconds = None
-        if workload.requests:
-            seconds = server.load(process, directory, workload.requests, limit, processor)
+        if workload.server:
+            load, allowed = LOADS[workload.server], os.sched_getaffinity(0)
+            seconds = load(process, directory, workload.requests, limit,
+                           allowed - {processor} or allowed)
         if process.wait(limit) != 0:
             raise ChildProcessError(f"exit status {process.returncode}")
         return seconds
@@ -80,7 +104,7 @@ def execute(command: list[str], workload: Workload, directory: Path, limit: floa
 
 def check_profiler_ran(workload: Workload, config: Config, directory: Path) -> int:
     """Returns the size of what it left. A library that fails to load only warns."""
-    errors = (directory / "stderr").read_text()
+    errors = (directory / "stderr").read_text().replace(workload.farewell, "")
     if errors and (not config.talks or "ld.so" in errors):
         raise BadRun(f"unexpected message: {errors[-2000:].strip()}")
     if not config.leaves:
@@ -105,7 +129,8 @@ def time_run(build: Path, workload: Workload, config: Config, directory: Path, c
     lines = [line.split() for line in (directory / "cost").read_text().splitlines()]
     wall, cpu, resident = (median(float(line[i]) for line in lines) for i in range(3))
     return Run(load_seconds or wall, cpu, resident, check_profiler_ran(workload, config, directory),
-               (directory / "stdout").read_text())
+               (directory / "stdout").read_text(),
+               stats=stats_of(build, directory) if config.reads_stats else Stats())
 
 
 @dataclass(frozen=True)

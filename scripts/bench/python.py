@@ -43,10 +43,11 @@ def beside_peers(runner: Runner) -> None:
 
 def pools(runner: Runner) -> Iterator[Verdict]:
     timed = real.time_in_pairs(runner, workloads.default_python(runner.size),
-                               ("512K", "default", "bare-again"))
+                               ("default", "bare-again", *runner.extra("512K")))
     if "default" in timed:
         slower = timed["default"].slower(cpu)
         yield Verdict("python-pools, default: time", "≤ 5%", f"{slower:+.1%}", slower.value <= 0.05)
-    beside_peers(runner)
-    real.count_instructions(runner, workloads.default_python(runner.counted_size),
-                            ("512K", "default"))
+    if runner.everything:
+        beside_peers(runner)
+        real.count_instructions(runner, workloads.default_python(runner.counted_size),
+                                ("512K", "default"))

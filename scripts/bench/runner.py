@@ -40,6 +40,10 @@ class Runner:
     slow_rounds: int
     cap_seconds: float
     keep: Path | None
+    everything: bool  # also the comparisons that no target needs
+
+    def extra(self, *names: str) -> tuple[str, ...]:
+        return names if self.everything else ()
 
     def select(self, names: Iterable[str], measure: str) -> list[Config]:
         """Those of `names` that the user chose, with their baselines."""
@@ -66,7 +70,7 @@ class Runner:
                     kept = self.keep / re.sub(r"[^\w.]+", "-", label)
                     with KEEPING:
                         shutil.rmtree(kept, ignore_errors=True)
-                        shutil.copytree(path, kept, ignore=shutil.ignore_patterns("redis[-.]s*"))
+                        shutil.copytree(path, kept, ignore=shutil.ignore_patterns("redis-s*", "*.sock"))
 
     def time_once(self, workload: Workload, config: Config, processor: int | None = None) -> Run:
         with self.directory(workload, config, "timed") as directory:
@@ -149,7 +153,7 @@ class Runner:
                         zip(rest, pool.map(lambda c: self.count_once(workload, c), rest))}
 
         def compare(count: Count, base: Count) -> tuple[int, int]:
-            # Redis seeds its hash tables at random, which moves its own work by up to 1%.
+            # A server's own work varies by up to 1%, with its random seeds and its timers.
             added = (count.in_profilers - base.in_profilers if workload.requests
                      else count.instructions - base.instructions)
             return base.instructions + added, base.instructions

@@ -1,5 +1,6 @@
 """The programs that are measured, each in three sizes."""
 
+import getpass
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -16,7 +17,9 @@ class Workload:
     command: tuple[str, ...]
     environment: dict[str, str] = field(default_factory=dict)
     stdin: str = ""
-    requests: int = 0  # of each kind, if this is a Redis server
+    server: str = ""  # which, if it is one
+    requests: int = 0  # of each kind, to that server
+    farewell: str = ""  # a message that is no error
     repeats: int = 1  # a round is the median of this many runs
     allocates: bool = True
     times_itself: bool = False  # prints nanoseconds, and nothing else
@@ -79,7 +82,23 @@ def redis(size: str) -> Workload:
     requests = {"tiny": 16_000, "short": 150_000, "full": 500_000}[size]
     return Workload(f"redis-server, {requests:,} each of SET and LPUSH",
                     ("./redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", "",
-                     "--logfile", "redis.log"), requests=requests)
+                     "--logfile", "redis.log"), server="redis", requests=requests)
+
+
+def clang_tidy(size: str) -> Workload:
+    checks, source = {"tiny": ("bugprone-s*", "pairs.cpp"), "short": ("bugprone-*", "pairs.cpp"),
+                      "full": ("bugprone-*", "headers.cpp")}[size]
+    return Workload(f"clang-tidy {checks} {source}",
+                    ("clang-tidy", "--quiet", f"--config={{Checks: '-*,{checks}'}}",
+                     str(SOURCES / source), "--", "-std=c++17", "-fno-caret-diagnostics"))
+
+
+def memcached(binary: Path, size: str) -> Workload:
+    requests = {"tiny": 30_000, "short": 300_000, "full": 1_000_000}[size]
+    return Workload(f"memcached, 4 threads, {requests:,} each of set and get",
+                    (str(binary), "--threads=4", "--memory-limit=1024", "--enable-shutdown",
+                     "--unix-socket=memcached.sock", f"--user={getpass.getuser()}"),
+                    server="memcached", requests=requests, farewell="Exiting normally\n")
 
 
 REAL: dict[str, Callable[[str], Workload]] = {

@@ -1,6 +1,5 @@
 """Drives a Redis server that listens on redis.sock in its working directory."""
 
-import os
 import shutil
 import subprocess
 import time
@@ -16,10 +15,9 @@ def prepare(directory: Path) -> None:
 
 
 def load(server: "subprocess.Popen[bytes]", directory: Path, requests: int, limit: float,
-         servers_processor: int | None) -> float:
+         processors: set[int]) -> float:
     """Sends the requests, shuts the server down and returns the seconds that they took."""
-    processors = os.sched_getaffinity(0)
-    others = ",".join(map(str, processors - {servers_processor} or processors))
+    others = ",".join(map(str, processors))
 
     def client(name: str, *arguments: str, check: bool = True) -> bytes:
         return subprocess.run(["taskset", "--cpu-list", others, name, "-s", "redis.sock", *arguments],
