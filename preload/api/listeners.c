@@ -184,7 +184,7 @@ static void attach(void *data) {
              loose = 0;
     enum hs_release reason = is_listening ? HS_RELEASE_DROPPED : HS_RELEASE_REMOVED;
     if (!hs_attachments_add(&recorder->attachments,
-                            number ? &hs_live_at(&recorder->live, number)->attachments : &loose,
+                            number ? &hs_live_extend(&recorder->live, number)->attachments : &loose,
                             *attachment))
         attachment->reason = reason;
     hs_attachments_retire_all(&recorder->attachments, &loose, reason);
@@ -293,9 +293,12 @@ static uint32_t place_of(int64_t id) {
     return place;
 }
 
+// NULL if the sample has none of that listener's.
 static uint32_t *link_to_attachment(uint32_t number, uint32_t place) {
-    return hs_attachments_find(&recorder->attachments,
-                               &hs_live_at(&recorder->live, number)->attachments, place);
+    if (!hs_live_read(&recorder->live, number).attachments) return NULL;
+    uint32_t *link = hs_attachments_find(
+        &recorder->attachments, &hs_live_extra_at(&recorder->live, number)->attachments, place);
+    return *link ? link : NULL;
 }
 
 static void retire_attachments(void *data) {
@@ -303,7 +306,7 @@ static void retire_attachments(void *data) {
     for (uint32_t number = 1;
          HS_LOAD(listeners[place].holds, SEQ_CST) && number <= recorder->live.highest; number++) {
         uint32_t *link = link_to_attachment(number, place);
-        if (*link) hs_attachments_retire(&recorder->attachments, link, HS_RELEASE_REMOVED);
+        if (link) hs_attachments_retire(&recorder->attachments, link, HS_RELEASE_REMOVED);
     }
     HS_STORE(listeners[place].state, RETIRED, RELAXED);
 }
@@ -334,9 +337,11 @@ static int find_sample(int64_t id, uint32_t *number, uint32_t *last, struct hs_a
     while (!result && *number < *last) {
         const struct hs_live_sample *live = hs_live_at(&recorder->live, ++*number);
         if (!live->address) continue;
-        uint32_t attachment = *link_to_attachment(*number, place_of(id));
+        const uint32_t *link = link_to_attachment(*number, place_of(id));
+        uint32_t attachment = link ? *link : 0;
+        struct hs_live_extra extra = hs_live_read(&recorder->live, *number);
         *found = (struct hs_attachment){
-            live->address, live->size_bytes, live->count,
+            live->address, extra.size_bytes, extra.count,
             attachment ? recorder->attachments.all[attachment].data : NULL, .next = attachment};
         if (attachment) hs_attachments_pin(&recorder->attachments, attachment);
         result = 1;

@@ -20,7 +20,9 @@ void *hs_pool_chunk(void *(*allocate)(size_t bytes), size_t bytes) {
 static bool is_inside_a_sample(uintptr_t address) {
     for (uint32_t number = 1; number <= recorder->live.highest; number++) {
         const struct hs_live_sample *sample = hs_live_at(&recorder->live, number);
-        if (sample->address && address - sample->address < sample->size_bytes) return true;
+        if (sample->address &&
+            address - sample->address < hs_live_read(&recorder->live, number).size_bytes)
+            return true;
     }
     return false;
 }

@@ -52,8 +52,9 @@ static void add_records(struct hs_breakdown_builder *builder) {
     }
     for (uint32_t number = 1; number <= recorder->live.highest; number++) {
         const struct hs_live_sample *sample = hs_live_at(&recorder->live, number);
+        struct hs_live_extra extra = hs_live_read(&recorder->live, number);
         if (sample->address)
-            hs_breakdown_add_sample(builder, sample->address, sample->size_bytes, sample->count);
+            hs_breakdown_add_sample(builder, sample->address, extra.size_bytes, extra.count);
     }
 }
 

@@ -30,7 +30,7 @@ static bool may_be_sampled(void *block) {
 static void record_free(uint32_t number, struct hs_moment freed, struct hs_guard *guard) {
     uint64_t lap_ns = hs_cost_start();
     if (guard &&
-        (hs_live_at(&recorder->live, number)->count != 1 || !hs_recorder_sums_are_exact(recorder)))
+        (hs_live_read(&recorder->live, number).count != 1 || !hs_recorder_sums_are_exact(recorder)))
         hs_allow_rounding(guard);
     hs_recorder_free(recorder, number, freed);
     hs_cost_add(HS_COST_FREE, lap_ns, hs_cost_lap(lap_ns));

@@ -4,10 +4,12 @@
 
 enum { HISTORY_KEY = 255 }; // no size has this class
 
-void hs_details_open(struct hs_details *details, struct hs_store *store, size_t budget_bytes,
-                     size_t sample_budget_bytes) {
-    *details = (struct hs_details){
-        .store = store, .budget = {budget_bytes}, .sample_budget = {sample_budget_bytes}};
+void hs_details_open(struct hs_details *details, struct hs_store *store, struct hs_live *live,
+                     size_t budget_bytes, size_t sample_budget_bytes) {
+    *details = (struct hs_details){.store = store,
+                                   .live = live,
+                                   .budget = {budget_bytes},
+                                   .sample_budget = {sample_budget_bytes}};
     details->records.budget = &details->budget;
 }
 
@@ -51,66 +53,99 @@ HS_COLD static hs_ref spare_class(struct hs_details *details, unsigned size_clas
     return *ref = hs_store_commit(details->store, sizeof *record);
 }
 
-__attribute__((noinline)) static hs_ref add_class_or_spare(struct hs_details *details, hs_ref site,
-                                                           unsigned size_class) {
-    hs_ref ref = add_class(details, site, size_class);
-    return ref ? ref : spare_class(details, size_class);
+__attribute__((noinline)) static hs_ref
+add_class_or_spare(struct hs_details *details, struct hs_live_sample *sample, unsigned size_class) {
+    hs_ref own = add_class(details, sample->site, size_class);
+    hs_ref ref = own ? own : spare_class(details, size_class);
+    sample->class_kind = own ? HS_CLASS_OWN : ref ? HS_CLASS_SPARE : HS_CLASS_NONE;
+    return ref;
 }
 
-__attribute__((noinline)) static hs_ref add_sample_record(struct hs_details *details) {
+__attribute__((noinline)) static hs_ref add_sample_record(struct hs_details *details,
+                                                          uint32_t number) {
     if (!reserve(details, &details->sample_budget, HS_KIND_SAMPLE, sizeof(struct hs_sample_record)))
         return 0;
-    return hs_store_commit(details->store, sizeof(struct hs_sample_record));
+    details->highest_recorded = HS_MAX(details->highest_recorded, number);
+    return *hs_live_record(details->live, number) =
+               hs_store_commit(details->store, sizeof(struct hs_sample_record));
+}
+
+static hs_ref find_sample_record(const struct hs_details *details, uint32_t number) {
+    return number <= details->highest_recorded ? *hs_live_record(details->live, number) : 0;
+}
+
+// Field by field: compilers would build a whole record to compare with.
+static bool is_class(const struct hs_store *store, hs_ref ref, hs_ref site, unsigned size_class) {
+    const struct hs_size_class *record = hs_store_at(store, ref);
+    return (size_t)ref * HS_WORD_BYTES + sizeof *record <= store->used_bytes &&
+           record->size_class == size_class && record->site == site &&
+           record->record.kind == HS_KIND_SIZE_CLASS;
 }
 
 static hs_ref find_class(struct hs_details *details, hs_ref site, unsigned size_class) {
-    const struct hs_size_class wanted = {
-        .record = {HS_KIND_SIZE_CLASS, HS_WORDS(wanted)}, .site = site, .size_class = size_class};
     hs_ref ref = site + (hs_ref)HS_WORDS(struct hs_site);
-    if (hs_store_holds(details->store, ref, &wanted, offsetof(struct hs_size_class, unused)))
-        return ref;
-    ref = (hs_ref)hs_table_get(&details->records, key_of(site, size_class));
-    return HS_LIKELY(ref) ? ref : add_class_or_spare(details, site, size_class);
+    if (is_class(details->store, ref, site, size_class)) return ref;
+    return (hs_ref)hs_table_get(&details->records, key_of(site, size_class));
 }
 
-void hs_details_allocated(struct hs_details *details, struct hs_live_sample *sample,
-                          struct hs_tally tally) {
-    sample->size_class = find_class(details, sample->site, hs_size_class_of(sample->size_bytes));
-    if (HS_LIKELY(sample->size_class))
-        hs_tally_add(
-            &((struct hs_size_class *)hs_store_at(details->store, sample->size_class))->total,
-            tally);
+static void add_to_class(struct hs_details *details, uint32_t number, struct hs_live_sample *sample,
+                         unsigned size_class, struct hs_tally tally) {
+    hs_ref ref = find_class(details, sample->site, size_class);
+    if (HS_LIKELY(ref))
+        sample->class_kind = HS_CLASS_OWN;
+    else if (!(ref = add_class_or_spare(details, sample, size_class)))
+        return;
+    if (hs_live_has_extra(sample)) hs_live_extra_at(details->live, number)->size_class = ref;
+    hs_tally_add(&((struct hs_size_class *)hs_store_at(details->store, ref))->total, tally);
+}
 
-    if (HS_UNLIKELY(!sample->record)) sample->record = add_sample_record(details);
-    if (HS_UNLIKELY(!sample->record)) return;
-    struct hs_sample_record *record = hs_store_at(details->store, sample->record);
+void hs_details_allocated(struct hs_details *details, uint32_t number,
+                          struct hs_live_sample *sample, uint64_t size_bytes, struct hs_tally tally,
+                          double count) {
+    add_to_class(details, number, sample, hs_size_class_of(size_bytes), tally);
+    hs_ref ref = find_sample_record(details, number);
+    if (HS_UNLIKELY(!ref) && !(ref = add_sample_record(details, number))) return;
+    struct hs_sample_record *record = hs_store_at(details->store, ref);
     record->address = sample->address;
-    record->size_bytes = sample->size_bytes;
-    record->count = (float)sample->count;
+    record->size_bytes = size_bytes;
+    record->count = (float)count;
     record->position = details->store->header->allocated_bytes;
     record->heap_bytes = hs_to_float(details->store->header->live_bytes);
     record->born_ns = sample->born_ns;
     HS_STORE(record->site, sample->site, RELEASE); // pairs with the reader
 }
 
-void hs_details_reweighted(struct hs_details *details, const struct hs_live_sample *sample) {
-    if (sample->record)
-        ((struct hs_sample_record *)hs_store_at(details->store, sample->record))->count =
-            (float)sample->count;
+void hs_details_reweighted(struct hs_details *details, uint32_t number, double count) {
+    hs_ref ref = find_sample_record(details, number);
+    if (ref) ((struct hs_sample_record *)hs_store_at(details->store, ref))->count = (float)count;
 }
 
-void hs_details_freed(struct hs_details *details, const struct hs_live_sample *sample, double bytes,
-                      uint64_t lifetime_ns) {
-    if (HS_UNLIKELY(!sample->size_class)) return;
-    struct hs_size_class *record = hs_store_at(details->store, sample->size_class);
+static hs_ref class_of(struct hs_details *details, const struct hs_live_sample *sample,
+                       struct hs_live_extra extra) {
+    if (extra.size_class) return extra.size_class;
+    unsigned size_class = hs_size_class_of(extra.size_bytes);
+    if (HS_LIKELY(sample->class_kind == HS_CLASS_OWN))
+        return find_class(details, sample->site, size_class);
+    return sample->class_kind == HS_CLASS_SPARE ? details->spare_classes[size_class] : 0;
+}
+
+void hs_details_freed(struct hs_details *details, const struct hs_live_sample *sample,
+                      struct hs_live_extra extra, double bytes, uint64_t lifetime_ns) {
+    hs_ref ref = class_of(details, sample, extra);
+    if (HS_UNLIKELY(!ref)) return;
+    struct hs_size_class *record = hs_store_at(details->store, ref);
     record->freed_bytes[hs_lifetime_class_of(lifetime_ns)] += bytes;
     if (record->longest_life_ns < lifetime_ns) record->longest_life_ns = lifetime_ns;
 }
 
-void hs_details_removed(struct hs_details *details, const struct hs_live_sample *sample) {
-    if (HS_LIKELY(sample->record))
-        HS_STORE(((struct hs_sample_record *)hs_store_at(details->store, sample->record))->site, 0,
-                 RELEASE);
+void hs_details_removed(struct hs_details *details, uint32_t number) {
+    hs_ref ref = find_sample_record(details, number);
+    if (HS_LIKELY(ref))
+        HS_STORE(((struct hs_sample_record *)hs_store_at(details->store, ref))->site, 0, RELEASE);
+}
+
+void hs_details_prefetch(const struct hs_details *details, uint32_t number) {
+    __builtin_prefetch(hs_store_at(details->store, find_sample_record(details, number)), 1);
 }
 
 static hs_ref add_history(struct hs_details *details, hs_ref site, uint32_t shift) {

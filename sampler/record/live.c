@@ -4,7 +4,8 @@
 
 #include <sys/mman.h>
 
-enum { FIRST_BUCKET_BITS = 10, MOST_BUCKET_BITS = 32, CACHED_BUCKETS = 1 << 15 };
+enum { FIRST_BUCKET_BITS = 10, MOST_BUCKET_BITS = 32 };
+enum { CACHED_BUCKETS = 1 << 15, CHEAP_BUCKETS = 1 << 20 };
 
 static uint32_t *first_bucket(uintptr_t buckets) {
     return (uint32_t *)(buckets & ~(uintptr_t)63);
@@ -66,14 +67,30 @@ HS_COLD static void add_buckets(struct hs_live *live) {
         HS_SYSCALL(madvise, first_bucket(old), bucket_count(old) * sizeof(uint32_t), MADV_DONTNEED);
 }
 
-static size_t chunk_bytes(int chunk) {
-    return sizeof(struct hs_live_sample) << (chunk + HS_FIRST_CHUNK_BITS);
+static size_t chunk_samples(int chunk) {
+    return (size_t)1 << (chunk + HS_FIRST_CHUNK_BITS);
 }
 
-// Spare buckets keep chains short, until they would fill the processor's cache instead.
+static size_t chunk_bytes(int chunk) {
+    return chunk_samples(chunk) *
+           (sizeof(struct hs_live_sample) + sizeof(hs_ref) + sizeof(struct hs_live_extra));
+}
+
+// Huge pages would make the rest of it resident too.
+static struct hs_live_sample *map_chunk(int chunk) {
+    struct hs_live_sample *samples = hs_map(chunk_bytes(chunk));
+    size_t bytes = chunk_samples(chunk) * sizeof *samples;
+    if (samples && bytes >= HS_HUGE_BYTES) HS_SYSCALL(madvise, samples, bytes, MADV_HUGEPAGE);
+    return samples;
+}
+
+// Spare buckets keep chains short, until they would fill the processor's cache instead, and then
+// its memory.
 static bool needs_buckets(const struct hs_live *live) {
     size_t buckets = bucket_count(live->buckets);
-    return live->highest >= (buckets < CACHED_BUCKETS ? buckets / 16 : buckets / 2);
+    return live->highest >= buckets / (buckets < CACHED_BUCKETS  ? 16
+                                       : buckets < CHEAP_BUCKETS ? 2
+                                                                 : 1);
 }
 
 // Without more buckets the chains only get longer.
@@ -82,22 +99,36 @@ __attribute__((noinline)) static uint32_t add_sample(struct hs_live *live) {
     int chunk =
         31 - __builtin_clz(live->highest + (1U << HS_FIRST_CHUNK_BITS)) - HS_FIRST_CHUNK_BITS;
     if (!live->buckets || chunk == HS_LIVE_CHUNKS) return 0;
-    if (!live->chunks[chunk]) live->chunks[chunk] = hs_map_huge(chunk_bytes(chunk));
+    if (!live->chunks[chunk]) live->chunks[chunk] = map_chunk(chunk);
     return live->chunks[chunk] ? ++live->highest : 0;
 }
 
-struct hs_live_sample *hs_live_create(struct hs_live *live, uint32_t *number) {
-    *number = live->first_deleted;
-    if (HS_UNLIKELY(!*number))
-        return (*number = add_sample(live)) ? hs_live_at(live, *number) : NULL;
+static uint32_t take_number(struct hs_live *live) {
+    uint32_t number = live->first_deleted;
+    if (HS_UNLIKELY(!number)) return add_sample(live);
+    live->first_deleted = hs_live_at(live, number)->next;
+    if (live->first_deleted) __builtin_prefetch(hs_live_at(live, live->first_deleted), 1);
+    return number;
+}
+
+struct hs_live_sample *hs_live_create(struct hs_live *live, uint64_t size_bytes, double count,
+                                      uint32_t *number) {
+    if (HS_UNLIKELY(!(*number = take_number(live)))) return NULL;
     struct hs_live_sample *sample = hs_live_at(live, *number);
-    live->first_deleted = sample->next;
-    if (sample->next) {
-        const struct hs_live_sample *next = hs_live_at(live, sample->next);
-        __builtin_prefetch(next, 1);
-        __builtin_prefetch(&next->record, 1);
-    }
+    bool is_short = count == 1 && size_bytes < HS_LIVE_HAS_EXTRA;
+    if (!is_short)
+        *hs_live_extra_at(live, *number) = (struct hs_live_extra){size_bytes, count, 0, 0};
+    sample->short_bytes = (is_short ? size_bytes : HS_LIVE_HAS_EXTRA) & HS_LIVE_HAS_EXTRA;
+    sample->class_kind = HS_CLASS_NONE;
     return sample;
+}
+
+struct hs_live_extra *hs_live_extend(struct hs_live *live, uint32_t number) {
+    struct hs_live_extra *extra = hs_live_extra_at(live, number);
+    *extra = hs_live_read(live, number);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); // for hs_recorder_repair
+    hs_live_at(live, number)->short_bytes = HS_LIVE_HAS_EXTRA;
+    return extra;
 }
 
 void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_live_sample *sample) {
@@ -122,7 +153,6 @@ uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address) {
     if (!live->buckets) return 0;
     for (uint32_t *link = bucket_of(live->buckets, address), number; (number = *link);) {
         struct hs_live_sample *sample = hs_live_at(live, number);
-        __builtin_prefetch(&sample->attachments); // its end may be in the next cache line
         if (sample->address != address) {
             link = &sample->next;
             continue;

@@ -3,6 +3,9 @@
 // Neighbouring addresses have neighbouring buckets, so that the index misses the cache no more than
 // the heap does. That would make runs under open addressing, so buckets are chains.
 //
+// A block that stands for itself alone takes 32 bytes. What only some samples need lies in arrays
+// beside those, whose pages are otherwise never touched.
+//
 // Invariant: the filter holds the address of every sample in the index. Callers hold the recorder's
 // lock, except for hs_live_may_hold.
 #ifndef HEAPSIEVE_SAMPLER_RECORD_LIVE_H
@@ -11,16 +14,27 @@
 #include "sampler/format/layout.h"
 #include "sampler/os/system.h"
 
+enum { HS_LIVE_SIZE_BITS = 30, HS_LIVE_HAS_EXTRA = (1 << HS_LIVE_SIZE_BITS) - 1 };
+
+// Which size class a sample was added to.
+enum hs_class_kind { HS_CLASS_NONE, HS_CLASS_OWN, HS_CLASS_SPARE };
+
 struct hs_live_sample {
-    uintptr_t address; // zero while the sample is out of the index
-    uint32_t next;     // in its bucket, or among the deleted
-    hs_ref site;       // zero once deleted
+    uintptr_t address;                        // zero while the sample is out of the index
+    uint32_t next;                            // in its bucket, or among the deleted
+    hs_ref site;                              // zero once deleted
+    uint64_t born_ns;                         // since the profile began
+    uint32_t stamp;                           // see hs_moment
+    uint32_t short_bytes : HS_LIVE_SIZE_BITS; // its size, or HS_LIVE_HAS_EXTRA
+    uint32_t class_kind : 2;
+};
+
+_Static_assert(sizeof(struct hs_live_sample) == 32, "`exact` pays this for each live block");
+
+struct hs_live_extra {
     uint64_t size_bytes;
-    double count;     // the blocks that it stands for
-    uint64_t born_ns; // since the profile began
-    uint32_t stamp;   // see hs_moment
-    hs_ref size_class;
-    hs_ref record;        // stays with the number, for its next sample
+    double count;         // the blocks that it stands for
+    hs_ref size_class;    // or zero, if it must be looked up
     uint32_t attachments; // a chain in hs_attachments
 };
 
@@ -34,14 +48,54 @@ struct hs_live {
     uint32_t first_deleted;
     uint32_t highest;
     // Each chunk holds twice as many samples as the last. None moves, since readers take no lock.
+    // After its samples come their references to records, and then their extras.
     struct hs_live_sample *chunks[HS_LIVE_CHUNKS];
 };
 
-static inline struct hs_live_sample *hs_live_at(const struct hs_live *live, uint32_t number) {
+struct hs_live_place {
+    struct hs_live_sample *chunk;
+    size_t capacity;
+    size_t index;
+};
+
+static inline struct hs_live_place hs_live_place_of(const struct hs_live *live, uint32_t number) {
     uint32_t place = number - 1 + (1U << HS_FIRST_CHUNK_BITS);
     int bits = 31 - __builtin_clz(place);
-    return &live->chunks[bits - HS_FIRST_CHUNK_BITS][place ^ 1U << bits];
+    return (struct hs_live_place){live->chunks[bits - HS_FIRST_CHUNK_BITS], 1U << bits,
+                                  place ^ 1U << bits};
 }
+
+static inline struct hs_live_sample *hs_live_at(const struct hs_live *live, uint32_t number) {
+    struct hs_live_place place = hs_live_place_of(live, number);
+    return place.chunk + place.index;
+}
+
+// Leads to its hs_sample_record, if any, which stays with the number for its next sample.
+static inline hs_ref *hs_live_record(const struct hs_live *live, uint32_t number) {
+    struct hs_live_place place = hs_live_place_of(live, number);
+    return (hs_ref *)(place.chunk + place.capacity) + place.index;
+}
+
+static inline bool hs_live_has_extra(const struct hs_live_sample *sample) {
+    return sample->short_bytes == HS_LIVE_HAS_EXTRA;
+}
+
+// Only for a sample that has one.
+static inline struct hs_live_extra *hs_live_extra_at(const struct hs_live *live, uint32_t number) {
+    struct hs_live_place place = hs_live_place_of(live, number);
+    hs_ref *records = (hs_ref *)(place.chunk + place.capacity);
+    return (struct hs_live_extra *)(records + place.capacity) + place.index;
+}
+
+// What a sample's extra holds, or would hold if it had one.
+static inline struct hs_live_extra hs_live_read(const struct hs_live *live, uint32_t number) {
+    const struct hs_live_sample *sample = hs_live_at(live, number);
+    return hs_live_has_extra(sample) ? *hs_live_extra_at(live, number)
+                                     : (struct hs_live_extra){sample->short_bytes, 1, 0, 0};
+}
+
+// Gives the sample an extra, unless it has one.
+struct hs_live_extra *hs_live_extend(struct hs_live *live, uint32_t number);
 
 // Whether the sample is out of the index, and yet not deleted.
 static inline bool hs_live_is_pending(const struct hs_live *live, uint32_t number) {
@@ -50,7 +104,8 @@ static inline bool hs_live_is_pending(const struct hs_live *live, uint32_t numbe
 }
 
 // Returns a sample to fill in, or NULL without memory. The next two take it along with its number.
-struct hs_live_sample *hs_live_create(struct hs_live *live, uint32_t *number);
+struct hs_live_sample *hs_live_create(struct hs_live *live, uint64_t size_bytes, double count,
+                                      uint32_t *number);
 void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_live_sample *sample);
 
 // The address must not be in the index.

@@ -19,7 +19,8 @@ bool hs_recorder_open(struct hs_recorder *recorder, const struct hs_settings *se
     hs_sites_open(&recorder->sites, &recorder->store, find_code, 17 * sixteenth_bytes / 2,
                   2 * sixteenth_bytes);
     recorder->backlog.limit_bytes = 2 * sixteenth_bytes;
-    hs_details_open(&recorder->details, &recorder->store, 2 * sixteenth_bytes, 2 * sixteenth_bytes);
+    hs_details_open(&recorder->details, &recorder->store, &recorder->live, 2 * sixteenth_bytes,
+                    2 * sixteenth_bytes);
     hs_mappings_open(&recorder->mappings, &recorder->store, &recorder->sites.budget,
                      settings->max_size_bytes);
     recorder->started_ns = hs_now_ns();
@@ -106,8 +107,16 @@ static void add_live(struct hs_recorder *recorder, struct hs_site *site,
     publish_live_sum(recorder);
 }
 
-static inline struct hs_tally tally_of(const struct hs_live_sample *live) {
-    return hs_tally_of(live->size_bytes, live->count);
+static inline struct hs_tally tally_of(const struct hs_recorder *recorder, uint32_t number) {
+    struct hs_live_extra extra = hs_live_read(&recorder->live, number);
+    return hs_tally_of(extra.size_bytes, extra.count);
+}
+
+static inline void retire_attachments(struct hs_recorder *recorder, uint32_t number,
+                                      enum hs_release reason) {
+    if (HS_UNLIKELY(hs_live_read(&recorder->live, number).attachments))
+        hs_attachments_retire_all(&recorder->attachments,
+                                  &hs_live_extra_at(&recorder->live, number)->attachments, reason);
 }
 
 static inline struct hs_site *subtract_live(struct hs_recorder *recorder,
@@ -123,7 +132,7 @@ static inline struct hs_site *subtract_live(struct hs_recorder *recorder,
 
 static inline void discard(struct hs_recorder *recorder, uint32_t number,
                            struct hs_live_sample *live) {
-    hs_details_removed(&recorder->details, live);
+    hs_details_removed(&recorder->details, number);
     hs_live_delete(&recorder->live, number, live);
 }
 
@@ -131,8 +140,8 @@ static inline void discard(struct hs_recorder *recorder, uint32_t number,
 __attribute__((noinline)) static void drop(struct hs_recorder *recorder, uint32_t number,
                                            enum hs_release reason) {
     struct hs_live_sample *live = hs_live_at(&recorder->live, number);
-    hs_attachments_retire_all(&recorder->attachments, &live->attachments, reason);
-    subtract_live(recorder, live, tally_of(live));
+    retire_attachments(recorder, number, reason);
+    subtract_live(recorder, live, tally_of(recorder, number));
     discard(recorder, number, live);
 }
 
@@ -183,11 +192,12 @@ static void widen_interval(struct hs_recorder *recorder, struct hs_site *site,
         recorder->store.header->max_interval_bytes = interval_bytes;
 }
 
-static void reweight(struct hs_recorder *recorder, struct hs_live_sample *live, double count) {
-    struct hs_site *site = subtract_live(recorder, live, tally_of(live));
-    live->count = count;
-    add_live(recorder, site, live, tally_of(live));
-    hs_details_reweighted(&recorder->details, live);
+static void reweight(struct hs_recorder *recorder, uint32_t number, double count) {
+    const struct hs_live_sample *live = hs_live_at(&recorder->live, number);
+    struct hs_site *site = subtract_live(recorder, live, tally_of(recorder, number));
+    hs_live_extend(&recorder->live, number)->count = count;
+    add_live(recorder, site, live, tally_of(recorder, number));
+    hs_details_reweighted(&recorder->details, number, count);
 }
 
 // It is called from one sample short of the limit on, to ask for room first.
@@ -198,18 +208,19 @@ HS_COLD static void thin(struct hs_recorder *recorder) {
     hs_store_notice(&recorder->store, HS_NOTICE_THINNED);
     struct hs_weights weights = {0};
     for (uint32_t number = 1; number <= recorder->live.highest; number++) {
-        const struct hs_live_sample *live = hs_live_at(&recorder->live, number);
-        if (live->address)
-            hs_weights_add(&weights, hs_sample_weight(live->size_bytes, live->count));
+        struct hs_live_extra extra = hs_live_read(&recorder->live, number);
+        if (hs_live_at(&recorder->live, number)->address)
+            hs_weights_add(&weights, hs_sample_weight(extra.size_bytes, extra.count));
     }
     double threshold = hs_thinning_threshold(&weights);
     for (uint32_t number = 1; number <= recorder->live.highest; number++) {
         struct hs_live_sample *live = hs_live_at(&recorder->live, number);
-        double chance = hs_sample_weight(live->size_bytes, live->count) / threshold;
+        struct hs_live_extra extra = hs_live_read(&recorder->live, number);
+        double chance = hs_sample_weight(extra.size_bytes, extra.count) / threshold;
         if (!live->address || chance >= 1) continue;
         widen_interval(recorder, hs_store_at(&recorder->store, live->site), threshold);
         if (hs_uniform(&recorder->random) <= chance)
-            reweight(recorder, live, live->count / chance);
+            reweight(recorder, number, extra.count / chance);
         else
             forget(recorder, live->address, HS_RELEASE_DROPPED);
     }
@@ -229,13 +240,12 @@ void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sampl
     if (HS_UNLIKELY(!is_exact && recorder->live.indexed + 1 >= recorder->live_limit))
         thin(recorder);
     uint32_t number;
-    struct hs_live_sample *live = hs_live_create(&recorder->live, &number);
+    struct hs_live_sample *live =
+        hs_live_create(&recorder->live, sample->size_bytes, sample->count, &number);
     if (!live) {
         hs_recorder_drop_sample(recorder);
         return;
     }
-    live->size_bytes = sample->size_bytes;
-    live->count = sample->count;
     HS_STORE(live->site, sample->site, RELEASE); // from here on, hs_recorder_repair counts it
     live->born_ns = recorder->now_ns;
     live->stamp = sample->born.stamp;
@@ -249,28 +259,31 @@ void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sampl
     add_live(recorder, site, live, tally);
     update_peak(recorder, is_exact);
     header->samples++;
-    hs_details_allocated(&recorder->details, live, tally);
+    hs_details_allocated(&recorder->details, number, live, sample->size_bytes, tally,
+                         sample->count);
 }
 
 static inline void record_free(struct hs_recorder *recorder, const struct hs_live_sample *live,
-                               struct hs_tally tally, uint32_t stamp) {
+                               struct hs_live_extra extra, uint32_t stamp) {
+    struct hs_tally tally = hs_tally_of(extra.size_bytes, extra.count);
     uint64_t lifetime_ns = recorder->now_ns - live->born_ns;
     struct hs_site *site = subtract_live(recorder, live, tally);
     if (stamp == live->stamp || lifetime_ns < TEMPORARY_NS) hs_tally_add(&site->temporary, tally);
-    hs_details_freed(&recorder->details, live, tally.bytes, lifetime_ns);
+    hs_details_freed(&recorder->details, live, extra, tally.bytes, lifetime_ns);
 }
 
 void hs_recorder_free(struct hs_recorder *recorder, uint32_t number, struct hs_moment freed) {
     struct hs_live_sample *live = hs_live_at(&recorder->live, number);
-    __builtin_prefetch(hs_store_at(&recorder->store, live->record), 1);
+    hs_details_prefetch(&recorder->details, number);
     hs_recorder_advance(recorder, freed.now_ns);
     // The same either way, but the first has constants for most of its terms.
-    if (live->count == 1)
-        record_free(recorder, live, hs_tally_of(live->size_bytes, 1), freed.stamp);
-    else
-        record_free(recorder, live, tally_of(live), freed.stamp);
-    if (HS_UNLIKELY(live->attachments))
-        hs_attachments_retire_all(&recorder->attachments, &live->attachments, HS_RELEASE_FREED);
+    if (!hs_live_has_extra(live)) {
+        record_free(recorder, live, (struct hs_live_extra){live->short_bytes, 1, 0, 0},
+                    freed.stamp);
+    } else {
+        record_free(recorder, live, *hs_live_extra_at(&recorder->live, number), freed.stamp);
+        retire_attachments(recorder, number, HS_RELEASE_FREED);
+    }
     discard(recorder, number, live);
 }
 
@@ -285,7 +298,7 @@ HS_COLD void hs_recorder_repair(struct hs_recorder *recorder) {
             if (!live->site) continue;
             struct hs_site *site = hs_store_at(&recorder->store, live->site);
             if (is_adding)
-                add_live(recorder, site, live, tally_of(live));
+                add_live(recorder, site, live, tally_of(recorder, number));
             else
                 site->live = (struct hs_tally){0};
         }

@@ -35,10 +35,29 @@ START_TEST(the_live_set_behaves_as_an_array_does) {
         if (model[i]) hs_live_delete(&live, model[i], hs_live_at(&live, model[i]));
         model[i] = 0;
         struct hs_live_sample *block =
-            hs_random(&state) % 3 ? hs_live_create(&live, &model[i]) : NULL;
+            hs_random(&state) % 3 ? hs_live_create(&live, 8, 1, &model[i]) : NULL;
         if (block) hs_live_index(&live, model[i], block, address);
     }
     ck_assert_uint_le(live.highest, ADDRESSES);
+}
+END_TEST
+
+START_TEST(a_live_sample_keeps_any_size_and_count) {
+    static const uint64_t sizes[] = {0, HS_LIVE_HAS_EXTRA - 1, HS_LIVE_HAS_EXTRA, 1 << 30,
+                                     UINT64_C(1) << 40};
+    static struct hs_live live;
+    uint32_t number;
+    for (uint32_t i = 0; i < 3000; i++)
+        hs_live_create(&live, sizes[i % 5], 1 + i % 3 / 2.0, &number);
+    for (uint32_t i = 0; i < 3000; i++) {
+        *hs_live_record(&live, i + 1) = i;
+        if (i % 2) hs_live_extend(&live, i + 1)->attachments = i;
+    }
+    for (uint32_t i = 0; i < 3000; i++) {
+        struct hs_live_extra extra = hs_live_read(&live, i + 1);
+        ck_assert(extra.size_bytes == sizes[i % 5] && extra.count == 1 + i % 3 / 2.0);
+        ck_assert(extra.attachments == i % 2 * i && *hs_live_record(&live, i + 1) == i);
+    }
 }
 END_TEST
 
@@ -89,6 +108,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, the_filter_holds_neighbours_and_tells_a_lone_one_from_the_rest);
     tcase_add_loop_test(tests, a_table_behaves_as_an_array_does, 0, 6);
     tcase_add_loop_test(tests, the_live_set_behaves_as_an_array_does, 0, 6);
+    tcase_add_test(tests, a_live_sample_keeps_any_size_and_count);
     tcase_add_test(tests, a_table_out_of_budget_refuses_and_keeps_what_it_has);
     tcase_add_test(tests, the_filter_has_no_false_negatives_even_when_full);
 }
