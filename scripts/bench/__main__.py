@@ -42,6 +42,7 @@ ROWS: dict[str, Callable[[Runner], Iterator[Verdict]]] = {
     "attach-cost": attach.attach_cost,
     "serve": serve.serve,
 }
+ONLY_TIMED = ("report", "scan", "leak-checkers", "attach-pause", "serve")  # and run no configuration
 
 
 def positive(text: str) -> int:
@@ -114,6 +115,8 @@ def main() -> int:
     verdicts: list[Verdict] = []
     broken = False
     for name in arguments.only:
+        if name in ONLY_TIMED and "time" not in runner.measures:
+            continue
         paragraph(f"### {name}")
         start = time.monotonic()
         try:

@@ -84,7 +84,8 @@ def within(what: str, factor: float, of_what: str, cost: Figure, reference: Figu
 
 def by_turns(runner: Runner, workloads: Sequence[Workload], unit: str) -> dict[str, list[Figure]]:
     """For programs that print what a library adds, and go past it for half of their time."""
-    timed = runner.time(workloads, (*runner.extra("floor"), *OURS))
+    alone = {name: replace(config, baseline=None) for name, config in runner.configs.items()}
+    timed = replace(runner, configs=alone).time(workloads, (*runner.extra("bare", "floor"), *OURS))
     figures = {name: [each[name].alone(printed_ns) for each in timed] for name in timed[0]}
     table([unit, *(f"`{workload.label}`" for workload in workloads)],
           [[name, *(f"{figure:+.2f}" for figure in row)] for name, row in figures.items()])

@@ -17,6 +17,8 @@ from .configs import Config
 from .workloads import Workload
 
 HUNG_SECONDS = 1800.0
+# memcached sets its limit to 1,024. valgrind keeps 12 for itself, and refuses any change.
+VALGRINDS_FILES = 1024 + 12
 LOADS = {"redis": redis.load, "memcached": memcached.load}
 
 
@@ -163,7 +165,8 @@ def count_instructions(workload: Workload, config: Config, directory: Path) -> C
     """
     tool, option = (("callgrind", "--compress-strings=no") if workload.requests
                     else ("cachegrind", "--cache-sim=no"))
-    command = ["valgrind", f"--tool={tool}", option, f"--{tool}-out-file={tool}.out",
+    command = ["prlimit", f"--nofile={VALGRINDS_FILES}",
+               "valgrind", f"--tool={tool}", option, f"--{tool}-out-file={tool}.out",
                "--trace-children=yes", "--log-file=valgrind.log", "env",
                *variables(workload, config), *workload.command]
     start = time.monotonic()

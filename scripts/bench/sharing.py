@@ -83,6 +83,8 @@ def traced_calls(runner: Runner) -> list[Call]:
 
 def shared_lines(runner: Runner) -> Iterator[Verdict]:
     """It has no target. The first half of the run warms up, and is left out."""
+    if "instructions" not in runner.measures:
+        return
     calls = traced_calls(runner)[THREADS * PAIRS:]
     of_other = [[call for call in calls if call.thread != thread] for thread in range(THREADS)]
     written = [{line for call in other for line in call.written} for other in of_other]

@@ -94,7 +94,7 @@ def clang_tidy(size: str) -> Workload:
 
 
 def memcached(binary: Path, size: str) -> Workload:
-    requests = {"tiny": 30_000, "short": 300_000, "full": 1_000_000}[size]
+    requests = {"tiny": 16_000, "short": 100_000, "full": 500_000}[size]
     return Workload(f"memcached, 4 threads, {requests:,} each of set and get",
                     (str(binary), "--threads=4", "--memory-limit=1024", "--enable-shutdown",
                      "--unix-socket=memcached.sock", f"--user={getpass.getuser()}"),
