@@ -202,26 +202,22 @@ static void mapped(const struct hs_caller *caller, void *start, size_t bytes, in
     record(&change, flags & MAP_ANONYMOUS ? caller : NULL);
 }
 
-// Returns whether the mapping is to be an arena of Python's.
-static bool prepare_to_map(const void *caller, size_t bytes, int flags) {
-    if (!(flags & MAP_ANONYMOUS) || flags & MAP_SHARED) {
+static void prepare_to_map(const void *caller, size_t bytes, int flags) {
+    if (!(flags & MAP_ANONYMOUS) || flags & MAP_SHARED)
         hs_resident_count_file(bytes);
-        return false;
-    }
-    hs_python_before_mapping(caller);
-    return hs_python_is_arena(caller, bytes);
+    else
+        hs_python_before_mapping(caller);
 }
 
 #define MMAP_HOOK(name)                                                                       \
     HS_EXPORT void *name(void *hint, size_t bytes, int protection, int flags, int descriptor, \
                          off_t offset) {                                                      \
         const void *caller = __builtin_return_address(0);                                     \
-        bool is_arena = prepare_to_map(caller, bytes, flags);                                 \
-        if (ONLY_FORWARDS && !lists_pages_of(caller) && !is_arena)                            \
+        prepare_to_map(caller, bytes, flags);                                                 \
+        if (ONLY_FORWARDS && !lists_pages_of(caller))                                         \
             return HS_NEXT(name)(hint, bytes, protection, flags, descriptor, offset);         \
         void *start = HS_NEXT(name)(hint, bytes, protection, flags, descriptor, offset);      \
-        if (is_arena && start != MAP_FAILED) hs_python_count_arena((int64_t)bytes);           \
-        if (ONLY_FORWARDS) return is_arena ? start : list_pages(start, bytes);                \
+        if (ONLY_FORWARDS) return list_pages(start, bytes);                                   \
         mapped(&HS_CALLER, start, bytes, protection, flags);                                  \
         return start;                                                                         \
     }
@@ -231,8 +227,6 @@ MMAP_HOOK(mmap64)
 
 HS_EXPORT int munmap(void *start, size_t bytes) {
     forget_pages(start, bytes);
-    if (hs_python_is_arena(__builtin_return_address(0), bytes))
-        hs_python_count_arena(-(int64_t)bytes);
     if (ONLY_FORWARDS) return HS_NEXT(munmap)(start, bytes);
     struct change change = {.kind = UNMAPS,
                             .extent = pages_of(start, bytes),

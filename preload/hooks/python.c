@@ -6,79 +6,31 @@
 enum {
     PYMALLOC_MOST_BYTES = 512,
     DEBUG_MOST_BYTES = 32, // that Python's debug hooks add to a block
-    MOVED_BYTES = PYMALLOC_MOST_BYTES + 1,
-    LEAST_MOVING_INTERVAL = 16 << 10, // at which moved blocks add 3% to the pools' memory
 };
 
 static struct hs_python_allocator next[HS_PYTHON_DOMAINS], pools[HS_PYTHON_DOMAINS];
 static size_t most_bytes; // of a block in the pools
-static void (*hook_frees)(void);
-
-bool hs_python_hooks_frees = HS_ATTACHES;
 
 static void *key_of(const void *block) {
     return block ? (void *)((uintptr_t)block | HS_POOL_BIT | HS_PYTHON_BIT) : NULL;
 }
 
-// An uncounted block that pymalloc has passed on to our malloc. NULL if it went elsewhere, or had a
-// header added.
-static void *take_from_malloc(const struct hs_python_allocator *to) {
-    struct hs_buffer *buffer = &hs_self.buffer;
-    uint64_t top = hs_buffer_top(buffer), end = buffer->end, wider_end = top + 2 * MOVED_BYTES;
-    hs_buffer_open_until(buffer, wider_end);
-    void *block = to->malloc(NULL, MOVED_BYTES);
-    uint64_t counted_bytes = hs_buffer_top(buffer) - top;
-    bool is_undisturbed = buffer->end == wider_end; // by any slow path
-    if (is_undisturbed) {
-        hs_buffer_undo(buffer, counted_bytes);
-        hs_buffer_open_until(buffer, end);
-    }
-    if (is_undisturbed && counted_bytes == MOVED_BYTES) return block;
-    to->free(NULL, block);
-    return NULL;
-}
-
-static bool sees_frees(void) {
-    return HS_LOAD(hs_python_hooks_frees, ACQUIRE);
-}
-
-static bool samples_densely(void) {
-    uint64_t interval = HS_LOAD(hs_process.settings.interval, RELAXED);
-    return interval == HS_INTERVAL_EXACT ||
-           (interval != HS_INTERVAL_AUTO && interval < LEAST_MOVING_INTERVAL);
-}
-
-// Returns the block's new place, or NULL if it stays in the pools.
-static void *move_or_hook_frees(const struct hs_python_allocator *to, void *block, size_t bytes) {
-    void *moved = samples_densely() ? NULL : take_from_malloc(to);
-    if (moved) {
-        memcpy(moved, block, bytes);
-        to->free(NULL, block);
-    } else {
-        hook_frees();
-    }
-    return moved;
-}
-
 // The pools pass an empty block on, or make it one of a byte.
-static void *track(const struct hs_python_allocator *to, const struct hs_call *call, void *block) {
-    bool counts = block && call->bytes;
-    void *moved = counts && !sees_frees() ? move_or_hook_frees(to, block, call->bytes) : NULL;
-    if (moved) return hs_track(call, moved);
-    hs_track(call, counts && sees_frees() ? key_of(block) : NULL);
+static void *track(const struct hs_call *call, void *block) {
+    hs_track(call, call->bytes ? key_of(block) : NULL);
     return block;
 }
 
 __attribute__((noinline)) static void *slow_malloc(const struct hs_python_allocator *to,
                                                    size_t bytes) {
     struct hs_call call = HS_CALL(bytes, bytes);
-    return track(to, &call, to->malloc(NULL, bytes));
+    return track(&call, to->malloc(NULL, bytes));
 }
 
 __attribute__((noinline)) static void *slow_calloc(const struct hs_python_allocator *to,
                                                    size_t count, size_t size) {
     struct hs_call call = HS_CALL(count * size, count * size);
-    return track(to, &call, to->calloc(NULL, count, size));
+    return track(&call, to->calloc(NULL, count, size));
 }
 
 __attribute__((noinline)) static void slow_free(const struct hs_python_allocator *to, void *block) {
@@ -100,7 +52,7 @@ __attribute__((noinline)) static void *slow_realloc(const struct hs_python_alloc
     void *moved = to->realloc(NULL, block, bytes);
     hs_track_resized(resize, key_of(block), moved);
     if (bytes > most_bytes || malloc_counted_since(call.top)) call.bytes = 0;
-    return track(to, &call, moved);
+    return track(&call, moved);
 }
 
 static inline bool counts_and_overflows(size_t bytes) {
@@ -114,7 +66,7 @@ __attribute__((noinline)) static void *small_realloc(const struct hs_python_allo
     void *moved = to->realloc(NULL, block, bytes);
     if (malloc_counted_since(top) || !hs_overflows(bytes)) return moved;
     struct hs_call call = HS_CALL(bytes, bytes);
-    return track(to, &call, moved);
+    return track(&call, moved);
 }
 
 // Python has checked that calloc's product fits.
@@ -170,15 +122,12 @@ FLAGGING(HS_PYTHON_BUFFERS, buffer)
 FLAGGING(HS_PYTHON_OBJECTS, object)
 
 // Only mimalloc has a function for each domain, and it serves every size.
-void hs_python_forward_to(const struct hs_python_allocator to[HS_PYTHON_DOMAINS],
-                          void (*on_need)(void)) {
+void hs_python_forward_to(const struct hs_python_allocator to[HS_PYTHON_DOMAINS]) {
     const struct hs_python_allocator flagging[HS_PYTHON_DOMAINS] = {
         {NULL, buffer_flag_malloc, buffer_flag_calloc, buffer_flag_realloc, to[0].free},
         {NULL, object_flag_malloc, object_flag_calloc, object_flag_realloc, to[1].free},
     };
     HS_STORE(most_bytes, to[0].malloc == to[1].malloc ? PYMALLOC_MOST_BYTES : SIZE_MAX, RELAXED);
-    if (most_bytes == SIZE_MAX) HS_STORE(hs_python_hooks_frees, true, RELEASE);
-    hook_frees = on_need;
     for (size_t i = 0; i < HS_PYTHON_DOMAINS; i++) {
         const struct hs_python_allocator *first = hs_process.settings.mmap ? &flagging[i] : &to[i];
         pools[i] = to[i];

@@ -1,13 +1,7 @@
 // The hooks on Python's allocator of small objects: pymalloc, or its private mimalloc. They count
 // what that serves from its own pools, and leave to malloc.c what it passes on to malloc.
-//
-// A block of pymalloc's that may be sampled is moved to malloc before Python sees it. Its free then
-// comes to malloc.c, so the pools' own needs no hook. Where that cannot be done, or would waste
-// memory, samples stay in the pools, and that hook is bound for good.
 #ifndef HEAPSIEVE_PRELOAD_HOOKS_PYTHON_H
 #define HEAPSIEVE_PRELOAD_HOOKS_PYTHON_H
-
-#include "sampler/os/compiler.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,12 +21,7 @@ enum hs_python_domain { HS_PYTHON_BUFFERS, HS_PYTHON_OBJECTS, HS_PYTHON_DOMAINS 
 // They have no context, like the allocators that they stand in for.
 extern const struct hs_python_allocator hs_python_hooks[HS_PYTHON_DOMAINS];
 
-// Whether the hooks of `free` are to be bound with the rest.
-extern HS_HIDDEN bool hs_python_hooks_frees;
-
-// Says where the hooks forward to. That must come before they are bound. They call `on_need` to
-// have those of `free` bound too, and the flag above set.
-void hs_python_forward_to(const struct hs_python_allocator pools[HS_PYTHON_DOMAINS],
-                          void (*on_need)(void));
+// Says where the hooks forward to. That must come before they are bound.
+void hs_python_forward_to(const struct hs_python_allocator pools[HS_PYTHON_DOMAINS]);
 
 #endif

@@ -14,7 +14,6 @@ typedef struct hs_python_allocator allocator;
 enum { RAW_DOMAIN, LONGEST_CHAIN = 4 }; // Python numbers our domains from the one after
 
 enum { EARLY_CHECKS = 1000 };
-enum { ARENA_BYTES = 1 << 20, ARENA_BYTES_IN_3_9 = 256 << 10 };
 
 // All but the first two belong to the thread that has set `is_busy`.
 static struct {
@@ -29,10 +28,6 @@ static struct {
     bool has_chosen;
     bool was_unbound; // before the last binding
 } python;
-
-static void publish(void) {
-    hs_submit((struct hs_request){.change = hs_record_blind_spots, .data = &hs_process});
-}
 
 static bool is_variable(const void *address) {
     return (uintptr_t)address >= python.start &&
@@ -118,22 +113,10 @@ static bool find_tops(void) {
 
 // In this order, no block is sampled while its free would pass us by.
 static void replace(allocator *place, const allocator *old, const allocator *new) {
-    if (HS_LOAD(hs_python_hooks_frees, ACQUIRE)) SWAP(free);
+    SWAP(free);
     SWAP(realloc);
     SWAP(calloc);
     SWAP(malloc);
-}
-
-// Called from a hook, with the GIL. Under a foreign allocator it fails, and that has its notice.
-static void hook_frees(void) {
-    for (int i = 0; i < HS_PYTHON_DOMAINS; i++) {
-        allocator *place = python.tops[0] ? bottom_of(python.tops[i]) : NULL;
-        const allocator *old = &python.pools[i], *new = &hs_python_hooks[i];
-        if (!place) return;
-        SWAP(free);
-    }
-    HS_STORE(hs_python_hooks_frees, true, RELEASE);
-    hs_python_count_arena(-HS_LOAD(hs_process.python_arena_bytes, RELAXED));
 }
 
 // Python chooses its pools before it is initialized. What looks like a later choice may be another
@@ -145,7 +128,7 @@ static bool choose_pools(const allocator found[HS_PYTHON_DOMAINS]) {
             return false;
         memcpy(python.pools, found, sizeof python.pools);
     }
-    hs_python_forward_to(python.pools, hook_frees);
+    hs_python_forward_to(python.pools);
     return python.has_chosen = true;
 }
 
@@ -238,7 +221,8 @@ static bool check(uintptr_t caller) {
         if (is_due) notice_if_late();
         if (interpreter == python.interpreter) watch_start();
         let_go();
-        if (is_due) publish();
+        if (is_due)
+            hs_submit((struct hs_request){.change = hs_record_blind_spots, .data = &hs_process});
     }
     uint32_t left = HS_LOAD(python.early_checks, RELAXED);
     if (left) HS_STORE(python.early_checks, left - 1, RELAXED);
@@ -262,21 +246,6 @@ void hs_python_before_mapping(const void *caller) {
         hs_allow_rounding(&guard);
         if (check((uintptr_t)caller)) hs_buffer_close(&hs_self.buffer);
     }
-    hs_leave(guard);
-}
-
-bool hs_python_is_arena(const void *caller, size_t bytes) {
-    const struct hs_python *interpreter = interpreter_at(caller);
-    return interpreter && hs_process.samples_python_pools && interpreter->layout &&
-           !HS_LOAD(hs_python_hooks_frees, RELAXED) &&
-           bytes == (interpreter->layout->minor == 9 ? ARENA_BYTES_IN_3_9 : ARENA_BYTES);
-}
-
-void hs_python_count_arena(int64_t bytes) {
-    __atomic_fetch_add(&hs_process.python_arena_bytes, bytes, __ATOMIC_RELAXED);
-    struct hs_guard guard;
-    if (!hs_process_is_current() || !hs_enter(&guard)) return;
-    publish();
     hs_leave(guard);
 }
 

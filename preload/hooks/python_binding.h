@@ -10,10 +10,6 @@
 #ifndef HEAPSIEVE_PRELOAD_HOOKS_PYTHON_BINDING_H
 #define HEAPSIEVE_PRELOAD_HOOKS_PYTHON_BINDING_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 // Binds them now if there is a known interpreter, and has the slow path do so whenever one appears
 // or resets its allocators. What stays unseen is left in hs_process, for hs_record_blind_spots.
 void hs_python_bind(void);
@@ -21,11 +17,6 @@ void hs_python_bind(void);
 // An interpreter that is starting maps memory for its pools or its frames, however little it calls
 // malloc. So each anonymous mapping comes here first, to have its caller bound if it is one.
 void hs_python_before_mapping(const void *caller);
-
-// While no samples lie in pymalloc's arenas, the breakdown cannot know those by them. So they are
-// counted as they are mapped and unmapped.
-bool hs_python_is_arena(const void *caller, size_t bytes);
-void hs_python_count_arena(int64_t bytes);
 
 // Puts the pools back. A copy of a hook that something else has kept only forwards.
 void hs_python_unbind(void);

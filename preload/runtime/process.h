@@ -34,7 +34,6 @@ struct hs_process {
     uint32_t blind_spots;                           // notices that forked children inherit
     const char *shadowing_path;                     // with HS_NOTICE_ALLOCATOR_AHEAD
     bool samples_python_pools;
-    int64_t python_arena_bytes; // for the header
     // For a slow path to call while HS_RECORDING. True asks for the next safepoint to come soon.
     bool (*check_python)(uintptr_t caller);
     struct hs_recorder recorder;

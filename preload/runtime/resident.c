@@ -78,7 +78,6 @@ HS_COLD static void record_breakdown(uint64_t allowed_ns) {
     struct hs_breakdown_builder builder = {0};
     if (hs_regions_open(&builder.regions, &request) == 0) {
         add_records(&builder);
-        hs_breakdown_add_arenas(&builder, recorder->store.header->python_arena_bytes);
         publish(hs_breakdown_finish(&builder, own_bytes));
     }
     hs_regions_close(&builder.regions);

@@ -29,8 +29,6 @@ void hs_record_blind_spots(void *unused) {
         __atomic_fetch_or(flags, HS_FLAG_PYTHON_POOLS, __ATOMIC_RELAXED);
     else
         __atomic_fetch_and(flags, ~(uint32_t)HS_FLAG_PYTHON_POOLS, __ATOMIC_RELAXED);
-    int64_t arena_bytes = HS_LOAD(hs_process.python_arena_bytes, RELAXED);
-    recorder->store.header->python_arena_bytes = arena_bytes > 0 ? (uint64_t)arena_bytes : 0;
     if (path && !recorder->store.header->shadowing_path)
         recorder->store.header->shadowing_path =
             hs_store_text(&recorder->store, path, strlen(path));

@@ -5,7 +5,9 @@
 // Any other notice, even one that is yet to be invented, is taken to mean unseen allocations.
 enum {
     SEEING_NOTICES = HS_NOTICE_SIZE_LIMIT | HS_NOTICE_CANNOT_GROW | HS_NOTICE_THINNED |
-                     HS_NOTICE_NO_DETAILS | HS_NOTICE_COUNTED_TWICE | HS_NOTICE_POOL_OVERLAP,
+                     HS_NOTICE_NO_DETAILS | HS_NOTICE_COUNTED_TWICE | HS_NOTICE_POOL_OVERLAP |
+                     HS_NOTICE_LIBUNWIND_ABSENT | HS_NOTICE_LIBUNWIND_LATE |
+                     HS_NOTICE_LIBUNWIND_BUSY,
 };
 
 bool notices_miss_allocations(uint32_t notices) {

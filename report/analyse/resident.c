@@ -61,7 +61,6 @@ static bool read_breakdown(struct resident *resident, const struct model *model,
             listed_bytes < 0.95 * process->sums.views[VIEW_LIVE].bytes)
             add_note(resident, "The profile had no room for the addresses of some samples, so heap "
                                "may be taken for other memory. Raise HEAPSIEVE_MAX_SIZE.");
-        hs_breakdown_add_arenas(&builder, process->header.python_arena_bytes);
         *breakdown = hs_breakdown_finish(&builder, process->header.own_bytes);
         breakdown->ns = process->seen_ns;
     }

@@ -195,7 +195,6 @@ struct hs_header {
     uint64_t pid_namespace; // its inode, on a file system where no lease tells whether `pid` runs
     uint64_t
         min_lifetime_ns; // HEAPSIEVE_MIN_LIFETIME: its short relatives may have left no profile
-    uint64_t python_arena_bytes; // mapped for Python's pools, while their samples lie elsewhere
 };
 
 enum hs_kind {

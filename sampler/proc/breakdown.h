@@ -14,18 +14,13 @@ struct hs_breakdown_builder {
     struct hs_regions regions;
     uint64_t mapped_bytes;
     uint64_t own_mapping_bytes; // resident, of sampled blocks that have a mapping to themselves
-    double unsampled_bytes;     // resident, of the like blocks that those stand for, and of arenas
+    double unsampled_bytes;     // resident, of the like blocks that those stand for
     double absent_bytes;        // of all live blocks
     double absent_pooled_bytes; // of those in the allocator's regions
 };
 
 void hs_breakdown_add_mapping(struct hs_breakdown_builder *builder, uintptr_t start,
                               uint64_t bytes);
-
-// For memory of the allocator's in which no sample can lie.
-static inline void hs_breakdown_add_arenas(struct hs_breakdown_builder *builder, uint64_t bytes) {
-    builder->unsampled_bytes += (double)bytes;
-}
 
 // The block stands for `count` of its kind.
 void hs_breakdown_add_sample(struct hs_breakdown_builder *builder, uintptr_t address,

@@ -24,6 +24,15 @@ def heapsieve(command: str, *arguments: str) -> bytes:
                                     str(os.getpid()), *arguments])
 
 
+def look_up(ending: str) -> None:
+    getattr(ending, "up" + ending)
+
+
+def names() -> None:
+    for _ in range(500_000):
+        look_up("per")
+
+
 def intervals() -> None:
     """Each batch is freed under the interval after its own."""
     batch = []

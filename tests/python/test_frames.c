@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define PYTHON "${PYTHON:-/usr/bin/python3}"
-#define SCENARIO PYTHON " -W ignore $SOURCE/tests/python/frames.py "
+#define SCENARIO PYTHON " -W ignore $SOURCE/tests/python/tracebacks.py "
 #define SETTINGS "HEAPSIEVE_INTERVAL=256K HEAPSIEVE_SEED=1 HEAPSIEVE_DEPTH=1024 "
 
 enum { BLOCK_BYTES = 16 << 20 };
@@ -20,7 +20,7 @@ static bool is_python(json_t *frame) {
     return strcmp(string_at(frame, "language"), "python") == 0;
 }
 
-// As frames.py writes it.
+// As tracebacks.py writes it.
 static const char *python_stack_of(json_t *site) {
     const char *stack = "";
     size_t i;

@@ -8,11 +8,10 @@
 #define PYTHON "${PYTHON:-/usr/bin/python3}"
 #define LINES PYTHON " -S $SOURCE/tests/python/lines.py "
 #define SAMPLED "HEAPSIEVE_INTERVAL=4K HEAPSIEVE_SEED=1"
-#define MOVED \
-    "HEAPSIEVE_INTERVAL=16K HEAPSIEVE_SEED=1" // wide enough for samples to leave the pools
+#define COARSE "HEAPSIEVE_INTERVAL=16K HEAPSIEVE_SEED=1"
 #define ROWS(table) (sizeof(table) / sizeof *(table))
 
-enum { INTERVAL_BYTES = 4096, MOVED_INTERVAL_BYTES = 16 << 10, FREE_LIST_BYTES = 16 << 10 };
+enum { INTERVAL_BYTES = 4096, COARSE_INTERVAL_BYTES = 16 << 10, FREE_LIST_BYTES = 16 << 10 };
 
 static char *ask(const char *expression) {
     return shell_ok(PYTHON " -S -c 'import sys; from sysconfig import get_config_var as v; "
@@ -77,9 +76,9 @@ static const struct {
     const char *name, *settings;
     double interval;
 } samplings[] = {
-    {"in the pools", SAMPLED, INTERVAL_BYTES},
-    {"moved", MOVED, MOVED_INTERVAL_BYTES},
-    {"reset at each start", MOVED " PYTHONMALLOC=default", MOVED_INTERVAL_BYTES},
+    {"fine", SAMPLED, INTERVAL_BYTES},
+    {"coarse", COARSE, COARSE_INTERVAL_BYTES},
+    {"reset at each start", COARSE " PYTHONMALLOC=default", COARSE_INTERVAL_BYTES},
 };
 
 START_TEST(the_fast_paths_count_each_call_once) {
@@ -117,12 +116,12 @@ static const struct {
 } runs[] = {
     {"exact", EXACT, "plain", 0},
     {"sampled", SAMPLED, "plain", INTERVAL_BYTES},
-    {"moved", MOVED, "plain", MOVED_INTERVAL_BYTES},
+    {"coarse", COARSE, "plain", COARSE_INTERVAL_BYTES},
     {"malloc", SAMPLED " PYTHONMALLOC=malloc", "plain", INTERVAL_BYTES},
     {"after tracemalloc", SAMPLED, "stopped", INTERVAL_BYTES},
-    {"in a thread", MOVED, "threaded", MOVED_INTERVAL_BYTES},
+    {"in a thread", COARSE, "threaded", COARSE_INTERVAL_BYTES},
     {"in a child", SAMPLED, "forked", INTERVAL_BYTES},
-    {"moved in a child", MOVED, "forked", MOVED_INTERVAL_BYTES},
+    {"coarse in a child", COARSE, "forked", COARSE_INTERVAL_BYTES},
 };
 
 // An object from one of Python's free lists is no new block, but tracemalloc moves it to its new
@@ -146,7 +145,7 @@ END_TEST
 
 START_TEST(tracemalloc_sees_what_it_would_alone) {
     json_t *alone = parse_json(shell_ok(LINES "truth")), *bytes;
-    json_t *beside = parse_json(run_profiled(0, _i ? MOVED : SAMPLED, LINES "truth").out);
+    json_t *beside = parse_json(run_profiled(0, _i ? COARSE : SAMPLED, LINES "truth").out);
     ck_assert_uint_eq(json_object_size(alone), 7);
     const char *line;
     // Two bare runs of a free-threaded build differ by an object or two.
@@ -214,7 +213,7 @@ static json_t *run_scenario(const char *settings, const char *scenario) {
 }
 
 START_TEST(frees_are_seen_across_changes_of_the_interval) {
-    json_t *report = run_scenario(MOVED, "intervals");
+    json_t *report = run_scenario(COARSE, "intervals");
     ck_assert_double_eq_tol(sum_under(report, "kept", "live.bytes"), 25e6, 3e6);
     ck_assert_double_gt(sum_under(report, "freed", "total.bytes"), 20e6);
     ck_assert_double_lt(sum_under(report, "freed", "live.bytes"), FREE_LIST_BYTES);
@@ -238,10 +237,18 @@ START_TEST(the_breakdown_gives_the_pools_to_the_allocator) {
 END_TEST
 
 START_TEST(leaks_names_the_line_that_fills_the_pools) {
-    run_scenario(MOVED, "leak");
+    run_scenario(COARSE, "leak");
     char *text = shell("$HEAPSIEVE leaks profiles").out;
     assert_contains(text, "1 site keeps growing");
     assert_contains(text, "growing  remember  pools.py:");
+}
+END_TEST
+
+START_TEST(a_sampled_name_stays_in_the_type_cache_no_longer_than_others) {
+    json_t *report = run_scenario(COARSE, "names");
+    ck_assert_double_gt(sum_under(report, "look_up", "total.bytes"), 20e6);
+    ck_assert_double_lt(sum_under(report, "look_up", "live.bytes"),
+                        5e5); // 4,096 names of 54 bytes fit
 }
 END_TEST
 
@@ -262,6 +269,7 @@ void add_tests(TCase *tests) {
     add_rows(tests, a_subinterpreters_pools_are_sampled, 2, samplings[_i].name);
     add_rows(tests, the_breakdown_gives_the_pools_to_the_allocator, 2, samplings[_i].name);
     tcase_add_test(tests, leaks_names_the_line_that_fills_the_pools);
+    tcase_add_test(tests, a_sampled_name_stays_in_the_type_cache_no_longer_than_others);
     tcase_add_test(tests, pools_that_are_hooked_late_have_a_notice);
     add_rows(tests, each_call_counts_once, ROWS(embeddings), embeddings[_i].name);
     add_rows(tests, the_fast_paths_count_each_call_once, ROWS(samplings), samplings[_i].name);
