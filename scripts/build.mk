@@ -57,7 +57,7 @@ format: ## Format the C and C++ sources
 	clang-format -i $(LINT_FORMAT)
 
 # The benchmark.
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,attached churn deep frees forks handoff linked longest traced turns workers launch libforward.so)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,attached churn deep frees forks handoff linked longest recursive traced turns workers launch libforward.so)
 BENCH_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -g -Wall -Wextra -pthread -MMD -MP
 
 $(BUILD)/bench/%: scripts/workloads/%.c

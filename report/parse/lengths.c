@@ -7,6 +7,8 @@
 
 static const struct record_length lengths[] = {
     {HS_KIND_FRAME, 16, sizeof(struct hs_frame)},
+    {HS_KIND_CALLEE, 8, sizeof(struct hs_callee)},
+    {HS_KIND_EXACT_SITE, 88, sizeof(struct hs_exact_site)},
     {HS_KIND_SAMPLE, 48, sizeof(struct hs_sample_record)},
     {HS_KIND_SITE, 200, sizeof(struct hs_site)},
     {HS_KIND_SIZE_CLASS, 136, sizeof(struct hs_size_class)},
@@ -20,6 +22,7 @@ static const struct record_length lengths[] = {
     {HS_KIND_RESIDENT, 96, sizeof(struct hs_resident)},
     {HS_KIND_MAPPED_SITE, 48, sizeof(struct hs_mapped_site)},
     {HS_KIND_PYTHON_FUNCTION, 16, sizeof(struct hs_python_function)},
+    {HS_KIND_RIVALS, 24, sizeof(struct hs_site_rivals)},
     {KIND_SNAPSHOT, 8, sizeof(struct stored_snapshot)},
     {KIND_NAME, 8, sizeof(struct stored_name)},
     {KIND_MODULE_QUALITY, 16, sizeof(struct stored_quality)},
@@ -47,6 +50,9 @@ STAYS(hs_mapping, is_reserved, 24);
 STAYS(hs_resident, breakdown.unmeasured_bytes, 88);
 STAYS(hs_mapped_site, at_peak, 32);
 STAYS(hs_python_function, text, 8);
+STAYS(hs_callee, offset, 4);
+STAYS(hs_exact_site, temporary_count, 80);
+STAYS(hs_site_rivals, rivals, 8);
 STAYS(stored_snapshot, was_running, 6);
 STAYS(stored_name, text, 4);
 STAYS(stored_quality, quality, 8);

@@ -18,10 +18,17 @@ struct parser {
     // For each word that starts a record already accepted: the record's index plus one.
     uint32_t *indexes;
     size_t word_count;
+    hs_ref previous; // the record before the one that is being accepted, or zero
 };
 
 static const void *record_at(const struct parser *parser, size_t word) {
     return parser->bytes + word * HS_WORD_BYTES;
+}
+
+// The kind that a short form stands for.
+static unsigned full_kind(unsigned kind) {
+    if (kind == HS_KIND_CALLEE) return HS_KIND_FRAME;
+    return kind == HS_KIND_EXACT_SITE ? HS_KIND_SITE : kind;
 }
 
 // Fails unless the reference is to nothing, or to an accepted record of this kind.
@@ -30,7 +37,7 @@ static bool follow(const struct parser *parser, hs_ref ref, unsigned kind, uint3
     if (!ref) return true;
     if (ref >= parser->word_count || !parser->indexes[ref]) return false;
     *index = parser->indexes[ref] - 1;
-    return ((const struct hs_record *)record_at(parser, ref))->kind == kind;
+    return full_kind(((const struct hs_record *)record_at(parser, ref))->kind) == kind;
 }
 
 // Each accept_ function returns the record's index among those of its kind, or NONE if it is bad.
@@ -66,17 +73,30 @@ static bool follow_code(const struct parser *parser, hs_ref ref, struct profile_
     return frame->module != NONE || frame->python_function != NONE;
 }
 
-static uint32_t accept_frame(struct parser *parser, const struct hs_frame *record) {
-    struct profile *profile = parser->profile;
-    struct profile_frame frame = {.offset = record->offset, .depth = 1};
-    if (!follow(parser, record->caller, HS_KIND_FRAME, &frame.caller) ||
-        !follow_code(parser, record->module, &frame))
-        return NONE;
+static uint32_t add_frame(struct profile *profile, struct profile_frame frame) {
+    frame.depth = 1;
     if (frame.caller != NONE) frame.depth += profile->frames.items[frame.caller].depth;
     if (frame.depth > HS_MAX_DEPTH) return NONE;
     if (frame.module != NONE) profile->modules.items[frame.module].has_frames = true;
     PUSH(profile->frames, frame);
     return (uint32_t)profile->frames.count - 1;
+}
+
+static uint32_t accept_frame(struct parser *parser, const struct hs_frame *record) {
+    struct profile_frame frame = {.offset = record->offset};
+    if (!follow(parser, record->caller, HS_KIND_FRAME, &frame.caller) ||
+        !follow_code(parser, record->module, &frame))
+        return NONE;
+    return add_frame(parser->profile, frame);
+}
+
+static uint32_t accept_callee(struct parser *parser, const struct hs_callee *record) {
+    uint32_t caller;
+    if (!follow(parser, parser->previous, HS_KIND_FRAME, &caller) || caller == NONE) return NONE;
+    struct profile_frame frame = parser->profile->frames.items[caller];
+    frame.caller = caller;
+    frame.offset = record->offset;
+    return add_frame(parser->profile, frame);
 }
 
 // A site's own record knows only the intervals at which it was hit. Without its thread's widest,
@@ -86,6 +106,13 @@ static double widest_interval(const struct hs_header *header, const struct hs_th
         return fmin((double)thread->max_interval_bytes, (double)header->allocated_bytes);
     return fmin(fmax(header->max_interval_bytes, (double)header->changed_interval_bytes),
                 (double)header->allocated_bytes);
+}
+
+static void set_rivals(struct profile_site *site, const struct hs_rival rivals[2],
+                       const struct hs_header *header) {
+    memcpy(site->rivals, rivals, sizeof site->rivals);
+    if (hs_rival_is_due(site->changed_ns, header))
+        hs_rivals_update(site->rivals, site->views[VIEW_LIVE].bytes, header);
 }
 
 static uint32_t accept_site(struct parser *parser, const struct hs_site *record) {
@@ -102,8 +129,7 @@ static uint32_t accept_site(struct parser *parser, const struct hs_site *record)
                   [VIEW_PEAK] = changed_since_peak ? record->at_peak : record->live,
                   [VIEW_TEMPORARY] = record->temporary},
     };
-    memcpy(site.rivals, record->rivals, sizeof site.rivals);
-    hs_rivals_update(site.rivals, record, &profile->header);
+    set_rivals(&site, record->rivals, &profile->header);
     uint32_t thread;
     if (!follow(parser, record->frame, HS_KIND_FRAME, &site.frame) ||
         !follow(parser, record->thread, HS_KIND_THREAD, &thread) ||
@@ -122,6 +148,33 @@ static uint32_t accept_site(struct parser *parser, const struct hs_site *record)
             site.views[VIEW_TOTAL] = site.views[view];
     PUSH(profile->sites, site);
     return (uint32_t)profile->sites.count - 1;
+}
+
+static struct hs_tally exact_tally(uint64_t bytes, uint64_t count) {
+    return (struct hs_tally){
+        .bytes = (double)bytes, .count = (double)count, .samples = (double)count};
+}
+
+static uint32_t accept_exact_site(struct parser *parser, const struct hs_exact_site *record) {
+    const struct hs_site site = {
+        .frame = record->frame,
+        .thread = record->thread,
+        .stack_end = record->stack_end,
+        .lacks_history = record->lacks_history,
+        .peak_generation = record->peak_generation,
+        .changed_ns = record->changed_ns,
+        .total = exact_tally(record->total_bytes, record->total_count),
+        .live = exact_tally(record->live_bytes, record->live_count),
+        .at_peak = exact_tally(record->at_peak_bytes, record->at_peak_count),
+        .temporary = exact_tally(record->temporary_bytes, record->temporary_count)};
+    return accept_site(parser, &site);
+}
+
+static uint32_t accept_rivals(struct parser *parser, const struct hs_site_rivals *record) {
+    uint32_t site;
+    if (!follow(parser, record->site, HS_KIND_SITE, &site) || site == NONE) return NONE;
+    set_rivals(&parser->profile->sites.items[site], record->rivals, &parser->profile->header);
+    return 0;
 }
 
 static uint32_t accept_thread(struct profile *profile, const struct hs_thread *thread) {
@@ -163,8 +216,7 @@ static uint32_t accept_mapped_site(struct parser *parser, const struct hs_mapped
     bool changed_since_peak = record->generation >= parser->profile->header.mapped_generation;
     struct hs_mapped_sum sum = changed_since_peak ? record->at_peak : record->now;
     struct hs_tally *tally = &parser->profile->sites.items[site].views[VIEW_MAPPED_PEAK];
-    *tally = (struct hs_tally){
-        .bytes = (double)sum.bytes, .count = (double)sum.ranges, .samples = (double)sum.ranges};
+    *tally = exact_tally(sum.bytes, sum.ranges);
     return clean_tally(tally) ? 0 : NONE;
 }
 
@@ -261,6 +313,9 @@ static uint32_t accept_record(struct parser *parser, size_t word) {
     case HS_KIND_FRAME: return accept_frame(parser, start);
     case HS_KIND_THREAD: return accept_thread(parser->profile, start);
     case HS_KIND_SITE: return accept_site(parser, start);
+    case HS_KIND_CALLEE: return accept_callee(parser, start);
+    case HS_KIND_EXACT_SITE: return accept_exact_site(parser, start);
+    case HS_KIND_RIVALS: return accept_rivals(parser, start);
     case HS_KIND_MAPPED_SITE: return accept_mapped_site(parser, start);
     case HS_KIND_MAPPING:
     case HS_KIND_RESIDENT:
@@ -289,6 +344,7 @@ static char *parse_records(struct parser *parser) {
             return text_format("is damaged: the record at byte %zu is not valid",
                                word * HS_WORD_BYTES);
         parser->indexes[word] = index + 1;
+        parser->previous = (hs_ref)word;
         word += record->words;
     }
     return NULL;
@@ -385,7 +441,7 @@ char *profile_parse(const void *bytes, size_t file_bytes, struct profile *profil
     profile->recorded_bytes = profile->header.used_bytes;
     profile->caught_running = profile->header.flags & HS_FLAG_COPY;
     size_t words = profile->header.used_bytes / HS_WORD_BYTES;
-    struct parser parser = {bytes, profile, zeroed(words, sizeof *parser.indexes), words};
+    struct parser parser = {bytes, profile, zeroed(words, sizeof *parser.indexes), words, 0};
     problem = parse_records(&parser);
     if (!problem) problem = follow_samples(&parser);
     if (!problem) problem = follow_mappings(&parser);

@@ -212,6 +212,9 @@ enum hs_kind {
     HS_KIND_RESIDENT,
     HS_KIND_MAPPED_SITE,
     HS_KIND_PYTHON_FUNCTION,
+    HS_KIND_CALLEE,
+    HS_KIND_EXACT_SITE,
+    HS_KIND_RIVALS,
     HS_KIND_FIRST_OF_COMMAND = 0x100, // kinds from here on are added by the command, to snapshots
 };
 
@@ -256,6 +259,13 @@ struct hs_frame {
     hs_ref module; // hs_module, or hs_python_function
     // From the module's start to the address to look up: the return address minus one, or the
     // very instruction that a signal interrupted. In a Python function: the line, or zero.
+    uint32_t offset;
+};
+
+// A frame whose caller is the record just before it, and whose module is that caller's. It may
+// stand wherever an hs_frame may.
+struct hs_callee {
+    struct hs_record record;
     uint32_t offset;
 };
 
@@ -310,6 +320,34 @@ struct hs_site {
     struct hs_tally at_peak;
     struct hs_tally temporary; // freed within a millisecond, or before its thread allocated again
     struct hs_rival rivals[2]; // the lowest and the highest, up to changed_ns
+};
+
+// A site whose blocks were all recorded, so that its tallies are whole numbers with no variance. It
+// may stand wherever an hs_site may, and its fields mean the same. If the stack is also sampled, it
+// has an hs_site too.
+struct hs_exact_site {
+    struct hs_record record;
+    hs_ref frame;
+    hs_ref thread;
+    uint16_t stack_end;
+    uint16_t lacks_history;
+    uint64_t peak_generation;
+    uint64_t changed_ns;
+    uint64_t total_bytes;
+    uint64_t total_count;
+    uint64_t live_bytes;
+    uint64_t at_peak_bytes;
+    uint32_t live_count;
+    uint32_t at_peak_count;
+    uint64_t temporary_bytes;
+    uint64_t temporary_count;
+};
+
+// The rivals of an hs_exact_site. It has none unless the process was sampled for a time.
+struct hs_site_rivals {
+    struct hs_record record;
+    hs_ref site;
+    struct hs_rival rivals[2];
 };
 
 // A pool's object is known by its address with this bit set, which no block from malloc has.

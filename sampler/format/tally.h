@@ -44,13 +44,16 @@ static inline double hs_peak_between(double bytes, double live_bytes, double hig
     return HS_MIN(HS_MAX(bytes, HS_MAX(live_bytes, 0)), highest_bytes);
 }
 
-// Takes in what a site has had live since it last changed, if the heap was near its peak meanwhile.
-static inline void hs_rivals_update(struct hs_rival rivals[2], const struct hs_site *site,
+// Whether the heap has been near its peak since a site last changed.
+static inline bool hs_rival_is_due(uint64_t changed_ns, const struct hs_header *header) {
+    return header->rival_bytes != 0 && header->rival_ns >= changed_ns &&
+           header->rival_bytes >= header->near_peak_bytes;
+}
+
+// If so, this takes in what the site has had live meanwhile.
+static inline void hs_rivals_update(struct hs_rival rivals[2], double live_bytes,
                                     const struct hs_header *header) {
-    if (header->rival_bytes == 0 || header->rival_ns < site->changed_ns ||
-        header->rival_bytes < header->near_peak_bytes)
-        return;
-    const struct hs_rival now = {hs_to_float(site->live.bytes), hs_to_float(header->rival_bytes)};
+    const struct hs_rival now = {hs_to_float(live_bytes), hs_to_float(header->rival_bytes)};
     double near_bytes = HS_MAX(header->near_peak_bytes, 1);
     if (now.bytes <= rivals[0].bytes || rivals[0].heap_bytes < near_bytes) rivals[0] = now;
     if (now.bytes >= rivals[1].bytes || rivals[1].heap_bytes < near_bytes) rivals[1] = now;

@@ -2,7 +2,7 @@
 
 #include "sampler/format/tally.h"
 
-enum { HISTORY_KEY = 255 }; // no size has this class
+enum { RIVALS_KEY = 254, HISTORY_KEY = 255 }; // no size has these classes
 
 void hs_details_open(struct hs_details *details, struct hs_store *store, struct hs_live *live,
                      size_t budget_bytes, size_t sample_budget_bytes) {
@@ -39,7 +39,7 @@ static hs_ref add_class(struct hs_details *details, hs_ref site, unsigned size_c
     if (!record) return 0;
     record->site = site;
     record->size_class = size_class;
-    bool follows_site = hs_store_ends_at(details->store, site + (hs_ref)HS_WORDS(struct hs_site));
+    bool follows_site = hs_store_ends_at(details->store, hs_store_site_end(details->store, site));
     return publish(details, follows_site ? 0 : key_of(site, size_class), sizeof *record);
 }
 
@@ -83,7 +83,7 @@ static bool is_class(const struct hs_store *store, hs_ref ref, hs_ref site, unsi
 }
 
 static hs_ref find_class(struct hs_details *details, hs_ref site, unsigned size_class) {
-    hs_ref ref = site + (hs_ref)HS_WORDS(struct hs_site);
+    hs_ref ref = hs_store_site_end(details->store, site);
     if (is_class(details->store, ref, site, size_class)) return ref;
     return (hs_ref)hs_table_get(&details->records, key_of(site, size_class));
 }
@@ -151,10 +151,7 @@ void hs_details_prefetch(const struct hs_details *details, uint32_t number) {
 static hs_ref add_history(struct hs_details *details, hs_ref site, uint32_t shift) {
     struct hs_history *history =
         reserve(details, &details->budget, HS_KIND_HISTORY, sizeof *history);
-    if (!history) {
-        ((struct hs_site *)hs_store_at(details->store, site))->lacks_history = 1;
-        return 0;
-    }
+    if (!history) return 0;
     if (details->store->history_bytes) details->store->history_bytes -= sizeof *history;
     history->site = site;
     history->shift = shift;
@@ -171,18 +168,28 @@ static void coarsen(struct hs_history *history, uint32_t shift) {
     history->shift = shift;
 }
 
-__attribute__((noinline)) void hs_details_checkpoint(struct hs_details *details, hs_ref site_ref,
+__attribute__((noinline)) bool hs_details_checkpoint(struct hs_details *details, hs_ref site,
+                                                     double live_bytes, uint64_t changed_ns,
                                                      uint64_t now_ns) {
-    const struct hs_site *site = hs_store_at(details->store, site_ref);
     uint32_t shift = hs_history_shift(now_ns);
-    uint64_t first = (site->changed_ns >> shift) + 1;
-    float live_bytes = hs_to_float(site->live.bytes);
-    // Checkpoints that are never written stay zero.
-    if (site->live.samples == 0 || site->lacks_history) return;
-    hs_ref ref = (hs_ref)hs_table_get(&details->records, key_of(site_ref, HISTORY_KEY));
-    if (!ref) ref = add_history(details, site_ref, shift);
-    if (!ref) return;
+    hs_ref ref = (hs_ref)hs_table_get(&details->records, key_of(site, HISTORY_KEY));
+    if (!ref) ref = add_history(details, site, shift);
+    if (!ref) return false;
     struct hs_history *history = hs_store_at(details->store, ref);
     if (history->shift != shift) coarsen(history, shift);
-    for (uint64_t i = first; i <= now_ns >> shift; i++) history->live_bytes[i] = live_bytes;
+    for (uint64_t i = (changed_ns >> shift) + 1; i <= now_ns >> shift; i++)
+        history->live_bytes[i] = hs_to_float(live_bytes);
+    return true;
+}
+
+HS_COLD void hs_details_rival(struct hs_details *details, hs_ref site, uint64_t live_bytes) {
+    uint64_t key = key_of(site, RIVALS_KEY);
+    hs_ref ref = (hs_ref)hs_table_get(&details->records, key);
+    struct hs_site_rivals *record =
+        ref ? hs_store_at(details->store, ref)
+            : reserve(details, &details->budget, HS_KIND_RIVALS, sizeof *record);
+    if (!record) return;
+    record->site = site;
+    hs_rivals_update(record->rivals, (double)(int64_t)live_bytes, details->store->header);
+    if (!ref) publish(details, key, sizeof *record);
 }

@@ -39,7 +39,12 @@ static inline bool hs_history_is_due(uint64_t changed_ns, uint64_t now_ns) {
     return (changed_ns ^ now_ns) >> hs_history_shift(now_ns);
 }
 
-// Writes the site's live bytes at the checkpoints that it has passed, before they change.
-void hs_details_checkpoint(struct hs_details *details, hs_ref site, uint64_t now_ns);
+// Writes the site's live bytes at the checkpoints that it has passed, before they change. Returns
+// false if its history finds no room.
+bool hs_details_checkpoint(struct hs_details *details, hs_ref site, double live_bytes,
+                           uint64_t changed_ns, uint64_t now_ns);
+
+// Does hs_rivals_update for an hs_exact_site.
+void hs_details_rival(struct hs_details *details, hs_ref site, uint64_t live_bytes);
 
 #endif

@@ -21,6 +21,10 @@ bool hs_recorder_open(struct hs_recorder *recorder, const struct hs_settings *se
     recorder->backlog.limit_bytes = 2 * sixteenth_bytes;
     hs_details_open(&recorder->details, &recorder->store, &recorder->live, 2 * sixteenth_bytes,
                     2 * sixteenth_bytes);
+    recorder->sites.lenders[0] = &recorder->details.budget;
+    recorder->sites.lenders[1] = &recorder->details.sample_budget;
+    recorder->live_budget.left_bytes = sixteenth_bytes;
+    recorder->sites.lenders[2] = &recorder->live_budget;
     hs_mappings_open(&recorder->mappings, &recorder->store, &recorder->sites.budget,
                      settings->max_size_bytes);
     recorder->started_ns = hs_now_ns();
@@ -42,7 +46,7 @@ void hs_recorder_abandon(struct hs_recorder *recorder) {
     // Sizes and addresses may disagree in the middle of a change. That memory is left alone.
     if (!hs_lock_reset(&recorder->store.lock)) {
         hs_live_release(&recorder->live);
-        hs_table_release(&recorder->sites.records);
+        hs_sites_release(&recorder->sites);
         hs_mappings_release(&recorder->mappings);
         hs_table_release(&recorder->details.records);
         hs_table_release(&recorder->thread_names);
@@ -81,9 +85,13 @@ void hs_recorder_mark(struct hs_recorder *recorder, const char *name) {
 // history is kept in the same lazy way.
 static inline struct hs_site *touch_site(struct hs_recorder *recorder, hs_ref ref) {
     struct hs_site *site = hs_store_at(&recorder->store, ref);
-    if (HS_UNLIKELY(hs_history_is_due(site->changed_ns, recorder->now_ns)))
-        hs_details_checkpoint(&recorder->details, ref, recorder->now_ns);
-    hs_rivals_update(site->rivals, site, recorder->store.header);
+    // Checkpoints that are never written stay zero.
+    if (HS_UNLIKELY(hs_history_is_due(site->changed_ns, recorder->now_ns)) &&
+        site->live.samples != 0 && !site->lacks_history)
+        site->lacks_history = !hs_details_checkpoint(&recorder->details, ref, site->live.bytes,
+                                                     site->changed_ns, recorder->now_ns);
+    if (hs_rival_is_due(site->changed_ns, recorder->store.header))
+        hs_rivals_update(site->rivals, site->live.bytes, recorder->store.header);
     HS_STORE(site->changed_ns, recorder->now_ns, RELEASE); // pairs with the reader
     if (site->peak_generation != recorder->peak_generation) {
         site->at_peak = site->live;
@@ -92,6 +100,25 @@ static inline struct hs_site *touch_site(struct hs_recorder *recorder, hs_ref re
     }
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     return site;
+}
+
+// Likewise.
+static inline void touch_exact_site(struct hs_recorder *recorder, hs_ref ref,
+                                    struct hs_exact_site *site) {
+    if (HS_UNLIKELY(hs_history_is_due(site->changed_ns, recorder->now_ns)) && site->live_count &&
+        !site->lacks_history)
+        site->lacks_history =
+            !hs_details_checkpoint(&recorder->details, ref, (double)(int64_t)site->live_bytes,
+                                   site->changed_ns, recorder->now_ns);
+    if (HS_UNLIKELY(hs_rival_is_due(site->changed_ns, recorder->store.header)))
+        hs_details_rival(&recorder->details, ref, site->live_bytes);
+    HS_STORE(site->changed_ns, recorder->now_ns, RELEASE); // pairs with the reader
+    if (site->peak_generation != recorder->peak_generation) {
+        site->at_peak_bytes = site->live_bytes;
+        site->at_peak_count = site->live_count;
+        HS_STORE(site->peak_generation, recorder->peak_generation, RELEASE); // likewise
+    }
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 static void publish_live_sum(struct hs_recorder *recorder) {
@@ -104,6 +131,25 @@ static void add_live(struct hs_recorder *recorder, struct hs_site *site,
     if (tally.variance != 0) recorder->split.offset_bytes += hs_split_offset(tally, live->stamp);
     hs_tally_add(&site->live, tally);
     hs_tally_add(&recorder->live_sum, tally);
+    publish_live_sum(recorder);
+}
+
+static inline void add_exact_live(struct hs_recorder *recorder, struct hs_exact_site *site,
+                                  uint64_t bytes) {
+    site->live_bytes += bytes;
+    site->live_count++;
+    recorder->exact_samples++;
+    hs_tally_add(&recorder->live_sum, hs_tally_of(bytes, 1));
+    publish_live_sum(recorder);
+}
+
+static inline void subtract_exact_live(struct hs_recorder *recorder, hs_ref ref,
+                                       struct hs_exact_site *site, uint64_t bytes) {
+    touch_exact_site(recorder, ref, site);
+    site->live_bytes -= bytes;
+    site->live_count--;
+    recorder->exact_samples--;
+    hs_tally_subtract(&recorder->live_sum, hs_tally_of(bytes, 1));
     publish_live_sum(recorder);
 }
 
@@ -141,7 +187,12 @@ __attribute__((noinline)) static void drop(struct hs_recorder *recorder, uint32_
                                            enum hs_release reason) {
     struct hs_live_sample *live = hs_live_at(&recorder->live, number);
     retire_attachments(recorder, number, reason);
-    subtract_live(recorder, live, tally_of(recorder, number));
+    struct hs_exact_site *exact = hs_store_exact_site(&recorder->store, live->site);
+    if (exact)
+        subtract_exact_live(recorder, live->site, exact,
+                            hs_live_read(&recorder->live, number).size_bytes);
+    else
+        subtract_live(recorder, live, tally_of(recorder, number));
     discard(recorder, number, live);
 }
 
@@ -200,16 +251,25 @@ static void reweight(struct hs_recorder *recorder, uint32_t number, double count
     hs_details_reweighted(&recorder->details, number, count);
 }
 
+static bool may_thin(const struct hs_recorder *recorder, const struct hs_live_sample *live) {
+    return live->address && !hs_store_exact_site(&recorder->store, live->site);
+}
+
+static size_t live_limit(const struct hs_recorder *recorder) {
+    return recorder->live_limit / (recorder->sites.has_borrowed ? HS_KEPT_ONE_IN : 1) +
+           recorder->exact_samples;
+}
+
 // It is called from one sample short of the limit on, to ask for room first.
 HS_COLD static void thin(struct hs_recorder *recorder) {
     bool has_room = HS_LOAD(recorder->store.needs_histories, RELAXED);
     hs_recorder_expect_many_sites(recorder);
-    if (!has_room || recorder->live.indexed < recorder->live_limit) return;
+    if (!has_room || recorder->live.indexed < live_limit(recorder)) return;
     hs_store_notice(&recorder->store, HS_NOTICE_THINNED);
     struct hs_weights weights = {0};
     for (uint32_t number = 1; number <= recorder->live.highest; number++) {
         struct hs_live_extra extra = hs_live_read(&recorder->live, number);
-        if (hs_live_at(&recorder->live, number)->address)
+        if (may_thin(recorder, hs_live_at(&recorder->live, number)))
             hs_weights_add(&weights, hs_sample_weight(extra.size_bytes, extra.count));
     }
     double threshold = hs_thinning_threshold(&weights);
@@ -217,7 +277,7 @@ HS_COLD static void thin(struct hs_recorder *recorder) {
         struct hs_live_sample *live = hs_live_at(&recorder->live, number);
         struct hs_live_extra extra = hs_live_read(&recorder->live, number);
         double chance = hs_sample_weight(extra.size_bytes, extra.count) / threshold;
-        if (!live->address || chance >= 1) continue;
+        if (!may_thin(recorder, live) || chance >= 1) continue;
         widen_interval(recorder, hs_store_at(&recorder->store, live->site), threshold);
         if (hs_uniform(&recorder->random) <= chance)
             reweight(recorder, number, extra.count / chance);
@@ -232,13 +292,37 @@ HS_COLD static void forget_unseen(struct hs_recorder *recorder, uintptr_t addres
     hs_recorder_miss_free(recorder);
 }
 
+static inline void add_to_site(struct hs_recorder *recorder, const struct hs_live_sample *live,
+                               struct hs_tally tally, uint64_t interval) {
+    struct hs_site *site = touch_site(recorder, live->site);
+    if (interval != HS_INTERVAL_EXACT) widen_interval(recorder, site, (double)(int64_t)interval);
+    hs_tally_add(&site->total, tally);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill here leaves live below total, not above
+    add_live(recorder, site, live, tally);
+}
+
+static inline void add_to_exact_site(struct hs_recorder *recorder, hs_ref ref,
+                                     struct hs_exact_site *site, uint64_t bytes) {
+    touch_exact_site(recorder, ref, site);
+    site->total_bytes += bytes;
+    site->total_count++;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    add_exact_live(recorder, site, bytes);
+}
+
 void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sample) {
     struct hs_header *header = recorder->store.header;
     const uintptr_t address = sample->address;
     if (HS_UNLIKELY(hs_live_find(&recorder->live, address))) forget_unseen(recorder, address);
     bool is_exact = sample->interval == HS_INTERVAL_EXACT;
-    if (HS_UNLIKELY(!is_exact && recorder->live.indexed + 1 >= recorder->live_limit))
+    if (HS_UNLIKELY(!is_exact && recorder->live.indexed + 1 >= live_limit(recorder)))
         thin(recorder);
+    hs_ref site = sample->site;
+    struct hs_exact_site *exact = hs_store_exact_site(&recorder->store, site);
+    if (HS_UNLIKELY(exact && !is_exact)) { // the setting has changed
+        site = hs_sites_find_sampled(&recorder->sites, exact);
+        exact = NULL;
+    }
     uint32_t number;
     struct hs_live_sample *live =
         hs_live_create(&recorder->live, sample->size_bytes, sample->count, &number);
@@ -246,17 +330,16 @@ void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sampl
         hs_recorder_drop_sample(recorder);
         return;
     }
-    HS_STORE(live->site, sample->site, RELEASE); // from here on, hs_recorder_repair counts it
+    HS_STORE(live->site, site, RELEASE); // from here on, hs_recorder_repair counts it
     live->born_ns = recorder->now_ns;
     live->stamp = sample->born.stamp;
     hs_live_index(&recorder->live, number, live, address);
 
     struct hs_tally tally = hs_tally_of(sample->size_bytes, sample->count);
-    struct hs_site *site = touch_site(recorder, sample->site);
-    if (!is_exact) widen_interval(recorder, site, (double)(int64_t)sample->interval);
-    hs_tally_add(&site->total, tally);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill here leaves live below total, not above
-    add_live(recorder, site, live, tally);
+    if (exact)
+        add_to_exact_site(recorder, site, exact, sample->size_bytes);
+    else
+        add_to_site(recorder, live, tally, sample->interval);
     update_peak(recorder, is_exact);
     header->samples++;
     hs_details_allocated(&recorder->details, number, live, sample->size_bytes, tally,
@@ -267,8 +350,16 @@ static inline void record_free(struct hs_recorder *recorder, const struct hs_liv
                                struct hs_live_extra extra, uint32_t stamp) {
     struct hs_tally tally = hs_tally_of(extra.size_bytes, extra.count);
     uint64_t lifetime_ns = recorder->now_ns - live->born_ns;
-    struct hs_site *site = subtract_live(recorder, live, tally);
-    if (stamp == live->stamp || lifetime_ns < TEMPORARY_NS) hs_tally_add(&site->temporary, tally);
+    bool is_temporary = stamp == live->stamp || lifetime_ns < TEMPORARY_NS;
+    struct hs_exact_site *exact = hs_store_exact_site(&recorder->store, live->site);
+    if (exact) {
+        subtract_exact_live(recorder, live->site, exact, extra.size_bytes);
+        exact->temporary_bytes += is_temporary ? extra.size_bytes : 0;
+        exact->temporary_count += is_temporary;
+    } else {
+        struct hs_site *site = subtract_live(recorder, live, tally);
+        if (is_temporary) hs_tally_add(&site->temporary, tally);
+    }
     hs_details_freed(&recorder->details, live, extra, tally.bytes, lifetime_ns);
 }
 
@@ -292,12 +383,18 @@ HS_COLD void hs_recorder_repair(struct hs_recorder *recorder) {
     recorder->sites.recent = (struct hs_recent){0};
     recorder->live_sum = (struct hs_tally){0};
     recorder->split.offset_bytes = 0;
+    recorder->exact_samples = 0;
     for (int is_adding = 0; is_adding < 2; is_adding++) {
         for (uint32_t number = 1; number <= recorder->live.highest; number++) {
             const struct hs_live_sample *live = hs_live_at(&recorder->live, number);
             if (!live->site) continue;
             struct hs_site *site = hs_store_at(&recorder->store, live->site);
-            if (is_adding)
+            struct hs_exact_site *exact = hs_store_exact_site(&recorder->store, live->site);
+            if (exact && is_adding)
+                add_exact_live(recorder, exact, hs_live_read(&recorder->live, number).size_bytes);
+            else if (exact)
+                exact->live_bytes = exact->live_count = 0;
+            else if (is_adding)
                 add_live(recorder, site, live, tally_of(recorder, number));
             else
                 site->live = (struct hs_tally){0};

@@ -26,6 +26,8 @@ struct hs_recorder {
     uint64_t now_ns;          // of the latest event, since the start; it never goes back
     uint64_t allocated_bytes; // may be read without the lock
     size_t live_limit;
+    struct hs_budget live_budget; // what that limit allows for, which `exact` has no use for
+    size_t exact_samples;         // live at hs_exact_sites; they come on top of that limit
     uint64_t random;
     struct hs_live live;
     struct hs_sites sites;

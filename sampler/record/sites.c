@@ -15,28 +15,68 @@ void hs_sites_open(struct hs_sites *sites, struct hs_store *store, hs_find_code 
                                .find_code = find_code,
                                .budget = {budget_bytes},
                                .history_budget_bytes = history_budget_bytes};
-    sites->records.budget = &sites->budget;
+    sites->code.budget = sites->tree.budget = &sites->budget;
 }
 
-static void *reserve(struct hs_sites *sites, enum hs_kind kind, size_t bytes) {
-    bool has_room = hs_table_make_room(&sites->records);
-    if (has_room && sites->budget.left_bytes >= bytes)
-        return hs_store_reserve(sites->store, kind, bytes, false);
+void hs_sites_release(struct hs_sites *sites) {
+    hs_table_release(&sites->code);
+    hs_index_release(&sites->tree);
+}
+
+static bool is_exact(const struct hs_sites *sites) {
+    return HS_LOAD(sites->store->header->interval_setting, RELAXED) == HS_INTERVAL_EXACT;
+}
+
+static bool borrow(struct hs_sites *sites) {
+    if (sites->has_borrowed || !is_exact(sites)) return false;
+    sites->has_borrowed = true;
+    for (int i = 0; i < HS_LENDERS; i++) {
+        size_t bytes = sites->lenders[i]->left_bytes / HS_KEPT_ONE_IN * (HS_KEPT_ONE_IN - 1);
+        hs_budget_take(sites->lenders[i], bytes);
+        sites->budget.left_bytes += bytes;
+    }
+    return true;
+}
+
+static bool is_code(enum hs_kind kind) {
+    return kind == HS_KIND_MODULE || kind == HS_KIND_PYTHON_FUNCTION;
+}
+
+static bool make_slot(struct hs_sites *sites, enum hs_kind kind) {
+    return is_code(kind) ? hs_table_make_room(&sites->code) : hs_index_make_room(&sites->tree);
+}
+
+static bool make_room(struct hs_sites *sites, enum hs_kind kind, size_t bytes) {
+    return make_slot(sites, kind) && sites->budget.left_bytes >= bytes;
+}
+
+HS_COLD static bool borrow_or_tell(struct hs_sites *sites, enum hs_kind kind, size_t bytes) {
+    if (borrow(sites) && make_room(sites, kind, bytes)) return true;
+    size_t slots_bytes = is_code(kind) ? sizeof(struct hs_slot) * sites->code.entries
+                                       : sizeof(struct hs_index_slot) * sites->tree.entries;
     // A table that may double within the budget, and did not, was refused by the kernel.
-    if (!has_room &&
-        sites->budget.left_bytes > 4 * sizeof(struct hs_slot) * sites->records.entries) {
+    if (sites->budget.left_bytes > 4 * slots_bytes + bytes && !make_slot(sites, kind)) {
         sites->store->header->failure_errno = ENOMEM;
         hs_store_notice(sites->store, HS_NOTICE_CANNOT_GROW);
     } else {
         hs_store_notice(sites->store, HS_NOTICE_SIZE_LIMIT);
     }
-    return NULL;
+    return false;
 }
 
-static hs_ref publish(struct hs_sites *sites, uint64_t key, size_t bytes) {
+static void *reserve(struct hs_sites *sites, enum hs_kind kind, size_t bytes) {
+    if (!make_room(sites, kind, bytes) && !borrow_or_tell(sites, kind, bytes)) return NULL;
+    return hs_store_reserve(sites->store, kind, bytes, false);
+}
+
+static hs_ref publish(struct hs_sites *sites, size_t bytes) {
     hs_budget_take(&sites->budget, bytes);
-    hs_ref ref = hs_store_commit(sites->store, bytes);
-    if (key) hs_table_put(&sites->records, key, ref);
+    return hs_store_commit(sites->store, bytes);
+}
+
+static hs_ref publish_code(struct hs_sites *sites, uint64_t key, size_t bytes) {
+    hs_ref ref = publish(sites, bytes);
+    hs_table_put(&sites->code, key, ref);
     return ref;
 }
 
@@ -77,7 +117,7 @@ static hs_ref add_module(struct hs_sites *sites, const struct hs_code *code, uin
     memcpy(module->path, path.text, path.bytes);
     module->build_id_bytes = (uint32_t)code->build_id_bytes;
     if (code->build_id_bytes) memcpy(module->build_id, code->build_id, code->build_id_bytes);
-    hs_ref ref = publish(sites, key, bytes);
+    hs_ref ref = publish_code(sites, key, bytes);
     if (!code->build_id_bytes && path.bytes && sites->unexamined_count < HS_MOST_UNEXAMINED) {
         sites->unexamined[sites->unexamined_count] = ref;
         HS_STORE(sites->unexamined_count, sites->unexamined_count + 1, RELEASE);
@@ -127,7 +167,7 @@ __attribute__((noinline)) static hs_ref find_module(struct hs_sites *sites,
         hs_hash(HS_KIND_MODULE, code->start, code->build_id_bytes ? 0 : code->generation);
     key = hs_hash_bytes(key, code->build_id, code->build_id_bytes);
     key = (code->path ? hs_hash_bytes(key, code->path, strlen(code->path)) : key) | 1;
-    hs_ref ref = (hs_ref)hs_table_get(&sites->records, key);
+    hs_ref ref = (hs_ref)hs_table_get(&sites->code, key);
     return ref ? ref : add_module(sites, code, key, stack && stack->is_saved);
 }
 
@@ -136,28 +176,48 @@ hs_ref hs_sites_module(struct hs_sites *sites, uintptr_t address) {
     return find_module(sites, NULL, address, &code);
 }
 
-// Finds or adds a frame or a site, by its first 16 bytes or fewer. `above` is its frame, or zero.
-static hs_ref find_under(struct hs_sites *sites, hs_ref above, const void *start,
-                         size_t start_bytes, size_t bytes) {
-    hs_ref place = above ? above + (hs_ref)HS_WORDS(struct hs_frame) : 0;
-    if (place && hs_store_holds(sites->store, place, start, start_bytes)) return place;
-    uint64_t words[2] = {0};
-    memcpy(words, start, start_bytes);
-    uint64_t key = hs_store_ends_at(sites->store, place) ? 0 : hs_hash(0, words[0], words[1]) | 1;
-    hs_ref ref = key ? (hs_ref)hs_table_get(&sites->records, key) : 0;
-    if (ref) return ref;
-    void *record = reserve(sites, ((const struct hs_record *)start)->kind, bytes);
+static hs_ref add_to_tree(struct hs_sites *sites, const void *start, size_t start_bytes) {
+    const struct hs_record *wanted = start;
+    size_t bytes = (size_t)wanted->words * HS_WORD_BYTES;
+    void *record = reserve(sites, wanted->kind, bytes);
     if (!record) return 0;
     memcpy(record, start, start_bytes);
-    if (bytes == sizeof(struct hs_site) &&
+    if (bytes > sizeof(struct hs_frame) &&
         sites->store->history_bytes < sites->history_budget_bytes)
         sites->store->history_bytes += sizeof(struct hs_history);
-    return publish(sites, key, bytes);
+    return publish(sites, bytes);
 }
 
-static hs_ref find_frame(struct hs_sites *sites, hs_ref caller, hs_ref module, uint32_t offset) {
-    const struct hs_frame frame = {{HS_KIND_FRAME, HS_WORDS(frame)}, caller, module, offset};
-    return find_under(sites, caller, &frame, sizeof frame, sizeof frame);
+// Finds or adds a frame or a site, by its first 16 bytes or fewer. Its frame ends at `place`.
+static hs_ref find_under(struct hs_sites *sites, hs_ref place, const void *start, size_t bytes) {
+    if (place && hs_store_holds(sites->store, place, start, bytes)) return place;
+    if (hs_store_ends_at(sites->store, place)) return add_to_tree(sites, start, bytes);
+    uint64_t words[2] = {0};
+    memcpy(words, start, bytes);
+    uint32_t hash = (uint32_t)hs_hash(0, words[0], words[1]);
+    hs_ref ref = hs_index_find(&sites->tree, sites->store, hash, start, bytes);
+    if (ref) return ref;
+    ref = add_to_tree(sites, start, bytes);
+    if (ref) hs_index_add(&sites->tree, hash, ref);
+    return ref;
+}
+
+// Goes from a frame to one that it called. Returns false if that finds no room.
+static bool enter_frame(struct hs_sites *sites, struct hs_branch *at, hs_ref module,
+                        uint32_t offset) {
+    const struct hs_callee callee = {{HS_KIND_CALLEE, HS_WORDS(callee)}, offset};
+    const struct hs_frame frame = {{HS_KIND_FRAME, HS_WORDS(frame)}, at->frame, module, offset};
+    hs_ref ref, words = HS_WORDS(callee);
+    if (module == at->module && hs_store_holds(sites->store, at->end, &callee, sizeof callee)) {
+        ref = at->end;
+    } else if (hs_store_ends_at(sites->store, at->end) && module == at->module && is_exact(sites)) {
+        ref = add_to_tree(sites, &callee, sizeof callee);
+    } else {
+        ref = find_under(sites, at->end, &frame, sizeof frame);
+        words = HS_WORDS(frame);
+    }
+    *at = (struct hs_branch){ref, ref + words, module};
+    return ref;
 }
 
 HS_COLD static hs_ref add_python_function(struct hs_sites *sites,
@@ -171,7 +231,7 @@ HS_COLD static hs_ref add_python_function(struct hs_sites *sites,
     hs_python_text_encode(frame->name, function->text);
     hs_python_text_encode(frame->file, function->text + name_bytes);
     __atomic_fetch_or(&sites->store->header->flags, HS_FLAG_PYTHON, __ATOMIC_RELAXED);
-    return publish(sites, frame->function, bytes);
+    return publish_code(sites, frame->function, bytes);
 }
 
 // UTF-8 takes at most twice the bytes that Python does.
@@ -188,11 +248,11 @@ void hs_sites_expect(struct hs_sites *sites, const struct hs_stack *stack) {
             hs_store_request_maintenance(sites->store);
 }
 
-static hs_ref find_python_frame(struct hs_sites *sites, hs_ref caller,
-                                const struct hs_python_frame *frame) {
-    hs_ref function = (hs_ref)hs_table_get(&sites->records, frame->function);
+static bool enter_python_frame(struct hs_sites *sites, struct hs_branch *at,
+                               const struct hs_python_frame *frame) {
+    hs_ref function = (hs_ref)hs_table_get(&sites->code, frame->function);
     if (!function) function = add_python_function(sites, frame);
-    return function ? find_frame(sites, caller, function, frame->line) : 0;
+    return function && enter_frame(sites, at, function, frame->line);
 }
 
 // How many of the stack's Python frames lie inside its first `depth` frames.
@@ -220,14 +280,13 @@ static const struct hs_segment *find_segment(struct hs_sites *sites, const struc
 
 // The profiler's own frames are left out.
 static bool enter_native_frame(struct hs_sites *sites, const struct hs_segment *segment,
-                               uintptr_t address, hs_ref *innermost) {
-    if (!segment->module) return true;
-    *innermost =
-        find_frame(sites, *innermost, segment->module, (uint32_t)(address - segment->module_start));
-    return *innermost;
+                               uintptr_t address, struct hs_branch *at) {
+    return !segment->module ||
+           enter_frame(sites, at, segment->module, (uint32_t)(address - segment->module_start));
 }
 
-static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs_ref *innermost) {
+static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack,
+                        struct hs_branch *innermost) {
     struct hs_recent *recent = &sites->recent;
     uint32_t i = 0;
     while (i < recent->depth && i < stack->depth && recent->addresses[i] == stack->frames[i]) i++;
@@ -237,8 +296,7 @@ static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs
     for (recent->depth = i; i < stack->depth; i++) {
         uintptr_t address = stack->frames[i];
         if (python_left && hs_is_python_frame(stack, i)) {
-            *innermost = find_python_frame(sites, *innermost, &stack->python[--python_left]);
-            if (!*innermost) return false;
+            if (!enter_python_frame(sites, innermost, &stack->python[--python_left])) return false;
         } else {
             if (address - segment->start >= segment->bytes)
                 segment = find_segment(sites, stack, address);
@@ -251,16 +309,23 @@ static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack, hs
     return true;
 }
 
+// The two kinds begin alike.
+static hs_ref find_site_at(struct hs_sites *sites, struct hs_branch at, hs_ref thread,
+                           uint16_t stack_end, bool wants_exact) {
+    struct hs_exact_site site = {.record = {HS_KIND_EXACT_SITE, HS_WORDS(site)},
+                                 .frame = at.frame,
+                                 .thread = thread,
+                                 .stack_end = stack_end};
+    if (!wants_exact) site.record = (struct hs_record){HS_KIND_SITE, HS_WORDS(struct hs_site)};
+    return find_under(sites, at.end, &site, offsetof(struct hs_exact_site, lacks_history));
+}
+
 static hs_ref find_site(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
-    hs_ref frame = 0;
-    if (!find_frames(sites, stack, &frame)) return 0;
+    struct hs_branch innermost = {0};
+    if (!find_frames(sites, stack, &innermost)) return 0;
     if (stack->end == HS_STACK_DEEP && stack->depth > sites->store->header->depth)
         sites->store->header->depth = stack->depth; // a thread that runs Python may keep more
-    const struct hs_site site = {.record = {HS_KIND_SITE, HS_WORDS(site)},
-                                 .frame = frame,
-                                 .thread = thread,
-                                 .stack_end = (uint16_t)stack->end};
-    return find_under(sites, frame, &site, offsetof(struct hs_site, lacks_history), sizeof site);
+    return find_site_at(sites, innermost, thread, (uint16_t)stack->end, is_exact(sites));
 }
 
 static hs_ref overflow_site(struct hs_sites *sites) {
@@ -268,6 +333,17 @@ static hs_ref overflow_site(struct hs_sites *sites) {
     struct hs_site *site = hs_store_reserve(sites->store, HS_KIND_SITE, sizeof *site, true);
     site->stack_end = HS_STACK_OVERFLOW;
     return sites->overflow = hs_store_commit(sites->store, sizeof *site);
+}
+
+// What it reads from the record is only copied, or compared with.
+HS_COLD hs_ref hs_sites_find_sampled(struct hs_sites *sites, const struct hs_exact_site *exact) {
+    const struct hs_record callee = {HS_KIND_CALLEE, HS_WORDS(struct hs_callee)};
+    struct hs_branch at = {.frame = exact->frame};
+    bool is_callee = hs_store_holds(sites->store, at.frame, &callee, sizeof callee);
+    if (at.frame)
+        at.end = at.frame + (is_callee ? callee.words : (hs_ref)HS_WORDS(struct hs_frame));
+    hs_ref ref = find_site_at(sites, at, exact->thread, exact->stack_end, false);
+    return ref ? ref : overflow_site(sites);
 }
 
 HS_FLAT __attribute__((noinline)) hs_ref

@@ -109,4 +109,16 @@ static inline bool hs_store_holds(const struct hs_store *store, hs_ref place, co
            memcmp(hs_store_at(store, place), start, bytes) == 0;
 }
 
+// The record, if the site is of that kind. A wrong kind does no harm: any site has an hs_site's
+// room before the store's end.
+static inline struct hs_exact_site *hs_store_exact_site(const struct hs_store *store, hs_ref site) {
+    struct hs_record *record = hs_store_at(store, site);
+    return record->kind == HS_KIND_EXACT_SITE ? hs_store_at(store, site) : NULL;
+}
+
+static inline hs_ref hs_store_site_end(const struct hs_store *store, hs_ref site) {
+    return site + (hs_ref)(hs_store_exact_site(store, site) ? HS_WORDS(struct hs_exact_site)
+                                                            : HS_WORDS(struct hs_site));
+}
+
 #endif
