@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import attach, longest, micro, python, reader, real, samples, scan, serve, sharing
+from . import attach, longest, micro, python, reader, real, samples, scan, serve, stacks, sharing
 from .configs import all_configs
 from .output import Verdict, paragraph, progress, verdict_table
 from .process import BadRun
@@ -24,6 +24,7 @@ ROWS: dict[str, Callable[[Runner], Iterator[Verdict]]] = {
     "large-buffers": real.large_buffers,
     "exact-threads": real.exact_threads,
     "exact-memory": micro.exact_memory,
+    "exact-stacks": stacks.exact_stacks,
     "fast-path": micro.fast_path,
     "warm-sample": micro.warm_sample,
     "cold-sample": samples.cold_sample,
