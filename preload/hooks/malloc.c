@@ -94,6 +94,7 @@ HS_EXPORT void *calloc(size_t count, size_t size) {
 __attribute__((noinline)) static void *slow_realloc(void *block, size_t bytes) {
     struct hs_call call = HS_CALL(bytes, bytes);
     if (!hs_next_ready()) return refuse();
+    if (!block && !hs_may_clear()) return hs_track(&call, hs_next.realloc_null(bytes));
     struct hs_resize resize = hs_track_resizing(block);
     void *moved =
         hs_may_clear() ? hs_realloc_and_clear(block, bytes) : hs_next.realloc(block, bytes);

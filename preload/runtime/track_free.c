@@ -102,6 +102,8 @@ HS_COLD static void defer_resize_end(struct hs_deferred *entry, struct release r
 static inline struct hs_resize begin_release(void *block, bool is_resize) {
     struct hs_resize resize = {0, hs_self.profile, NULL};
     struct hs_guard guard;
+    // The allocator will want the block's header, and its wait for that can pass during ours.
+    __builtin_prefetch((void *)((uintptr_t)block - sizeof(size_t)), 1);
     if (HS_UNLIKELY(!hs_enter_for_integers(&guard))) {
         if (hs_self.mode != HS_IN_HOST && hs_process_is_current() && may_be_sampled(block))
             resize.resize_end = defer_release(block, is_resize);

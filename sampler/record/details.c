@@ -90,12 +90,13 @@ static hs_ref find_class(struct hs_details *details, hs_ref site, unsigned size_
 
 static void add_to_class(struct hs_details *details, uint32_t number, struct hs_live_sample *sample,
                          unsigned size_class, struct hs_tally tally) {
+    bool has_extra = hs_live_has_extra(sample); // a load just after the store below would stall
     hs_ref ref = find_class(details, sample->site, size_class);
     if (HS_LIKELY(ref))
         sample->class_kind = HS_CLASS_OWN;
     else if (!(ref = add_class_or_spare(details, sample, size_class)))
         return;
-    if (hs_live_has_extra(sample)) hs_live_extra_at(details->live, number)->size_class = ref;
+    if (has_extra) hs_live_extra_at(details->live, number)->size_class = ref;
     hs_tally_add(&((struct hs_size_class *)hs_store_at(details->store, ref))->total, tally);
 }
 

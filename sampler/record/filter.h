@@ -4,7 +4,7 @@
 // its tag, which turn the neighbours away in a few more instructions. A cell is:
 //
 //     0 to 126       that many addresses
-//     127            too many to count, so it stays so
+//     127            too many to count, or filled, so it stays so
 //     128 + tag      one address
 //     192 + tags     two, with their tags combined by exclusive or
 //
@@ -55,6 +55,9 @@ static inline bool hs_filter_may_hold(const void *block) {
 // Any thread may call these at any time.
 void hs_filter_add(uintptr_t address);
 void hs_filter_remove(uintptr_t address);
+
+// Has the filter hold the address, and its neighbours, until it is cleared.
+void hs_filter_fill(uintptr_t address);
 
 // Removes every address, and gives the pages back.
 void hs_filter_clear(void);

@@ -139,14 +139,18 @@ void hs_live_delete(struct hs_live *live, uint32_t number, struct hs_live_sample
 
 void hs_live_index(struct hs_live *live, uint32_t number, struct hs_live_sample *sample,
                    uintptr_t address) {
-    hs_filter_add(address);
+    if (live->fills_filter)
+        hs_filter_fill(address);
+    else
+        hs_filter_add(address);
     HS_STORE(sample->address, address, RELEASE);
     chain(bucket_of(live->buckets, address), sample, number);
     live->indexed++;
 }
 
 void hs_live_prefetch(const struct hs_live *live, uintptr_t address) {
-    __builtin_prefetch(bucket_of(HS_LOAD(live->buckets, RELAXED), address));
+    uint32_t *bucket = bucket_of(HS_LOAD(live->buckets, RELAXED), address);
+    __builtin_prefetch(bucket);
 }
 
 uint32_t hs_live_unindex(struct hs_live *live, uintptr_t address) {

@@ -47,6 +47,7 @@ struct hs_live {
     uint32_t indexed;
     uint32_t first_deleted;
     uint32_t highest;
+    bool fills_filter; // instead of counting in it, since every block is expected here
     // Each chunk holds twice as many samples as the last. None moves, since readers take no lock.
     // After its samples come their references to records, and then their extras.
     struct hs_live_sample *chunks[HS_LIVE_CHUNKS];

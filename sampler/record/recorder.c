@@ -27,6 +27,7 @@ bool hs_recorder_open(struct hs_recorder *recorder, const struct hs_settings *se
     recorder->sites.lenders[2] = &recorder->live_budget;
     hs_mappings_open(&recorder->mappings, &recorder->store, &recorder->sites.budget,
                      settings->max_size_bytes);
+    recorder->live.fills_filter = settings->interval == HS_INTERVAL_EXACT;
     recorder->started_ns = hs_now_ns();
     recorder->live_limit = hs_thinning_limit(settings->max_size_bytes);
     recorder->random = hs_hash(0, settings->seeded ? settings->seed : recorder->started_ns, 0);
@@ -315,6 +316,7 @@ void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sampl
     const uintptr_t address = sample->address;
     if (HS_UNLIKELY(hs_live_find(&recorder->live, address))) forget_unseen(recorder, address);
     bool is_exact = sample->interval == HS_INTERVAL_EXACT;
+    if (!is_exact) recorder->live.fills_filter = false;
     if (HS_UNLIKELY(!is_exact && recorder->live.indexed + 1 >= live_limit(recorder)))
         thin(recorder);
     hs_ref site = sample->site;

@@ -61,6 +61,21 @@ START_TEST(a_live_sample_keeps_any_size_and_count) {
 }
 END_TEST
 
+START_TEST(a_filled_cell_holds_its_addresses_whatever_else_comes_and_goes) {
+    const uintptr_t counted = 0x700000, filled = counted + 16;
+    ck_assert_uint_eq(hs_filter_index(counted), hs_filter_index(filled));
+    hs_filter_add(counted);
+    hs_filter_fill(filled);
+    for (int i = 0; i < 300; i++) {
+        hs_filter_remove(counted);
+        ck_assert(hs_filter_may_hold((void *)filled));
+        if (i % 2) hs_filter_add(counted);
+    }
+    hs_filter_clear();
+    ck_assert(!hs_filter_may_hold((void *)filled));
+}
+END_TEST
+
 START_TEST(a_table_out_of_budget_refuses_and_keeps_what_it_has) {
     struct hs_budget budget = {20000};
     struct hs_table table = {.budget = &budget};
@@ -109,6 +124,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_table_behaves_as_an_array_does, 0, 6);
     tcase_add_loop_test(tests, the_live_set_behaves_as_an_array_does, 0, 6);
     tcase_add_test(tests, a_live_sample_keeps_any_size_and_count);
+    tcase_add_test(tests, a_filled_cell_holds_its_addresses_whatever_else_comes_and_goes);
     tcase_add_test(tests, a_table_out_of_budget_refuses_and_keeps_what_it_has);
     tcase_add_test(tests, the_filter_has_no_false_negatives_even_when_full);
 }
