@@ -7,7 +7,7 @@
 enum {
     BLOCK_BYTES = 1000,
     EARLY_BLOCKS = 10, // these fit the profile as it starts
-    BLOCKS = 400,      // each from another site, which makes it grow several times
+    BLOCKS = 800,      // each from another site, which makes it grow several times
     CHILD_BLOCKS = 3,
     BUSY_THREADS = 2,
     HOST_STATUS = 3,
