@@ -45,7 +45,7 @@ static void *allocate_at(uintptr_t line, uintptr_t caller, size_t bytes) {
     return (void *)sample.address; // NOLINT(performance-no-int-to-ptr)
 }
 
-static void give(void *block) {
+static inline void give(void *block) {
     if (block) free_sample(&recorder, (uintptr_t)block, (struct hs_moment){now_ns, 0});
 }
 
