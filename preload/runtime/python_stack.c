@@ -70,6 +70,5 @@ __attribute__((noinline)) struct hs_python_use hs_python_add_frames(const struct
     if (!use.pinned) return use;
     pin(use.pinned);
     if (python->is_initialized()) hs_merge(data->merge, python, use.pinned, data->last_walk, stack);
-    hs_sites_expect(&recorder->sites, stack);
     return use;
 }

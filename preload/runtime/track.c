@@ -45,15 +45,16 @@ HS_COLD static void create_memo(struct hs_thread_data *data) {
     if (data->memo) hs_process.threads.memo_bytes += HS_MEMO_BYTES;
 }
 
-// The site of the stack that was just walked, under the recorder's lock.
-__attribute__((noinline)) static hs_ref find_site(const struct hs_stack *stack, bool may_memoize) {
+// The site of the stack that was just walked, under the recorder's lock. Only one that passes
+// through Python has a hash.
+__attribute__((noinline)) static hs_ref find_site(const struct hs_stack *stack, uint64_t hash) {
     struct hs_thread_data *data = hs_self.data;
     size_t used_bytes = recorder->store.used_bytes;
     hs_ref site = hs_sites_find(&recorder->sites, stack, hs_self.thread);
-    if (!may_memoize || recorder->store.used_bytes != used_bytes ||
-        site == recorder->sites.overflow)
-        return site;
-    if (data->memo)
+    if (recorder->store.used_bytes != used_bytes || site == recorder->sites.overflow) return site;
+    if (data->memo && hash)
+        hs_memo_put_hashed(data->memo, hash, site);
+    else if (data->memo)
         hs_memo_put(data->memo, data->last_walk, site);
     else if (++data->repeats == REPEATS_FOR_A_MEMO)
         create_memo(data);
@@ -67,15 +68,19 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
                                .count = count,
                                .interval = interval,
                                .born = {now_ns, hs_thread_stamp()}};
-    hs_live_prefetch(&recorder->live, sample.address);
     hs_thread_refresh_name(now_ns);
     uint64_t start_ns = hs_cost_start(), update_ns = now_ns;
     struct hs_stack stack;
     struct hs_python_use python = {0};
-    if (hs_self.data->memo) sample.site = hs_memo_get(hs_self.data->memo, &call->caller);
+    struct hs_memo *memo = hs_self.data->memo;
+    uint64_t hash = 0;
+    if (memo) sample.site = hs_memo_get(memo, &call->caller);
     if (!sample.site) {
         hs_walk(&hs_self.stack, hs_self.data->last_walk, &call->caller, &stack);
         python = hs_python_stack_begin(&call->caller, &stack);
+        if (python.is_on_stack) hash = hs_memo_hash(&stack);
+        if (hash && memo) sample.site = hs_memo_get_hashed(memo, hash);
+        if (!sample.site && python.pinned) hs_sites_expect(&recorder->sites, &stack);
         // A module's tables may have had to be read from some other disk.
         if (stack.has_new_frames) update_ns = hs_now_ns();
     }
@@ -83,7 +88,7 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
     struct hs_update update = hs_begin_update(update_ns, HS_SHORT_TIMEOUT_NS);
     if (HS_LIKELY(update.is_locked)) {
         hs_thread_publish(now_ns);
-        if (!sample.site) sample.site = find_site(&stack, !python.is_on_stack);
+        if (!sample.site) sample.site = find_site(&stack, hash);
         hs_recorder_add(recorder, &sample);
         hs_process_want_file();
         hs_cost_add(HS_COST_WALK, start_ns, walked_ns);
@@ -106,9 +111,16 @@ static void pass_safepoint(uint64_t now_ns, uint64_t start_ns) {
     hs_end_update(update);
 }
 
+// What recording the block will touch first, fetched while the clock is read.
+static inline void prefetch_for(const void *block) {
+    hs_live_prefetch(&recorder->live, (uintptr_t)block);
+    __builtin_prefetch(&hs_filter.cells[hs_filter_index((uintptr_t)block)], 1);
+}
+
 // Returns how many blocks this one stands for, or zero if it is not sampled.
 HS_FLAT __attribute__((noinline)) static double record(const struct hs_call *call, void *block) {
     struct hs_buffer *buffer = &hs_self.buffer;
+    if (hs_buffer_top(buffer) + call->bytes >= buffer->sample_at) prefetch_for(block);
     uint64_t now_ns = hs_thread_now_ns();
     bool is_spent = hs_buffer_is_spent(buffer, call->bytes), may_stay = !hs_self.is_leaving;
     uint64_t lap_ns = is_spent ? hs_cost_start() : 0;
@@ -172,6 +184,7 @@ static bool is_plainly_exact(size_t bytes) {
 HS_FLAT __attribute__((noinline)) static double record_exactly(const struct hs_call *call,
                                                                void *block) {
     hs_self.buffer.end += call->bytes;
+    prefetch_for(block);
     take_sample(call, block, 1, HS_INTERVAL_EXACT, hs_thread_now_ns());
     return 1;
 }

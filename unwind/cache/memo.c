@@ -63,8 +63,24 @@ __attribute__((noinline)) void hs_memo_put(struct hs_memo *memo, const struct hs
     *chain = offset;
 }
 
+uint64_t hs_memo_hash(const struct hs_stack *stack) {
+    return hs_hash_bytes(hs_hash(0, stack->generation, stack->end), stack->frames,
+                         stack->depth * sizeof *stack->frames) |
+           1;
+}
+
+uint32_t hs_memo_get_hashed(const struct hs_memo *memo, uint64_t hash) {
+    const struct hs_memo_hashed *slot = &memo->hashed[hash >> (64 - HS_MEMO_HASH_BITS)];
+    return slot->hash == hash ? slot->number : 0;
+}
+
+void hs_memo_put_hashed(struct hs_memo *memo, uint64_t hash, uint32_t number) {
+    memo->has_hashes = true;
+    memo->hashed[hash >> (64 - HS_MEMO_HASH_BITS)] = (struct hs_memo_hashed){hash, number};
+}
+
 void hs_memo_clear(struct hs_memo *memo) {
-    if (memo->used_words) *memo = (struct hs_memo){0};
+    if (memo->used_words || memo->has_hashes) *memo = (struct hs_memo){0};
 }
 
 _Static_assert(sizeof(struct hs_memo) + sizeof(struct entry) +

@@ -25,6 +25,7 @@ struct reader {
         uintptr_t code, instruction;
         const struct hs_python_frame *frame;
     } * seen;
+    uint32_t seen_slots; // a bit for each that is filled
 };
 
 static bool is_pointer(uintptr_t word) {
@@ -119,8 +120,9 @@ static bool add_frame(struct reader *reader, uintptr_t frame) {
     const struct hs_python_layout *layout = reader->layout;
     uintptr_t code = FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)STACK_REFERENCE_TAGS;
     uintptr_t instruction = find_instruction(layout, frame);
-    struct seen *seen = &reader->seen[hs_hash(0, code, instruction) >> (64 - SEEN_BITS)];
-    if (seen->frame && seen->code == code && seen->instruction == instruction) {
+    uint64_t slot = hs_hash(0, code, instruction) >> (64 - SEEN_BITS);
+    struct seen *seen = &reader->seen[slot];
+    if (reader->seen_slots >> slot & 1 && seen->code == code && seen->instruction == instruction) {
         reader->frames->frames[reader->frames->frame_count++] = *seen->frame;
         return true;
     }
@@ -129,6 +131,7 @@ static bool add_frame(struct reader *reader, uintptr_t frame) {
     if (!has_begun(layout, frame, code, offset)) return true;
     struct hs_python_frame *added = &reader->frames->frames[reader->frames->frame_count++];
     *seen = (struct seen){code, instruction, added};
+    reader->seen_slots |= 1U << slot;
     added->line = find_line(reader, code, offset);
     return read_names(reader, code, added);
 }
@@ -167,7 +170,7 @@ static uintptr_t find_top_frame(const struct reader *reader, uintptr_t state) {
 HS_FLAT void hs_python_read_frames(const struct hs_python *python, uintptr_t state,
                                    struct hs_python_frames *frames) {
     const struct hs_python_layout *layout = python->layout;
-    struct seen seen[1 << SEEN_BITS] = {{0}};
+    struct seen seen[1 << SEEN_BITS];
     struct reader reader = {.python = python, .layout = layout, .frames = frames, .seen = seen};
     if (layout->thread_cframe) reader.cframe = FIELD(uintptr_t, state, layout->thread_cframe);
     frames->frame_count = frames->evaluation_count = 0;
