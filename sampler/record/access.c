@@ -57,7 +57,8 @@ static enum readiness do_maintenance(struct hs_recorder *recorder) {
                                                                         : READY;
     hs_recorder_publish_losses(recorder);
     recorder->needs_storage = is_check_due || HS_LOAD(storage->wants_file, RELAXED) ||
-                              recorder->sites.unexamined_count || hs_store_should_grow(store);
+                              recorder->sites.unexamined_count || hs_store_should_grow(store) ||
+                              hs_store_should_populate(store);
     if (readiness != READY || recorder->needs_storage) hs_store_request_maintenance(store);
     return readiness;
 }

@@ -11,6 +11,8 @@
 enum {
     FIRST_BYTES = 32 << 10,
     LARGEST_PAGE_BYTES = 64 << 10,
+    POPULATE_AT_BYTES = LARGEST_PAGE_BYTES - HS_PAGE_BYTES,
+    POPULATE_WRITE = 23, // for madvise, since Linux 5.14
     MOST_GROWTH_BYTES = 4 << 20,
     OTHER_RECORDS_BYTES = 8 << 10, // a site with its details, some modules, and the posted marks
     SEARCH_DELAY_SECONDS = 60,     // after one in vain: a large process's mappings are slow to read
@@ -36,6 +38,7 @@ bool hs_storage_open(struct hs_storage *storage, struct hs_store *store,
     store->margin_bytes = settings->depth * sizeof(struct hs_frame) + OTHER_RECORDS_BYTES +
                           sizeof(struct hs_timeline);
     store->lead_bytes = FIRST_BYTES / 8;
+    store->populate_at_bytes = POPULATE_AT_BYTES;
     memcpy(store->header->magic, HS_MAGIC, HS_MAGIC_BYTES);
     store->header->version = HS_FORMAT_VERSION;
     store->header->used_bytes = store->header->header_bytes = HS_HEADER_BYTES;
@@ -344,6 +347,21 @@ static int grow(struct hs_storage *storage, size_t wanted_bytes, uint64_t *timeo
                                            : resize(storage, bytes, timeout_ns);
 }
 
+// One call for the next sixteen pages costs less than a fault for each. Where the kernel lacks it,
+// they fault as they are reached.
+static void populate(struct hs_storage *storage, uint64_t *timeout_ns) {
+    struct hs_store *store = storage->store;
+    if (!hs_lock(&store->lock, timeout_ns)) return;
+    size_t from_bytes = round_up(store->used_bytes, LARGEST_PAGE_BYTES), to_bytes = 0;
+    if (hs_store_should_populate(store)) {
+        to_bytes = HS_MIN(from_bytes + LARGEST_PAGE_BYTES, store->room_bytes);
+        store->populate_at_bytes = from_bytes + POPULATE_AT_BYTES;
+    }
+    hs_unlock(&store->lock);
+    if (from_bytes < to_bytes)
+        HS_SYSCALL(madvise, store->records + from_bytes, to_bytes - from_bytes, POPULATE_WRITE);
+}
+
 void hs_storage_maintain(struct hs_storage *storage, uint64_t *timeout_ns) {
     struct hs_store *store = storage->store;
     if (HS_LOAD(storage->wants_file, RELAXED)) create_first_file(storage, timeout_ns);
@@ -354,6 +372,7 @@ void hs_storage_maintain(struct hs_storage *storage, uint64_t *timeout_ns) {
         hs_store_should_grow(store) ? hs_store_wanted_bytes(store) + store->lead_bytes : 0;
     hs_unlock(&store->lock);
     int result = wanted_bytes ? grow(storage, wanted_bytes, timeout_ns) : 0;
+    populate(storage, timeout_ns);
     if (!result || result == -EBUSY || !hs_lock(&store->lock, timeout_ns)) return;
     store->growth_errno = -result;
     hs_unlock(&store->lock);

@@ -73,7 +73,8 @@ hs_ref hs_store_commit(struct hs_store *store, size_t bytes) {
     // Pairs with the writing of a new file, which does not take the lock.
     HS_STORE(store->used_bytes, store->used_bytes + whole_words(bytes), RELEASE);
     HS_STORE(store->header->used_bytes, store->used_bytes, RELEASE); // pairs with the reader
-    if (HS_UNLIKELY(hs_store_should_grow(store))) hs_store_request_maintenance(store);
+    if (HS_UNLIKELY(hs_store_should_grow(store) || hs_store_should_populate(store)))
+        hs_store_request_maintenance(store);
     return ref;
 }
 

@@ -35,11 +35,12 @@ struct hs_store {
     size_t margin_bytes; // the most that one change adds
     size_t python_bytes; // and on top of that for a Python stack; it only rises, without the lock
     size_t lead_bytes;
-    size_t history_bytes;   // what the sites that have no history yet would add
-    bool needs_histories;   // a change may come that touches many sites
-    bool is_on_disk;        // as far as is known
-    int growth_errno;       // why it could not grow, until that is tried again
-    unsigned refusals_left; // records to turn down before then
+    size_t populate_at_bytes; // once so many are used, the next pages are to be faulted in
+    size_t history_bytes;     // what the sites that have no history yet would add
+    bool needs_histories;     // a change may come that touches many sites
+    bool is_on_disk;          // as far as is known
+    int growth_errno;         // why it could not grow, until that is tried again
+    unsigned refusals_left;   // records to turn down before then
     struct hs_losses losses;
 };
 
@@ -72,6 +73,10 @@ static inline void hs_store_notice(struct hs_store *store, uint32_t notice) {
 static inline size_t hs_store_wanted_bytes(const struct hs_store *store) {
     return store->used_bytes + store->margin_bytes + HS_LOAD(store->python_bytes, RELAXED) +
            (HS_LOAD(store->needs_histories, RELAXED) ? store->history_bytes : 0);
+}
+
+static inline bool hs_store_should_populate(const struct hs_store *store) {
+    return store->used_bytes >= store->populate_at_bytes;
 }
 
 static inline bool hs_store_must_grow(const struct hs_store *store) {
