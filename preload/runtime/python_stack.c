@@ -6,10 +6,23 @@
 #include "sampler/record/filter.h"
 #include "unwind/walk.h"
 
+#if __GLIBC_PREREQ(2, 32)
+#include <sys/single_threaded.h>
+#endif
+
 enum { BUCKET_BITS = 6, BUCKET_SLOTS = 8, SLEEP_NS = 100000 };
 
 // A state lies in any slot of its bucket.
 static _Alignas(64) uintptr_t pins[1 << BUCKET_BITS][BUCKET_SLOTS];
+
+// Then no other can finalize the interpreter, or be reading its frames.
+static bool is_only_thread(void) {
+#if __GLIBC_PREREQ(2, 32)
+    return __libc_single_threaded;
+#else
+    return false;
+#endif
+}
 
 // The slot that held `from`, and now holds `to`; or NULL.
 static uintptr_t *replace_pin(uintptr_t state, uintptr_t from, uintptr_t to) {
@@ -35,6 +48,7 @@ void hs_python_unpin(uintptr_t state) {
 
 // A signal handler may have jumped out of the reader, which then never unpins.
 void hs_python_wait_for_reader(uintptr_t block) {
+    if (is_only_thread()) return;
     for (uint64_t ns = 0; HS_UNLIKELY(replace_pin(block, block, block)); ns += SLEEP_NS) {
         if (ns >= HS_LONG_TIMEOUT_NS || !hs_process_is_profiled())
             replace_pin(block, block, 0);
@@ -66,9 +80,9 @@ __attribute__((noinline)) struct hs_python_use hs_python_add_frames(const struct
     }
     struct hs_thread_data *data = hs_self.data;
     if (!python->is_initialized() || (!data->merge && !create_merge(caller, stack))) return use;
-    use.pinned = hs_python_thread_state(python, hs_self.stack.known);
-    if (!use.pinned) return use;
-    pin(use.pinned);
-    if (python->is_initialized()) hs_merge(data->merge, python, use.pinned, data->last_walk, stack);
+    uintptr_t state = hs_python_thread_state(python, hs_self.stack.known);
+    if (!state) return use;
+    if (!is_only_thread()) pin(use.pinned = state);
+    if (python->is_initialized()) hs_merge(data->merge, python, state, data->last_walk, stack);
     return use;
 }

@@ -80,7 +80,7 @@ static inline void take_sample(const struct hs_call *call, void *block, double c
         python = hs_python_stack_begin(&call->caller, &stack);
         if (python.is_on_stack) hash = hs_memo_hash(&stack);
         if (hash && memo) sample.site = hs_memo_get_hashed(memo, hash);
-        if (!sample.site && python.pinned) hs_sites_expect(&recorder->sites, &stack);
+        if (!sample.site && stack.python_count) hs_sites_expect(&recorder->sites, &stack);
         // A module's tables may have had to be read from some other disk.
         if (stack.has_new_frames) update_ns = hs_now_ns();
     }
