@@ -14,4 +14,4 @@ $(RELAYS): tests/plugins/relay.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(HOST_FLAGS) -fomit-frame-pointer -shared -fPIC $< $(HOST_LIBS) -o $@
 
-$(BUILD)/tests/unwind/test_expression: $(BUILD)/core.a
+$(BUILD)/tests/unwind/test_expression $(BUILD)/tests/unwind/test_memo: $(BUILD)/core.a
