@@ -293,22 +293,28 @@ HS_COLD static void forget_unseen(struct hs_recorder *recorder, uintptr_t addres
     hs_recorder_miss_free(recorder);
 }
 
-static inline void add_to_site(struct hs_recorder *recorder, const struct hs_live_sample *live,
-                               struct hs_tally tally, uint64_t interval) {
-    struct hs_site *site = touch_site(recorder, live->site);
-    if (interval != HS_INTERVAL_EXACT) widen_interval(recorder, site, (double)(int64_t)interval);
+// These two return what they added.
+static inline struct hs_tally add_to_site(struct hs_recorder *recorder, hs_ref ref,
+                                          const struct hs_live_sample *live,
+                                          const struct hs_sample *sample) {
+    struct hs_site *site = touch_site(recorder, ref);
+    if (sample->interval != HS_INTERVAL_EXACT)
+        widen_interval(recorder, site, (double)(int64_t)sample->interval);
+    struct hs_tally tally = hs_tally_of(sample->size_bytes, sample->count);
     hs_tally_add(&site->total, tally);
     __atomic_signal_fence(__ATOMIC_SEQ_CST); // a kill here leaves live below total, not above
     add_live(recorder, site, live, tally);
+    return tally;
 }
 
-static inline void add_to_exact_site(struct hs_recorder *recorder, hs_ref ref,
-                                     struct hs_exact_site *site, uint64_t bytes) {
+static inline struct hs_tally add_to_exact_site(struct hs_recorder *recorder, hs_ref ref,
+                                                struct hs_exact_site *site, uint64_t bytes) {
     touch_exact_site(recorder, ref, site);
     site->total_bytes += bytes;
     site->total_count++;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     add_exact_live(recorder, site, bytes);
+    return hs_tally_of(bytes, 1);
 }
 
 void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sample) {
@@ -337,11 +343,8 @@ void hs_recorder_add(struct hs_recorder *recorder, const struct hs_sample *sampl
     live->stamp = sample->born.stamp;
     hs_live_index(&recorder->live, number, live, address);
 
-    struct hs_tally tally = hs_tally_of(sample->size_bytes, sample->count);
-    if (exact)
-        add_to_exact_site(recorder, site, exact, sample->size_bytes);
-    else
-        add_to_site(recorder, live, tally, sample->interval);
+    struct hs_tally tally = exact ? add_to_exact_site(recorder, site, exact, sample->size_bytes)
+                                  : add_to_site(recorder, site, live, sample);
     update_peak(recorder, is_exact);
     header->samples++;
     hs_details_allocated(&recorder->details, number, live, sample->size_bytes, tally,

@@ -208,9 +208,10 @@ static bool enter_frame(struct hs_sites *sites, struct hs_branch *at, hs_ref mod
     const struct hs_callee callee = {{HS_KIND_CALLEE, HS_WORDS(callee)}, offset};
     const struct hs_frame frame = {{HS_KIND_FRAME, HS_WORDS(frame)}, at->frame, module, offset};
     hs_ref ref, words = HS_WORDS(callee);
-    if (module == at->module && hs_store_holds(sites->store, at->end, &callee, sizeof callee)) {
+    bool may_be_short = sites->has_been_exact && module == at->module;
+    if (may_be_short && hs_store_holds(sites->store, at->end, &callee, sizeof callee)) {
         ref = at->end;
-    } else if (hs_store_ends_at(sites->store, at->end) && module == at->module && is_exact(sites)) {
+    } else if (may_be_short && hs_store_ends_at(sites->store, at->end)) {
         ref = add_to_tree(sites, &callee, sizeof callee);
     } else {
         ref = find_under(sites, at->end, &frame, sizeof frame);
@@ -312,20 +313,25 @@ static bool find_frames(struct hs_sites *sites, const struct hs_stack *stack,
 // The two kinds begin alike.
 static hs_ref find_site_at(struct hs_sites *sites, struct hs_branch at, hs_ref thread,
                            uint16_t stack_end, bool wants_exact) {
-    struct hs_exact_site site = {.record = {HS_KIND_EXACT_SITE, HS_WORDS(site)},
-                                 .frame = at.frame,
-                                 .thread = thread,
-                                 .stack_end = stack_end};
-    if (!wants_exact) site.record = (struct hs_record){HS_KIND_SITE, HS_WORDS(struct hs_site)};
-    return find_under(sites, at.end, &site, offsetof(struct hs_exact_site, lacks_history));
+    const struct {
+        struct hs_record record;
+        hs_ref frame, thread;
+        uint16_t stack_end;
+    } exact = {{HS_KIND_EXACT_SITE, HS_WORDS(struct hs_exact_site)}, at.frame, thread, stack_end},
+      full = {{HS_KIND_SITE, HS_WORDS(struct hs_site)}, at.frame, thread, stack_end};
+    const size_t bytes = offsetof(struct hs_site, lacks_history);
+    return wants_exact ? find_under(sites, at.end, &exact, bytes)
+                       : find_under(sites, at.end, &full, bytes);
 }
 
 static hs_ref find_site(struct hs_sites *sites, const struct hs_stack *stack, hs_ref thread) {
+    bool wants_exact = is_exact(sites);
+    sites->has_been_exact |= wants_exact;
     struct hs_branch innermost = {0};
     if (!find_frames(sites, stack, &innermost)) return 0;
     if (stack->end == HS_STACK_DEEP && stack->depth > sites->store->header->depth)
         sites->store->header->depth = stack->depth; // a thread that runs Python may keep more
-    return find_site_at(sites, innermost, thread, (uint16_t)stack->end, is_exact(sites));
+    return find_site_at(sites, innermost, thread, (uint16_t)stack->end, wants_exact);
 }
 
 static hs_ref overflow_site(struct hs_sites *sites) {

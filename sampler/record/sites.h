@@ -41,6 +41,7 @@ struct hs_sites {
     // part in HS_KEPT_ONE_IN.
     struct hs_budget *lenders[HS_LENDERS];
     bool has_borrowed;
+    bool has_been_exact;  // from then on, a frame may be an hs_callee
     struct hs_table code; // modules and Python functions, by the hash of what each says
     struct hs_index tree; // frames and sites
     uint32_t generation;
