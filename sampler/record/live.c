@@ -88,9 +88,8 @@ static struct hs_live_sample *map_chunk(int chunk) {
 // its memory.
 static bool needs_buckets(const struct hs_live *live) {
     size_t buckets = bucket_count(live->buckets);
-    return live->highest >= buckets / (buckets < CACHED_BUCKETS  ? 16
-                                       : buckets < CHEAP_BUCKETS ? 2
-                                                                 : 1);
+    if (buckets < CACHED_BUCKETS) return live->highest >= buckets / 16;
+    return live->highest >= (buckets < CHEAP_BUCKETS ? buckets / 2 : buckets + buckets / 4);
 }
 
 // Without more buckets the chains only get longer.
