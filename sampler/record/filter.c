@@ -17,7 +17,8 @@ static unsigned without(unsigned cell, unsigned tag) {
 
 static inline void change(uintptr_t address, unsigned update(unsigned cell, unsigned tag)) {
     uint8_t *cell = &hs_filter.cells[hs_filter_index(address)], seen = HS_LOAD(*cell, RELAXED);
-    while (seen != HS_CELL_FULL && !__atomic_compare_exchange_n(cell, &seen, (uint8_t)update(seen, hs_filter_tag(address)),
+    while (seen != HS_CELL_FULL &&
+           !__atomic_compare_exchange_n(cell, &seen, (uint8_t)update(seen, hs_filter_tag(address)),
                                         true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         continue;
 }
