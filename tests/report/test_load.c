@@ -164,7 +164,7 @@ START_TEST(a_saved_snapshot_still_reads) {
     json_t *report = report_of(path);
     ck_assert_double_eq(number_at(report, "totals.allocated_bytes"), 32368008);
     ck_assert_double_eq(number_at(report, "totals.live_bytes"), 33479054);
-    ck_assert_double_eq(number_at(report, "totals.live.count_high"), 55649);
+    ck_assert_double_eq(number_at(report, "totals.live.count_high"), 253829); // of 4-byte blocks
     ck_assert_double_eq(number_at(report, "totals.mapped.bytes"), 3162112);
     ck_assert_double_gt(sum_under(report, "PyRun_StringFlags", "live.bytes"), 30e6);
     json_t *leaks = parse_json(shell_ok("$HEAPSIEVE leaks --format json %s", path));
