@@ -28,7 +28,7 @@ __attribute__((noinline)) static void print_receipt(void *volatile *order) {
 
 __attribute__((noinline)) static void take_order() {
     print_receipt(static_cast<void *volatile *>(calloc(1, 2008)));
-}
+} // NOLINT(clang-analyzer-unix.Malloc): the leak that a scan must find
 
 // Whatever ran last has left its pointers below the stack pointer, and in registers.
 __attribute__((noinline)) static void forget() {
