@@ -1,6 +1,7 @@
 # The suites that run against the library as built for another system.
 PORTED_TESTS = $(filter $(addprefix $(BUILD)/tests/,preload/test_exact preload/test_family preload/test_settings \
-	preload/test_bounds preload/test_mapping unwind/% hazards/% ports/%),$(TESTS))
+	preload/test_bounds preload/test_mapping unwind/% hazards/% ports/%),\
+	$(filter-out %/test_libunwind,$(TESTS)))
 
 # The names of their tests and rows, which the .skip lists must match.
 TEST_INPUTS += $(BUILD)/tests/ports/names

@@ -7,6 +7,7 @@ $(BUILD)/tests/unwind/compare.so: tests/unwind/compare.c $(BUILD)/core.a
 
 RELAYS := $(addprefix $(BUILD)/tests/unwind/relay-,no_index.so one_segment.so debug_frame.so)
 TEST_INPUTS += $(RELAYS)
+port-inputs: $(RELAYS)
 $(BUILD)/tests/unwind/relay-no_index.so: HOST_LIBS = -Wl,--no-eh-frame-hdr
 $(BUILD)/tests/unwind/relay-one_segment.so: HOST_LIBS = -Wl,--no-eh-frame-hdr,-z,noseparate-code
 $(BUILD)/tests/unwind/relay-debug_frame.so: HOST_LIBS = -fno-asynchronous-unwind-tables -fno-unwind-tables
