@@ -36,13 +36,17 @@ static long peak_kib() {
     return usage.ru_maxrss;
 }
 
-int main(int argc, char **) {
-    if (argc > 1 && write(STDOUT_FILENO, "\n", 1) != 1) return 1;
-    for (pthread_t thread; argc > 1; usleep(200)) { // NOLINT(bugprone-infinite-loop): until killed
+static void start_threads_until_killed() {
+    for (pthread_t thread;; usleep(200)) {
         pthread_create(
             &thread, nullptr, [](void *unused) { return unused; }, nullptr);
         pthread_join(thread, nullptr);
     }
+}
+
+int main(int argc, char **) {
+    if (argc > 1 && write(STDOUT_FILENO, "\n", 1) != 1) return 1;
+    if (argc > 1) start_threads_until_killed();
     lose(0, 128, malloc);
     lose(1, 256, operator new);
     lose(2, 512, aligned);

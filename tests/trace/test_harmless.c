@@ -120,8 +120,11 @@ START_TEST(no_signal_is_lost_or_added) {
     enum { SIGNALS = 3000 };
     grow_large();
     pid_t pid = start_target(count_signals, 0), sender = fork();
-    for (int sent = 0; !sender; usleep(20))
-        if ((sent += !sigqueue(pid, SIGRTMIN, (union sigval){0})) == SIGNALS) _exit(0);
+    if (!sender) {
+        for (int sent = 0; sent < SIGNALS; usleep(20))
+            sent += !sigqueue(pid, SIGRTMIN, (union sigval){0});
+        _exit(0);
+    }
     do visit(pid);
     while (!waitpid(sender, NULL, WNOHANG));
     end_target(pid);
