@@ -157,8 +157,18 @@ START_TEST(a_saved_profile_still_reads) {
 }
 END_TEST
 
-// It has every kind of record. The program mapped 3 MiB, kept 100,000 bytes every 10 ms for 3 s,
-// and was marked after the first.
+START_TEST(saved_exact_sites_and_python_frames_still_read) {
+    json_t *report = report_of("$SOURCE/tests/fixtures/ls.v1.exact-sites.heap");
+    ck_assert_double_eq(sum_under(report, NULL, "total.bytes"), 60453); // as Memcheck counted
+    ck_assert_double_eq(sum_under(report, NULL, "peak.bytes"), 54115);
+    ck_assert_double_eq(sum_under(report, NULL, "live.bytes"), 21865);
+    report = report_of("$SOURCE/tests/fixtures/python.v1.frames.heap");
+    ck_assert_double_eq(sum_under(report, "<lambda>", "live.bytes"), 50000033);
+}
+END_TEST
+
+// It has every kind of record of the first release. The program mapped 3 MiB, kept 100,000 bytes
+// every 10 ms for 3 s, and was marked after the first.
 START_TEST(a_saved_snapshot_still_reads) {
     const char *path = "$SOURCE/tests/fixtures/python.v1.snapshot.heap";
     json_t *report = report_of(path);
@@ -180,6 +190,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_saved_snapshot_still_reads);
     tcase_add_test(tests, a_saved_profile_still_reads);
+    tcase_add_test(tests, saved_exact_sites_and_python_frames_still_read);
     tcase_add_loop_test(tests, a_bad_file_gets_one_line, 0, COUNT_OF(bad_files));
     tcase_add_loop_test(tests, a_damaged_record_is_refused, 0, 7);
     tcase_add_test(tests, any_flipped_bit_is_refused_or_harmless);
