@@ -4,8 +4,7 @@
 
 typedef VECTOR(struct member) member_list;
 
-// Tells functions apart, and unnamed frames by their addresses.
-static uint64_t function_key(const struct model *model, uint32_t frame) {
+uint64_t function_key(const struct model *model, uint32_t frame) {
     const char *function = model->frames.items[frame].function;
     return function ? (uintptr_t)function : ~(uint64_t)frame;
 }

@@ -54,4 +54,7 @@ struct call_path hotspot_path(const struct model *model, const struct hotspots *
 
 void hotspots_free(struct hotspots *hotspots);
 
+// Tells functions apart, and unnamed frames by their addresses.
+uint64_t function_key(const struct model *model, uint32_t frame);
+
 #endif

@@ -1,5 +1,6 @@
 #include "report/analyse/pools.h"
 
+#include "report/analyse/hotspots.h"
 #include "report/analyse/wrappers.h"
 #include "report/base/text.h"
 #include "report/base/words.h"
@@ -46,11 +47,6 @@ struct pool {
     enum view view;
 };
 
-static uint64_t key_at(const struct model *model, uint32_t frame) {
-    const char *function = model->frames.items[frame].function;
-    return function ? (uintptr_t)function : ~(uint64_t)frame;
-}
-
 static struct spread spread_of(const struct model *model, const place_list *places) {
     struct spread spread = {.heaviest = NONE};
     struct index functions = {0};
@@ -60,7 +56,7 @@ static struct spread spread_of(const struct model *model, const place_list *plac
         uint32_t frame = place->walk.frame, number;
         spread.bytes += place->tally->bytes;
         if (frame == NONE) continue;
-        if (INDEX_ADD(&functions, &number, key_at(model, frame)))
+        if (INDEX_ADD(&functions, &number, function_key(model, frame)))
             spread.named_functions += model->frames.items[frame].function != NULL;
         sums[number].bytes += place->tally->bytes;
         sums[number].count += place->tally->count;
@@ -81,7 +77,7 @@ static void step_out(const struct wrappers *wrappers, place_list *places, uint32
     for (size_t i = 0; i < places->count; i++) {
         struct place place = places->items[i];
         if (place.walk.frame == NONE ||
-            key_at(wrappers->model, place.walk.frame) != key_at(wrappers->model, frame))
+            function_key(wrappers->model, place.walk.frame) != function_key(wrappers->model, frame))
             continue;
         place.walk = informative_caller(wrappers, place.walk);
         places->items[kept++] = place;

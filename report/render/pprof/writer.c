@@ -1,8 +1,8 @@
 // pprof's profile.proto, laid out as Go lays out heap profiles. Values are already weighted.
 #include "report/base/text.h"
 #include "report/model/labels.h"
+#include "report/render/pprof/document.h"
 #include "report/render/pprof/fields.h"
-#include "report/render/pprof/protobuf.h"
 #include "report/render/pprof/samples.h"
 
 #include <math.h>
@@ -12,35 +12,21 @@
 struct writer {
     const struct pprof_profile *source;
     const struct model *model;
-    message profile, item, part; // the whole, and scratch for the two levels inside it
-    struct string_pool strings;
+    struct pprof_document file;
     struct index mappings, locations, functions;
 };
-
-static uint32_t string_id(struct writer *writer, const char *text) {
-    char *printable = text_printable(text ? text : "");
-    uint32_t id = string_number(&writer->strings, printable);
-    free(printable);
-    return id;
-}
-
-static void put_value_type(struct writer *writer, unsigned field, const char *type,
-                           const char *unit) {
-    proto_number(&writer->item, VALUE_TYPE, string_id(writer, type));
-    proto_number(&writer->item, VALUE_UNIT, string_id(writer, unit));
-    proto_nest(&writer->profile, field, &writer->item);
-}
 
 static void put_sample_types(struct writer *writer) {
     const struct pprof_profile *source = writer->source;
     for (enum view view = 0; view < source->view_count; view++) {
         char *objects = text_format("%s_objects", pprof_stem(writer->model, view));
         char *space = text_format("%s_space", pprof_stem(writer->model, view));
-        put_value_type(writer, PROFILE_SAMPLE_TYPE, objects, "count");
-        put_value_type(writer, PROFILE_SAMPLE_TYPE, space, "bytes");
+        pprof_value_type(&writer->file, PROFILE_SAMPLE_TYPE, objects, "count");
+        pprof_value_type(&writer->file, PROFILE_SAMPLE_TYPE, space, "bytes");
         if (view == source->default_view)
-            proto_number(&writer->profile, PROFILE_DEFAULT_SAMPLE_TYPE,
-                         string_id(writer, source->defaults_to_objects ? objects : space));
+            proto_number(
+                &writer->file.profile, PROFILE_DEFAULT_SAMPLE_TYPE,
+                pprof_string(&writer->file, source->defaults_to_objects ? objects : space));
         free(space);
         free(objects);
     }
@@ -52,15 +38,16 @@ static uint32_t mapping_id(struct writer *writer, uint32_t index) {
     uint32_t number;
     if (!INDEX_ADD(&writer->mappings, &number, index)) return number + 1;
     const struct module *module = index == NONE ? &of_labels : &writer->model->modules.items[index];
-    message *item = &writer->item;
+    message *item = &writer->file.item;
     proto_number(item, MAPPING_ID, number + 1);
     proto_number(item, MAPPING_MEMORY_START, module->start);
     proto_number(item, MAPPING_MEMORY_LIMIT, module->end);
-    proto_number(item, MAPPING_FILENAME, string_id(writer, module->path ? module->path : "[anon]"));
-    proto_number(item, MAPPING_BUILD_ID, string_id(writer, module->build_id));
+    proto_number(item, MAPPING_FILENAME,
+                 pprof_string(&writer->file, module->path ? module->path : "[anon]"));
+    proto_number(item, MAPPING_BUILD_ID, pprof_string(&writer->file, module->build_id));
     for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINE_FRAMES; field++)
         proto_number(item, field, true);
-    proto_nest(&writer->profile, PROFILE_MAPPING, item);
+    proto_nest(&writer->file.profile, PROFILE_MAPPING, item);
     return number + 1;
 }
 
@@ -75,19 +62,20 @@ static void put_mappings(struct writer *writer) {
 // Adds a line to the location in `item`, and its function to the profile if that is new.
 static void put_line(struct writer *writer, const struct frame *frame) {
     char *label = frame_label(writer->model, frame);
-    uint32_t name = string_id(writer, label), file = string_id(writer, frame->file), number;
+    uint32_t name = pprof_string(&writer->file, label),
+             file = pprof_string(&writer->file, frame->file), number;
     free(label);
-    message *part = &writer->part;
+    message *part = &writer->file.part;
     if (INDEX_ADD(&writer->functions, &number, name, file)) {
         proto_number(part, FUNCTION_ID, number + 1);
         proto_number(part, FUNCTION_NAME, name);
-        proto_number(part, FUNCTION_SYSTEM_NAME, string_id(writer, frame->symbol));
+        proto_number(part, FUNCTION_SYSTEM_NAME, pprof_string(&writer->file, frame->symbol));
         proto_number(part, FUNCTION_FILENAME, file);
-        proto_nest(&writer->profile, PROFILE_FUNCTION, part);
+        proto_nest(&writer->file.profile, PROFILE_FUNCTION, part);
     }
     proto_number(part, LINE_FUNCTION_ID, number + 1);
     proto_number(part, LINE_LINE, frame->line);
-    proto_nest(&writer->item, LOCATION_LINE, part);
+    proto_nest(&writer->file.item, LOCATION_LINE, part);
 }
 
 static uint32_t location_id(struct writer *writer, const struct frame *frame) {
@@ -97,9 +85,9 @@ static uint32_t location_id(struct writer *writer, const struct frame *frame) {
                    frame->module))
         return number + 1;
     uint32_t mapping = mapping_id(writer, frame->module);
-    proto_number(&writer->item, LOCATION_ID, number + 1);
-    proto_number(&writer->item, LOCATION_MAPPING_ID, mapping);
-    proto_number(&writer->item, LOCATION_ADDRESS,
+    proto_number(&writer->file.item, LOCATION_ID, number + 1);
+    proto_number(&writer->file.item, LOCATION_MAPPING_ID, mapping);
+    proto_number(&writer->file.item, LOCATION_ADDRESS,
                  writer->source->has_stable_addresses ? pprof_address(writer->model, frame)
                                                       : frame->address);
     put_line(writer, frame);
@@ -107,16 +95,16 @@ static uint32_t location_id(struct writer *writer, const struct frame *frame) {
         frame = &writer->model->frames.items[frame->inlined_into];
         put_line(writer, frame);
     }
-    proto_nest(&writer->profile, PROFILE_LOCATION, &writer->item);
+    proto_nest(&writer->file.profile, PROFILE_LOCATION, &writer->file.item);
     return number + 1;
 }
 
 // `field` says whether the value is a number or a string's id. Zero is no label.
 static void put_label(struct writer *writer, const char *key, unsigned field, uint64_t value) {
     if (!value) return;
-    proto_number(&writer->part, LABEL_KEY, string_id(writer, key));
-    proto_number(&writer->part, field, value);
-    proto_nest(&writer->item, SAMPLE_LABEL, &writer->part);
+    proto_number(&writer->file.part, LABEL_KEY, pprof_string(&writer->file, key));
+    proto_number(&writer->file.part, field, value);
+    proto_nest(&writer->file.item, SAMPLE_LABEL, &writer->file.part);
 }
 
 static void put_samples(struct writer *writer) {
@@ -128,18 +116,18 @@ static void put_samples(struct writer *writer) {
         pprof_stack(writer->model, sample->site, &stack);
         for (size_t j = 0; j < stack.count; j++)
             proto_varint(&packed, location_id(writer, &stack.items[j]));
-        proto_nest(&writer->item, SAMPLE_LOCATION_ID, &packed);
+        proto_nest(&writer->file.item, SAMPLE_LOCATION_ID, &packed);
         for (size_t view = 0; view < source->view_count; view++) {
             proto_varint(&packed, (uint64_t)sample->values[view].objects);
             proto_varint(&packed, (uint64_t)sample->values[view].bytes);
         }
-        proto_nest(&writer->item, SAMPLE_VALUE, &packed);
-        put_label(writer, "program", LABEL_STRING, string_id(writer, sample->program));
-        put_label(writer, "thread", LABEL_STRING, string_id(writer, sample->thread));
+        proto_nest(&writer->file.item, SAMPLE_VALUE, &packed);
+        put_label(writer, "program", LABEL_STRING, pprof_string(&writer->file, sample->program));
+        put_label(writer, "thread", LABEL_STRING, pprof_string(&writer->file, sample->thread));
         put_label(writer, "pid", LABEL_NUMBER, sample->pid);
         put_label(writer, "started", LABEL_NUMBER, sample->started_unix_ns);
         put_label(writer, "bytes", LABEL_NUMBER, sample->block_bytes);
-        proto_nest(&writer->profile, PROFILE_SAMPLE, &writer->item);
+        proto_nest(&writer->file.profile, PROFILE_SAMPLE, &writer->file.item);
     }
     free(packed.items);
     free(stack.items);
@@ -147,32 +135,27 @@ static void put_samples(struct writer *writer) {
 
 static void put_description(struct writer *writer) {
     const struct model *model = writer->model;
-    message *profile = &writer->profile;
+    message *profile = &writer->file.profile;
     proto_number(profile, PROFILE_TIME_NANOS, writer->source->time_unix_ns);
     if (writer->source->duration_ns)
         proto_number(profile, PROFILE_DURATION_NANOS, writer->source->duration_ns);
-    put_value_type(writer, PROFILE_PERIOD_TYPE, "space", "bytes");
+    pprof_value_type(&writer->file, PROFILE_PERIOD_TYPE, "space", "bytes");
     proto_number(profile, PROFILE_PERIOD, (uint64_t)fmax(model->sums.max_interval_bytes, 1));
     for (size_t i = 0; i < model->notices.count; i++)
-        proto_number(profile, PROFILE_COMMENT, string_id(writer, model->notices.items[i]));
+        proto_number(profile, PROFILE_COMMENT,
+                     pprof_string(&writer->file, model->notices.items[i]));
     if (writer->source->comment)
-        proto_number(profile, PROFILE_COMMENT, string_id(writer, writer->source->comment));
+        proto_number(profile, PROFILE_COMMENT,
+                     pprof_string(&writer->file, writer->source->comment));
 }
 
 void pprof_write(FILE *out, const struct pprof_profile *profile) {
-    struct writer writer = {.source = profile, .model = profile->model};
-    string_id(&writer, ""); // must be the first
+    struct writer writer = {.source = profile, .model = profile->model, .file = pprof_begin()};
     put_sample_types(&writer);
     put_mappings(&writer);
     put_samples(&writer);
     put_description(&writer);
-    for (size_t i = 0; i < writer.strings.strings.count; i++)
-        proto_string(&writer.profile, PROFILE_STRING_TABLE, writer.strings.strings.items[i]);
-    proto_write_gzipped(out, &writer.profile);
-    free(writer.profile.items);
-    free(writer.item.items);
-    free(writer.part.items);
-    string_pool_free(&writer.strings);
+    pprof_finish(out, &writer.file);
     index_free(&writer.functions);
     index_free(&writer.locations);
     index_free(&writer.mappings);
